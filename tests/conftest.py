@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of recordings of the original software, which the project does not ship."""
+    folder = os.environ.get("TEACHBENCH_REFERENCE")
+    if not folder:
+        pytest.skip("TEACHBENCH_REFERENCE does not name a folder of reference data")
+    return Path(folder)
