@@ -1,0 +1,32 @@
+"""The error that a user can fix, and the way names are matched and suggested."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+def _squash(name: str) -> str:
+    return re.sub(r"[-_\s]", "", name).lower()
+
+
+def match_name(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The valid name that `name` spells, ignoring case, dashes and underscores."""
+    known = {_squash(option): option for option in valid}
+    wanted = _squash(str(name))
+    if wanted in known:
+        return known[wanted]
+    nearest = [known[key] for key in difflib.get_close_matches(wanted, known, cutoff=0.6)]
+    if nearest:
+        raise InputError(f"unknown {kind} {name!r}; did you mean {' or '.join(nearest)}?")
+    choices = f"choose from {', '.join(known.values())}" if known else "there are none"
+    raise InputError(f"unknown {kind} {name!r}; {choices}")
+
+
+def require(condition: object, message: str) -> None:
+    """Raise an InputError with this message unless the condition holds."""
+    if not condition:
+        raise InputError(message)

@@ -1,0 +1,97 @@
+"""What students and environments agree on, so that neither imports the other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from gymnasium import Space
+
+from teachbench.errors import InputError
+from teachbench.state import Stateful
+from teachbench.tasks import Task
+
+
+class Outcome(NamedTuple):
+    """What one call of `Batch.step` did, per slot."""
+
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    steps: np.ndarray
+
+
+class Batch(Stateful, ABC):
+    """Slots that each play one task. Nothing restarts by itself.
+
+    An episode depends on its task and its actions alone: not on the slot, its neighbours or
+    earlier episodes. Constructors take the number of slots first, then keyword options.
+    """
+
+    transient = ("observation_space", "action_space")
+    start_options: tuple[str, ...] = ()
+    """Keywords of `start` that a Gymnasium reset may pass on."""
+
+    size: int
+    observation_space: Space
+    action_space: Space
+    observations: np.ndarray
+    """A row per slot, overwritten by `start` and `step`."""
+
+    @abstractmethod
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        """Begin an episode in each of these slots."""
+
+    @abstractmethod
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        """Hold each slot's action for its number of steps, or until its episode ends.
+
+        A slot with 0 repeats stands still. One whose episode has ended must be started again
+        before it is given more.
+        """
+
+    @abstractmethod
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        """A Task, or bare parameters, checked. None stands for a draw from the usual tasks."""
+
+    def render(self, slot: int) -> np.ndarray:
+        """The slot as an RGB image."""
+        raise InputError("this environment draws no pictures")
+
+
+class Transition(NamedTuple):
+    """One decision in every slot of a Loop."""
+
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    next_observations: np.ndarray
+    """What the action led to. Where an episode ended, its last observation."""
+    learnable: np.ndarray
+    """False where the step must stay out of the student's loss."""
+
+
+class Loop(Protocol):
+    """A batch whose finished slots refill at once. All that a student sees of a curriculum."""
+
+    @property
+    def observations(self) -> np.ndarray:
+        """What to act on next. The array is overwritten by `step`."""
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent. At 1, `step` must not be called again."""
+
+    def step(self, actions: np.ndarray) -> Transition: ...
+
+
+class Trajectory(NamedTuple):
+    """A whole episode, decision by decision. There is one more observation than rewards."""
+
+    observations: np.ndarray
+    rewards: np.ndarray
+    terminated: bool
+
+
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""(observations, whether each slot's episode has just begun) -> actions."""

@@ -1,0 +1,68 @@
+"""Names for teachers, students and profiles, each imported only when it is asked for."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from teachbench.errors import InputError, match_name, require
+
+
+def _import_file(path: Path) -> ModuleType:
+    require(path.is_file(), f"there is no file {str(path)!r}")
+    source = path.read_bytes()
+    # Named by content, so that an edited file is read again.
+    name = f"{path.stem}_{hashlib.sha256(source).hexdigest()[:8]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path.resolve())
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def import_object(reference: str) -> Any:
+    """The object that `module:Name` or `file.py:Name` points at."""
+    place, _, name = reference.rpartition(":")
+    if place.endswith(".py"):
+        module = _import_file(Path(place).expanduser())
+    else:
+        require(
+            all(part.isidentifier() for part in place.split(".")),
+            f"{reference!r} is neither module:Name nor file.py:Name",
+        )
+        try:
+            module = importlib.import_module(place)
+        except ModuleNotFoundError as error:
+            if not f"{place}.".startswith(f"{error.name}."):
+                raise
+            raise InputError(f"there is no module {place!r}") from None
+    if not hasattr(module, name):
+        public = [key for key, item in vars(module).items() if callable(item) and key[0] != "_"]
+        name = match_name(f"name in {place}", name, public)
+    return getattr(module, name)
+
+
+@dataclass(frozen=True)
+class Registry:
+    kind: str
+    entries: Mapping[str, str]
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def canonical(self, name: str) -> str:
+        """The registered spelling of a name. A reference with a colon stands for itself."""
+        if ":" in name:
+            return name
+        found = match_name(self.kind, name, [*self.entries, *self.aliases])
+        return self.aliases.get(found, found)
+
+    def load(self, name: str) -> Any:
+        name = self.canonical(name)
+        return import_object(self.entries.get(name, name))

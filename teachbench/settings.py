@@ -1,0 +1,137 @@
+"""Typed settings: the keyword arguments of a teacher, a student or a profile."""
+
+import inspect
+import json
+import math
+import numbers
+import re
+import types
+import typing
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from teachbench.errors import InputError, match_name
+
+# Arguments that the harness supplies.
+_RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
+_COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def parse_count(value: object, what: str) -> int:
+    """A whole number written as 2000000, 2_000_000, 2e6 or 2M."""
+    found = _COUNT.fullmatch(str(value).strip().lower().replace("_", ""))
+    if found:
+        number = Decimal(found[1]) * _SCALES[found[2]]
+        if number == number.to_integral_value():
+            return int(number)
+    raise InputError(f"{what} must be a whole number such as 5, 250k or 2M, not {value!r}")
+
+
+def _parse_float(value: object, what: str) -> float:
+    try:
+        number = float(value) if isinstance(value, numbers.Real | str) else math.nan
+    except ValueError:
+        number = math.nan
+    if isinstance(value, bool) or not math.isfinite(number):
+        raise InputError(f"{what} must be a finite number, not {value!r}")
+    return number
+
+
+def _convert_items(value: Any, kind: Any, what: str) -> Any:
+    if isinstance(value, str):
+        value = [item.strip(" '\"") for item in value.strip("[]() ").split(",") if item.strip()]
+    items = list(value) if isinstance(value, typing.Iterable) else [value]
+    kinds = typing.get_args(kind) or (Any, ...)
+    is_list = (typing.get_origin(kind) or kind) is list
+    if is_list or kinds[-1] is Ellipsis:
+        kinds = kinds[:1] * len(items)
+    if len(items) != len(kinds):
+        raise InputError(f"{what} takes {len(kinds)} values, not {len(items)}")
+    converted = [convert(item, each, what) for item, each in zip(items, kinds, strict=True)]
+    return converted if is_list else tuple(converted)
+
+
+def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
+    if type(None) in kinds and (value is None or str(value).lower() in ("none", "null")):
+        return None
+    *others, last = (kind for kind in kinds if kind is not type(None))
+    for kind in others:
+        try:
+            return convert(value, kind, what)
+        except InputError:
+            continue
+    return convert(value, last, what)
+
+
+def convert(value: Any, kind: Any, what: str) -> Any:
+    """`value`, which may be text from a command line, as the annotated type `kind`."""
+    origin = typing.get_origin(kind) or kind
+    if origin in (typing.Union, types.UnionType):
+        return _convert_union(value, typing.get_args(kind), what)
+    if origin is Literal:
+        options = {str(option): option for option in typing.get_args(kind)}
+        return options[match_name(what, value, options)]
+    if origin in (tuple, list):
+        return _convert_items(value, kind, what)
+    if kind is bool:
+        if str(value).lower() not in _TRUTH:
+            raise InputError(f"{what} must be true or false, not {value!r}")
+        return _TRUTH[str(value).lower()]
+    if kind is int:
+        return parse_count(value, what)
+    if kind is float:
+        return _parse_float(value, what)
+    if kind is str:
+        return str(value)
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The settings of a class or function. A class that takes `**settings` inherits more."""
+    layers: list[Any] = [factory]
+    if isinstance(factory, type):
+        layers = [vars(base)["__init__"] for base in factory.__mro__ if "__init__" in vars(base)]
+    declared: dict[str, inspect.Parameter] = {}
+    for layer in layers:
+        parameters = inspect.signature(layer, eval_str=True).parameters.values()
+        for parameter in parameters:
+            if parameter.default is not parameter.empty:
+                declared.setdefault(parameter.name, parameter)
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return declared
+
+
+def _kind(parameter: inspect.Parameter) -> Any:
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation
+    # An unannotated `rate=1` may well be given 0.5.
+    return int | float if type(parameter.default) is int else type(parameter.default)
+
+
+def resolve_settings(
+    factory: Callable[..., Any], given: Mapping[str, Any], owner: str
+) -> dict[str, Any]:
+    """Every setting of `factory`: its defaults, then the `preset` if given, then the rest."""
+    declared = {
+        name: parameter
+        for name, parameter in declared_settings(factory).items()
+        if name not in _RESERVED
+    }
+    presets = getattr(factory, "presets", {})
+    valid = [*declared, "preset"] if presets else list(declared)
+    chosen = {match_name(f"{owner} setting", key, valid): value for key, value in given.items()}
+    if presets and "preset" in chosen:
+        chosen = presets[match_name(f"{owner} preset", chosen.pop("preset"), presets)] | chosen
+    return {
+        name: convert(chosen[name], _kind(parameter), f"{owner} setting {name}")
+        if name in chosen
+        else parameter.default
+        for name, parameter in declared.items()
+    }

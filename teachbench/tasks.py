@@ -1,0 +1,193 @@
+"""The shared vocabulary: tasks, episodes and task spaces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import InputError, match_name, require
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One episode's worth of problem. Equal tasks play out identically.
+
+    `params` is a vector, a grid or an item of a pool. `seed` fixes everything random in the
+    task. `tag` belongs to the teacher: it comes back with the episode, and nothing else reads it.
+    """
+
+    params: Any
+    seed: int = 0
+    tag: Any = None
+    names: tuple[str, ...] = field(default=(), repr=False)
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self.names:
+            raise KeyError(f"this task has no parameter {name!r}; it has {list(self.names)}")
+        return float(self.params[self.names.index(name)])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Task):
+            return NotImplemented
+        return self.seed == other.seed and np.array_equal(self.params, other.params)
+
+    def __hash__(self) -> int:
+        return hash(self.seed)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimates:
+    """An episode as the student's critic sees it, decision by decision, in the student's units."""
+
+    values: np.ndarray
+    """One more than `rewards`. The last is the value of the state reached: 0 if it is terminal."""
+    rewards: np.ndarray
+    gamma: float
+    gae_lambda: float
+
+    @property
+    def errors(self) -> np.ndarray:
+        """Temporal-difference errors."""
+        return self.rewards + self.gamma * self.values[1:] - self.values[:-1]
+
+    @property
+    def advantages(self) -> np.ndarray:
+        """Generalised advantage estimates, not standardised."""
+        decay = self.gamma * self.gae_lambda
+        backwards = accumulate(self.errors[::-1].tolist(), lambda later, now: now + decay * later)
+        return np.array(list(backwards))[::-1]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Episode:
+    """What a teacher is told about a task that was played. Rewards are the environment's own."""
+
+    task: Task
+    total_reward: float
+    length: int
+    success: bool | None = None
+    """None where there is no rule for success, or the knowledge level withholds it."""
+    discounted_return: float | None = None
+    """Discounted by 0.99 a step."""
+    first_observation: np.ndarray | None = None
+    estimates: Estimates | None = None
+    """Given to teachers that require "values"."""
+
+
+def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
+    """A task's parameters, given in order or by name, as finite numbers in the order of `names`."""
+    if isinstance(value, Mapping):
+        given = {match_name("task parameter", key, names): item for key, item in value.items()}
+        missing = [name for name in names if name not in given]
+        require(not missing, f"the task lacks {', '.join(missing)}")
+        value = [given[name] for name in names]
+    try:
+        vector = np.array(value, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        vector = np.empty(0)
+    if vector.shape != (len(names),) or not np.isfinite(vector).all():
+        shown = " ".join(repr(value).split())[:80]
+        raise InputError(f"a task is {len(names)} finite numbers ({', '.join(names)}), not {shown}")
+    return vector
+
+
+class TaskSpace(ABC):
+    """The tasks that a teacher chooses from."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator) -> Task:
+        """A task from the space's own distribution, with a fresh seed."""
+
+    @abstractmethod
+    def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
+        """The task with these parameters and a fresh seed."""
+
+    @abstractmethod
+    def contains(self, task: Task) -> bool: ...
+
+    @abstractmethod
+    def mutate(self, task: Task, rng: np.random.Generator) -> Task:
+        """A task near this one, with a fresh seed."""
+
+    @abstractmethod
+    def columns(self, task: Task) -> dict[str, float | str]:
+        """The task's parameters as they are stored in a row of a table."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The space as JSON data, with a "kind"."""
+
+    def __contains__(self, task: Task) -> bool:
+        return self.contains(task)
+
+
+class BoxSpace(TaskSpace):
+    """Named real parameters, each between two bounds, which may be equal."""
+
+    def __init__(self, bounds: Mapping[str, Sequence[float]]) -> None:
+        require(
+            isinstance(bounds, Mapping) and bounds,
+            "a BoxSpace takes a dict of bounds, such as {'height': (0, 3)}",
+        )
+        pairs = []
+        for name, pair in bounds.items():
+            try:
+                low, high = read_vector(pair, ("low", "high"))
+            except InputError:
+                raise InputError(f"bounds of {name!r} must be two finite numbers") from None
+            require(low <= high, f"bounds of {name!r} are reversed: {low:g} is above {high:g}")
+            pairs.append((low, high))
+        self.names = tuple(map(str, bounds))
+        self.low, self.high = np.array(pairs).T.copy()
+
+    @property
+    def dims(self) -> int:
+        return len(self.names)
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.high - self.low
+
+    def sample(self, rng: np.random.Generator) -> Task:
+        return self.task(self.low + self.widths * rng.random(self.dims), rng)
+
+    def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
+        """The task with these parameters, clipped to the box, and a fresh seed."""
+        vector = np.minimum(np.maximum(read_vector(params, self.names), self.low), self.high)
+        vector.flags.writeable = False  # The task that comes back must be the one that went out.
+        return Task(vector, draw_seed(rng), tag, self.names)
+
+    def contains(self, task: Task) -> bool:
+        params = np.asarray(task.params)
+        if params.shape != self.low.shape or params.dtype.kind not in "fiu":
+            return False
+        return bool(((self.low <= params) & (params <= self.high)).all())
+
+    def mutate(self, task: Task, rng: np.random.Generator) -> Task:
+        """Three edits, as ACCEL makes: each moves one parameter by -4%, 0 or 4% of its range."""
+        params = np.array(task.params, dtype=float)
+        for dim in rng.integers(self.dims, size=3):
+            params[dim] += rng.integers(-1, 2) * 0.04 * self.widths[dim]
+        return self.task(params, rng)
+
+    def columns(self, task: Task) -> dict[str, float | str]:
+        return dict(zip(self.names, map(float, task.params), strict=True))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "box",
+            "names": list(self.names),
+            "low": self.low.tolist(),
+            "high": self.high.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        pairs = zip(self.low.tolist(), self.high.tolist(), strict=True)
+        return f"BoxSpace({dict(zip(self.names, pairs, strict=True))})"

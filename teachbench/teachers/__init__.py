@@ -1,0 +1,52 @@
+"""Teachers: one file per method."""
+
+from numbers import Integral
+from typing import Any
+
+from teachbench.errors import require
+from teachbench.registry import Registry
+from teachbench.settings import declared_settings, resolve_settings
+from teachbench.tasks import BoxSpace, TaskSpace
+from teachbench.teachers.base import Knowledge, Teacher
+
+__all__ = ["Knowledge", "Teacher", "make_teacher"]
+
+TEACHERS = Registry(
+    "teacher",
+    {
+        "random": "teachbench.teachers.uniform:Random",
+    },
+)
+
+
+def teacher_class(name: str | type[Teacher]) -> type[Teacher]:
+    found = TEACHERS.load(name) if isinstance(name, str) else name
+    require(
+        isinstance(found, type) and issubclass(found, Teacher),
+        f"{name} is not a subclass of teachbench.Teacher",
+    )
+    return found
+
+
+def make_teacher(
+    name: str | type[Teacher],
+    space: TaskSpace,
+    seed: int = 0,
+    *,
+    knowledge: Knowledge | None = None,
+    **settings: Any,
+) -> Teacher:
+    """A teacher by name, `file.py:Class` or `module:Class`. Keywords set its hyperparameters."""
+    cls = teacher_class(name)
+    require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
+    require(isinstance(seed, Integral) and seed >= 0, f"seed must be 0 or more, not {seed!r}")
+    resolved = resolve_settings(cls, settings, "teacher")
+    if "box" in cls.requirements(resolved):
+        require(isinstance(space, BoxSpace), f"{name} needs a BoxSpace")
+    knowledge = knowledge or Knowledge()
+    if "knowledge" in declared_settings(cls):
+        resolved["knowledge"] = knowledge
+    teacher = cls(space, seed=seed, **resolved)
+    require(hasattr(teacher, "rng"), f"{cls.__name__} must call super().__init__(space, seed)")
+    teacher.knowledge = knowledge
+    return teacher
