@@ -1,0 +1,88 @@
+"""How our Numba code is compiled and cached."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without reference counting, passing arrays and records around is free, but nothing can allocate.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: Function) -> Function:
+    """For functions that only other compiled functions call."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, for the body of an inner loop."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(**options, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """For functions that Python calls. They are cached in the user's own cache folder."""
+    folder = _cache_root() / _digest(function.__module__)
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        dispatcher = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+    _Announcer.kernels.add(dispatcher)
+    return dispatcher
+
+
+@cache
+def _cache_root() -> Path:
+    root = Path(os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench"))
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        print(f"teachbench: cannot write to {root}; set TEACHBENCH_CACHE", file=sys.stderr)
+        return Path(tempfile.mkdtemp(prefix="teachbench-"))
+    return root / "compiled"
+
+
+@cache
+def _digest(module: str) -> str:
+    """A hash of a module and of the environment modules that it imports names from.
+
+    Numba itself would notice a change in a kernel's own file only.
+    """
+    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+    digest = hashlib.sha256(source.encode())
+    for line in source.splitlines():
+        if line.startswith("from teachbench.environments"):
+            digest.update(_digest(line.split()[1]).encode())
+    return digest.hexdigest()[:16]
+
+
+class _Announcer(event.Listener):
+    """Says once why nothing seems to happen."""
+
+    kernels: set[Any] = set()  # noqa: RUF012
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced and started.data["dispatcher"] in self.kernels:
+            self.announced = True
+            message = "compiling for this processor; it takes up to a minute and is then cached"
+            print(f"teachbench: {message}", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

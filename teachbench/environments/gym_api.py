@@ -1,0 +1,153 @@
+"""A Batch as a Gymnasium environment, single or vector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from teachbench.errors import InputError, match_name, require
+from teachbench.interfaces import Batch
+from teachbench.registry import import_object
+from teachbench.tasks import Task
+
+_METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 50}
+
+
+def _check_render_mode(mode: str | None) -> str | None:
+    return mode and match_name("render mode", mode, _METADATA["render_modes"])
+
+
+def _read_options(batch: Batch, options: dict[str, Any] | None, *own: str) -> dict[str, Any]:
+    valid = (*own, *batch.start_options)
+    return {match_name("reset option", key, valid): item for key, item in (options or {}).items()}
+
+
+def _read_actions(actions: Any, shape: tuple[int, ...] | None) -> np.ndarray:
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise InputError(f"actions must be numbers of shape {shape}") from None
+    require(array.dtype.kind in "fiub", f"actions must be numbers of shape {shape}")
+    require(array.shape == shape, f"actions must have shape {shape}, not {array.shape}")
+    return array
+
+
+class SingleEnv(gymnasium.Env):
+    """`reset(options={"task": ...})` sets the task, which stays in force until another is given."""
+
+    metadata = _METADATA
+
+    def __init__(self, batch: str, render_mode: str | None = None, **options: Any) -> None:
+        self.render_mode = _check_render_mode(render_mode)
+        self._batch: Batch = import_object(batch)(1, **options)
+        self.observation_space = self._batch.observation_space
+        self.action_space = self._batch.action_space
+        self._request: Any = None
+        self._playing = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        options = _read_options(self._batch, options, "task")
+        request = options.pop("task", self._request)
+        task = self._batch.read_task(request, self.np_random)
+        self._batch.start([0], [task], **options)
+        self._request, self._playing = request, True
+        return self._batch.observations[0].copy(), {"task": task}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise gymnasium.error.ResetNeeded("no episode is under way: call reset() first")
+        actions = _read_actions(action, self.action_space.shape)[None]
+        outcome = self._batch.step(actions, np.ones(1, int))
+        terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
+        self._playing = not (terminated or truncated)
+        observation = self._batch.observations[0].copy()
+        return observation, float(outcome.rewards[0]), terminated, truncated, {}
+
+    def render(self) -> Any:
+        return self._batch.render(0) if self.render_mode else None
+
+
+class VectorEnv(gymnasium.vector.VectorEnv):
+    """The reset option "task" is for every slot, and "tasks" lists one per slot.
+
+    Either stays in force across automatic resets.
+    """
+
+    def __init__(
+        self,
+        batch: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        require(num_envs >= 1, f"num_envs must be at least 1, not {num_envs}")
+        if max_episode_steps is not None:
+            options["max_steps"] = max_episode_steps
+        self.num_envs = num_envs
+        self.render_mode = _check_render_mode(render_mode)
+        self.metadata = _METADATA | {"autoreset_mode": AutoresetMode(autoreset_mode)}
+        self._batch: Batch = import_object(batch)(num_envs, **options)
+        self.single_observation_space = self._batch.observation_space
+        self.single_action_space = self._batch.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._requests: list[Any] = [None] * num_envs
+        self._ended = np.ones(num_envs, bool)
+        self._was_reset = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        options = _read_options(self._batch, options, "task", "tasks", "reset_mask")
+        mask = np.asarray(options.pop("reset_mask", [True] * self.num_envs), bool)
+        require(mask.shape == (self.num_envs,), f"reset_mask must have {self.num_envs} entries")
+        requests: Sequence[Any] = options.pop("tasks", self._requests)
+        if "task" in options:
+            requests = [options.pop("task")] * self.num_envs
+        require(len(requests) == self.num_envs, f"tasks must have {self.num_envs} entries")
+        info = self._start(mask, requests, **options)
+        self._was_reset = True
+        return self._batch.observations.copy(), info
+
+    def _start(self, mask: np.ndarray, requests: Sequence[Any], **options: Any) -> dict[str, Any]:
+        slots = mask.nonzero()[0].tolist()
+        tasks: list[Task] = [self._batch.read_task(requests[i], self.np_random) for i in slots]
+        self._batch.start(slots, tasks, **options)
+        started = np.full(self.num_envs, None)
+        for slot, task in zip(slots, tasks, strict=True):
+            self._requests[slot], started[slot] = requests[slot], task
+        self._ended = self._ended & ~mask
+        return {"task": started, "_task": mask.copy()}
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        mode, waiting = self.metadata["autoreset_mode"], self._ended
+        if not self._was_reset or (mode is AutoresetMode.DISABLED and waiting.any()):
+            raise gymnasium.error.ResetNeeded("a slot has no episode under way: call reset() first")
+        actions = _read_actions(actions, self.action_space.shape)
+        outcome = self._batch.step(actions, (~waiting).astype(int))
+        self._ended = outcome.terminated | outcome.truncated
+        info: dict[str, Any] = {}
+        if mode is AutoresetMode.NEXT_STEP and waiting.any():
+            info = self._start(waiting, self._requests)
+        elif mode is AutoresetMode.SAME_STEP and self._ended.any():
+            last = np.full(self.num_envs, None)
+            for slot in self._ended.nonzero()[0]:
+                last[slot] = self._batch.observations[slot].copy()
+            info = {"final_obs": last, "_final_obs": self._ended}
+            info |= {"final_info": {}, "_final_info": self._ended}
+            info |= self._start(self._ended, self._requests)
+        return self._batch.observations.copy(), *outcome[:3], info
+
+    def render(self) -> Any:
+        if not self.render_mode:
+            return None
+        return tuple(self._batch.render(slot) for slot in range(self.num_envs))

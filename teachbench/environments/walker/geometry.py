@@ -1,0 +1,33 @@
+"""Convex polygons, as arrays of counter-clockwise vertices."""
+
+import numpy as np
+
+Point = tuple[float, float]
+
+
+def convex_hull(points: np.ndarray) -> np.ndarray:
+    """The hull from its rightmost vertex (the lower of two), which is how Box2D stores it."""
+    ordered = sorted(set(map(tuple, points.tolist())))
+    hull: list[Point] = []
+    for chain in (ordered, ordered[::-1]):  # Andrew's monotone chain: lower side, then upper.
+        side: list[Point] = []
+        for x, y in chain:
+            while len(side) > 1:
+                (ax, ay), (bx, by) = side[-2:]
+                if (bx - ax) * (y - ay) > (by - ay) * (x - ax):
+                    break
+                side.pop()
+            side.append((x, y))
+        hull += side[:-1]
+    first = hull.index(max(hull, key=lambda point: (point[0], -point[1])))
+    return np.array(hull[first:] + hull[:first])
+
+
+def polygon_moments(vertices: np.ndarray) -> tuple[float, Point, float]:
+    """Area, centroid, and polar moment of area about the centroid."""
+    here, there = vertices, np.roll(vertices, -1, axis=0)
+    cross = here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0]
+    area = cross.sum() / 2
+    centre = cross @ (here + there) / (6 * area)
+    about_origin = cross @ (here**2 + here * there + there**2).sum(axis=1) / 12
+    return float(area), tuple(centre.tolist()), float(about_origin - area * centre @ centre)

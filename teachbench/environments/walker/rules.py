@@ -1,0 +1,102 @@
+"""Observation, reward and termination, for all slots at once and for either engine."""
+
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.compiling import kernel
+from teachbench.environments.walker.anatomy import Body
+from teachbench.environments.walker.engine import (
+    ANGLE,
+    CRASHED,
+    FIRST_MOTOR,
+    MOTOR_ANGLE,
+    MOTOR_CONTACT,
+    MOTOR_SPEED,
+    PER_MOTOR,
+    SPIN,
+    VX,
+    VY,
+    X,
+    Y,
+)
+from teachbench.environments.walker.lidar import RAYS, scan
+
+FALL_REWARD = -100.0
+REWARD_PER_METRE = 13 / 3
+
+TERM = np.dtype([("column", "i8"), ("scale", "f8"), ("offset", "f8")])
+PROGRESS = np.dtype([("potential", "f8"), ("finish", "f8"), ("steps", "i8")])
+
+
+def observation_terms(body: Body) -> np.ndarray:
+    """How each entry of the observation before the lidar follows from one reading."""
+    terms = [(ANGLE, 1.0, 0.0), (SPIN, 0.04, 0.0), (VX, 0.12, 0.0), (VY, 0.08, 0.0)]
+    for index, motor in enumerate(body.motors):
+        first = FIRST_MOTOR + PER_MOTOR * index
+        terms.append((first + MOTOR_ANGLE, 1.0, motor.angle_offset))
+        terms.append((first + MOTOR_SPEED, 1 / motor.speed, 0.0))
+        if motor.reports_contact:
+            terms.append((first + MOTOR_CONTACT, 1.0, 0.0))
+    return np.array(terms, TERM)
+
+
+@kernel
+def observe(
+    readings: np.ndarray,
+    terms: Any,
+    fan: Any,
+    shapes: Any,
+    counts: np.ndarray,
+    wanted: np.ndarray,
+    observations: np.ndarray,
+) -> None:
+    for slot in range(len(wanted)):
+        if not wanted[slot]:
+            continue
+        for i in range(len(terms)):
+            term = terms[i]
+            observations[slot, i] = readings[slot, term.column] * term.scale + term.offset
+        scan(fan[0], shapes[slot], counts[slot], readings[slot, X], readings[slot, Y])
+        for ray in range(RAYS):
+            observations[slot, len(terms) + ray] = fan[0].fraction[ray]
+
+
+@kernel
+def judge(
+    readings: np.ndarray,
+    actions: np.ndarray,
+    costs: tuple[float, float],
+    max_steps: int,
+    progress: Any,
+    repeats: np.ndarray,
+    active: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    steps: np.ndarray,
+) -> bool:
+    """Add one step to the active slots' outcome, and retire those that are through.
+
+    Returns whether any is still active.
+    """
+    action_cost, tilt_cost = costs
+    any_active = False
+    for slot in range(len(active)):
+        if not active[slot]:
+            continue
+        episode, x = progress[slot], readings[slot, X]
+        potential = REWARD_PER_METRE * x - tilt_cost * abs(readings[slot, ANGLE])
+        reward = potential - episode.potential
+        for action in actions[slot]:
+            reward -= action_cost * min(abs(action), 1.0)
+        episode.potential = potential
+        episode.steps += 1
+        fell = readings[slot, CRASHED] > 0 or x < 0
+        rewards[slot] += FALL_REWARD if fell else reward
+        steps[slot] += 1
+        terminated[slot] = fell or x > episode.finish
+        truncated[slot] = episode.steps >= max_steps and not terminated[slot]
+        active[slot] = steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot])
+        any_active |= active[slot]
+    return any_active

@@ -1,0 +1,82 @@
+"""Every slot's terrain, laid out for compiled code to search."""
+
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.compiling import compiled, inlined, kernel
+from teachbench.environments.walker.terrain import MAX_VERTICES, Terrain
+
+SHAPE = np.dtype(
+    [
+        *((name, "f4") for name in ("left", "right", "bottom", "top")),
+        ("reach", "f4"),  # The largest `right` up to here, which makes the list searchable.
+        ("rank", "i4"),  # Its place in the order of creation.
+        ("count", "i4"),
+        *((name, "f4", MAX_VERTICES) for name in ("x", "y", "normal_x", "normal_y")),
+    ],
+    align=True,
+)
+
+
+class Scenery:
+    """`shapes[slot, :counts[slot]]` is a slot's terrain, sorted by left end."""
+
+    def __init__(self, size: int) -> None:
+        self.shapes = np.zeros((size, 128), SHAPE)
+        self.counts = np.zeros(size, np.int64)
+
+    def place(self, slot: int, terrain: Terrain) -> None:
+        count, room = len(terrain.counts), self.shapes.shape[1]
+        if count > room:
+            grown = np.zeros((len(self.counts), max(count, 2 * room)), SHAPE)
+            grown[:, :room] = self.shapes
+            self.shapes = grown
+        used = np.arange(MAX_VERTICES) < terrain.counts[:, None]
+        lefts = np.where(used, terrain.vertices[..., 0], np.inf).min(axis=1)
+        _fill(self.shapes[slot], terrain.vertices, terrain.counts, lefts.argsort(kind="stable"))
+        self.counts[slot] = count
+
+
+@compiled
+def outline(shape: Any) -> None:
+    """Derive the bounds and outward normals from the vertices. An edge gets one for each side."""
+    shape.left = shape.right = shape.x[0]
+    shape.bottom = shape.top = shape.y[0]
+    for i in range(shape.count):
+        shape.left, shape.right = min(shape.left, shape.x[i]), max(shape.right, shape.x[i])
+        shape.bottom, shape.top = min(shape.bottom, shape.y[i]), max(shape.top, shape.y[i])
+        j = following(i, shape.count)
+        dx, dy = shape.x[j] - shape.x[i], shape.y[j] - shape.y[i]
+        length = max(np.hypot(dx, dy), 1e-12)  # Stump Tracks has one edge of no length.
+        shape.normal_x[i], shape.normal_y[i] = dy / length, -dx / length
+
+
+@inlined
+def following(vertex: int, count: int) -> int:
+    return vertex + 1 if vertex + 1 < count else 0
+
+
+@kernel
+def _fill(shapes: Any, vertices: np.ndarray, counts: np.ndarray, order: np.ndarray) -> None:
+    reach = -np.inf
+    for place in range(len(order)):
+        shape, rank = shapes[place], order[place]
+        shape.rank, shape.count = rank, counts[rank]
+        for i in range(shape.count):
+            shape.x[i], shape.y[i] = vertices[rank, i, 0], vertices[rank, i, 1]
+        outline(shape)
+        shape.reach = reach = max(reach, shape.right)
+
+
+@inlined
+def first_reaching(shapes: Any, count: int, x: float) -> int:
+    """The index before which every shape lies wholly left of x."""
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) // 2
+        if shapes[middle].reach < x:
+            low = middle + 1
+        else:
+            high = middle
+    return low

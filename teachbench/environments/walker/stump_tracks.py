@@ -1,0 +1,178 @@
+"""Stump Tracks and Hexagon Tracks (Portelas et al., 2019; Romac et al., 2021)."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.walker.batch import Walkers
+from teachbench.environments.walker.geometry import convex_hull
+from teachbench.environments.walker.terrain import Terrain, rectangle
+from teachbench.environments.walker.units import GROUND_LEVEL, START_PAD, TERRAIN_STEP
+from teachbench.errors import InputError, match_name, require
+from teachbench.tasks import Task, draw_seed, read_vector
+
+HEXAGON = tuple(f"d{axis}{corner}" for corner in range(6) for axis in "xy")
+SEQUENCE = tuple(f"{measure}{block}" for block in range(5) for measure in ("height", "width"))
+# Every parameter, with the range that it is drawn from when no task is given.
+USUAL_RANGES = {
+    "height": (0, 3),
+    "spacing": (0, 6),
+    "width": (0, 3),
+    "rotation": (0, math.pi / 2),
+    "roughness": (0, 1),
+    **dict.fromkeys(HEXAGON, (0, 4)),
+    **dict.fromkeys(SEQUENCE, (0, 6)),
+}
+_LARGEST = 1000  # Far beyond anything passable, and well within single precision.
+_NOISE = 0.1
+_SMALLEST_SIZE = 0.05
+_HEXAGON_BASE = np.array([(-2, 0), (-2, 1), (-1, 2), (1, 2), (2, 1), (2, 0)]) / 4
+
+
+class _Obstacles:
+    """Lays one task's obstacles. Each form returns how far the cursor moves on."""
+
+    def __init__(
+        self, task: Mapping[str, float], rng: np.random.Generator, heights: Iterator[float] | None
+    ) -> None:
+        self.task, self.rng, self.heights = task, rng, heights
+        self.laid: list[np.ndarray] = []
+        forms = {"height": self.stump, HEXAGON[0]: self.hexagon, SEQUENCE[0]: self.sequence}
+        self.forms = [form for name, form in forms.items() if name in task]
+
+    def lay(self, x: float, y: float) -> float:
+        choice = self.rng.integers(len(self.forms)) if len(self.forms) > 1 else 0
+        return self.forms[choice](x, y)
+
+    def _size(self, name: str) -> float:
+        return max(_SMALLEST_SIZE, self.rng.normal(self.task[name], _NOISE))
+
+    def _height(self) -> float:
+        if self.heights is None:
+            return self._size("height")
+        height = next(self.heights, None)
+        if height is None:
+            raise InputError(f"height_draws has {len(self.laid)} numbers, but the track needs more")
+        return max(_SMALLEST_SIZE, height)
+
+    def stump(self, x: float, y: float) -> float:
+        height = TERRAIN_STEP * self._height()
+        width = TERRAIN_STEP * (self._size("width") if "width" in self.task else 1)
+        shape = rectangle(x, y, width, height)
+        if "rotation" in self.task:
+            angle = min(max(self.rng.normal(self.task["rotation"], _NOISE), 0), 2 * math.pi)
+            c, s, pivot = math.cos(angle), math.sin(angle), np.array([x + width / 2, y])
+            shape = convex_hull((shape - pivot) @ np.array([[c, s], [-s, c]]) + pivot)
+        self.laid.append(shape)
+        return width
+
+    def hexagon(self, x: float, y: float) -> float:
+        means = np.clip([self.task[name] for name in HEXAGON], 0, 4)
+        offsets = self.rng.normal(means, _NOISE).reshape(6, 2)
+        offsets[[0, -1], 1] = 0  # Both ends stay on the ground.
+        self.laid.append(convex_hull(TERRAIN_STEP * (_HEXAGON_BASE + offsets) + np.array([x, y])))
+        return 1.0
+
+    def sequence(self, x: float, y: float) -> float:
+        covered = 0.0
+        for height, width in zip(SEQUENCE[::2], SEQUENCE[1::2], strict=True):
+            rise, run = TERRAIN_STEP * self._size(height), self._size(width)
+            self.laid.append(rectangle(x + covered, y, run, rise))
+            covered += run
+        return covered
+
+
+def stump_track(
+    task: Mapping[str, float],
+    rng: np.random.Generator,
+    push: float | None = None,
+    height_draws: Sequence[float] | None = None,
+) -> Terrain:
+    """Obstacles and gaps in turn. `push` and `height_draws` replace the random draws."""
+    drawn_push = rng.uniform(-5, 5)
+    obstacles = _Obstacles(task, rng, None if height_draws is None else iter(height_draws))
+    spacing, roughness = max(0.01, task.get("spacing", 8.0)), abs(task.get("roughness", 0.0))
+    x, y, slope = START_PAD, GROUND_LEVEL, 0.0
+    ground = [(0.0, y), (x, y)]
+    while x < 200 * TERRAIN_STEP:
+        ground.append((x, y))
+        x += obstacles.lay(x, y)
+        if x >= 200 * TERRAIN_STEP:
+            break
+        if roughness:
+            pull = 0.01 * np.sign(GROUND_LEVEL - y)
+            slope = 0.8 * slope + pull + rng.uniform(-roughness, roughness) / 30
+            y += slope
+        ground.append((x, y))
+        x += spacing
+    return Terrain.of(obstacles.laid, np.array(ground), drawn_push if push is None else push)
+
+
+def _check_names(given: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(match_name("task parameter", name, USUAL_RANGES) for name in given)
+    require(len(set(names)) == len(names), f"a task parameter is named twice in {names}")
+    for group in (HEXAGON, SEQUENCE):
+        missing = [name for name in group if name not in names]
+        require(len(missing) in (0, len(group)), f"the task lacks {', '.join(missing)}")
+    is_stump = "width" in names or "rotation" in names or not {"dx0", "height0"} & set(names)
+    require("height" in names or not is_stump, "the task lacks height")
+    return names
+
+
+def _numbers(value: Any, option: str, dimensions: int) -> Any:
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    fits = array.ndim == dimensions and (np.abs(array) <= _LARGEST).all()
+    kind = "a list of numbers" if dimensions else "a number"
+    require(fits, f"{option} must be {kind} within ±{_LARGEST}")
+    return array.tolist()
+
+
+class StumpTracks(Walkers):
+    """`parameters` names the numbers of a task that is given as a plain sequence."""
+
+    start_options = ("push", "height_draws")
+
+    def __init__(
+        self, size: int, parameters: Sequence[str] = ("height", "spacing"), **options: Any
+    ) -> None:
+        super().__init__(size, **options)
+        self.parameters = _check_names(parameters)
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        names = self.parameters
+        if isinstance(value, Task):
+            # A teacher's space may have names of its own, and then the order decides.
+            if value.names != names and value.names and set(value.names) <= set(USUAL_RANGES):
+                names = _check_names(value.names)
+            require(value.seed >= 0, f"a task's seed must be 0 or more, not {value.seed}")
+            return Task(self._vector(value.params, names), value.seed, value.tag, names)
+        if value is None:
+            value = [rng.uniform(*USUAL_RANGES[name]) for name in names]
+        elif isinstance(value, Mapping):
+            names = _check_names(list(value))
+        return Task(self._vector(value, names), draw_seed(rng), names=names)
+
+    @staticmethod
+    def _vector(params: Any, names: Sequence[str]) -> np.ndarray:
+        vector = read_vector(params, names)
+        if np.abs(vector).max() > _LARGEST:
+            raise InputError(f"task parameters must lie within ±{_LARGEST}, not {vector.tolist()}")
+        return vector
+
+    def terrain(self, task: Task, **options: Any) -> Terrain:
+        draws = {
+            option: _numbers(value, option, dimensions=int(option == "height_draws"))
+            for option, value in options.items()
+        }
+        values = dict(zip(task.names or self.parameters, map(float, task.params), strict=True))
+        return stump_track(values, np.random.default_rng(task.seed), **draws)
+
+
+class HexagonTracks(StumpTracks):
+    def __init__(self, size: int, parameters: Sequence[str] = HEXAGON, **options: Any) -> None:
+        super().__init__(size, parameters, **options)
