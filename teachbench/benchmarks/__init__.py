@@ -1,0 +1,1 @@
+"""Joins teachers, students and environments: profiles, runs, sweeps and the results folder."""

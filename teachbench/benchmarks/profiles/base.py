@@ -1,0 +1,74 @@
+"""What a profile is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from teachbench.interfaces import Batch
+from teachbench.registry import import_object
+from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
+from teachbench.teachers import Knowledge
+
+Play = Callable[[Sequence[Task]], list[Episode]]
+"""Plays each task once with the student's test policy, with fresh randomness at every call."""
+
+
+class Disguise(Protocol):
+    """A map between the teacher's coordinates and the environment's."""
+
+    def to_environment(self, task: Task) -> Task: ...
+
+    def to_teacher(self, params: Sequence[float]) -> tuple[float, ...]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """An environment, a training space, a test set and a budget.
+
+    Any change that moves scores needs a new `version`. Making a profile is cheap: it imports no
+    environment and builds no test set.
+    """
+
+    version: int = 1
+    environment: str
+    """`module:Class` of a Batch."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    engines: tuple[str, ...] = ()
+    """The first trains by default. The last is the definition, and plays the final test."""
+    space: TaskSpace
+    box: BoxSpace | None = None
+    """For teachers that need a box, where `space` is none."""
+    test_tasks: Callable[[], list[Task]]
+    steps: int
+    return_range: tuple[float, float]
+    success_threshold: float
+    """An episode succeeds, and a test task is mastered, when the return is above this."""
+    easy_start: tuple[float, ...] | None = None
+    student: str | None = None
+    """The only student that fits, where the environment simulates its own learner."""
+    measure: Callable[[Any], np.ndarray] | None = None
+    """Reads each test task's return off the training batch, in place of playing it."""
+    final_measures: Callable[[Play], dict[str, float]] | None = None
+    """Further figures for the trained student, stored beside its score."""
+    student_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By student: defaults that replace its own in this environment."""
+    forget_at: tuple[float, ...] = ()
+    """Shares of the budget at which the student is reset."""
+    disguise: Callable[[np.random.Generator], Disguise] | None = None
+    variants: tuple[Mapping[str, Any], ...] = ()
+    """Settings to run in turn, whose scores are pooled."""
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """All that an expert knows. A run's level decides how much of it the teacher sees."""
+        return Knowledge(
+            return_range=self.return_range,
+            success_threshold=self.success_threshold,
+            easy_start=self.easy_start,
+        )
+
+    def make_batch(self, size: int, engine: str | None) -> Batch:
+        chosen = {"engine": engine} if engine else {}
+        return import_object(self.environment)(size, **self.options, **chosen)

@@ -1,0 +1,68 @@
+"""What a student is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import Space
+
+from teachbench.interfaces import Loop, Policy, Trajectory
+from teachbench.state import Stateful
+from teachbench.tasks import Estimates
+
+
+class Student(Stateful, ABC):
+    """A learner. Settings are the constructor's keyword arguments.
+
+    The constructor refuses spaces that it cannot handle with an InputError.
+    """
+
+    offers: ClassVar[tuple[str, ...]] = ()
+    """The services that it makes possible for a teacher."""
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
+    transient = ("observation_space", "action_space")
+
+    n_envs = 1
+    """How many slots it trains on."""
+    action_repeat = 1
+    """For how many environment steps it holds each action."""
+
+    def __init__(self, observation_space: Space, action_space: Space, seed: int = 0) -> None:
+        self.observation_space: Any = observation_space
+        self.action_space: Any = action_space
+        self.rng = np.random.default_rng(seed)
+
+    @abstractmethod
+    def learn(self, loop: Loop) -> None:
+        """Train for a moment, such as one rollout and its update. Called until the budget is spent.
+
+        Between calls, `get_state` holds everything.
+        """
+
+    @abstractmethod
+    def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
+        """The student as it acts at test time, or with `explore` as it acts in training.
+
+        It may be called from within `loop.step`. Playing it draws on `rng` alone and changes
+        nothing in the student.
+        """
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forget everything learned. It is called between two calls of `learn`."""
+
+    @abstractmethod
+    def get_policy(self) -> dict[str, np.ndarray]:
+        """All that `policy` depends on: the weights and the normaliser."""
+
+    @abstractmethod
+    def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        """Each observation's value in units of the environment's return, if "critic" is offered."""
+        raise NotImplementedError
+
+    def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
+        """What the present critic makes of these episodes, if "values" is offered."""
+        raise NotImplementedError

@@ -1,0 +1,27 @@
+"""Running standardisation of observations."""
+
+import numpy as np
+
+from teachbench.state import Stateful
+
+_CLIP = 10.0
+
+
+class Normaliser(Stateful):
+    def __init__(self, size: int) -> None:
+        self.count = 0
+        self.mean = np.zeros(size, np.float32)
+        self.variance = np.ones(size, np.float32)
+
+    def update(self, rows: np.ndarray) -> None:
+        """Merge the moments of these rows into the running ones (Chan et al., 1979)."""
+        self.count += len(rows)
+        share = len(rows) / self.count
+        shift = rows.mean(axis=0) - self.mean
+        within = (1 - share) * self.variance + share * rows.var(axis=0)
+        self.variance = within + share * (1 - share) * shift**2
+        self.mean = self.mean + share * shift
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        scaled = (rows - self.mean) / np.sqrt(self.variance + 1e-4)
+        return np.minimum(np.maximum(scaled, -_CLIP, out=scaled), _CLIP, out=scaled)
