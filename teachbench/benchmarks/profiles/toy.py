@@ -1,0 +1,36 @@
+"""The toy: a teacher's trial in seconds."""
+
+from itertools import product
+
+import numpy as np
+
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.environments.toy import Toy, toy_space
+from teachbench.tasks import Task
+
+
+def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 0) -> Profile:
+    """A simulated learner on a grid of cubes that unlock in turn. A step is an episode."""
+    space = toy_space(cubes_per_dim, relevant_dims, irrelevant_dims)
+    middle = (0.5,) * irrelevant_dims
+
+    def cube_centres() -> list[Task]:
+        centres = product((np.arange(cubes_per_dim) + 0.5) / cubes_per_dim, repeat=relevant_dims)
+        return [Task(np.array(centre + middle), names=space.names) for centre in centres]
+
+    return Profile(
+        environment="teachbench.environments.toy:Toy",
+        options={
+            "cubes_per_dim": cubes_per_dim,
+            "relevant_dims": relevant_dims,
+            "irrelevant_dims": irrelevant_dims,
+        },
+        space=space,
+        test_tasks=cube_centres,
+        steps=20_000,
+        return_range=(0, 1),
+        success_threshold=0.75,
+        easy_start=(0.0,) * relevant_dims + middle,
+        student="simulated",
+        measure=Toy.returns,
+    )

@@ -1,0 +1,28 @@
+"""Every task that a teacher has heard of, with its return."""
+
+import numpy as np
+
+from teachbench.state import Stateful
+
+
+class History(Stateful):
+    """Tasks and returns in the order of their reports."""
+
+    def __init__(self, dims: int) -> None:
+        self.count = 0
+        self._rows = np.zeros((256, dims + 1))
+
+    @property
+    def tasks(self) -> np.ndarray:
+        return self._rows[: self.count, :-1]
+
+    @property
+    def returns(self) -> np.ndarray:
+        return self._rows[: self.count, -1]
+
+    def add(self, params: np.ndarray, total_reward: float) -> None:
+        if self.count == len(self._rows):
+            self._rows = np.concatenate([self._rows, np.zeros_like(self._rows)])
+        self._rows[self.count, :-1] = params
+        self._rows[self.count, -1] = total_reward
+        self.count += 1

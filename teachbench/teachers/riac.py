@@ -1,0 +1,128 @@
+"""RIAC (Baranes and Oudeyer, 2009): split the box where learning progress differs."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.teachers.box import BoxTeacher, choose_proportionally, require_at_least
+from teachbench.teachers.history import History
+
+_UNIFORM_SHARE = 0.2
+_MUTATION_SHARE = 0.1
+_MUTATION_NOISE = 0.1
+
+
+@dataclass
+class Region:
+    low: np.ndarray
+    high: np.ndarray
+    episodes: np.ndarray
+    """Places in the history of its latest episodes, oldest first."""
+    split: tuple[int, float, int] | None = None
+    """The dimension, the cut, and the number of the lower child. The upper child is the next."""
+
+
+def absolute_progress(returns: np.ndarray) -> float:
+    """How far the mean of the newer half lies from that of the older."""
+    if len(returns) <= 2:
+        return 0.0
+    newer = len(returns) // 2
+    return abs(returns[-newer:].sum() / newer - returns[:-newer].sum() / (len(returns) - newer))
+
+
+class Riac(BoxTeacher):
+    """Keeps a tree of regions, and draws in those whose returns are changing."""
+
+    presets: ClassVar = {"teachdeeprl": {"capacity": 200, "split_attempts": 50, "min_side": 1 / 15}}
+
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int = 0,
+        *,
+        capacity: int = 150,
+        split_attempts: int = 75,
+        min_side: float = 0.1,
+    ) -> None:
+        super().__init__(space, seed)
+        require_at_least(4, capacity=capacity)
+        require_at_least(1, split_attempts=split_attempts)
+        require(0 <= min_side < 0.5, f"min_side must be from 0 to below 0.5, not {min_side}")
+        self.capacity, self.split_attempts, self.min_side = capacity, split_attempts, min_side
+        self.history = History(space.dims)
+        self.regions = [Region(space.low, space.high, np.zeros(0, int))]
+        self.progress = np.zeros(1)
+
+    def sample(self) -> Task:
+        mode = self.rng.random()
+        if mode < _UNIFORM_SHARE or not self.history.count:
+            return self.space.sample(self.rng)
+        region = self.regions[choose_proportionally(self.progress, self.rng)]
+        if mode >= _UNIFORM_SHARE + _MUTATION_SHARE:
+            unit = self.rng.random(self.space.dims)
+            return self.space.task(region.low + unit * (region.high - region.low), self.rng)
+        worst = region.episodes[self.history.returns[region.episodes].argmin()]
+        params = self.rng.normal(self.history.tasks[worst], _MUTATION_NOISE)
+        return self.space.task(params.clip(region.low, region.high), self.rng)
+
+    def update(self, episode: Episode) -> None:
+        params, total_reward = self.read(episode)
+        self.history.add(params, total_reward)
+        path = [0]
+        while split := self.regions[path[-1]].split:
+            dim, cut, lower_child = split
+            path.append(lower_child + int(params[dim] > cut))
+        newest = np.array([self.history.count - 1])
+        for number in path:
+            region = self.regions[number]
+            region.episodes = np.concatenate([region.episodes[-self.capacity :], newest])
+        if len(region.episodes) > self.capacity:
+            self._split(region)
+        for number in path:
+            self.progress[number] = self._progress_of(self.regions[number].episodes)
+
+    def _progress_of(self, episodes: np.ndarray) -> float:
+        return absolute_progress(self.history.returns[episodes[-self.capacity :]])
+
+    def _split(self, leaf: Region) -> None:
+        tasks = self.history.tasks[leaf.episodes]
+
+        def halves(dim: int, cut: float) -> tuple[np.ndarray, np.ndarray]:
+            above = tasks[:, dim] > cut
+            return leaf.episodes[~above], leaf.episodes[above]
+
+        def contrast(candidate: tuple[int, float]) -> float:
+            lower, upper = map(self._progress_of, halves(*candidate))
+            return abs(lower - upper)
+
+        candidates = self._candidate_cuts(leaf, tasks)
+        if not candidates:
+            leaf.episodes = leaf.episodes[self.capacity // 4 :]
+            return
+        dim, cut = max(reversed(candidates), key=contrast)
+        lower, upper = halves(dim, cut)
+        on_cut = np.arange(self.space.dims) == dim
+        leaf.split = (dim, cut, len(self.regions))
+        self.regions.append(Region(leaf.low, np.where(on_cut, cut, leaf.high), lower))
+        self.regions.append(Region(np.where(on_cut, cut, leaf.low), leaf.high, upper))
+        self.progress = np.append(
+            self.progress, [self._progress_of(lower), self._progress_of(upper)]
+        )
+
+    def _candidate_cuts(self, leaf: Region, tasks: np.ndarray) -> list[tuple[int, float]]:
+        """Uniform cuts among those that leave both sides enough tasks, less the too narrow."""
+        fewest = math.ceil(self.capacity / 20)
+        ordered = np.sort(tasks, axis=0)
+        first, last = ordered[fewest - 1], ordered[-fewest]
+        odds = (last - first) / np.where(self.free, leaf.high - leaf.low, 1)
+        if not odds.any():
+            return []
+        dims = self.rng.choice(self.space.dims, self.split_attempts, p=odds / odds.sum())
+        cuts = self.rng.uniform(first[dims], last[dims])
+        narrower = np.minimum(cuts - leaf.low[dims], leaf.high[dims] - cuts)
+        valid = (narrower > self.min_side * self.space.widths[dims]) & (cuts < last[dims])
+        return list(zip(dims[valid].tolist(), cuts[valid].tolist(), strict=True))
