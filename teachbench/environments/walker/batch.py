@@ -22,6 +22,8 @@ from teachbench.environments.walker.terrain import Terrain
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.registry import Registry
+from teachbench.settings import parse_count
+from teachbench.state import export, restore
 from teachbench.tasks import Task
 
 ENGINES = Registry(
@@ -39,13 +41,17 @@ class Walkers(Batch):
     def __init__(
         self, size: int, body: str = DEFAULT_BODY, engine: str = "lanes", max_steps: int = 2000
     ) -> None:
-        require(max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
-        self.size, self.max_steps = size, max_steps
+        max_steps = parse_count(max_steps, "max_steps")
+        require(1 <= max_steps <= 100_000, f"max_steps must be 1 to 100,000, not {max_steps}")
+        self.size = size
         self.body = make_body(body)
         self.scenery = Scenery(size)
         self.engine: Engine = ENGINES.load(engine)(self.body, self.scenery)
         self.terms, self.fan = observation_terms(self.body), make_fan()
         self.terrains: dict[int, Terrain] = {}
+        # An episode is fixed by how it started and what was done since, so that is its state.
+        self.starts: dict[int, tuple[Task, dict[str, Any]]] = {}
+        self.history = np.zeros((size, max_steps, len(self.body.motors)), np.float32)
         self.progress = np.zeros(size, PROGRESS)
         self.observations = np.zeros((size, len(self.terms) + RAYS), np.float32)
         largest = np.finfo(np.float32).max
@@ -58,8 +64,8 @@ class Walkers(Batch):
     def start(self, slots: Sequence[int], tasks: Sequence[Task], **options: Any) -> None:
         terrains = [self.terrain(task, **options) for task in tasks]
         starting = np.zeros(self.size, bool)
-        for slot, terrain in zip(slots, terrains, strict=True):
-            self.terrains[slot] = terrain
+        for slot, task, terrain in zip(slots, tasks, terrains, strict=True):
+            self.starts[slot], self.terrains[slot] = (task, options), terrain
             self.scenery.place(slot, terrain)
             self.engine.build(slot, terrain)
             starting[slot] = True
@@ -87,7 +93,7 @@ class Walkers(Batch):
                 engine.readings,
                 actions,
                 costs,
-                self.max_steps,
+                self.history,
                 self.progress,
                 repeats,
                 active,
@@ -95,6 +101,29 @@ class Walkers(Batch):
             )
         self._observe(repeats > 0)
         return outcome
+
+    def get_state(self) -> dict[str, Any]:
+        steps = self.progress["steps"]
+        episodes = {
+            slot: (*start, self.history[slot, : steps[slot]]) for slot, start in self.starts.items()
+        }
+        return {"episodes": export(episodes)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        lengths, actions = np.zeros(self.size, int), np.zeros_like(self.history)
+        for slot, (task, options, taken) in restore(state["episodes"]).items():
+            self.start([slot], [task], **options)
+            lengths[slot], actions[slot, : len(taken)] = len(taken), taken
+        for t in range(lengths.max()):
+            self.step(actions[:, t], (t < lengths).astype(int))
+
+    def render(self, slot: int) -> np.ndarray:
+        from teachbench.environments.walker.drawing import draw
+
+        require(slot in self.terrains, "there is nothing to draw before the first reset")
+        lidar = self.observations[slot, len(self.terms) : len(self.terms) + RAYS]
+        rays = lidar[:, None] * np.stack([self.fan["dx"][0], self.fan["dy"][0]], axis=1)[:RAYS]
+        return draw(self.body, self.engine.part_states(slot), self.terrains[slot], rays)
 
     def _observe(self, wanted: np.ndarray) -> None:
         shapes, counts = self.scenery.shapes, self.scenery.counts

@@ -67,7 +67,7 @@ def judge(
     readings: np.ndarray,
     actions: np.ndarray,
     costs: tuple[float, float],
-    max_steps: int,
+    history: np.ndarray,
     progress: Any,
     repeats: np.ndarray,
     active: np.ndarray,
@@ -81,15 +81,16 @@ def judge(
     Returns whether any is still active.
     """
     action_cost, tilt_cost = costs
-    any_active = False
+    max_steps, any_active = history.shape[1], False
     for slot in range(len(active)):
         if not active[slot]:
             continue
         episode, x = progress[slot], readings[slot, X]
         potential = REWARD_PER_METRE * x - tilt_cost * abs(readings[slot, ANGLE])
         reward = potential - episode.potential
-        for action in actions[slot]:
+        for i, action in enumerate(actions[slot]):
             reward -= action_cost * min(abs(action), 1.0)
+            history[slot, min(episode.steps, max_steps - 1), i] = action
         episode.potential = potential
         episode.steps += 1
         fell = readings[slot, CRASHED] > 0 or x < 0

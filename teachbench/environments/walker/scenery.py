@@ -32,14 +32,26 @@ class Scenery:
             grown = np.zeros((len(self.counts), max(count, 2 * room)), SHAPE)
             grown[:, :room] = self.shapes
             self.shapes = grown
-        used = np.arange(MAX_VERTICES) < terrain.counts[:, None]
-        lefts = np.where(used, terrain.vertices[..., 0], np.inf).min(axis=1)
-        _fill(self.shapes[slot], terrain.vertices, terrain.counts, lefts.argsort(kind="stable"))
+        lay_out(self.shapes[slot], terrain.vertices, terrain.counts)
         self.counts[slot] = count
+
+    def most_within(self, slot: int, width: float) -> int:
+        """The most shapes that any stretch of this width can meet."""
+        shapes = self.shapes[slot, : self.counts[slot]]
+        ends = shapes["left"].searchsorted(shapes["reach"] + width)
+        return int((ends - np.arange(len(shapes))).max())
+
+
+def lay_out(shapes: np.ndarray, vertices: np.ndarray, counts: Any) -> None:
+    """Fill the first SHAPE records with these shapes, sorted by left end."""
+    counts = np.asarray(counts)
+    used = np.arange(vertices.shape[1]) < counts[:, None]
+    lefts = np.where(used, vertices[..., 0], np.inf).min(axis=1)
+    _fill(shapes, vertices, counts, lefts.argsort(kind="stable"))
 
 
 @compiled
-def outline(shape: Any) -> None:
+def _outline(shape: Any) -> None:
     """Derive the bounds and outward normals from the vertices. An edge gets one for each side."""
     shape.left = shape.right = shape.x[0]
     shape.bottom = shape.top = shape.y[0]
@@ -65,7 +77,7 @@ def _fill(shapes: Any, vertices: np.ndarray, counts: np.ndarray, order: np.ndarr
         shape.rank, shape.count = rank, counts[rank]
         for i in range(shape.count):
             shape.x[i], shape.y[i] = vertices[rank, i, 0], vertices[rank, i, 1]
-        outline(shape)
+        _outline(shape)
         shape.reach = reach = max(reach, shape.right)
 
 

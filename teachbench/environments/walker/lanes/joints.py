@@ -1,0 +1,117 @@
+"""Hinges with a motor and limits, by sequential impulses (Catto, 2005 and 2009)."""
+
+import math
+from typing import Any
+
+from teachbench.environments.compiling import compiled, inlined
+from teachbench.environments.walker.lanes.motion import clamp, cos_sin, reciprocal, rotate
+from teachbench.environments.walker.lanes.records import (
+    ANGULAR_SLOP,
+    LINEAR_SLOP,
+    MAX_ANGULAR_CORRECTION,
+)
+from teachbench.environments.walker.simd import Lanes, Mask, where, wide
+
+
+@inlined
+def _point_mass(
+    a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The symmetric matrix that turns a relative velocity of the anchors into an impulse."""
+    linear = a.inv_mass + b.inv_mass
+    xx = linear + a.inv_inertia * ay * ay + b.inv_inertia * by * by
+    xy = -(a.inv_inertia * ax * ay + b.inv_inertia * bx * by)
+    yy = linear + a.inv_inertia * ax * ax + b.inv_inertia * bx * bx
+    scale = reciprocal(xx * yy - xy * xy)
+    return scale * yy, -scale * xy, scale * xx
+
+
+@inlined
+def _apply(joint: Any, a: Any, b: Any, x: Lanes, y: Lanes, twist: Lanes) -> None:
+    """An impulse on b at its anchor, and the opposite on a."""
+    a.vx -= a.inv_mass * x
+    a.vy -= a.inv_mass * y
+    a.spin -= a.inv_inertia * (twist + joint.arm_ax * y - joint.arm_ay * x)
+    b.vx += b.inv_mass * x
+    b.vy += b.inv_mass * y
+    b.spin += b.inv_inertia * (twist + joint.arm_bx * y - joint.arm_by * x)
+
+
+@compiled
+def prepare_joint(record: Any, parts: Any) -> None:
+    """Work out what stays fixed during the iterations, and warm start from the last impulses."""
+    joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
+    ax, ay = rotate(a.cos, a.sin, joint.anchor_ax, joint.anchor_ay)
+    bx, by = rotate(b.cos, b.sin, joint.anchor_bx, joint.anchor_by)
+    joint.arm_ax, joint.arm_ay, joint.arm_bx, joint.arm_by = ax, ay, bx, by
+    joint.mass_xx, joint.mass_xy, joint.mass_yy = _point_mass(a, b, ax, ay, bx, by)
+    angular = a.inv_inertia + b.inv_inertia
+    joint.axial_mass = reciprocal(angular)
+
+    # At a limit, point and angle form one 3 × 3 system. Eliminating the point leaves one equation
+    # for the limit's impulse, and `coupling` is the point impulse that each unit of it displaces.
+    cross_x = -(a.inv_inertia * ay + b.inv_inertia * by)
+    cross_y = a.inv_inertia * ax + b.inv_inertia * bx
+    joint.coupling_x = joint.mass_xx * cross_x + joint.mass_xy * cross_y
+    joint.coupling_y = joint.mass_xy * cross_x + joint.mass_yy * cross_y
+    joint.limit_mass = reciprocal(angular - cross_x * joint.coupling_x - cross_y * joint.coupling_y)
+
+    angle = b.angle - a.angle - record.reference_angle
+    side = where(angle <= record.lower, -1, where(angle >= record.upper, 1, 0))
+    joint.limit_impulse = where(side == joint.side, joint.limit_impulse, 0)
+    joint.side = side
+    joint.limit_least = where(side > 0, -math.inf, 0)
+    joint.limit_most = where(side < 0, math.inf, 0)
+    _apply(joint, a, b, joint.impulse_x, joint.impulse_y, joint.motor_impulse + joint.limit_impulse)
+
+
+@inlined
+def solve_joint_velocity(record: Any, parts: Any) -> None:
+    """One iteration: the motor, then the point and the limit together."""
+    joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
+
+    wanted = joint.motor_impulse + joint.axial_mass * (joint.motor_speed + a.spin - b.spin)
+    total = clamp(wanted, -joint.motor_most, joint.motor_most)
+    drive = total - joint.motor_impulse
+    spin_a, spin_b = a.spin - a.inv_inertia * drive, b.spin + b.inv_inertia * drive
+    joint.motor_impulse = total
+
+    slip_x = a.vx - b.vx - spin_a * joint.arm_ay + spin_b * joint.arm_by
+    slip_y = a.vy - b.vy + spin_a * joint.arm_ax - spin_b * joint.arm_bx
+    turning = spin_a - spin_b - joint.coupling_x * slip_x - joint.coupling_y * slip_y
+    wanted = joint.limit_impulse + joint.limit_mass * turning
+    total = clamp(wanted, joint.limit_least, joint.limit_most)
+    twist = total - joint.limit_impulse
+    x = joint.mass_xx * slip_x + joint.mass_xy * slip_y - joint.coupling_x * twist
+    y = joint.mass_xy * slip_x + joint.mass_yy * slip_y - joint.coupling_y * twist
+    joint.limit_impulse = total
+    joint.impulse_x += x
+    joint.impulse_y += y
+    a.spin, b.spin = spin_a, spin_b
+    _apply(joint, a, b, x, y, twist)
+
+
+@inlined
+def solve_joint_position(record: Any, parts: Any) -> Mask:
+    """One iteration: the limit, then the point. Returns the lanes that were out of tolerance."""
+    joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
+
+    angle = b.angle - a.angle - record.reference_angle
+    excess = joint.side * (angle - where(joint.side < 0, record.lower, record.upper))
+    twist = -joint.side * joint.axial_mass * clamp(excess - ANGULAR_SLOP, 0, MAX_ANGULAR_CORRECTION)
+    angle_a, angle_b = a.angle - a.inv_inertia * twist, b.angle + b.inv_inertia * twist
+
+    cos, sin = cos_sin(angle_a)
+    ax, ay = rotate(cos, sin, joint.anchor_ax, joint.anchor_ay)
+    cos, sin = cos_sin(angle_b)
+    bx, by = rotate(cos, sin, joint.anchor_bx, joint.anchor_by)
+    gap_x, gap_y = a.x - b.x + ax - bx, a.y - b.y + ay - by
+    xx, xy, yy = _point_mass(a, b, ax, ay, bx, by)
+    x, y = xx * gap_x + xy * gap_y, xy * gap_x + yy * gap_y
+    a.x -= a.inv_mass * x
+    a.y -= a.inv_mass * y
+    a.angle = angle_a - a.inv_inertia * (ax * y - ay * x)
+    b.x += b.inv_mass * x
+    b.y += b.inv_mass * y
+    b.angle = angle_b + b.inv_inertia * (bx * y - by * x)
+    return (excess > ANGULAR_SLOP) | (gap_x * gap_x + gap_y * gap_y > LINEAR_SLOP**2)

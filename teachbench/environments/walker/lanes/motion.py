@@ -1,0 +1,104 @@
+"""How a part moves when nothing acts on it, and where that puts it."""
+
+import math
+from typing import Any
+
+from teachbench.environments.compiling import compiled, inlined
+from teachbench.environments.walker.lanes.records import MAX_ROTATION, MAX_TRANSLATION
+from teachbench.environments.walker.simd import (
+    Lanes,
+    Mask,
+    lanes,
+    maximum,
+    minimum,
+    nearest_whole,
+    sqrt,
+    where,
+    wide,
+)
+
+
+@inlined
+def clamp(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return minimum(maximum(value, low), high)
+
+
+@inlined
+def reciprocal(value: Lanes) -> Lanes:
+    """0 for 0, so that a constraint between immovable things has no effect."""
+    return where(value > 0, 1 / value, 0)
+
+
+@inlined
+def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """From the Taylor series of half the angle, which are good to single precision."""
+    half = 0.5 * angle - math.pi * nearest_whole(angle * (0.5 / math.pi))
+    h2 = half * half
+    h4 = h2 * h2
+    sin = 1 - h2 * (1 / 6) + h4 * (1 / 120 - h2 * (1 / 5040) + h4 * (1 / 362880 - h2 * 2.5052e-8))
+    cos_tail = 1 / 40320 - h2 * (1 / 3628800) + h4 * 2.0877e-9
+    cos = 1 - h2 * 0.5 + h4 * (1 / 24 - h2 * (1 / 720) + h4 * cos_tail)
+    sin *= half
+    return 1 - 2 * sin * sin, 2 * sin * cos
+
+
+@inlined
+def rotate(cos: Any, sin: Any, x: Any, y: Any) -> tuple[Any, Any]:
+    return cos * x - sin * y, sin * x + cos * y
+
+
+@inlined
+def mobilise(record: Any, moving: Mask) -> None:
+    """Give the part its mass in these lanes and an infinite one in the rest.
+
+    This is how lanes sit out a phase of the solver: every impulse leaves them as they are.
+    """
+    part = wide(record)
+    part.inv_mass = where(moving, record.own_inv_mass, 0)
+    part.inv_inertia = where(moving, record.own_inv_inertia, 0)
+
+
+@inlined
+def mark_start(record: Any, moving: Mask) -> None:
+    """The part's sweep begins at its present pose."""
+    part = wide(record)
+    part.start_x = where(moving, part.x, part.start_x)
+    part.start_y = where(moving, part.y, part.start_y)
+    part.start_angle = where(moving, part.angle, part.start_angle)
+
+
+@compiled
+def drift(record: Any, duration: Lanes) -> None:
+    """Move at the present velocity, slowed if that would go too far in one step."""
+    part = wide(record)
+    distance = duration * sqrt(part.vx * part.vx + part.vy * part.vy)
+    slowing = where(distance > MAX_TRANSLATION, MAX_TRANSLATION / distance, 1)
+    part.vx *= slowing
+    part.vy *= slowing
+    turn = abs(duration * part.spin)
+    part.spin *= where(turn > MAX_ROTATION, MAX_ROTATION / turn, 1)
+    part.x += duration * part.vx
+    part.y += duration * part.vy
+    part.angle += duration * part.spin
+
+
+@compiled
+def _bounds(outline: Any, x: Lanes, y: Lanes, angle: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    cos, sin = cos_sin(angle)
+    left = right = bottom = top = lanes(0)
+    for i in range(outline.count):
+        dx, dy = rotate(cos, sin, outline.x[i], outline.y[i])
+        left, right = minimum(left, dx), maximum(right, dx)
+        bottom, top = minimum(bottom, dy), maximum(top, dy)
+    return x + left, x + right, y + bottom, y + top
+
+
+@compiled
+def locate(record: Any, outline: Any) -> None:
+    """Derive the part's rotation, its bounding box, and the box around both ends of its sweep."""
+    part = wide(record)
+    part.cos, part.sin = cos_sin(part.angle)
+    part.left, part.right, part.bottom, part.top = _bounds(outline, part.x, part.y, part.angle)
+    left, right, bottom, top = _bounds(outline, part.start_x, part.start_y, part.start_angle)
+    part.swept_left, part.swept_right = minimum(left, part.left), maximum(right, part.right)
+    part.swept_bottom, part.swept_top = minimum(bottom, part.bottom), maximum(top, part.top)

@@ -1,0 +1,176 @@
+"""One time step."""
+
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.compiling import compiled, inlined, kernel
+from teachbench.environments.walker.engine import (
+    ANGLE,
+    CRASHED,
+    FIRST_MOTOR,
+    MOTOR_ANGLE,
+    MOTOR_CONTACT,
+    MOTOR_SPEED,
+    PER_MOTOR,
+    SPIN,
+    VX,
+    VY,
+    X,
+    Y,
+)
+from teachbench.environments.walker.lanes.contacts import (
+    prepare_contact,
+    solve_contact_position,
+    solve_contact_velocity,
+)
+from teachbench.environments.walker.lanes.impact import resolve_impacts
+from teachbench.environments.walker.lanes.joints import (
+    prepare_joint,
+    solve_joint_position,
+    solve_joint_velocity,
+)
+from teachbench.environments.walker.lanes.motion import drift, locate, mark_start, mobilise, rotate
+from teachbench.environments.walker.lanes.pairs import (
+    follow,
+    keep_impulses,
+    load_contacts,
+    part_in,
+    renew_pairs,
+)
+from teachbench.environments.walker.lanes.records import LINEAR_SLOP, Worlds
+from teachbench.environments.walker.simd import WIDTH, Mask, any_lane, narrow, where, wide
+from teachbench.environments.walker.units import (
+    GRAVITY,
+    POSITION_ITERATIONS,
+    TIME_STEP,
+    VELOCITY_ITERATIONS,
+)
+
+_BAUMGARTE = 0.2
+
+
+@compiled
+def _solve_velocities(parts: Any, joints: Any, contacts: Any, active: Mask) -> None:
+    duration = where(active, TIME_STEP, 0)
+    for record in parts:
+        mobilise(record, active)
+        mark_start(record, active)
+        part = wide(record)
+        part.vx += duration * part.inv_mass * part.force_x
+        part.vy += duration * (GRAVITY + part.inv_mass * part.force_y)
+        part.spin += duration * part.inv_inertia * part.torque
+        part.force_x, part.force_y = where(active, 0, part.force_x), where(active, 0, part.force_y)
+        part.torque = where(active, 0, part.torque)
+        part.start_time = 0
+    for contact in contacts:
+        prepare_contact(contact, parts)
+    for joint in joints:
+        prepare_joint(joint, parts)
+    for _ in range(VELOCITY_ITERATIONS):
+        for j in range(len(joints)):
+            solve_joint_velocity(joints[j], parts)
+        for c in range(len(contacts)):
+            solve_contact_velocity(contacts[c], parts)
+
+
+@compiled
+def _solve_positions(parts: Any, joints: Any, contacts: Any, active: Mask) -> None:
+    for part in parts:
+        drift(part, where(active, TIME_STEP, 0))
+    unsettled = active
+    for _ in range(POSITION_ITERATIONS):
+        violated = active & ~active
+        for c in range(len(contacts)):
+            violated |= solve_contact_position(contacts[c], parts, _BAUMGARTE) < -3 * LINEAR_SLOP
+        for j in range(len(joints)):
+            violated |= solve_joint_position(joints[j], parts)
+        unsettled &= violated
+        if not any_lane(unsettled):
+            return
+        for part in parts:
+            mobilise(part, unsettled)
+
+
+@inlined
+def _command(joints: Any, lane: int, actions: np.ndarray) -> None:
+    for record in joints:
+        if record.motor >= 0:
+            joint, action = narrow(record, lane), actions[record.motor]
+            joint.motor_speed = record.speed * np.sign(action)
+            joint.motor_most = TIME_STEP * record.torque * min(abs(action), 1)
+
+
+@inlined
+def _read(worlds: Worlds, slot: int, head_index: int, row: np.ndarray) -> None:
+    head, record = part_in(worlds, slot, head_index), worlds.parts[0, head_index]
+    dx, dy = rotate(head.cos, head.sin, record.origin_x, record.origin_y)
+    row[X], row[Y], row[ANGLE] = head.x + dx, head.y + dy, head.angle
+    row[VX], row[VY], row[SPIN] = head.vx, head.vy, head.spin
+    row[CRASHED] = False
+    for index in range(worlds.parts.shape[1]):
+        if worlds.parts[0, index].fatal and worlds.vicinities[slot, index].touched:
+            row[CRASHED] = True
+    for joint in worlds.joints[0]:
+        if joint.motor >= 0:
+            a, b = part_in(worlds, slot, joint.a), part_in(worlds, slot, joint.b)
+            first = FIRST_MOTOR + PER_MOTOR * joint.motor
+            row[first + MOTOR_ANGLE] = b.angle - a.angle - joint.reference_angle
+            row[first + MOTOR_SPEED] = b.spin - a.spin
+            row[first + MOTOR_CONTACT] = worlds.vicinities[slot, joint.b].touching
+
+
+@kernel
+def step(
+    worlds: Worlds, head: int, actions: np.ndarray, active: np.ndarray, readings: np.ndarray
+) -> None:
+    flags = worlds.flags[0]
+    for block in range(len(worlds.parts)):
+        parts, joints = worlds.parts[block], worlds.joints[block]
+        slots = range(block * WIDTH, min((block + 1) * WIDTH, len(active)))
+        wide(flags).active = 0
+        for slot in slots:
+            if active[slot]:
+                flags.active[slot % WIDTH] = 1
+                _command(joints, slot % WIDTH, actions[slot])
+        moving = wide(flags).active > 0
+        if not any_lane(moving):
+            continue
+
+        end = 0
+        for index in range(len(parts)):
+            for slot in slots:
+                if active[slot]:
+                    renew_pairs(worlds, slot, index)
+            end = load_contacts(worlds, block, index, end)
+        contacts = worlds.contacts[:end]
+        _solve_velocities(parts, joints, contacts, moving)
+        for contact in contacts:
+            keep_impulses(worlds, block, contact)
+        _solve_positions(parts, joints, contacts, moving)
+        for index in range(len(parts)):
+            locate(parts[index], worlds.outlines[index])
+            resolve_impacts(worlds, block, index)
+
+        for slot in slots:
+            if active[slot]:
+                _read(worlds, slot, head, readings[slot])
+
+
+@kernel
+def spawn(worlds: Worlds, slot: int, poses: np.ndarray, pushes: np.ndarray) -> None:
+    """Make the slot a new world, with its parts at rest in these poses: (x, y, angle) each."""
+    block, lane = slot // WIDTH, slot % WIDTH
+    for record in worlds.joints[block]:
+        joint = narrow(record, lane)
+        joint.impulse_x = joint.impulse_y = joint.limit_impulse = joint.motor_impulse = 0
+        joint.side = 0
+    for index in range(len(poses)):
+        part, near = part_in(worlds, slot, index), worlds.vicinities[slot, index]
+        part.x, part.y, part.angle = poses[index, 0], poses[index, 1], poses[index, 2]
+        part.start_x, part.start_y, part.start_angle = part.x, part.y, part.angle
+        part.vx = part.vy = part.spin = part.force_y = part.torque = 0
+        part.force_x = pushes[index]
+        near.count, near.touching, near.touched, near.left = 0, False, False, np.inf
+        locate(worlds.parts[block, index], worlds.outlines[index])
+        follow(worlds, slot, index)
