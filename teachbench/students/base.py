@@ -20,6 +20,8 @@ class Student(Stateful, ABC):
 
     offers: ClassVar[tuple[str, ...]] = ()
     """The services that it makes possible for a teacher."""
+    actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
+    """The kinds of action space that it can learn in."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
     transient = ("observation_space", "action_space")
 

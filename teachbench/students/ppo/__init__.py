@@ -1,0 +1,9 @@
+"""Proximal Policy Optimization (Schulman et al., 2017).
+
+`network` and `objective` define it in PyTorch. `passes` holds the same network in NumPy, on the
+same weights, which on one core is several times as fast.
+"""
+
+from teachbench.students.ppo.student import PPO
+
+__all__ = ["PPO"]
