@@ -20,6 +20,17 @@ def _check_render_mode(mode: str | None) -> str | None:
     return mode and match_name("render mode", mode, _METADATA["render_modes"])
 
 
+def _open(batch: str, size: int, options: dict[str, Any]) -> tuple[Batch, Any, Any, dict[str, Any]]:
+    """The batch, its observation space, what copies rows into that space, and its metadata.
+
+    A batch whose rows have parts says so with `structured_space` and `structure`.
+    """
+    made: Batch = import_object(batch)(size, **options)
+    space = getattr(made, "structured_space", made.observation_space)
+    metadata = _METADATA | {"render_fps": getattr(made, "render_fps", _METADATA["render_fps"])}
+    return made, space, getattr(made, "structure", np.copy), metadata
+
+
 def _read_options(batch: Batch, options: dict[str, Any] | None, *own: str) -> dict[str, Any]:
     valid = (*own, *batch.start_options)
     return {match_name("reset option", key, valid): item for key, item in (options or {}).items()}
@@ -42,31 +53,30 @@ class SingleEnv(gymnasium.Env):
 
     def __init__(self, batch: str, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = _check_render_mode(render_mode)
-        self._batch: Batch = import_object(batch)(1, **options)
-        self.observation_space = self._batch.observation_space
+        self._batch, self.observation_space, self._show, self.metadata = _open(batch, 1, options)
         self.action_space = self._batch.action_space
         self._request: Any = None
         self._playing = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         options = _read_options(self._batch, options, "task")
         request = options.pop("task", self._request)
         task = self._batch.read_task(request, self.np_random)
         self._batch.start([0], [task], **options)
         self._request, self._playing = request, True
-        return self._batch.observations[0].copy(), {"task": task}
+        return self._show(self._batch.observations[0]), {"task": task}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise gymnasium.error.ResetNeeded("no episode is under way: call reset() first")
         actions = _read_actions(action, self.action_space.shape)[None]
         outcome = self._batch.step(actions, np.ones(1, int))
         terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
         self._playing = not (terminated or truncated)
-        observation = self._batch.observations[0].copy()
+        observation = self._show(self._batch.observations[0])
         return observation, float(outcome.rewards[0]), terminated, truncated, {}
 
     def render(self) -> Any:
@@ -93,9 +103,9 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             options["max_steps"] = max_episode_steps
         self.num_envs = num_envs
         self.render_mode = _check_render_mode(render_mode)
-        self.metadata = _METADATA | {"autoreset_mode": AutoresetMode(autoreset_mode)}
-        self._batch: Batch = import_object(batch)(num_envs, **options)
-        self.single_observation_space = self._batch.observation_space
+        self._batch, space, self._show, metadata = _open(batch, num_envs, options)
+        self.metadata = metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
+        self.single_observation_space = space
         self.single_action_space = self._batch.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -105,7 +115,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         options = _read_options(self._batch, options, "task", "tasks", "reset_mask")
         mask = np.asarray(options.pop("reset_mask", [True] * self.num_envs), bool)
@@ -116,7 +126,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         require(len(requests) == self.num_envs, f"tasks must have {self.num_envs} entries")
         info = self._start(mask, requests, **options)
         self._was_reset = True
-        return self._batch.observations.copy(), info
+        return self._show(self._batch.observations), info
 
     def _start(self, mask: np.ndarray, requests: Sequence[Any], **options: Any) -> dict[str, Any]:
         slots = mask.nonzero()[0].tolist()
@@ -141,11 +151,11 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         elif mode is AutoresetMode.SAME_STEP and self._ended.any():
             last = np.full(self.num_envs, None)
             for slot in self._ended.nonzero()[0]:
-                last[slot] = self._batch.observations[slot].copy()
+                last[slot] = self._show(self._batch.observations[slot])
             info = {"final_obs": last, "_final_obs": self._ended}
             info |= {"final_info": {}, "_final_info": self._ended}
             info |= self._start(self._ended, self._requests)
-        return self._batch.observations.copy(), *outcome[:3], info
+        return self._show(self._batch.observations), *outcome[:3], info
 
     def render(self) -> Any:
         if not self.render_mode:

@@ -1,0 +1,65 @@
+"""The maze of the regret-based papers: train on generated levels, test on structured ones."""
+
+from typing import Literal
+
+from teachbench.benchmarks.profiles.base import Play, Profile
+from teachbench.environments.maze import cvar, families, levels
+from teachbench.environments.maze.spaces import MazeBox, MazeSpace
+from teachbench.errors import require
+from teachbench.tasks import Task
+
+
+def _test_tasks(test_set: str | None, validation: bool) -> list[Task]:
+    if test_set is None:
+        return families.held_out(validation)
+    return [levels.as_task(grid, name) for name, grid in levels.from_folder(test_set).items()]
+
+
+def maze(
+    *,
+    side: int = 13,
+    walls: int = 25,
+    vary_walls: bool = False,
+    edits: int = 5,
+    space: Literal["levels", "box"] = "levels",
+    box_walls: int = 60,
+    view: int = 5,
+    see_through: bool = True,
+    max_steps: int | None = None,
+    test_set: str | None = None,
+    validation: bool = False,
+    test_episodes: int = 1,
+    cvar_levels: int = 1000,
+    cvar_episodes: int = 4,
+    cvar_percents: tuple[float, ...] = (1.0, 10.0),
+    minigrid: bool = False,
+) -> Profile:
+    """Random 13 x 13 mazes, tested on rooms, labyrinths and perfect mazes."""
+    require(test_set is None or not validation, "give test_set or validation, not both")
+    require(test_episodes >= 1, f"test_episodes must be at least 1, not {test_episodes}")
+    require(cvar_levels >= 0, f"cvar_levels must be 0 or more, not {cvar_levels}")
+    require(cvar_episodes >= 1, f"cvar_episodes must be at least 1, not {cvar_episodes}")
+    require(
+        cvar_percents and all(0 < percent <= 100 for percent in cvar_percents),
+        f"cvar_percents must be above 0 and at most 100, not {cvar_percents}",
+    )
+    grids, box = MazeSpace(side, walls, vary_walls, edits), MazeBox(side, box_walls)
+
+    def final_measures(play: Play) -> dict[str, float]:
+        tasks = cvar.solvable_levels(grids, cvar_levels)
+        return cvar.worst_case_rates(play, tasks, cvar_episodes, cvar_percents)
+
+    return Profile(
+        environment="teachbench.environments.maze.batch:Mazes",
+        options={"view": view, "see_through": see_through, "max_steps": max_steps, "side": side},
+        engines=("numba", "minigrid") if minigrid else (),
+        space=box if space == "box" else grids,
+        box=box,
+        test_tasks=lambda: _test_tasks(test_set, validation) * test_episodes,
+        steps=10_000_000,
+        return_range=(0, 1),
+        success_threshold=0,
+        easy_start=(0, 0),
+        final_measures=final_measures if cvar_levels else None,
+        student_settings={"ppo": {"preset": "maze"}},
+    )

@@ -1,0 +1,1 @@
+"""MiniGrid mazes. Only `batch` and the engines load Numba or minigrid."""

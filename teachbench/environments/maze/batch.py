@@ -1,0 +1,125 @@
+"""Mazes as a Batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete
+
+from teachbench.environments.maze import levels, pictures
+from teachbench.environments.maze.spaces import MOST_DRAWS, SETTINGS, MazeSpace, level_of
+from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch, Outcome
+from teachbench.registry import Registry
+from teachbench.tasks import Task, draw_seed, read_vector
+
+ENGINES = Registry(
+    "engine",
+    {
+        "numba": "teachbench.environments.maze.numba_engine:NumbaEngine",
+        "minigrid": "teachbench.environments.maze.minigrid_engine:MinigridEngine",
+    },
+)
+_ACTIONS = 7
+_HIGHEST_CODE = 10
+
+
+def _are_settings(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1
+    is_sequence = isinstance(value, list | tuple) and all(isinstance(at, Real) for at in value)
+    return is_sequence or isinstance(value, Mapping)
+
+
+def _read_settings(value: Any) -> np.ndarray:
+    vector = read_vector(value, SETTINGS)
+    for name, number, highest in zip(SETTINGS, vector.tolist(), (MOST_DRAWS, 1), strict=True):
+        if not 0 <= number <= highest:
+            raise InputError(f"{name} must be 0 to {highest}, not {number:g}")
+    return vector
+
+
+class Mazes(Batch):
+    """A task is a level, or generator settings that make a level `side` cells square.
+
+    An observation is MiniGrid's image, flattened in (x, y, channel) order, then the heading.
+    """
+
+    transient = ("space", "structured_space")
+    render_fps = 10
+
+    def __init__(
+        self,
+        size: int,
+        view: int = 5,
+        see_through: bool = True,
+        max_steps: int | None = None,
+        side: int = 13,
+        walls: int = 25,
+        engine: str = "numba",
+    ) -> None:
+        views = range(3, levels.LARGEST_SIDE + 1, 2)
+        require(view in views, f"view must be an odd number from 3 to {views[-1]}, not {view!r}")
+        require(max_steps is None or max_steps >= 1, f"max_steps must be at least 1: {max_steps}")
+        self.size, self.view = size, int(view)
+        self.max_steps = max_steps and int(max_steps)
+        self.space = MazeSpace(side, walls)
+        self.engine = ENGINES.load(engine)(size, self.view, bool(see_through))
+        self.observations = np.zeros((size, 3 * self.view**2 + 1), np.uint8)
+        self.observation_space = Box(0, _HIGHEST_CODE, self.observations.shape[1:], np.uint8)
+        # With MiniGrid's bound of 255, Stable-Baselines3 would pick a network for Atari screens.
+        image = Box(0, _HIGHEST_CODE, (self.view, self.view, 3), np.uint8)
+        self.structured_space = Dict(image=image, direction=Discrete(4))
+        self.action_space = Discrete(_ACTIONS)
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        if value is None:
+            return self.space.sample(rng)
+        if isinstance(value, Task):
+            return self._checked(value)
+        if _are_settings(value):
+            return Task(_read_settings(value), draw_seed(rng), names=SETTINGS)
+        return self.space.task(value)
+
+    def _checked(self, task: Task) -> Task:
+        if levels.is_level(task.params):
+            return task
+        if not _are_settings(task.params):
+            return replace(task, params=levels.read_level(task.params))
+        require(task.seed >= 0, f"a task's seed must be 0 or more, not {task.seed}")
+        named = set(task.names) == set(SETTINGS)
+        given = {name: task[name] for name in SETTINGS} if named else task.params
+        return Task(_read_settings(given), task.seed, task.tag, SETTINGS)
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        for slot, task in zip(slots, tasks, strict=True):
+            grid = level_of(self._checked(task), self.space.side)
+            limit = self.max_steps or levels.step_limit(grid)
+            self.engine.start(slot, grid, limit, self.observations)
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        size = self.size
+        if actions.shape != (size,) or repeats.shape != (size,):
+            raise InputError(f"actions must have shape {(size,)}, not {actions.shape}")
+        is_whole = actions.dtype.kind != "f" or np.isin(actions, range(_ACTIONS)).all()
+        codes = np.ascontiguousarray(actions, np.int64) if is_whole else None
+        if codes is None or codes.view(np.uint64).max() >= _ACTIONS:
+            wrong = actions[~np.isin(actions, range(_ACTIONS))][0]
+            raise InputError(f"an action is a whole number from 0 to {_ACTIONS - 1}, not {wrong}")
+        outcome = Outcome(
+            np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int)
+        )
+        self.engine.step(codes, repeats, self.observations, outcome)
+        return outcome
+
+    def structure(self, rows: np.ndarray) -> dict[str, Any]:
+        """One observation or many, as MiniGrid's users expect them."""
+        image = rows[..., :-1].reshape(*rows.shape[:-1], self.view, self.view, 3)
+        return {"image": image.copy(), "direction": rows[..., -1].astype(np.int64)[()]}
+
+    def render(self, slot: int) -> np.ndarray:
+        grid, holding = self.engine.scene(slot)
+        seen = self.structure(self.observations[slot])["image"][..., 0] > 0
+        return pictures.draw_view(grid, seen, holding)

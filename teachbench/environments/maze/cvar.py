@@ -1,0 +1,46 @@
+"""The solved rate on generator levels, and on the worst of them (Rutherford et al., 2024)."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import islice, repeat
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.maze.levels import path_length
+from teachbench.environments.maze.spaces import MazeSpace
+from teachbench.tasks import Episode, Task
+
+_SEED = 2408_15099
+
+
+def solvable_levels(space: MazeSpace, count: int) -> list[Task]:
+    """The same generator levels for every run, from a stream that no teacher draws on."""
+    frozen: Any = np.random.RandomState(_SEED)
+    tasks = map(space.sample, repeat(frozen))
+    return list(islice((task for task in tasks if path_length(task.params)), count))
+
+
+def worst_case_rates(
+    play: Callable[[Sequence[Task]], list[Episode]],
+    tasks: Sequence[Task],
+    episodes: int,
+    percents: Sequence[float],
+) -> dict[str, float]:
+    """Solved rates in %: over all tasks, and over each worst share.
+
+    The worst are played again for their figure, because the episodes that singled them out are
+    biased toward bad luck.
+    """
+
+    def rates(chosen: Sequence[Task]) -> np.ndarray:
+        played = play([task for task in chosen for _ in range(episodes)])
+        solved = [episode.total_reward > 0 for episode in played]
+        return 100 * np.reshape(solved, (len(chosen), episodes)).mean(1)
+
+    first = rates(tasks)
+    counts = {percent: math.ceil(len(tasks) * percent / 100) for percent in percents}
+    worst = first.argsort(kind="stable")[: max(counts.values())]
+    second = rates([tasks[index] for index in worst])
+    tails = {f"cvar_{share:g}": float(second[:count].mean()) for share, count in counts.items()}
+    return {"solved_random": float(first.mean()), **tails}

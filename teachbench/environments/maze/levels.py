@@ -1,0 +1,198 @@
+"""Levels as data: a small grid of cell codes, indexed [y, x], with a wall all round.
+
+A level has one agent and one goal, at most one key, and any number of lava cells and locked doors.
+"""
+
+import codecs
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import InputError, require
+from teachbench.tasks import Task
+
+# An agent's cell is AGENT plus its heading. Doors are closed or open only during play.
+FLOOR, WALL, GOAL, LAVA, KEY, LOCKED, AGENT = range(7)
+CLOSED, OPEN = 10, 11
+CHARACTERS = ".#GLKD>v<^"
+ENCODING = np.array(
+    [(1, 0, 0), (2, 5, 0), (8, 1, 0), (9, 0, 0), (5, 4, 0), (4, 4, 2)]
+    + [(10, 0, heading) for heading in range(4)]
+    + [(4, 4, 1), (4, 4, 0)],
+    np.uint8,
+)
+"""MiniGrid's (object, colour, state) for each code."""
+LARGEST_SIDE = 201
+
+_LARGEST_TEXT = 1_000_000
+_CODES = bytes(range(len(CHARACTERS)))
+_TO_TEXT = bytes.maketrans(_CODES, CHARACTERS.encode())
+_TO_CODES = bytes.maketrans(CHARACTERS.encode(), _CODES)
+_UNLIMITED = bytes([FLOOR, WALL, LAVA, LOCKED])
+_SINGLE = {"agent": ">v<^", "goal": "G", "key": "K"}
+_LEGEND = "# wall, . floor, G goal, L lava, K key, D locked door, and > v < ^ for the agent"
+_TOO_LARGE = f"a maze is at most {LARGEST_SIDE} x {LARGEST_SIDE} cells, with its outer wall"
+
+
+def is_level(grid: Any) -> bool:
+    """Whether this is a level as it stands. It takes microseconds, unlike `read_level`."""
+    if not (isinstance(grid, np.ndarray) and grid.dtype == np.uint8 and grid.ndim == 2):
+        return False
+    if not grid.size or max(grid.shape) > LARGEST_SIDE:
+        return False
+    cells = grid.tobytes()
+    singles = sorted(cells.translate(None, _UNLIMITED))
+    has_agent = singles and AGENT <= singles[-1] < AGENT + 4
+    return bool(has_agent) and singles[:-1] in ([GOAL], [GOAL, KEY]) and _is_walled(grid)
+
+
+def _is_walled(grid: np.ndarray) -> bool:
+    cells, width = grid.tobytes(), grid.shape[1]
+    rim = cells[:width] + cells[-width:] + cells[::width] + cells[width - 1 :: width]
+    return rim.count(WALL) == len(rim)
+
+
+def as_task(grid: np.ndarray, tag: Any = None) -> Task:
+    """Nothing in a level is random, so the seed is its hash: equal levels are equal tasks."""
+    grid.flags.writeable = False
+    return Task(grid, zlib.crc32(grid.tobytes(), grid.shape[1]) >> 1, tag)
+
+
+def to_text(grid: np.ndarray, separator: str = "\n") -> str:
+    text, width = grid.tobytes().translate(_TO_TEXT).decode(), grid.shape[1]
+    return separator.join([text[at : at + width] for at in range(0, len(text), width)])
+
+
+def from_text(text: str, source: str = "the maze") -> np.ndarray:
+    """Rows are lines, or are joined by "/". A missing outer wall is added."""
+    require(len(text) <= _LARGEST_TEXT, f"{source} is too large: {_TOO_LARGE}")
+    lines = [line.strip() for line in re.split(r"\r\n|[\r\n/]", text.lstrip("\ufeff"))]
+    filled = [number for number, line in enumerate(lines, 1) if line]
+    require(filled, f"{source}, line 1: there is no grid")
+    first, last = filled[0], filled[-1]
+    rows = lines[first - 1 : last]
+    for number, row in enumerate(rows, first):
+        if fault := _fault_in_row(row, number - first, rows):
+            raise InputError(f"{source}, line {number}: {fault}")
+    for name, marks in _SINGLE.items():
+        found = [number for number, row in enumerate(rows, first) for at in row if at in marks]
+        if len(found) > 1:
+            cause = f"a second {name}; the first is on line {found[0]}"
+            raise InputError(f"{source}, line {found[1]}: {cause}")
+        if not found and name != "key":
+            raise InputError(f"{source}, lines {first}-{last}: no {name} ({' '.join(marks)})")
+    cells = "".join(rows).encode().translate(_TO_CODES)
+    grid = np.frombuffer(cells, np.uint8).reshape(len(rows), -1)
+    grid = grid.copy() if _is_walled(grid) else np.pad(grid, 1, constant_values=WALL)
+    require(max(grid.shape) <= LARGEST_SIDE, f"{source} is too large: {_TOO_LARGE}")
+    return grid
+
+
+def _fault_in_row(row: str, index: int, rows: list[str]) -> str | None:
+    if max(len(row), index + 1) > LARGEST_SIDE:
+        return f"too large: {_TOO_LARGE}"
+    if not row:
+        return "a blank line inside the grid"
+    if unknown := row.lstrip(CHARACTERS):
+        column = len(row) - len(unknown) + 1
+        return f"unknown character {unknown[0]!r} in column {column}; use {_LEGEND}"
+    # Where the first row is the odd one, blame it and not its neighbour.
+    width = len(rows[1] if len(rows) > 2 and len(rows[1]) == len(rows[2]) else rows[0])
+    if width and len(row) != width:
+        return f"ragged grid: this row has {len(row)} cells, not {width}"
+    return None
+
+
+def from_file(path: str | os.PathLike[str]) -> np.ndarray:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_LARGEST_TEXT + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    require(len(data) <= _LARGEST_TEXT, f"{path} is too large: {_TOO_LARGE}")
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return from_text(data.decode("utf-16" if is_wide else "utf-8", errors="replace"), str(path))
+
+
+def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
+    """The level in each .txt file, by the file's name."""
+    folder = Path(path).expanduser()
+    require(folder.is_dir(), f"there is no folder {str(path)!r}")
+    files = [file for file in folder.iterdir() if file.suffix.lower() == ".txt"]
+    files = sorted((file for file in files if file.name[0] != "."), key=lambda file: file.name)
+    require(files, f"{path} holds no mazes (.txt files)")
+    return {file.stem: from_file(file) for file in files}
+
+
+def read_level(value: Any) -> np.ndarray:
+    """A new, checked level from text, a list of rows, a Path or an array of codes."""
+    if is_level(value):
+        return value.copy()
+    if isinstance(value, os.PathLike):
+        return from_file(value)
+    if isinstance(value, list | tuple) and all(isinstance(row, str) for row in value):
+        value = "\n".join(row.rstrip() for row in value)
+    if isinstance(value, str):
+        return from_text(value)
+    try:
+        grid = np.asarray(value)
+    except ValueError:
+        raise InputError("the maze is a ragged grid: its rows differ in length") from None
+    is_grid = grid.ndim == 2 and grid.size and grid.dtype.kind in "fiu"
+    require(is_grid, f"a maze is a text grid or a 2-D array of codes, not {type(value).__name__}")
+    require(max(grid.shape) <= LARGEST_SIDE, _TOO_LARGE)
+    require(np.isin(grid, list(_CODES)).all(), f"a maze's codes are 0 to {_CODES[-1]}")
+    return from_text(to_text(grid.astype(np.uint8)))
+
+
+def find_agent(grid: np.ndarray) -> tuple[int, int, int]:
+    """The agent's x, y and heading."""
+    y, x = divmod(int(grid.argmax()), grid.shape[1])
+    return x, y, grid.item(y, x) - AGENT
+
+
+def step_limit(grid: np.ndarray) -> int:
+    """The papers' 250 up to their 15 x 15 cells, and two steps a cell beyond."""
+    return 250 if grid.size <= 225 else 2 * grid.size
+
+
+def count_walls(grid: np.ndarray) -> int:
+    """Walls inside the outer one."""
+    return grid.tobytes().count(WALL) - 2 * sum(grid.shape) + 4
+
+
+def _selector(*codes: int) -> bytes:
+    return bytes(ord("1") if code in codes else ord("0") for code in range(256))
+
+
+_AGENTS = range(AGENT, AGENT + 4)
+_LAYERS = [_selector(*codes) for codes in (_AGENTS, [GOAL], [KEY], [LOCKED], [FLOOR])]
+
+
+def path_length(grid: np.ndarray) -> int | None:
+    """The fewest moves to the goal, by way of the key if that helps. None if there is no way.
+
+    A breadth-first search in which a set of cells is an integer, a bit per cell.
+    """
+    cells, width = grid.tobytes(), grid.shape[1]
+    start, goal, key, doors, floor = (int(cells.translate(layer), 2) for layer in _LAYERS)
+    free = floor | start | goal
+
+    def spread(area: int) -> int:
+        return area | area << 1 | area >> 1 | area << width | area >> width
+
+    beside_key, free_with_key = spread(key), free | key | doors
+    without_key, with_key, moves = start, 0, 0
+    while not (without_key | with_key) & goal:
+        before = without_key, with_key
+        if key:
+            with_key = spread(with_key | without_key & beside_key) & free_with_key
+        without_key = spread(without_key) & free
+        if (without_key, with_key) == before:
+            return None
+        moves += 1
+    return moves

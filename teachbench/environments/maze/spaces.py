@@ -1,0 +1,181 @@
+"""The two spaces of mazes: the levels themselves, and a box of generator settings."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.maze import levels
+from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, WALL
+from teachbench.errors import require
+from teachbench.tasks import BoxSpace, Task, TaskSpace
+
+SETTINGS = ("wall_draws", "goal_distance")
+MOST_DRAWS = 100_000
+
+
+@cache
+def _room(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """An empty room as a flat grid, and where its inner cells lie in it, row by row."""
+    cells = np.pad(np.zeros((side, side), np.uint8), 1, constant_values=WALL).ravel()
+    return cells, (cells == FLOOR).nonzero()[0]
+
+
+def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None) -> np.ndarray:
+    """The papers' generator: walls drawn with replacement, then agent and goal on free cells.
+
+    `goal_distance` picks the goal among the free cells, from the nearest (0) to the farthest (1)
+    with walls ignored. Drawn uniformly, it gives the same levels as None.
+    """
+    empty, inner = _room(side)
+    uniform = rng.random(draws + 3)
+    cells = empty.copy()
+    cells[inner[(uniform[3:] * len(inner)).astype(int)]] = WALL
+    free = (cells == FLOOR).nonzero()[0]
+    if len(free) < 2:
+        free = inner
+    place, heading, other = uniform[:3].tolist()
+    start = int(place * len(free))
+    if goal_distance is None:
+        goal = free[(start + 1 + int(other * (len(free) - 1))) % len(free)]
+    else:
+        y, x = np.divmod(free, side + 2)
+        distances = abs(x - x[start]) + abs(y - y[start]) + rng.random(len(free))
+        others = free[distances.argsort()[1:]]
+        goal = others[min(int(goal_distance * len(others)), len(others) - 1)]
+    cells[free[start]], cells[goal] = AGENT + int(4 * heading), GOAL
+    return cells.reshape(side + 2, side + 2)
+
+
+def level_of(task: Task, side: int) -> np.ndarray:
+    """The level that a task of either space stands for."""
+    if np.ndim(task.params) != 1:
+        return task.params
+    draws, goal_distance = task.params
+    return generate(side, round(draws), np.random.default_rng(task.seed), goal_distance)
+
+
+def _level_columns(grid: np.ndarray) -> dict[str, float | str]:
+    moves = levels.path_length(grid)
+    return {
+        "grid": levels.to_text(grid, "/"),
+        "walls": levels.count_walls(grid),
+        "path_length": moves or 0,
+        "solvable": int(moves is not None),
+    }
+
+
+def _check_size(side: int, walls: int) -> None:
+    largest = levels.LARGEST_SIDE - 2
+    require(side in range(2, largest + 1), f"side must be 2 to {largest}, not {side!r}")
+    require(walls in range(MOST_DRAWS + 1), f"walls must be 0 to {MOST_DRAWS}, not {walls!r}")
+
+
+def _drop_on_floor(cells: np.ndarray, inner: np.ndarray, code: int, rng: Any) -> None:
+    free = inner[cells[inner] == FLOOR]
+    if not len(free):
+        free = inner[(cells[inner] < AGENT) & (cells[inner] != GOAL)]
+    cells[free[rng.integers(len(free))]] = code
+
+
+class MazeSpace(TaskSpace):
+    """All levels. New ones are `side` cells square, within their outer wall.
+
+    `sample` makes `walls` wall draws, or with `vary_walls` any number up to that.
+    """
+
+    def __init__(
+        self, side: int = 13, walls: int = 25, vary_walls: bool = False, edits: int = 5
+    ) -> None:
+        _check_size(side, walls)
+        require(1 <= edits <= MOST_DRAWS, f"edits must be 1 to {MOST_DRAWS}, not {edits}")
+        self.side, self.walls = int(side), int(walls)
+        self.vary_walls, self.edits = vary_walls, edits
+        self.design_cells = self.side**2
+        self.design_length = self.walls + 2
+
+    def sample(self, rng: np.random.Generator) -> Task:
+        draws = int(rng.random() * (self.walls + 1)) if self.vary_walls else self.walls
+        return levels.as_task(generate(self.side, draws, rng))
+
+    def simplest(self, rng: np.random.Generator) -> Task:
+        """An empty room."""
+        return levels.as_task(generate(self.side, 0, rng))
+
+    def task(self, params: Any, rng: np.random.Generator | None = None, tag: Any = None) -> Task:
+        """The task of a text grid, a Path or an array of codes."""
+        return levels.as_task(levels.read_level(params), tag)
+
+    def contains(self, task: Task) -> bool:
+        return levels.is_level(task.params)
+
+    def mutate(self, task: Task, rng: np.random.Generator) -> Task:
+        """ACCEL's edits: a few cells each become wall, floor or the goal."""
+        grid = task.params
+        cells = grid.flatten()
+        inner = np.arange(grid.size).reshape(grid.shape)[1:-1, 1:-1].ravel()
+        agent = int(cells.max())
+        edited = dict.fromkeys(inner[rng.integers(len(inner), size=self.edits)].tolist())
+        for cell, code in zip(edited, rng.choice((WALL, FLOOR, GOAL), len(edited)), strict=True):
+            if code == GOAL:
+                cells[cells == GOAL] = FLOOR
+            cells[cell] = code
+        for code in (GOAL, agent):
+            if code not in cells:
+                _drop_on_floor(cells, inner, code, rng)
+        return levels.as_task(cells.reshape(grid.shape))
+
+    def design(self, choices: Sequence[int], rng: np.random.Generator) -> Task:
+        """The level with walls on these cells, but for the last two: the goal, then the agent."""
+        require(len(choices) >= 2, "a design needs at least two cells: the goal's and the agent's")
+        cells, places = self._draft(choices, len(choices) - 2)
+        agent = AGENT + int(rng.integers(4))
+        if places[-1] == places[-2]:
+            _drop_on_floor(cells, _room(self.side)[1], agent, rng)
+        else:
+            cells[places[-1]] = agent
+        return levels.as_task(cells.reshape(self.side + 2, -1))
+
+    def canvas(self, choices: Sequence[int]) -> np.ndarray:
+        """What a designer sees before its next choice: MiniGrid's codes, as (x, y, channel)."""
+        cells, _ = self._draft(choices, self.walls)
+        return levels.ENCODING.take(cells.reshape(self.side + 2, -1).T, axis=0)
+
+    def _draft(self, choices: Sequence[int], walls: int) -> tuple[np.ndarray, np.ndarray]:
+        """The room with its walls and, once it is chosen, its goal; and where the choices lie."""
+        empty, inner = _room(self.side)
+        chosen = np.asarray(choices, int)
+        in_range = ((chosen >= 0) & (chosen < len(inner))).all()
+        require(in_range, f"a design's cells are numbered 0 to {len(inner) - 1}")
+        cells, places = empty.copy(), inner[chosen]
+        cells[places[:walls]] = WALL
+        cells[places[walls : walls + 1]] = GOAL
+        return cells, places
+
+    def columns(self, task: Task) -> dict[str, float | str]:
+        return _level_columns(task.params)
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "maze", **self._settings()}
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("side", "walls", "vary_walls", "edits")}
+
+    def __repr__(self) -> str:
+        return f"MazeSpace({', '.join(f'{k}={v}' for k, v in self._settings().items())})"
+
+
+class MazeBox(BoxSpace):
+    """The arguments of `generate`. A task's seed makes its level."""
+
+    def __init__(self, side: int = 13, walls: int = 60) -> None:
+        _check_size(side, walls)
+        super().__init__(dict(zip(SETTINGS, [(0, walls), (0, 1)], strict=True)))
+        self.side = side
+
+    def columns(self, task: Task) -> dict[str, float | str]:
+        """The settings and the level that they made. A test level has no settings."""
+        is_level = np.ndim(task.params) == 2
+        settings = dict.fromkeys(SETTINGS, np.nan) if is_level else super().columns(task)
+        return {**settings, **_level_columns(level_of(task, self.side))}
