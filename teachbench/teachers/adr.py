@@ -1,0 +1,93 @@
+"""ADR (OpenAI et al., 2019): grow a box wherever the student does well on its faces."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.teachers.base import Knowledge
+from teachbench.teachers.box import BoxTeacher, require_at_least, require_positive, require_share
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A task's tag: the faces that it lay on when it was drawn."""
+
+    on_faces: np.ndarray
+
+
+class Adr(BoxTeacher):
+    """Automatic domain randomisation. Arrays over faces have the lower ones in their first row."""
+
+    requires = ("box", "return_range", "success_threshold")
+    uses = ("easy_start",)
+    presets: ClassVar = {"teachdeeprl": {"boundary_share": 0.5}}
+
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        shrink_below: float | None = None,
+        grow_above: float | None = None,
+        boundary_share: float = 0.7,
+        queue_length: int = 10,
+        step: float = 0.1,
+        relative_step: bool = False,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        self.shrink_below = self.like_walker_return(0) if shrink_below is None else shrink_below
+        self.grow_above = self.like_walker_return(180) if grow_above is None else grow_above
+        require(
+            self.shrink_below < self.grow_above,
+            f"shrink_below ({self.shrink_below:g}) must be below grow_above ({self.grow_above:g})",
+        )
+        require_share(boundary_share=boundary_share)
+        require_at_least(1, queue_length=queue_length)
+        require_positive(step=step)
+        self.boundary_share, self.queue_length = boundary_share, queue_length
+        self.strides = step * (space.widths if relative_step else np.ones(space.dims))
+        self.faces = np.tile(self.initial_mean(), (2, 1))
+        self.queued = np.zeros(self.faces.shape, int)
+        self.totals = np.zeros(self.faces.shape)
+        self.moved = True
+
+    def sample(self) -> Task:
+        low, high = self.faces
+        params = low + (high - low) * self.rng.random(self.space.dims)
+        if self.rng.random() < self.boundary_share:
+            dim = self.rng.integers(self.space.dims)
+            if low[dim] > self.space.low[dim] or high[dim] < self.space.high[dim]:
+                params[dim] = self.faces[self.rng.integers(2), dim]
+        return self.space.task(params, self.rng, Probe(params == self.faces))
+
+    def update(self, episode: Episode) -> None:
+        params, total_reward = self.read(episode)
+        credited = params == self.faces
+        if isinstance(tag := episode.task.tag, Probe):
+            # A late probe still speaks for a face that has moved once since, but no further.
+            credited |= tag.on_faces & (np.abs(params - self.faces) < 1.5 * self.strides)
+        self.queued += credited
+        self.totals += credited * total_reward
+        for side, dim in zip(*(self.queued == self.queue_length).nonzero(), strict=True):
+            self._move(side, dim, self.totals[side, dim] / self.queue_length)
+            self.queued[side, dim] = self.totals[side, dim] = 0
+
+    def _move(self, side: int, dim: int, mean_return: float) -> None:
+        outward = int(mean_return >= self.grow_above) - int(mean_return <= self.shrink_below)
+        before, stride = self.faces[side, dim], outward * self.strides[dim]
+        if side == 0:
+            after = np.clip(before - stride, self.space.low[dim], self.faces[1, dim])
+        else:
+            after = np.clip(before + stride, self.faces[0, dim], self.space.high[dim])
+        self.faces[side, dim] = after
+        self.moved |= bool(after != before)
+
+    def snapshot(self) -> dict[str, Any] | None:
+        if not self.moved:
+            return None
+        self.moved = False
+        return {"kind": "box", "low": self.faces[0].tolist(), "high": self.faces[1].tolist()}

@@ -1,0 +1,193 @@
+"""CURROT (Klink et al., 2022): transport particles toward the target while returns stay high."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from teachbench.state import Stateful
+from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.teachers.base import Knowledge
+from teachbench.teachers.box import BoxTeacher, require_at_least, require_positive
+
+_JITTER = 0.001
+_WIDEST_NOISE = 0.25
+_LENGTH_SCALE = 0.3
+_CANDIDATES = 100
+_SLICES = 50
+_KERNEL_ROWS = 128  # So many rows of the kernel matrix stay in the cache.
+
+
+def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each point, its own one of the others, at the least total squared distance."""
+    return linear_sum_assignment(cdist(points, others, "sqeuclidean"))[1]
+
+
+def _directions(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    vectors = rng.standard_normal(shape)
+    return vectors / np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None]
+
+
+def sliced_displacement(
+    points: np.ndarray, targets: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each point's way to the target of its own rank, averaged over random projections."""
+    slices = _directions((_SLICES, points.shape[1]), rng)
+    seen = slices @ points.T
+    wanted = np.empty_like(seen)
+    np.put_along_axis(wanted, seen.argsort(), np.sort(slices @ targets.T), axis=1)
+    return (wanted - seen).T @ slices * (points.shape[1] / _SLICES)
+
+
+class ReturnModel:
+    """Nadaraya-Watson regression with a Gaussian kernel. A result is a point, then its return."""
+
+    def __init__(self, results: np.ndarray, length_scale: float) -> None:
+        self.centre, self.length_scale = results[:, :-1].mean(axis=0), length_scale
+        known = (results[:, :-1] - self.centre) / length_scale
+        # A query's own squared length is common to all its weights, so it is left out.
+        self.keys = np.vstack([known.T, -(known**2).sum(axis=1) / 2]).astype(np.float32)
+        self.values = np.column_stack([results[:, -1], np.ones(len(known))]).astype(np.float32)
+
+    def predict(self, points: np.ndarray) -> np.ndarray:
+        queries = np.ones((points[..., 0].size, len(self.keys)), np.float32)
+        queries[:, :-1] = (points.reshape(len(queries), -1) - self.centre) / self.length_scale
+        sums = np.empty((len(queries), 2))
+        for first in range(0, len(queries), _KERNEL_ROWS):
+            logs = queries[first : first + _KERNEL_ROWS] @ self.keys
+            logs -= logs.max(axis=1, keepdims=True)
+            logs.clip(-60, 0, out=logs)  # Subnormal weights would be slow.
+            sums[first : first + _KERNEL_ROWS] = np.exp(logs, out=logs) @ self.values
+        return (sums[:, 0] / sums[:, 1]).reshape(points.shape[:-1])
+
+
+class SuccessBuffer(Stateful):
+    """The best results until their median is enough, and from then on the best placed."""
+
+    def __init__(self, size: int, dims: int, required_return: float) -> None:
+        self.size, self.required_return = size, required_return
+        self.results = np.zeros((0, dims + 1))
+        """Worst first."""
+        self.is_searching = True
+
+    @property
+    def median(self) -> float:
+        return self.results[len(self.results) // 2, -1] if len(self.results) else -np.inf
+
+    def add(self, results: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Take in the results that are good enough, and give back the others."""
+        enters = results[:, -1] >= (self.median if self.is_searching else self.required_return)
+        if self.is_searching:
+            replaceable = len(self.results) // 2 + 1
+        else:
+            replaceable = int((self.results[:, -1] < self.required_return).sum())
+        kept = np.vstack([self.results[min(enters.sum(), replaceable) :], results[enters]])
+        if len(kept) > self.size and not self.is_searching:
+            kept = kept[_match(targets, kept[:, :-1])]
+        self.results = kept[kept[:, -1].argsort(kind="stable")][-self.size :]
+        self.is_searching &= bool(self.median <= self.required_return)
+        return results[~enters]
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """As many entries as it can hold. While searching, from the better half, by return."""
+        if not self.is_searching:
+            return rng.choice(self.results, self.size)
+        better = self.results[len(self.results) // 2 :]
+        odds = better[:, -1] - better[0, -1]
+        return rng.choice(better, self.size, p=odds / odds.sum() if odds.any() else None)
+
+
+class Currot(BoxTeacher):
+    """The target is uniform. Points are raw coordinates of the dimensions that have a width."""
+
+    requires = ("box", "return_range", "success_threshold")
+    presets: ClassVar = {"teachdeeprl": {}}
+
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        particles: int = 500,
+        period: int = 50,
+        required_return: float | None = None,
+        distance: float = 0.05,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(1, particles=particles, period=period)
+        require_positive(distance=distance)
+        if required_return is None:
+            required_return = self.like_walker_return(180)
+        self.period, self.required_return = period, required_return
+        dims = self.count_free_dims()
+        self.low, self.high = space.low[self.free], space.high[self.free]
+        self.radius = float(np.sqrt(distance * np.linalg.norm(space.widths)))
+        self.successes = SuccessBuffer(particles, dims, required_return)
+        self.failures = np.zeros((0, dims + 1))
+        self.keeps_failures = False
+        self.lowest_return = required_return - 1e-9
+        self.particles = self._targets()
+        self.recent: list[np.ndarray] = []
+
+    def _targets(self) -> np.ndarray:
+        return self.rng.uniform(self.low, self.high, (self.successes.size, len(self.low)))
+
+    def sample(self) -> Task:
+        particle = self.particles[self.rng.integers(len(self.particles))]
+        unit = (particle - self.low) / (self.high - self.low)
+        return self.unit_task(unit + self.rng.normal(0, _JITTER, len(unit)))
+
+    def update(self, episode: Episode) -> None:
+        params, total_reward = self.read(episode)
+        self.lowest_return = min(self.lowest_return, total_reward)
+        self.recent.append(np.append(params[self.free], total_reward))
+        if len(self.recent) < self.period:
+            return
+        rejected = self.successes.add(np.array(self.recent), self._targets())
+        self.recent = []
+        if self.keeps_failures:
+            self.failures = np.vstack([self.failures, rejected])[-len(self.particles) :]
+        results = np.vstack([self.successes.results, self.failures])
+        model = ReturnModel(results, _LENGTH_SCALE * self.radius)
+        predicted = model.predict(self.particles)
+        self.keeps_failures |= bool(predicted.mean() >= self.required_return)
+        self._repair(predicted < self.required_return)
+        self._move(model, sliced_displacement(self.particles, self._targets(), self.rng))
+
+    def _repair(self, failing: np.ndarray) -> None:
+        entries = self.successes.draw(self.rng)
+        shortfall = np.maximum(self.required_return - entries[:, -1:], 0)
+        if shortfall.any():
+            shortfall /= self.required_return - self.lowest_return
+        spread = (_JITTER + _WIDEST_NOISE * shortfall) * (self.high - self.low)
+        copies = self.rng.normal(entries[:, :-1], spread).clip(self.low, self.high)
+        self.particles[failing] = copies[_match(self.particles[failing], copies)]
+
+    def _move(self, model: ReturnModel, displacement: np.ndarray) -> None:
+        """Take the candidate nearest the destination that is predicted to do, or else the best."""
+        candidates = self._candidates(displacement, model.predict(self.particles))
+        gaps = candidates - (self.particles + displacement)[:, None]
+        order = np.einsum("pcd,pcd->pc", gaps, gaps).argsort()
+        waiting = everyone = np.arange(len(order))
+        predicted = np.full(order.shape, -np.inf)
+        # Nearest first, since a particle that has found one need not look further.
+        for ranks in (slice(1), slice(1, 8), slice(8, 32), slice(32, None)):
+            tried = candidates[waiting[:, None], order[waiting, ranks]]
+            predicted[waiting, ranks] = model.predict(tried)
+            waiting = waiting[predicted[waiting].max(axis=1) <= self.required_return]
+            if not len(waiting):
+                break
+        chosen = np.where(predicted > self.required_return, np.inf, predicted).argmax(axis=1)
+        self.particles = candidates[everyone, order[everyone, chosen]]
+
+    def _candidates(self, displacement: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Uniform in a ball around each particle: its forward half, unless the particle fails."""
+        count, dims = self.particles.shape
+        directions = _directions((count, _CANDIDATES, dims), self.rng)
+        reach = np.minimum(self.radius, np.linalg.norm(displacement, axis=1, keepdims=True))
+        lengths = reach * self.rng.random((count, _CANDIDATES)) ** (1 / dims)
+        backward = np.einsum("pcd,pd->pc", directions, displacement) < 0
+        lengths[backward & (predicted >= self.required_return)[:, None]] *= -1
+        return (self.particles[:, None] + lengths[..., None] * directions).clip(self.low, self.high)

@@ -1,0 +1,131 @@
+"""GoalGAN (Florensa et al., 2018): a GAN learns to generate tasks of intermediate difficulty."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.teachers.base import Knowledge
+from teachbench.teachers.box import INITIAL_SPREAD, BoxTeacher, require_at_least, require_share
+from teachbench.teachers.perceptron import Perceptron
+
+_BATCH = 64
+_PRETRAINING_TASKS = 1_000
+_PRETRAINING_ITERATIONS = 500
+_HARDEST, _EASIEST = 0.25, 0.75
+_ARCHIVE_SPACING = 0.01
+_ARCHIVE_SIZE = 10_000
+_OPEN_TRIALS = 10_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The tag that all plays of one generated task share."""
+
+    number: int
+
+
+class GoalGan(BoxTeacher):
+    """Both networks see a task as its unit coordinates less ½."""
+
+    requires = ("box", "success_threshold")
+    uses = ("easy_start",)
+    presets: ClassVar = {"teachdeeprl": {"replay_share": 0.2, "pretrain": False}}
+
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        noise: float = 0.1,
+        tasks_per_update: int = 100,
+        replay_share: float = 0.1,
+        plays_per_task: int = 2,
+        iterations: int = 250,
+        pretrain: bool = True,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_share(noise=noise, replay_share=replay_share)
+        require_at_least(1, tasks_per_update=tasks_per_update, iterations=iterations)
+        require_at_least(2, plays_per_task=plays_per_task)
+        self.noise, self.replay_share, self.iterations = noise, replay_share, iterations
+        self.tasks_per_update, self.plays_per_task = tasks_per_update, plays_per_task
+        self.dims = self.count_free_dims()
+        self.generator = Perceptron((self.dims, 256, 256, self.dims), 0.0, self.rng)
+        self.discriminator = Perceptron((self.dims, 128, 128, 1), 0.1, self.rng)
+        self.pretrain_at = self.to_unit(self.initial_mean()) if pretrain else None
+        self.trials = 0
+        self.repeats: list[Task] = []
+        self.outcomes: dict[int, list[bool]] = {}
+        self.labelled: list[tuple[np.ndarray, bool]] = []
+        self.archive = np.zeros((0, space.dims))
+
+    def sample(self) -> Task:
+        if self.pretrain_at is not None:  # Put off until now, so that making a teacher is quick.
+            easy = self.rng.normal(
+                self.pretrain_at, INITIAL_SPREAD, (_PRETRAINING_TASKS, self.dims)
+            )
+            self.train(easy.clip(0, 1), np.ones(len(easy), bool), _PRETRAINING_ITERATIONS)
+            self.pretrain_at = None
+        if self.repeats:
+            return self.repeats.pop()
+        noise = self.rng.normal(0, self.noise, self.dims)
+        if len(self.archive) and self.rng.random() < self.replay_share:
+            return self.unit_task(self.to_unit(self.rng.choice(self.archive)) + noise)
+        output = self.generator.forward(self.rng.standard_normal((1, self.dims)))[-1][0]
+        unit = 0.5 + np.tanh(output) + noise
+        self.trials += 1
+        self.repeats = [
+            self.unit_task(unit, Trial(self.trials)) for _ in range(self.plays_per_task)
+        ]
+        return self.repeats.pop()
+
+    def update(self, episode: Episode) -> None:
+        params, _ = self.read(episode)
+        if not isinstance(trial := episode.task.tag, Trial):
+            return
+        outcomes = self.outcomes.setdefault(trial.number, [])
+        outcomes.append(self.succeeded(episode))
+        if len(outcomes) == self.plays_per_task:
+            del self.outcomes[trial.number]
+            self._label(params, sum(outcomes) / len(outcomes))
+        elif len(self.outcomes) > _OPEN_TRIALS:  # The oldest was abandoned.
+            del self.outcomes[next(iter(self.outcomes))]
+
+    def _label(self, params: np.ndarray, success_rate: float) -> None:
+        if success_rate > _EASIEST:
+            self._archive(params)
+        self.labelled.append((self.to_unit(params), _HARDEST <= success_rate <= _EASIEST))
+        if len(self.labelled) == self.tasks_per_update:
+            units, labels = map(np.array, zip(*self.labelled, strict=True))
+            self.labelled = []
+            if labels.any():
+                self.train(units, labels, self.iterations)
+
+    def _archive(self, params: np.ndarray) -> None:
+        spacing = _ARCHIVE_SPACING * np.linalg.norm(self.space.widths)
+        if (cdist(params[None], self.archive) <= spacing).any():
+            return
+        if len(self.archive) < _ARCHIVE_SIZE:
+            self.archive = np.vstack([self.archive, params])
+        else:
+            self.archive[self.rng.integers(_ARCHIVE_SIZE)] = params
+
+    def train(self, units: np.ndarray, labels: np.ndarray, iterations: int) -> None:
+        """Least-squares GAN: D aims at 1 on tasks labelled true, and at -1 on all others."""
+        generator, discriminator = self.generator, self.discriminator
+        for iteration in range(iterations):
+            batch = (iteration * _BATCH + np.arange(_BATCH)) % len(units)
+            generated = generator.forward(self.rng.standard_normal((_BATCH, self.dims)))
+            fakes = np.tanh(generated[-1])
+
+            judged = discriminator.forward(np.concatenate([units[batch] - 0.5, fakes]))
+            aims = np.concatenate([2.0 * labels[batch] - 1, np.full(_BATCH, -1)])[:, None]
+            discriminator.descend(judged, 2 * (judged[-1] - aims) / len(aims))
+
+            judged = discriminator.forward(fakes)
+            in_fakes = discriminator.backward(judged, 2 * (judged[-1] - 1) / _BATCH)[0]
+            generator.descend(generated, in_fakes * (1 - fakes**2))
