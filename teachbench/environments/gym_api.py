@@ -41,8 +41,10 @@ def _read_actions(actions: Any, shape: tuple[int, ...] | None) -> np.ndarray:
         array = np.asarray(actions)
     except ValueError:
         raise InputError(f"actions must be numbers of shape {shape}") from None
-    require(array.dtype.kind in "fiub", f"actions must be numbers of shape {shape}")
-    require(array.shape == shape, f"actions must have shape {shape}, not {array.shape}")
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"actions must be numbers of shape {shape}")
+    if array.shape != shape:
+        raise InputError(f"actions must have shape {shape}, not {array.shape}")
     return array
 
 
@@ -132,7 +134,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         slots = mask.nonzero()[0].tolist()
         tasks: list[Task] = [self._batch.read_task(requests[i], self.np_random) for i in slots]
         self._batch.start(slots, tasks, **options)
-        started = np.full(self.num_envs, None)
+        started = np.empty(self.num_envs, object)
         for slot, task in zip(slots, tasks, strict=True):
             self._requests[slot], started[slot] = requests[slot], task
         self._ended = self._ended & ~mask
@@ -149,7 +151,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         if mode is AutoresetMode.NEXT_STEP and waiting.any():
             info = self._start(waiting, self._requests)
         elif mode is AutoresetMode.SAME_STEP and self._ended.any():
-            last = np.full(self.num_envs, None)
+            last = np.empty(self.num_envs, object)
             for slot in self._ended.nonzero()[0]:
                 last[slot] = self._show(self._batch.observations[slot])
             info = {"final_obs": last, "_final_obs": self._ended}

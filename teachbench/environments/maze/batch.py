@@ -41,6 +41,14 @@ def _read_settings(value: Any) -> np.ndarray:
     return vector
 
 
+def _read_actions(actions: np.ndarray) -> np.ndarray:
+    is_whole = actions.dtype.kind != "f" or (actions % 1 == 0).all()
+    if not (is_whole and actions[actions.argmin()] >= 0 and actions[actions.argmax()] < _ACTIONS):
+        wrong = actions[~np.isin(actions, range(_ACTIONS))][0]
+        raise InputError(f"an action is a whole number from 0 to {_ACTIONS - 1}, not {wrong}")
+    return np.ascontiguousarray(actions, np.int64)
+
+
 class Mazes(Batch):
     """A task is a level, or generator settings that make a level `side` cells square.
 
@@ -103,15 +111,10 @@ class Mazes(Batch):
         size = self.size
         if actions.shape != (size,) or repeats.shape != (size,):
             raise InputError(f"actions must have shape {(size,)}, not {actions.shape}")
-        is_whole = actions.dtype.kind != "f" or np.isin(actions, range(_ACTIONS)).all()
-        codes = np.ascontiguousarray(actions, np.int64) if is_whole else None
-        if codes is None or codes.view(np.uint64).max() >= _ACTIONS:
-            wrong = actions[~np.isin(actions, range(_ACTIONS))][0]
-            raise InputError(f"an action is a whole number from 0 to {_ACTIONS - 1}, not {wrong}")
         outcome = Outcome(
             np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int)
         )
-        self.engine.step(codes, repeats, self.observations, outcome)
+        self.engine.step(_read_actions(actions), repeats, self.observations, outcome)
         return outcome
 
     def structure(self, rows: np.ndarray) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import codecs
 import os
 import re
 import zlib
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,13 @@ _CODES = bytes(range(len(CHARACTERS)))
 _TO_TEXT = bytes.maketrans(_CODES, CHARACTERS.encode())
 _TO_CODES = bytes.maketrans(CHARACTERS.encode(), _CODES)
 _UNLIMITED = bytes([FLOOR, WALL, LAVA, LOCKED])
+_AGENTS = range(AGENT, AGENT + 4)
+_CASTS = {
+    bytes(order)
+    for agent in _AGENTS
+    for cast in ((agent, GOAL), (agent, GOAL, KEY))
+    for order in permutations(cast)
+}
 _SINGLE = {"agent": ">v<^", "goal": "G", "key": "K"}
 _LEGEND = "# wall, . floor, G goal, L lava, K key, D locked door, and > v < ^ for the agent"
 _TOO_LARGE = f"a maze is at most {LARGEST_SIDE} x {LARGEST_SIDE} cells, with its outer wall"
@@ -42,12 +50,8 @@ def is_level(grid: Any) -> bool:
     """Whether this is a level as it stands. It takes microseconds, unlike `read_level`."""
     if not (isinstance(grid, np.ndarray) and grid.dtype == np.uint8 and grid.ndim == 2):
         return False
-    if not grid.size or max(grid.shape) > LARGEST_SIDE:
-        return False
-    cells = grid.tobytes()
-    singles = sorted(cells.translate(None, _UNLIMITED))
-    has_agent = singles and AGENT <= singles[-1] < AGENT + 4
-    return bool(has_agent) and singles[:-1] in ([GOAL], [GOAL, KEY]) and _is_walled(grid)
+    is_complete = grid.tobytes().translate(None, _UNLIMITED) in _CASTS
+    return is_complete and max(grid.shape) <= LARGEST_SIDE and _is_walled(grid)
 
 
 def _is_walled(grid: np.ndarray) -> bool:
@@ -58,7 +62,7 @@ def _is_walled(grid: np.ndarray) -> bool:
 
 def as_task(grid: np.ndarray, tag: Any = None) -> Task:
     """Nothing in a level is random, so the seed is its hash: equal levels are equal tasks."""
-    grid.flags.writeable = False
+    grid.setflags(write=False)
     return Task(grid, zlib.crc32(grid.tobytes(), grid.shape[1]) >> 1, tag)
 
 
@@ -70,7 +74,9 @@ def to_text(grid: np.ndarray, separator: str = "\n") -> str:
 def from_text(text: str, source: str = "the maze") -> np.ndarray:
     """Rows are lines, or are joined by "/". A missing outer wall is added."""
     require(len(text) <= _LARGEST_TEXT, f"{source} is too large: {_TOO_LARGE}")
-    lines = [line.strip() for line in re.split(r"\r\n|[\r\n/]", text.lstrip("\ufeff"))]
+    lines = [line.strip() for line in re.split(r"\r\n?|\n", text.lstrip("\ufeff"))]
+    if sum(map(bool, lines)) == 1:
+        lines = [row for line in lines for row in line.split("/")]
     filled = [number for number, line in enumerate(lines, 1) if line]
     require(filled, f"{source}, line 1: there is no grid")
     first, last = filled[0], filled[-1]
@@ -169,7 +175,6 @@ def _selector(*codes: int) -> bytes:
     return bytes(ord("1") if code in codes else ord("0") for code in range(256))
 
 
-_AGENTS = range(AGENT, AGENT + 4)
 _LAYERS = [_selector(*codes) for codes in (_AGENTS, [GOAL], [KEY], [LOCKED], [FLOOR])]
 
 

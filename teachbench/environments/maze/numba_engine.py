@@ -1,4 +1,4 @@
-"""MiniGrid's rules and view, compiled."""
+"""MiniGrid's rules and view, compiled. A slot's cells lie in one row, line after line."""
 
 import numpy as np
 
@@ -14,83 +14,108 @@ from teachbench.environments.maze.levels import (
     LOCKED,
     OPEN,
     WALL,
-    find_agent,
 )
 from teachbench.interfaces import Outcome
 from teachbench.state import Stateful
 
 LEFT, RIGHT, FORWARD, PICK_UP, DROP, TOGGLE = range(6)
 X, Y, HEADING, HELD, STEPS, LIMIT, WIDTH, HEIGHT = range(8)
-_DX, _DY = (1, 0, -1, 0), (0, 1, 0, -1)
+_DX, _DY = np.array([1, 0, -1, 0]), np.array([0, 1, 0, -1])
+_PACKED = (ENCODING @ [1, 1 << 8, 1 << 16]).astype(np.uint32)
 
 
 @inlined
 def _act(cells: np.ndarray, agent: np.ndarray, action: int) -> int:
     """Take one action. Returns the cell that the agent walked onto, or else FLOOR."""
     x, y = agent[X] + _DX[agent[HEADING]], agent[Y] + _DY[agent[HEADING]]
-    ahead = cells[y, x]
-    if action == LEFT:
-        agent[HEADING] = (agent[HEADING] + 3) & 3
-    elif action == RIGHT:
-        agent[HEADING] = (agent[HEADING] + 1) & 3
-    elif action == FORWARD and ahead in (FLOOR, GOAL, LAVA, OPEN):
+    at = y * agent[WIDTH] + x
+    ahead = cells[at]
+    agent[HEADING] = (agent[HEADING] + (action == RIGHT) - (action == LEFT)) & 3
+    if action == FORWARD and (ahead == FLOOR or ahead in (GOAL, LAVA, OPEN)):
         agent[X], agent[Y] = x, y
         return ahead
-    elif (action == PICK_UP and ahead == KEY) or (action == DROP and ahead == FLOOR):
-        agent[HELD], cells[y, x] = ahead, agent[HELD]
-    elif action == TOGGLE and ahead == OPEN:
-        cells[y, x] = CLOSED
-    elif action == TOGGLE and (ahead == CLOSED or (ahead == LOCKED and agent[HELD] == KEY)):
-        cells[y, x] = OPEN
+    if (ahead == KEY and action == PICK_UP) or (agent[HELD] and ahead == FLOOR and action == DROP):
+        agent[HELD], cells[at] = ahead, agent[HELD]
+    elif ahead == OPEN and action == TOGGLE:
+        cells[at] = CLOSED
+    elif (ahead == CLOSED or (ahead == LOCKED and agent[HELD] == KEY)) and action == TOGGLE:
+        cells[at] = OPEN
     return FLOOR
 
 
 @inlined
-def _occlude(window: np.ndarray, seen: np.ndarray) -> None:
-    """Sight spreads from the agent sideways and ahead, row by row, but not past what is shut."""
-    view = len(window)
-    seen[:] = False
-    seen[view // 2, view - 1] = True
+def _offset(agent: np.ndarray, heading: int, distance: int) -> int:
+    """How far along the row that many cells lead. Beyond the outer wall is that wall again."""
+    x = min(max(agent[X] + _DX[heading & 3] * distance, 0), agent[WIDTH] - 1)
+    y = min(max(agent[Y] + _DY[heading & 3] * distance, 0), agent[HEIGHT] - 1)
+    return (y - agent[Y]) * agent[WIDTH] + x - agent[X]
+
+
+@inlined
+def _write(row: np.ndarray, pixel: int, packed: int) -> None:
+    for channel in range(3):
+        row[np.uint64(3 * pixel + channel)] = packed >> 8 * channel  # Unsigned is quicker.
+
+
+@inlined
+def _occlude(cells: np.ndarray, scratch: np.ndarray, row: np.ndarray) -> None:
+    """Sight spreads from the agent sideways and ahead, line by line, but not past what is shut."""
+    across, along, seen, seen_next = scratch[0], scratch[1], scratch[2], scratch[3]
+    view = len(seen)
+    for i in range(view):
+        seen_next[i] = i == view // 2
     for j in range(view - 1, -1, -1):
+        for i in range(view):
+            seen[i], seen_next[i] = seen_next[i], False
         for first, step in ((0, 1), (view - 1, -1)):
             for count in range(view - 1):
                 i = first + step * count
-                if seen[i, j] and window[i, j] not in (WALL, LOCKED, CLOSED):
-                    seen[i + step, j] = True
-                    if j > 0:
-                        seen[i + step, j - 1] = seen[i, j - 1] = True
+                if seen[i] and cells[across[i] + along[j]] not in (WALL, LOCKED, CLOSED):
+                    seen[i + step] = seen_next[i + step] = seen_next[i] = True
+        for i in range(view):
+            if not seen[i]:
+                _write(row, i * view + j, 0)
 
 
 @inlined
 def _observe(
-    cells: np.ndarray,
-    agent: np.ndarray,
-    see_through: bool,
-    window: np.ndarray,
-    seen: np.ndarray,
-    row: np.ndarray,
+    cells: np.ndarray, agent: np.ndarray, see_through: bool, scratch: np.ndarray, row: np.ndarray
 ) -> None:
-    """The agent stands in the middle of the window's last row, and faces its first."""
-    view, width, height = len(window), agent[WIDTH], agent[HEIGHT]
-    dx, dy = _DX[agent[HEADING]], _DY[agent[HEADING]]
+    """The agent stands in the middle of the view's last line, and faces its first."""
+    across, along = scratch[0], scratch[1]
+    view, here = len(across), agent[Y] * agent[WIDTH] + agent[X]
     for i in range(view):
-        x = agent[X] + dx * (view - 1) - dy * (i - view // 2)
-        y = agent[Y] + dy * (view - 1) + dx * (i - view // 2)
+        across[i] = here + _offset(agent, agent[HEADING] + 1, i - view // 2)
+        along[i] = _offset(agent, agent[HEADING], view - 1 - i)
+    for i in range(view):
+        nearest = across[i]
         for j in range(view):
-            # Whatever lies outside reads as the nearest cell of the outer wall.
-            window[i, j] = cells[min(max(y, 0), height - 1), min(max(x, 0), width - 1)]
-            x, y = x - dx, y - dy
-    window[view // 2, view - 1] = agent[HELD]
+            _write(row, i * view + j, _PACKED[cells[np.uint64(nearest + along[j])]])
+    _write(row, view // 2 * view + view - 1, _PACKED[agent[HELD]])
+    row[-1] = agent[HEADING]
     if not see_through:
-        _occlude(window, seen)
-    at = 0
-    for i in range(view):
-        for j in range(view):
-            code, visible = window[i, j], seen[i, j]
-            for channel in range(3):
-                row[at + channel] = ENCODING[code, channel] * visible
-            at += 3
-    row[at] = agent[HEADING]
+        _occlude(cells, scratch, row)
+
+
+@kernel
+def _begin(
+    cells: np.ndarray,
+    agents: np.ndarray,
+    see_through: bool,
+    scratch: np.ndarray,
+    observations: np.ndarray,
+    slot: int,
+    limit: int,
+    height: int,
+    width: int,
+) -> None:
+    at, agent = 0, agents[slot]
+    while cells[slot, at] < AGENT:
+        at += 1
+    agent[X], agent[Y], agent[HEADING] = at % width, at // width, cells[slot, at] - AGENT
+    agent[STEPS], agent[LIMIT], agent[WIDTH], agent[HEIGHT] = 0, limit, width, height
+    agent[HELD] = cells[slot, at] = FLOOR
+    _observe(cells[slot], agent, see_through, scratch, observations[slot])
 
 
 @kernel
@@ -98,8 +123,7 @@ def _step(
     cells: np.ndarray,
     agents: np.ndarray,
     see_through: bool,
-    window: np.ndarray,
-    seen: np.ndarray,
+    scratch: np.ndarray,
     observations: np.ndarray,
     actions: np.ndarray,
     repeats: np.ndarray,
@@ -110,7 +134,8 @@ def _step(
 ) -> None:
     for slot in range(len(agents)):
         agent = agents[slot]
-        while steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot]):
+        wanted = repeats[slot] if agent[LIMIT] else 0  # A slot that never started has no cells.
+        while steps[slot] < wanted and not (terminated[slot] or truncated[slot]):
             entered = _act(cells[slot], agent, actions[slot])
             steps[slot] += 1
             agent[STEPS] += 1
@@ -119,38 +144,20 @@ def _step(
             terminated[slot] = entered in (GOAL, LAVA)
             truncated[slot] = agent[STEPS] >= agent[LIMIT]
         if steps[slot]:
-            _observe(cells[slot], agent, see_through, window, seen, observations[slot])
-
-
-@kernel
-def _first_look(
-    cells: np.ndarray,
-    agents: np.ndarray,
-    see_through: bool,
-    window: np.ndarray,
-    seen: np.ndarray,
-    observations: np.ndarray,
-    slot: int,
-) -> None:
-    _observe(cells[slot], agents[slot], see_through, window, seen, observations[slot])
+            _observe(cells[slot], agent, see_through, scratch, observations[slot])
 
 
 class NumbaEngine(Stateful):
     def __init__(self, size: int, view: int, see_through: bool) -> None:
-        self.cells = np.zeros((size, 0, 0), np.uint8)  # It grows to hold the largest level.
+        self.cells = np.zeros((size, 0), np.uint8)  # It grows to hold the largest level.
         self.agents = np.zeros((size, HEIGHT + 1), np.int64)
-        self.sight = see_through, np.zeros((view, view), np.uint8), np.ones((view, view), bool)
+        self.sight = see_through, np.zeros((4, view), np.int64)
 
     def start(self, slot: int, grid: np.ndarray, limit: int, observations: np.ndarray) -> None:
-        (height, width), (_, tallest, widest) = grid.shape, self.cells.shape
-        if height > tallest or width > widest:
-            more = (0, 0), (0, max(0, height - tallest)), (0, max(0, width - widest))
-            self.cells = np.pad(self.cells, more)
-        x, y, heading = find_agent(grid)
-        self.cells[slot, :height, :width] = grid
-        self.cells[slot, y, x] = FLOOR
-        self.agents[slot] = x, y, heading, FLOOR, 0, limit, width, height
-        _first_look(self.cells, self.agents, *self.sight, observations, slot)
+        if (more := grid.size - self.cells.shape[1]) > 0:
+            self.cells = np.pad(self.cells, ((0, 0), (0, more)))
+        self.cells[slot, : grid.size] = grid.ravel()
+        _begin(self.cells, self.agents, *self.sight, observations, slot, limit, *grid.shape)
 
     def step(
         self, actions: np.ndarray, repeats: np.ndarray, observations: np.ndarray, outcome: Outcome
@@ -160,6 +167,6 @@ class NumbaEngine(Stateful):
     def scene(self, slot: int) -> tuple[np.ndarray, bool]:
         """The grid as it stands now, and whether the agent holds the key."""
         x, y, heading, held, _, _, width, height = self.agents[slot].tolist()
-        grid = self.cells[slot, :height, :width].copy()
+        grid = self.cells[slot, : height * width].reshape(height, width).copy()
         grid[y, x] = AGENT + heading
         return grid, held == KEY

@@ -32,25 +32,25 @@ def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None
     uniform = rng.random(draws + 3)
     cells = empty.copy()
     cells[inner[(uniform[3:] * len(inner)).astype(int)]] = WALL
-    free = (cells == FLOOR).nonzero()[0]
+    free = np.logical_not(cells).nonzero()[0]
     if len(free) < 2:
         free = inner
     place, heading, other = uniform[:3].tolist()
     start = int(place * len(free))
     if goal_distance is None:
-        goal = free[(start + 1 + int(other * (len(free) - 1))) % len(free)]
+        goal = free.item((start + 1 + int(other * (len(free) - 1))) % len(free))
     else:
         y, x = np.divmod(free, side + 2)
         distances = abs(x - x[start]) + abs(y - y[start]) + rng.random(len(free))
         others = free[distances.argsort()[1:]]
         goal = others[min(int(goal_distance * len(others)), len(others) - 1)]
-    cells[free[start]], cells[goal] = AGENT + int(4 * heading), GOAL
+    cells[free.item(start)], cells[goal] = AGENT + int(4 * heading), GOAL
     return cells.reshape(side + 2, side + 2)
 
 
 def level_of(task: Task, side: int) -> np.ndarray:
     """The level that a task of either space stands for."""
-    if np.ndim(task.params) != 1:
+    if task.params.ndim == 2:
         return task.params
     draws, goal_distance = task.params
     return generate(side, round(draws), np.random.default_rng(task.seed), goal_distance)
