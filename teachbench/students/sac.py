@@ -5,22 +5,22 @@ temperature.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
-from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium import Space
 from torch import Tensor, nn
-from torch.nn.functional import linear, mse_loss, softplus
+from torch.nn.functional import softplus
 
 from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
 from teachbench.students.normaliser import Normaliser
+from teachbench.students.sac_network import ReluNetwork
 from teachbench.students.sac_replay import Replay
 from teachbench.tasks import draw_seed
 
@@ -45,26 +45,15 @@ PAPER = {
 }
 
 
-class ReluNetwork(nn.Module):
-    """Glorot-uniform weights and zero biases."""
+class Draw(NamedTuple):
+    """Actions from the tanh-squashed Gaussian, with what their gradients need."""
 
-    def __init__(self, sizes: Sequence[int], generator: torch.Generator) -> None:
-        super().__init__()
-        self.layers = []
-        for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-            weight = nn.Parameter(torch.empty(outputs, inputs))
-            bias = nn.Parameter(torch.zeros(outputs))
-            nn.init.xavier_uniform_(weight, generator=generator)
-            self.register_parameter(f"weight{index}", weight)
-            self.register_parameter(f"bias{index}", bias)
-            self.layers.append((weight, bias))
-
-    def forward(self, x: Tensor, frozen: bool = False) -> Tensor:
-        """If `frozen`, gradients reach the input but not the weights."""
-        layers = [(w.detach(), b.detach()) for w, b in self.layers] if frozen else self.layers
-        for weight, bias in layers[:-1]:
-            x = linear(x, weight, bias).relu_()
-        return linear(x, *layers[-1])
+    actions: Tensor
+    log_density: Tensor
+    offset: Tensor
+    """From the mean, before squashing."""
+    log_std_slope: Tensor
+    """With respect to the actor's output."""
 
 
 class SAC(Student):
@@ -130,10 +119,11 @@ class SAC(Student):
             "q2": (observed + motors, 1),
             "value": (observed, 1),
         }
-        self.networks = nn.ModuleDict(
-            {name: ReluNetwork([i, *self.hidden, o], generator) for name, (i, o) in ends.items()}
-        ).to(self.device)
-        self.target = deepcopy(self.networks["value"]).requires_grad_(False)
+        self.networks: Any = nn.ModuleDict()
+        for name, (inputs, outputs) in ends.items():
+            sizes = [inputs, *self.hidden, outputs]
+            self.networks[name] = ReluNetwork(sizes, generator, self.device)
+        self.target = deepcopy(self.networks["value"])
         # Adam treats each weight alone, so one optimiser does the work of the paper's two.
         self.optimiser = torch.optim.Adam(
             self.networks.parameters(), self.learning_rate, fused=True
@@ -168,42 +158,55 @@ class SAC(Student):
             self.normaliser.update(observations[step.learnable])
 
     def _update(self) -> None:
-        actor, q1, q2, value = self.networks.values()
         rows = self.replay.sample(self.batch_size, self.rng)
         size = self.observation_space.shape[0]
         states, following = self._inputs(rows[:, :size]), self._inputs(rows[:, size : 2 * size])
         rest = self._tensor(rows[:, 2 * size :])
-        played, rewards, alive = rest[:, :-2], rest[:, -2:-1], rest[:, -1:]
-
-        fresh, log_density = self._draw(actor(states), self.rng)
-        tried, replayed = torch.cat([states, fresh], 1), torch.cat([states, played], 1)
-        worth = q1(tried, frozen=True)
-        with torch.no_grad():
-            q_target = rewards + self.gamma * alive * self.target(following)
-            value_target = torch.minimum(worth, q2(tried)) - self.ent_coef * log_density
-        actor_loss = (self.ent_coef * log_density - worth).mean()
-        critic_loss = 0.5 * (
-            mse_loss(q1(replayed), q_target)
-            + mse_loss(q2(replayed), q_target)
-            + mse_loss(value(states), value_target)
-        )
-        self.optimiser.zero_grad()
-        (actor_loss + critic_loss).backward()
+        self._set_gradients(states, rest[:, :-2], rest[:, -2:-1], rest[:, -1:], following)
         self.optimiser.step()
-        with torch.no_grad():
-            for slow, fast in zip(self.target.parameters(), value.parameters(), strict=True):
-                slow.lerp_(fast, self.tau)
+        pairs = zip(self.target.parameters(), self.networks["value"].parameters(), strict=True)
+        for slow, fast in pairs:
+            slow.lerp_(fast, self.tau)
 
-    def _draw(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Actions from the tanh-squashed Gaussian, and their log densities."""
+    @torch.inference_mode()
+    def _set_gradients(
+        self, states: Tensor, played: Tensor, rewards: Tensor, alive: Tensor, following: Tensor
+    ) -> None:
+        actor, q1, q2, value = self.networks.values()
+        alpha, count = self.ent_coef, len(states)
+        acting = actor.trace(states)
+        draw = self._draw(acting[-1], self.rng)
+        tried, replayed = torch.cat([states, draw.actions], 1), torch.cat([states, played], 1)
+        judging = q1.trace(tried)
+
+        # Each critic minimises half its mean squared error.
+        q_target = rewards + self.gamma * alive * self.target(following)
+        value_target = torch.minimum(judging[-1], q2(tried)) - alpha * draw.log_density
+        for critic, inputs, target in (
+            (q1, replayed, q_target),
+            (q2, replayed, q_target),
+            (value, states, value_target),
+        ):
+            trace = critic.trace(inputs)
+            critic.set_gradients(trace, (trace[-1] - target) / count)
+
+        # The actor minimises mean(α log π(a) − Q1(s, a)), where a = tanh(mean + offset).
+        q_slope = q1.input_slope(judging)[:, states.shape[1] :]
+        by_mean = 2 * alpha * draw.actions - q_slope * (1 - draw.actions**2)
+        by_spread = (by_mean * draw.offset - alpha) * draw.log_std_slope
+        actor.set_gradients(acting, torch.cat([by_mean, by_spread], 1) / count)
+
+    def _draw(self, outputs: Tensor, rng: np.random.Generator) -> Draw:
         mean, spread = outputs.chunk(2, dim=1)
-        low, high = self.log_std_range
-        log_std = (high + low) / 2 + (high - low) / 2 * spread.tanh()
+        (low, high), place = self.log_std_range, spread.contiguous().tanh()
+        log_std = (high + low) / 2 + (high - low) / 2 * place
         noise = self._tensor(rng.standard_normal(mean.shape, np.float32))
-        raw = mean + log_std.exp() * noise
+        offset = log_std.exp() * noise
+        raw = mean + offset
         gaussian = -0.5 * (noise**2 + math.log(2 * math.pi)) - log_std
-        log_slope = 2 * (math.log(2) - raw - softplus(-2 * raw))  # log(1 - tanh²), stably.
-        return raw.tanh(), (gaussian - log_slope).sum(1, keepdim=True)
+        squashing = 2 * (math.log(2) - raw - softplus(-2 * raw))  # log(1 - tanh²), stably.
+        log_density = (gaussian - squashing).sum(1, keepdim=True)
+        return Draw(raw.tanh(), log_density, offset, (high - low) / 2 * (1 - place**2))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self.device)
@@ -213,11 +216,10 @@ class SAC(Student):
             self.normaliser(observations) if self.normalise_observations else observations
         )
 
-    @torch.inference_mode()
     def _act(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         """Actions in [-1, 1]: drawn, or without a generator the squashed mean."""
         outputs = self.networks["actor"](self._inputs(observations))
-        actions = self._draw(outputs, rng)[0] if rng else outputs.chunk(2, dim=1)[0].tanh()
+        actions = self._draw(outputs, rng).actions if rng else outputs.chunk(2, dim=1)[0].tanh()
         if actions.isnan().any():
             check_finite(self.networks)
         return actions.cpu().numpy()
@@ -232,7 +234,6 @@ class SAC(Student):
 
         return act
 
-    @torch.inference_mode()
     def critic(self, observations: np.ndarray) -> np.ndarray:
         values = self.networks["value"](self._inputs(observations))
         return values[:, 0].cpu().numpy() / self.reward_scale

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -305,13 +306,34 @@ def test_paper_presets_build_the_papers_networks(name, weights):
     assert (student.n_envs, student.action_repeat) == (1, 1)
 
 
-def test_sac_log_density_is_that_of_a_squashed_gaussian():
-    student = make("sac", log_std_range=(-2, 0))
-    actions, log_density = student._draw(torch.tensor([[0.4, 0.0]] * 50), np.random.default_rng(0))
-    squashed = torch.distributions.TransformedDistribution(
-        torch.distributions.Normal(0.4, np.exp(-1)), torch.distributions.TanhTransform()
-    )
-    np.testing.assert_allclose(log_density, squashed.log_prob(actions), atol=1e-4)
+def test_sac_gradients_are_autograds_for_the_papers_losses():
+    student = make("sac", actions=Box(-1, 1, (3,)), ent_coef=0.3, log_std_range=(-3, 1), gamma=0.9)
+    generator = torch.Generator().manual_seed(0)
+    batch = [torch.rand(32, width, generator=generator) for width in (2, 3, 1, 1, 2)]
+    states, played, rewards, alive, following = batch
+    student.target.weight0.mul_(2)
+    noise = torch.tensor(deepcopy(student.rng).standard_normal((32, 3), np.float32))
+    networks = deepcopy(student.networks).requires_grad_()
+    networks.zero_grad()
+    student._set_gradients(*batch)
+
+    actor, q1, q2, value = networks.values()
+    mean, spread = actor(states).chunk(2, dim=1)
+    std = (-3 + 2 * (spread.tanh() + 1)).exp()
+    squash = torch.distributions.TanhTransform(cache_size=1)
+    fresh = squash(mean + std * noise)
+    gaussian = torch.distributions.Normal(mean, std)
+    log_pi = torch.distributions.TransformedDistribution(gaussian, squash).log_prob(fresh)
+    log_pi = log_pi.sum(1, keepdim=True)
+    tried, replayed = torch.cat([states, fresh], 1), torch.cat([states, played], 1)
+    (0.3 * log_pi - q1(tried)).mean().backward(inputs=list(actor.parameters()))
+    q_target = rewards + 0.9 * alive * student.target(following)
+    value_target = (torch.minimum(q1(tried), q2(tried)) - 0.3 * log_pi).detach()
+    errors = q1(replayed) - q_target, q2(replayed) - q_target, value(states) - value_target
+    sum(0.5 * error.square().mean() for error in errors).backward()
+    for ours, autograds in zip(student.networks.parameters(), networks.parameters(), strict=True):
+        assert autograds.grad.any()
+        torch.testing.assert_close(ours.grad, autograds.grad)
 
 
 def test_the_table_of_students_loads_no_torch():
