@@ -1,0 +1,1 @@
+"""Reads results folders: tables, statistics, figures and the report."""

@@ -1,0 +1,24 @@
+"""Figures. Each takes results and Matplotlib axes, or makes its own axes, and returns the axes."""
+
+from teachbench.analysis.figures.curriculum import (
+    animate_curriculum,
+    plot_curriculum,
+    plot_task_space,
+)
+from teachbench.analysis.figures.curves import plot_curves
+from teachbench.analysis.figures.mazes import plot_level_measure, plot_levels
+from teachbench.analysis.figures.radar import plot_radar
+from teachbench.analysis.figures.scores import plot_families, plot_leaderboard, plot_mastery
+
+__all__ = [
+    "animate_curriculum",
+    "plot_curriculum",
+    "plot_curves",
+    "plot_families",
+    "plot_leaderboard",
+    "plot_level_measure",
+    "plot_levels",
+    "plot_mastery",
+    "plot_radar",
+    "plot_task_space",
+]

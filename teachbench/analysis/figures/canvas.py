@@ -1,0 +1,199 @@
+"""Many small panels in one axes.
+
+A grid of real axes would be no single axes to take and return, and draws ten times as slowly.
+"""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+
+from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.samples import Sample
+from teachbench.errors import InputError, require
+
+WIDTH = 7.2
+LETTER, LINE = 0.068, 0.14
+"""The room that text takes, in inches."""
+INK, FAINT, RULE = "#1f2933", "#66707c", "#d5dae0"
+HEAT = colormaps["YlGnBu"].with_extremes(bad="#e9ebee")
+PERCENT = Normalize(0, 100)
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+MOST_OVERLAID = 6
+
+
+class NothingToDraw(InputError):
+    """The results are sound, but lack what this figure shows."""
+
+
+class FittedFigure(Figure):
+    """A figure outside pyplot, which takes the size that its drawing asks for."""
+
+
+def sized_axes(ax: Axes | None, height: float, *, bare: bool) -> Axes:
+    """The caller's axes as they are, or ours at the right size. Bare ones fill their figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure().add_subplot()
+    else:
+        require(isinstance(ax, Axes), f"ax must be Matplotlib axes, not a {type(ax).__name__}")
+        if not isinstance(ax.figure, FittedFigure):
+            return ax
+    assert isinstance(ax.figure, Figure)
+    ax.figure.set_size_inches(WIDTH, height)
+    ax.figure.set_layout_engine("none" if bare else "constrained")
+    if bare:
+        ax.set_position((0, 0, 1, 1))
+    return ax
+
+
+def one_challenge(results: Results) -> list[Sample]:
+    """The samples to draw. One with no finished seed keeps its place, and its title says so."""
+    challenges = samples_of(results)
+    require(
+        len(challenges) == 1,
+        f"this figure shows one challenge, and there are {len(challenges)}: choose with "
+        "results.filter(challenge=...) from results.challenges",
+    )
+    (samples,) = challenges.values()
+    if not any(sample.seeds for sample in samples):
+        raise NothingToDraw("no seed has finished")
+    return samples
+
+
+def wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(text, max(4, int(inches / LETTER)))
+
+
+def lines_in(texts: Sequence[str]) -> int:
+    return 1 + max(text.count("\n") for text in texts)
+
+
+def title_of(sample: Sample) -> str:
+    seeds = len(sample.seeds)
+    return sample.label + f" [{seeds} of {seeds + sample.missing} seeds]" * bool(sample.missing)
+
+
+class Box(NamedTuple):
+    """In inches from the top left."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def x(self, share: Any) -> Any:
+        return self.left + self.width * share
+
+    def y(self, share: Any) -> Any:
+        """Shares count from the bottom."""
+        return self.top + self.height * (1 - share)
+
+
+class Canvas:
+    """Axes as a sheet of paper, with text that shrinks if the caller's axes are small."""
+
+    def __init__(self, ax: Axes | None, height: float) -> None:
+        self.ax, self.height = sized_axes(ax, height, bare=True), height
+        self.ax.set(xlim=(0, WIDTH), ylim=(height, 0), aspect="equal", autoscale_on=False)
+        self.ax.set_axis_off()
+        inches = self.ax.bbox.size / self.ax.figure.dpi
+        self.scale = float(min(inches[0] / WIDTH, inches[1] / height))
+
+    def text(self, x: float, y: float, text: str, size: float = 8, **style: Any) -> Any:
+        style = {"color": INK, "va": "center"} | style
+        return self.ax.text(x, y, text, size=size * self.scale, **AS_TEXT, **style)
+
+    def note(self, x: float, y: float, text: str, ha: str = "center", **style: Any) -> Any:
+        return self.text(x, y, text, 7, color=FAINT, ha=ha, **style)
+
+    def rectangle(self, box: Box, **style: Any) -> None:
+        self.ax.add_artist(Rectangle(box[:2], *box[2:], **style))
+
+    def name(self, x: float, y: float, text: str, colour: str) -> None:
+        """A teacher's name beside its colour. `y` is the top of the first line."""
+        self.rectangle(Box(x, y + 0.015, 0.09, 0.09), color=colour, linewidth=0)
+        self.text(x + 0.13, y, text, va="top")
+
+    def frame(self, box: Box) -> None:
+        self.rectangle(box, fill=False, edgecolor=RULE, linewidth=0.6, zorder=1)
+
+    def image(self, box: Box, values: np.ndarray, norm: Normalize | None = None) -> AxesImage:
+        """Row 0 is at the bottom."""
+        extent = box.x(0), box.x(1), box.y(0), box.y(1)
+        style: dict[str, Any] = {"interpolation": "none", "origin": "lower", "aspect": "equal"}
+        return self.ax.imshow(values, HEAT, norm, extent=extent, **style)
+
+    def x_ticks(self, box: Box, low: str, high: str, name: str = "") -> None:
+        y = box.y(0) + 0.09
+        self.note(box.x(0), y, low, "left")
+        self.note(box.x(1), y, high, "right")
+        if name:
+            self.note(box.x(0.5), y, name)
+
+    def y_ticks(self, box: Box, low: str, high: str, name: str = "") -> None:
+        x = box.left - 0.04
+        self.note(x, box.y(0), low, "right", va="bottom")
+        self.note(x, box.y(1), high, "right", va="top")
+        if name:
+            self.note(x - 0.14, box.y(0.5), name, "right", rotation=90)
+
+    def key(self, meaning: str, norm: Normalize, ticks: Mapping[float, str]) -> None:
+        """What the colours mean, along the bottom edge."""
+        bar = Box(WIDTH - 2.4, self.height - 0.3, 2.1, 0.09)
+        self.image(bar, np.linspace(0, 1, 64)[None], Normalize(0, 1))
+        self.note(bar.left - 0.1, bar.y(0.5), meaning, "right")
+        for value, text in ticks.items():
+            self.note(bar.x(float(norm(value))), bar.y(0) + 0.1, text)
+
+    def percent_key(self, meaning: str) -> None:
+        self.key(meaning, PERCENT, {0: "0", 50: "50", 100: "100%"})
+
+
+class Panels(Canvas):
+    """A titled panel for each sample, in rows. Panels are square unless given a height."""
+
+    def __init__(
+        self,
+        ax: Axes | None,
+        samples: Sequence[Sample],
+        *,
+        height: float | None = None,
+        columns: int | None = None,
+        margin: float = 0.5,
+        footer: float = 0.4,
+        titles: Sequence[str] | None = None,
+    ) -> None:
+        count, gap = len(samples), 0.16
+        columns = columns or max(3, min(count, 4 if count <= 16 else 5))
+        width = (WIDTH - margin) / columns - gap
+        height = height or width
+        titles = [wrapped(title, width - 0.1) for title in titles or map(title_of, samples)]
+        self.boxes, top = [], 0.05
+        for start in range(0, count, columns):
+            row = titles[start : start + columns]
+            top += LINE * lines_in(row) + 0.03
+            self.boxes += [
+                Box(margin + column * (width + gap), top, width, height)
+                for column in range(len(row))
+            ]
+            top += height + 0.22
+        super().__init__(ax, top + footer)
+        for box, title, sample in zip(self.boxes, titles, samples, strict=True):
+            self.name(box.left, box.top - LINE * lines_in([title]) - 0.03, title, sample.colour)
+        self.leftmost, self.lowest = self.boxes[::columns], self.boxes[-columns:]
+
+    def ticks(self, x: Sequence[str], y: Sequence[str] | None = None) -> None:
+        """Each is a low end, a high end and perhaps a name."""
+        for box in self.lowest:
+            self.x_ticks(box, *x)
+        for box in self.leftmost if y else ():
+            self.y_ticks(box, *(y or ()))

@@ -1,0 +1,167 @@
+"""Where each teacher sent the student."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import PowerNorm
+from PIL import Image
+
+from teachbench.analysis.figures.canvas import (
+    LETTER,
+    Box,
+    FittedFigure,
+    NothingToDraw,
+    Panels,
+    one_challenge,
+)
+from teachbench.analysis.figures.visits import parameter, parameter_ranges, visits_of
+from teachbench.analysis.results import Location, Results
+from teachbench.errors import InputError, require
+
+_DENSITY = PowerNorm(0.5, 0, 9, clip=True)
+_FRAME_MILLISECONDS = 250
+
+
+def _density_key(panels: Panels) -> None:
+    ticks = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "9× or more"}
+    panels.key("training episodes, against an even spread", _DENSITY, ticks)
+
+
+def _bins(episodes: float, most: int) -> int:
+    """Few enough that a cell holds several episodes."""
+    return int(np.clip(np.sqrt(episodes / 8), 4, most))
+
+
+def _relative(counts: np.ndarray, axis: int | None = None) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # No episodes give NaN, which is drawn grey.
+        return counts / counts.mean(axis=axis, keepdims=True)
+
+
+def _ends(bounds: tuple[float, float]) -> tuple[str, str]:
+    return f"{bounds[0]:.3g}", f"{bounds[1]:.3g}"
+
+
+def plot_curriculum(
+    results: Results, ax: Axes | None = None, *, dimensions: Sequence[str] | None = None
+) -> Axes:
+    """For each teacher, a band per task parameter that shows its values from start to end."""
+    samples = one_challenge(results)
+    tables = visits_of(samples)
+    ranges = parameter_ranges(samples, tables, dimensions)
+    band = max(0.3, 1.2 / len(ranges)) if len(ranges) <= 4 else 0.17
+    margin = min(2.5, 0.45 + LETTER * max(map(len, ranges)))
+    panels = Panels(ax, samples, height=band * len(ranges), margin=margin)
+    for box, table in zip(panels.boxes, tables, strict=True):
+        bins = _bins(len(table), 20 if band >= 0.3 else 8), _bins(len(table), 40)
+        for row, (name, bounds) in enumerate(ranges.items()):
+            strip = Box(box.left, box.top + row * band, box.width, band - 0.035)
+            counts = np.histogram2d(parameter(table, name), table["time"], bins, (bounds, (0, 1)))
+            panels.image(strip, _relative(counts[0], axis=0), _DENSITY)
+            if box in panels.leftmost:
+                panels.note(margin - (0.3 if band >= 0.3 else 0.05), strip.y(0.5), name, "right")
+                if band >= 0.3:
+                    panels.y_ticks(strip, *_ends(bounds))
+    panels.ticks(("start", "end"))
+    _density_key(panels)
+    return panels.ax
+
+
+class _TaskSpace:
+    """Two task parameters for each teacher, with a window of time that can move."""
+
+    def __init__(
+        self, results: Results, ax: Axes | None, dimensions: Sequence[str] | None, span: float
+    ) -> None:
+        samples = one_challenge(results)
+        self.tables, self.span = visits_of(samples), span
+        ranges = parameter_ranges(samples, self.tables, dimensions)
+        require(dimensions is None or len(ranges) == 2, "dimensions must name two task parameters")
+        if len(ranges) < 2:
+            raise NothingToDraw("these tasks have only one numeric parameter that varies")
+        self.x, self.y, *_ = ranges
+        self.bounds = ranges[self.y], ranges[self.x]
+        self.panels = panels = Panels(ax, samples)
+        self.images = [panels.image(box, np.zeros((1, 1)), _DENSITY) for box in panels.boxes]
+        panels.ticks((*_ends(ranges[self.x]), self.x), (*_ends(ranges[self.y]), self.y))
+        _density_key(panels)
+        self.clock = panels.text(panels.boxes[0].left, panels.height - 0.25, "")
+
+    def _counts(self, table: pd.DataFrame, start: float) -> np.ndarray:
+        seen = table[table["time"].between(start, start + self.span + 1e-9)]
+        bins = _bins(3 * len(table) * self.span, 20)
+        return np.histogram2d(parameter(seen, self.y), parameter(seen, self.x), bins, self.bounds)[
+            0
+        ]
+
+    def show(self, start: float) -> None:
+        for image, table in zip(self.images, self.tables, strict=True):
+            image.set_data(_relative(self._counts(table, start)))
+        self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
+
+
+def plot_task_space(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    dimensions: Sequence[str] | None = None,
+    window: tuple[float, float] = (0, 1),
+) -> Axes:
+    """Training tasks over two parameters, by default the first two, in a share of the run."""
+    require(
+        np.shape(window) == (2,) and 0 <= window[0] < window[1] <= 1,
+        f"window must be a start and a later end between 0 and 1, not {window}",
+    )
+    space = _TaskSpace(results, ax, dimensions, window[1] - window[0])
+    space.show(window[0])
+    return space.panels.ax
+
+
+def curriculum_gif(
+    results: Results, dimensions: Sequence[str] | None = None, frames: int = 20
+) -> bytes:
+    span = max(0.1, 1 / frames)
+    figure = FittedFigure(dpi=110)
+    renderer = FigureCanvasAgg(figure)
+    space = _TaskSpace(results, figure.add_subplot(), dimensions, span)
+    renderer.draw()
+    background = renderer.copy_from_bbox(figure.bbox)
+    pictures = []
+    for start in np.linspace(0, 1 - span, frames):
+        space.show(start)
+        renderer.restore_region(background)
+        for artist in (*space.images, space.clock):
+            figure.draw_artist(artist)
+        pictures.append(Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB"))
+    # One palette for all frames: the key already holds every colour of the heat map.
+    palette = pictures[-1].quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
+    durations = [*[_FRAME_MILLISECONDS] * len(rest), 5 * _FRAME_MILLISECONDS]
+    file = io.BytesIO()
+    first.save(
+        file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
+    )
+    return file.getvalue()
+
+
+def animate_curriculum(
+    results: Results, path: Location, *, dimensions: Sequence[str] | None = None, frames: int = 20
+) -> Path:
+    """Write a GIF of each teacher's tasks moving over two parameters, and return its path."""
+    path = Path(path)
+    require(
+        path.suffix.lower() == ".gif", f"the animation's name must end in .gif, not {path.name}"
+    )
+    require(
+        isinstance(frames, int) and 2 <= frames <= 200, f"frames must be 2 to 200, not {frames}"
+    )
+    gif = curriculum_gif(results, dimensions, frames)
+    try:
+        path.write_bytes(gif)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return path

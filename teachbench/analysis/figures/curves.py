@@ -1,0 +1,143 @@
+"""Curves over training, with intervals over seeds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from teachbench.analysis import statistics
+from teachbench.analysis.figures.canvas import (
+    AS_TEXT,
+    FAINT,
+    LINE,
+    MOST_OVERLAID,
+    RULE,
+    WIDTH,
+    Panels,
+    lines_in,
+    one_challenge,
+    sized_axes,
+    title_of,
+    wrapped,
+)
+from teachbench.analysis.labels import count_text
+from teachbench.analysis.results import Results
+from teachbench.analysis.samples import Sample
+from teachbench.analysis.tables import baseline_of
+from teachbench.errors import match_name
+
+_MARKERS = "osD^vP"
+_DASHES = ("-", "--", ":", "-.")
+
+
+class Curve(NamedTuple):
+    x: np.ndarray
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def over_seeds(cls, x: np.ndarray, values: np.ndarray) -> "Curve":
+        """`values` has a row for each seed, with NaN where that seed has nothing to say."""
+        estimates = [statistics.mean(column[~np.isnan(column)]) for column in values.T]
+        mean, low, high = np.reshape(estimates, (-1, 3)).T
+        return cls(x, mean, np.fmin(low, mean), np.fmax(high, mean))
+
+
+def line_styles(samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    """Markers tell teachers apart without colour, and dashes tell one teacher's variants apart."""
+    seen: Counter[str] = Counter()
+    styles = []
+    for index, sample in enumerate(samples):
+        dashes = _DASHES[seen[sample.teacher] % len(_DASHES)]
+        seen[sample.teacher] += 1
+        marker = _MARKERS[index % len(_MARKERS)]
+        styles.append({"color": sample.colour, "ls": dashes, "marker": marker, "ms": 3.5})
+    return styles
+
+
+def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: Any) -> None:
+    # Matplotlib would leave out a label that starts with an underscore.
+    legend = ax.legend(lines, ["?"] * len(lines), frameon=False, fontsize=8, **place)
+    for text, title in zip(legend.get_texts(), titles, strict=True):
+        text.set(text=title, **AS_TEXT)
+
+
+def _overlay(ax: Axes | None, curves: dict[Sample, Curve], top: float) -> Axes:
+    titles = [wrapped(title_of(sample), 1.7) for sample in curves]
+    legend_height = sum(LINE * lines_in([title]) + 0.05 for title in titles)
+    ax = sized_axes(ax, max(3.1, legend_height + 0.6), bare=False)
+    lines = []
+    for (sample, curve), style in zip(curves.items(), line_styles(list(curves)), strict=True):
+        low, high = np.clip([curve.low, curve.high], 0, top)
+        ax.fill_between(curve.x, low, high, color=sample.colour, alpha=0.14, linewidth=0)
+        lines += ax.plot(curve.x, curve.mean, lw=1.7, clip_on=False, label=sample.label, **style)
+    add_legend(ax, lines, titles, loc="upper left", bbox_to_anchor=(1.02, 1))
+    ax.set(xlim=(0, None), ylim=(0, top), axisbelow=True)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda steps, _: count_text(steps)))
+    ax.grid(axis="y", color=RULE, linewidth=0.6)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(FAINT)
+    ax.tick_params(colors=FAINT, labelsize=8, left=False)
+    return ax
+
+
+def _side_by_side(ax: Axes | None, curves: dict[Sample, Curve], top: float, about: str) -> Axes:
+    panels = Panels(ax, list(curves), height=0.95, footer=0.2)
+    end = max(max(curve.x.max(initial=1) for curve in curves.values()), 1)
+    baseline = baseline_of(list(curves))
+    for box, (sample, curve) in zip(panels.boxes, curves.items(), strict=True):
+        panels.frame(box)
+        if baseline and baseline is not sample:
+            behind = curves[baseline]
+            panels.ax.plot(box.x(behind.x / end), box.y(behind.mean / top), "--", c=FAINT, lw=0.8)
+        x = box.x(curve.x / end)
+        mean, low, high = box.y(np.clip(np.array(curve[1:]) / top, 0, 1))
+        if len(sample.seeds) > 1:
+            panels.ax.fill_between(x, low, high, color=sample.colour, alpha=0.2, linewidth=0)
+        panels.ax.plot(x, mean, ".-", color=sample.colour, lw=1.4, ms=3)
+    panels.ticks(("0", count_text(end)), ("0", f"{top:g}"))
+    panels.note(WIDTH / 2, panels.height - 0.12, about + ". Dashed: random" * bool(baseline))
+    return panels.ax
+
+
+def draw_curves(
+    ax: Axes | None,
+    curves: dict[Sample, Curve],
+    names: tuple[str, str],
+    *,
+    ceiling: float,
+    panels: bool | None,
+) -> Axes:
+    """Values from 0 to at most `ceiling`. `names` are those of the x and y axes."""
+    # A wide interval must not flatten the curves.
+    highest = max(np.nanmax(curve.mean, initial=0) for curve in curves.values())
+    reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
+    top = min(ceiling, MaxNLocator(5).tick_values(0, min(reach, 1.3 * highest) or 100)[-1])
+    if panels or (panels is None and len(curves) > MOST_OVERLAID):
+        return _side_by_side(ax, curves, top, f"{names[1]}, by {names[0]}")
+    ax = _overlay(ax, curves, top)
+    ax.set_xlabel(names[0], color=FAINT, size=8)
+    ax.set_ylabel(names[1], color=FAINT, size=8)
+    return ax
+
+
+def plot_curves(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    x: Literal["steps", "trained_steps"] = "steps",
+    panels: bool | None = None,
+) -> Axes:
+    """Mean score over training, with its 95% interval. Past six teachers, each gets a panel."""
+    count = match_name("x axis", x, ("steps", "trained_steps"))
+    curves = {}
+    for sample in one_challenge(results):
+        points = sample.by_seed(lambda run: [(each[count], each["score"]) for each in run.curve])
+        points = points if sample.seeds else np.empty((1, 0, 2))
+        curves[sample] = Curve.over_seeds(points[..., 0].mean(axis=0), points[..., 1])
+    names = count.replace("_", " "), "% of test tasks mastered"
+    return draw_curves(ax, curves, names, ceiling=100, panels=panels)

@@ -1,0 +1,102 @@
+"""The mazes that each teacher chose."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from teachbench.analysis.figures.canvas import WIDTH, Box, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.curves import Curve, draw_curves
+from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
+from teachbench.analysis.results import Results
+from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.samples import Sample
+from teachbench.errors import match_name
+
+_FLOOR = "#f1f3f5"
+_CELLS = {
+    "wall": ("#", "#3e4c59"),
+    "agent": ("><^v", "#d55e00"),
+    "goal": ("G", "#009e73"),
+    "lava": ("L", "#f0c987"),
+    "key": ("K", "#56b4e9"),
+    "door": ("D", "#0072b2"),
+}
+_COLOURS = {sign: to_rgb(colour) for signs, colour in _CELLS.values() for sign in signs}
+_MEASURES = {
+    "walls": "walls",
+    "path_length": "shortest path of solvable levels",
+    "solvable": "% of levels solvable",
+}
+_LEVELS_SHOWN = 10
+_PERIODS = 10
+
+
+def _maze_samples(results: Results) -> list[Sample]:
+    samples = one_challenge(results)
+    if not any("task.grid" in table for table in visits_of(samples)):
+        raise NothingToDraw("these tasks are not mazes")
+    return samples
+
+
+def _picture(grid: str) -> np.ndarray:
+    """Square, with the last row first."""
+    rows = grid.split("/")
+    size, floor = max(len(rows), *map(len, rows)), to_rgb(_FLOOR)
+    picture = np.ones((size, size, 3))
+    for y, row in enumerate(rows):
+        for x, sign in enumerate(row):
+            picture[-1 - y, x] = _COLOURS.get(sign, floor)
+    return picture
+
+
+def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
+    """For each teacher's first seed, the level trained on at each tenth of the run."""
+    samples = _maze_samples(results)
+    pitch = (WIDTH - 0.3) / _LEVELS_SHOWN
+    panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0.25)
+    moments = np.linspace(0, 1, _LEVELS_SHOWN)
+    signs: set[str] = set()
+    for box, sample in zip(panels.boxes, samples, strict=True):
+        visits = run_visits(sample.counted[0]) if sample.seeds else pd.DataFrame()
+        if visits.empty:
+            continue
+        nearest = np.abs(visits["time"].to_numpy() - moments[:, None]).argmin(axis=1)
+        for column, grid in enumerate(visits["task.grid"].iloc[nearest].map(str)):
+            panels.image(Box(box.left + column * pitch, box.top, *[box.height] * 2), _picture(grid))
+            signs.update(grid)
+    panels.ticks(("start of training", "end"))
+    present = [(name, colour) for name, (own, colour) in _CELLS.items() if signs & set(own)]
+    for column, (name, colour) in enumerate(present):
+        panels.name(0.2 + column * pitch, panels.height - 0.2, name, colour)
+    return panels.ax
+
+
+def _by_period(run: StoredRun, measure: str) -> np.ndarray:
+    visits = run_visits(run)
+    values = pd.Series(parameter(visits, measure))
+    if measure == "path_length":
+        values = values.where(parameter(visits, "solvable") > 0)
+    periods = (visits["time"].to_numpy() * _PERIODS).astype(int).clip(max=_PERIODS - 1)
+    means = values.groupby(periods).mean().reindex(range(_PERIODS)).to_numpy()
+    return 100 * means if measure == "solvable" else means
+
+
+def plot_level_measure(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    measure: Literal["walls", "path_length", "solvable"] = "walls",
+    panels: bool | None = None,
+) -> Axes:
+    """A measure of the levels trained on, in each tenth of the run, with its 95% interval."""
+    name = match_name("measure", measure, _MEASURES)
+    curves = {}
+    for sample in _maze_samples(results):
+        end = max((run.result["steps"] for run in sample.counted), default=0)
+        values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, _PERIODS)
+        curves[sample] = Curve.over_seeds(end * (np.arange(_PERIODS) + 0.5) / _PERIODS, values)
+    ceiling = 100 if name == "solvable" else np.inf
+    return draw_curves(ax, curves, ("steps", _MEASURES[name]), ceiling=ceiling, panels=panels)

@@ -1,0 +1,126 @@
+"""TeachMyAgent's radar chart: each teacher's ratio to Random, with an axis per challenge."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from teachbench.analysis.figures.canvas import (
+    FAINT,
+    LINE,
+    MOST_OVERLAID,
+    RULE,
+    Box,
+    Canvas,
+    NothingToDraw,
+    Panels,
+    wrapped,
+)
+from teachbench.analysis.figures.curves import add_legend, line_styles
+from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.samples import Sample
+
+
+class _Web:
+    """Axes run counter-clockwise from the right."""
+
+    def __init__(self, canvas: Canvas, box: Box, count: int, rings: np.ndarray) -> None:
+        self.canvas, self.box, self.rings = canvas, box, rings
+        self.angles = np.linspace(0, 2 * np.pi, count + 1)
+        outlines = [self.points(np.full(count, ring)) for ring in rings]
+        spokes = [[(box.x(0.5), box.y(0.5)), tip] for tip in outlines[-1]]
+        web = LineCollection([*outlines, *spokes], colors=RULE, linewidths=0.6, zorder=1)
+        canvas.ax.add_collection(web, autolim=False)
+        canvas.ax.plot(*self.points(np.ones(count)).T, "--", color=FAINT, lw=0.9)
+
+    def points(self, radii: np.ndarray) -> np.ndarray:
+        """A closed outline."""
+        reach = 0.42 * np.append(radii, radii[0]) / self.rings[-1]
+        x, y = 0.5 + reach * np.cos(self.angles), 0.5 + reach * np.sin(self.angles)
+        return np.column_stack([self.box.x(x), self.box.y(y)])
+
+    def tips(self) -> np.ndarray:
+        return self.points(np.full(len(self.angles) - 1, 1.12 * self.rings[-1]))[:-1]
+
+    def draw(self, rows: pd.DataFrame, style: dict[str, Any]) -> Any:
+        points = self.points(rows["ratio"].to_numpy())
+        stars = points[:-1][((rows["p_holm"] < 0.05) & (rows["ratio"] > 1)).to_numpy()]
+        (line,) = self.canvas.ax.plot(*points.T, lw=1.4, **style)
+        if len(stars):
+            self.canvas.ax.plot(*stars.T, "*", color=style["color"], ms=3 * style["ms"])
+        return line
+
+
+def _overlay(
+    ax: Axes | None, rows: dict[Sample, pd.DataFrame], axes: list[str], rings: np.ndarray
+) -> Canvas:
+    canvas = Canvas(ax, 4.0)
+    web = _Web(canvas, Box(1.0, 0.25, 3.2, 3.2), len(axes), rings)
+    for name, (x, y), angle in zip(axes, web.tips(), web.angles, strict=False):
+        side = ("right", "center", "left")[1 + int(np.sign(np.cos(angle).round(1)))]
+        canvas.text(x, y, wrapped(name, 1.05), ha=side)
+    for ring in rings:
+        x, y = web.points(np.full(len(axes), ring))[:2].mean(axis=0)
+        canvas.note(x, y, f"{ring:g}×")
+    styles = line_styles(list(rows))
+    lines = [web.draw(own, style) for own, style in zip(rows.values(), styles, strict=True)]
+    titles = [wrapped(_title(sample, own), 1.4) for sample, own in rows.items()]
+    add_legend(canvas.ax, lines, titles, loc="upper right")
+    return canvas
+
+
+def _title(sample: Sample, rows: pd.DataFrame) -> str:
+    missing = int(rows["missing"].sum())
+    return sample.label + f" [{missing} unfinished]" * bool(missing)
+
+
+def _side_by_side(
+    ax: Axes | None, rows: dict[Sample, pd.DataFrame], axes: list[str], rings: np.ndarray
+) -> Canvas:
+    key = ",  ".join(f"{number}: {name}" for number, name in enumerate(axes, 1))
+    key = wrapped(f"{key}. The rim is {rings[-1]:g}×.", 7.4)
+    footer = 0.3 + LINE * (1 + key.count("\n"))
+    titles = [_title(sample, own) for sample, own in rows.items()]
+    panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles)
+    for box, (sample, own) in zip(panels.boxes, rows.items(), strict=True):
+        web = _Web(panels, box, len(axes), rings)
+        web.draw(own, {"color": sample.colour, "marker": "o", "ms": 2.2})
+        for number, (x, y) in enumerate(web.tips() if box in panels.leftmost else (), 1):
+            panels.note(x, y, str(number))
+    panels.note(0.2, panels.height - footer, key, "left", va="top")
+    return panels
+
+
+def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | None = None) -> Axes:
+    """Ratios to Random of the runs that stand at a knowledge level, or by default of all runs."""
+    challenges = samples_of(results)
+    if knowledge is not None:
+        results = results.filter(knowledge=knowledge)
+    teachers = {
+        sample.label: sample
+        for group in samples_of(results).values()
+        for sample in group
+        if sample.teacher != "random"
+    }
+    summary = results.summary()
+    summary = summary[summary["label"].isin(list(teachers))]
+    axes = list(summary.dropna(subset="ratio")["challenge"].unique())
+    if len(axes) < 3:
+        raise NothingToDraw(
+            "a radar chart needs 3 challenges with a teacher to compare and with random above 0%, "
+            f"and has {len(axes)}"
+        )
+    rows = {
+        sample: summary[summary["label"] == label].set_index("challenge").reindex(axes)
+        for label, sample in teachers.items()
+    }
+    rings = MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, max(1.2, summary["ratio"].max()))[1:]
+    canvas = (_overlay if len(rows) <= MOST_OVERLAID else _side_by_side)(ax, rows, axes, rings)
+    about = "Dashed: random. Star: better than random (Welch, Holm, p < 0.05)."
+    if left_out := len(challenges) - len(axes):
+        about += f" Challenges left out for lack of a ratio: {left_out}."
+    canvas.note(0.2, canvas.height - 0.14, about, "left")
+    return canvas.ax

@@ -1,0 +1,147 @@
+"""Final scores: by test task, by family of test tasks, and by challenge."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from teachbench.analysis.export import number_text
+from teachbench.analysis.figures.canvas import (
+    HEAT,
+    INK,
+    LETTER,
+    LINE,
+    PERCENT,
+    RULE,
+    WIDTH,
+    Box,
+    Canvas,
+    NothingToDraw,
+    Panels,
+    lines_in,
+    one_challenge,
+    title_of,
+    wrapped,
+)
+from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.samples import Sample
+
+_MASTERED = "seeds that mastered the task"
+
+
+def _mastery(samples: Sequence[Sample]) -> tuple[pd.DataFrame, np.ndarray]:
+    """The test tasks, and for each sample the percentage of seeds that mastered each of them."""
+    finals = [run.final_evaluation for sample in samples for run in sample.counted]
+    if len({len(final) for final in finals}) > 1:
+        raise NothingToDraw("these runs have different test sets")
+    shares = np.full((len(samples), len(finals[0])), np.nan)
+    for row, sample in zip(shares, samples, strict=True):
+        if sample.seeds:
+            row[:] = sample.by_seed(lambda run: run.final_evaluation["mastered"]).mean(axis=0)
+    return finals[0], 100 * shares
+
+
+def _draw_table(
+    ax: Axes | None,
+    names: Sequence[tuple[str, str]],
+    headings: Sequence[str],
+    values: np.ndarray,
+    meaning: str,
+) -> Axes:
+    """Percentages as colours: a row for each name and colour. With headings, as numbers too."""
+    titles = [wrapped(name, 2.1) for name, _ in names]
+    left = 0.35 + LETTER * max(len(line) for title in titles for line in title.split("\n"))
+    room = WIDTH - left - 0.1
+    cell = min(1.0, room / len(headings)) if headings else room / values.shape[1]
+    upright = cell >= 0.55
+    headings = [wrapped(text, cell if upright else 2.6) for text in headings]
+    top = 0.1
+    if headings:
+        top += LINE * lines_in(headings) if upright else LETTER * min(38, max(map(len, headings)))
+    heights = [0.06 + LINE * lines_in([title]) for title in titles]
+    canvas = Canvas(ax, top + sum(heights) + 0.5)
+    for column, heading in enumerate(headings):
+        x, turn = left + (column + 0.5) * cell, 0 if upright else 90
+        canvas.note(x, top - 0.05, heading, va="bottom", rotation=turn)
+    for title, (_, colour), row, height in zip(titles, names, values, heights, strict=True):
+        canvas.name(0.1, top + 0.03, title, colour)
+        box = Box(left, top, cell * len(row), height - 0.02)
+        canvas.image(box, row[None], PERCENT)
+        for column, value in enumerate(row if headings and cell > 0.16 else ()):
+            ink = "white" if value > 55 else INK
+            x = left + (column + 0.5) * cell
+            canvas.text(x, box.y(0.47), number_text(value, 0), 7, color=ink, ha="center")
+        top += height
+    canvas.percent_key(meaning)
+    return canvas.ax
+
+
+def _names(samples: Sequence[Sample]) -> list[tuple[str, str]]:
+    return [(title_of(sample), sample.colour) for sample in samples]
+
+
+def _draw_plane(
+    ax: Axes | None, samples: Sequence[Sample], tasks: pd.DataFrame, shares: np.ndarray
+) -> Axes:
+    panels = Panels(ax, samples)
+    (xs, column), (ys, row) = (np.unique(tasks[key], return_inverse=True) for key in tasks)
+    on_grid = len(xs) * len(ys) == len(tasks) == len(tasks.drop_duplicates())
+    x, y = (0.04 + 0.92 * (tasks - tasks.min()) / (tasks.max() - tasks.min())).to_numpy().T
+    for box, mastered in zip(panels.boxes, shares, strict=True):
+        if on_grid:
+            grid = np.empty((len(ys), len(xs)))
+            grid[row, column] = mastered
+            panels.image(box, grid, PERCENT)
+        else:
+            size = (14 * box.width * panels.scale) ** 2 / np.sqrt(5 * len(tasks))
+            colours = HEAT(mastered / 100)
+            panels.ax.scatter(box.x(x), box.y(y), size, colours, edgecolors=RULE, linewidths=0.4)
+        panels.frame(box)
+    panels.ticks(
+        *(
+            (f"{values[0]:.3g}", f"{values[-1]:.3g}", key.removeprefix("task."))
+            for values, key in zip((xs, ys), tasks, strict=True)
+        )
+    )
+    panels.percent_key(_MASTERED)
+    return panels.ax
+
+
+def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
+    """Which test tasks were mastered: a map if they vary in two parameters, or else a row each."""
+    samples = one_challenge(results)
+    tasks, shares = _mastery(samples)
+    parameters = tasks.filter(regex=r"^task\.")
+    varying = parameters.loc[:, parameters.nunique() > 1]
+    if varying.shape[1] == 2 == varying.select_dtypes("number").shape[1]:
+        return _draw_plane(ax, samples, varying, shares)
+    order = np.argsort(-np.nanmean(shares, axis=0), kind="stable")
+    meaning = f"{len(tasks)} test tasks, the most mastered first. Colour: {_MASTERED}"
+    return _draw_table(ax, _names(samples), [], shares[:, order], meaning)
+
+
+def plot_families(results: Results, ax: Axes | None = None) -> Axes:
+    """The solved rate in each family of test tasks, such as each kind of maze."""
+    samples = one_challenge(results)
+    tasks, shares = _mastery(samples)
+    if tasks["group"].isna().all():
+        raise NothingToDraw("these test tasks have no families")
+    rates = pd.DataFrame(shares.T).groupby(tasks["group"].fillna("other"), sort=False).mean()
+    meaning = "test tasks solved, mean over seeds"
+    return _draw_table(ax, _names(samples), list(rates.index), rates.to_numpy().T, meaning)
+
+
+def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
+    """Each teacher's mean score on each challenge, in the leaderboard's order."""
+    challenges = samples_of(results)
+    colours = {sample.label: sample.colour for group in challenges.values() for sample in group}
+    board = results.leaderboard()
+    if not board["challenges"].any():
+        raise NothingToDraw("no seed has finished")
+    names = [
+        (label + f" [{missing} unfinished]" * bool(missing), colours[label])
+        for label, missing in zip(board["label"], board["missing"], strict=True)
+    ]
+    values = board[list(challenges)].to_numpy(float)
+    return _draw_table(ax, names, list(challenges), values, "test tasks mastered, mean over seeds")

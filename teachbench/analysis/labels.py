@@ -1,0 +1,124 @@
+"""Which runs belong together, and what they are called.
+
+A run's configuration has three parts. The teacher, its settings and its knowledge make its
+*label*. The seed is what statistics range over. All the rest is its *challenge*.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from teachbench.analysis.runs import StoredRun
+
+Settings = Mapping[str, Any]
+_MOST_SHOWN = 3
+_ABSENT = "unset"
+
+
+def count_text(count: float) -> str:
+    """6000000 as 6M."""
+    for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if count >= size:
+            return f"{count / size:.3g}{unit}"
+    return f"{count:.3g}" if count >= 0 else "–"
+
+
+def differing(group: Iterable[Settings]) -> list[str]:
+    """The keys whose values are not the same throughout."""
+    group = list(group)
+    keys = dict.fromkeys(key for settings in group for key in settings)
+    return [key for key in keys if len({settings.get(key, _ABSENT) for settings in group}) > 1]
+
+
+def grouped(items: Iterable[Any], key: Callable[[Any], Hashable]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def signature(settings: Settings) -> frozenset[tuple[str, Any]]:
+    return frozenset(settings.items())
+
+
+def setting_text(key: str, value: Any) -> str:
+    if key == "budget":
+        return f"steps={count_text(value) if float(f'{value:.3g}') == value else value}"
+    if key == "knowledge":
+        return f"{value} knowledge"
+    return f"{key.removeprefix('teacher.').removeprefix('profile.')}={value}"
+
+
+def _telling(group: Sequence[Settings]) -> tuple[list[str], bool]:
+    """The keys to show, and whether that is all that differs. Many are cut to those needed."""
+    keys = differing(group)
+    shown = sorted(keys, key=lambda key: (not key.endswith(("smoke", "preset")), "." in key))
+    for key in reversed(shown.copy()):
+        rest = [other for other in shown if other != key]
+        apart = {tuple(settings.get(other, _ABSENT) for other in rest) for settings in group}
+        if len(shown) > _MOST_SHOWN and len(apart) == len(group):
+            shown = rest
+    return shown, len(shown) == len(keys)
+
+
+def _names(parts: Sequence[Settings], head: Callable[[Settings], str]) -> list[str]:
+    """A name for each, the same only for equal settings."""
+    names: dict[Hashable, str] = {}
+    for name, group in grouped({signature(part): part for part in parts}.values(), head).items():
+        keys, complete = _telling(group)
+        for part in group:
+            words = [setting_text(key, part.get(key, _ABSENT)) for key in keys]
+            text = f"{name} ({', '.join(words if complete else [*words, '…'])})" if keys else name
+            while text in names.values():  # 1 and "1" print alike.
+                text += "′"
+            names[signature(part)] = text
+    return [names[signature(part)] for part in parts]
+
+
+def _of_teacher(key: str) -> bool:
+    return key.startswith("teacher") or key == "knowledge"
+
+
+def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
+    parts = [{key: item for key, item in run.settings.items() if _of_teacher(key)} for run in runs]
+    return _names(parts, lambda part: part["teacher"])
+
+
+def _challenge(run: StoredRun) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in run.settings.items()
+        if not (_of_teacher(key) or key == "seed" or key in run.pooled_over)
+    } | {"pooled_over": run.pooled_over}
+
+
+def _apart_from_student(part: Settings) -> dict[str, Any]:
+    return {key: value for key, value in part.items() if not key.startswith("student")}
+
+
+def challenge_labels(runs: Sequence[StoredRun]) -> list[str]:
+    parts = {run: _challenge(run) for run in runs}
+    # Pooled students each bring their own settings. Those that vary for one student still count.
+    for group in grouped(
+        (run for run in runs if "student" in run.pooled_over),
+        lambda run: (run.settings["student"], signature(_apart_from_student(parts[run]))),
+    ).values():
+        varied = differing(parts[run] for run in group)
+        for run in group:
+            kept = {key: parts[run].get(key, _ABSENT) for key in varied}
+            parts[run] = _apart_from_student(parts[run]) | kept
+    return _names(
+        list(parts.values()),
+        lambda part: f"{part['profile']} · {part.get('student', 'pooled students')}",
+    )
+
+
+def telling_columns(runs: Sequence[StoredRun]) -> list[str]:
+    """Every setting of a profile, and each other setting that tells two runs apart."""
+    everything = [run.settings for run in runs]
+    keys = [key for settings in everything for key in settings if key.startswith("profile.")]
+    keys += [key for key in differing(everything) if "." not in key]
+    for owner in ("teacher", "student"):
+        for group in grouped(everything, lambda settings, owner=owner: settings[owner]).values():
+            keys += [key for key in differing(group) if key.startswith(f"{owner}.")]
+    return list(dict.fromkeys(keys))

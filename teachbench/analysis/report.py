@@ -1,0 +1,246 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib import rc_context, rcParamsDefault
+
+from teachbench import __version__
+from teachbench.analysis import export, figures, statistics
+from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
+from teachbench.analysis.figures.curriculum import curriculum_gif
+from teachbench.analysis.labels import count_text, differing, grouped, setting_text
+from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.runs import Damaged, StoredRun, read_runs
+from teachbench.analysis.samples import Sample, variant
+from teachbench.benchmarks import store
+from teachbench.benchmarks.knowledge import LEVELS
+from teachbench.errors import InputError
+
+REPORT = "report.html"
+# Animations are the heaviest figures, and a radar chart with more axes cannot be read.
+_MOST_ANIMATIONS, _MOST_RADAR_AXES = 4, 8
+# Text stays text, for the browser to draw. The salt makes the same results give the same file.
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "teachbench"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    source: str = ""
+    problem: str = ""
+    """Why there is no picture."""
+
+
+def _picture(title: str, caption: str, kind: str, draw: Callable[[], bytes]) -> Picture:
+    try:
+        data = base64.b64encode(draw()).decode()
+    except (NothingToDraw, Damaged) as error:
+        return Picture(title, caption, problem=str(error))
+    return Picture(title, caption, source=f"data:image/{kind};base64,{data}")
+
+
+def _figure(
+    title: str, caption: str, plot: Callable[..., Any], results: Results, **options: Any
+) -> Picture:
+    def draw() -> bytes:
+        figure, file = FittedFigure(), io.BytesIO()
+        plot(results, figure.add_subplot(), **options)
+        figure.savefig(
+            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+        return file.getvalue()
+
+    return _picture(title, caption, "svg+xml", draw)
+
+
+def _final_tasks(run: StoredRun) -> Any:
+    """None if damaged: the figure of mastered tasks says so."""
+    try:
+        return run.final_evaluation
+    except Damaged:
+        return None
+
+
+def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> Iterator[Picture]:
+    tasks = next((tasks for tasks in map(_final_tasks, runs) if tasks is not None), None)
+    bands = "Mean over seeds. A band is a 95% interval, and needs two seeds or more."
+    yield _figure("Learning curves", bands, figures.plot_curves, results)
+    if any(run.result["trained_steps"] < run.result["steps"] for run in runs):
+        caption = "The same curves without the steps that teachers spent scouting."
+        yield _figure("By trained steps", caption, figures.plot_curves, results, x="trained_steps")
+    caption = "At the last evaluation."
+    yield _figure("Test tasks mastered", caption, figures.plot_mastery, results)
+    if tasks is not None and tasks["group"].notna().any():
+        yield _figure("Solved rate by family", caption, figures.plot_families, results)
+    if tasks is not None and "task.grid" in tasks:
+        caption = "The level trained on at ten evenly spaced moments of each teacher's first seed."
+        yield _figure("Levels over time", caption, figures.plot_levels, results)
+        titles = {"walls": "Walls", "path_length": "Path length", "solvable": "Solvable share"}
+        for measure, title in titles.items():
+            title = f"{title} of training levels"
+            yield _figure(title, bands, figures.plot_level_measure, results, measure=measure)
+        return
+    caption = "Each band is one task parameter, from the start of training to its end, all seeds."
+    yield _figure("Where the student was sent", caption, figures.plot_curriculum, results)
+    if animated:
+        caption = "Training tasks over the first two parameters, a tenth of the run at a time."
+        yield _picture("The curriculum in motion", caption, "gif", partial(curriculum_gif, results))
+
+
+def _radars(results: Results) -> Iterator[Picture]:
+    challenges = samples_of(results)
+    if len(challenges) < 3:
+        return
+    groups = {"": list(challenges)}
+    if len(challenges) > _MOST_RADAR_AXES:
+        students = {
+            name: {run.settings["student"] for sample in samples for run in sample.runs}
+            for name, samples in challenges.items()
+        }
+        groups = {
+            f", {student}": [name for name in challenges if student in students[name]]
+            for student in sorted(set().union(*students.values()))
+        }
+    for suffix, names in groups.items():
+        own = results.filter(challenge=names)
+        runs = [run for name in names for sample in challenges[name] for run in sample.runs]
+        standing = grouped(LEVELS, lambda level, runs=runs: tuple(level in x.levels for x in runs))
+        for stands, levels in standing.items():
+            if any(stands) and len(names) >= 3:
+                title = f"Ratio to random with {' or '.join(levels)} knowledge{suffix}"
+                caption = "Each teacher's mean score divided by random's."
+                yield _figure(title, caption, figures.plot_radar, own, knowledge=levels[0])
+
+
+def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
+    """Over the runs that were scored on another engine than they trained on."""
+    finals = {run: tasks for run in runs if (tasks := _final_tasks(run)) is not None}
+    engines = {run: tasks["engine"].iloc[0] for run, tasks in finals.items()}
+    crossed = [
+        run
+        for run, engine in engines.items()
+        if isinstance(engine, str) and engine != run.settings["engine"]
+    ]
+    if not crossed:
+        return None
+    scored, trained = (
+        np.array([run.result[key] for run in crossed]) for key in ("score", "training_engine_score")
+    )
+    return {
+        "engines": (crossed[0].settings["engine"], engines[crossed[0]]),
+        "runs": len(crossed),
+        "scores": (trained.mean(), scored.mean()),
+        "largest": np.abs(scored - trained).max(),
+    }
+
+
+def _measures(samples: Sequence[Sample]) -> dict[str, dict[str, statistics.Estimate]]:
+    """By name and label: what a profile measures beside the score."""
+    names = dict.fromkeys(key for each in samples for run in each.counted for key in run.measures)
+    table: dict[str, dict[str, statistics.Estimate]] = {name: {} for name in names}
+    for name in names:
+        for sample in samples:
+            values = sample.by_seed(lambda run, name=name: run.measures.get(name, np.nan))
+            known = np.isfinite(values).all()
+            table[name][sample.label] = statistics.mean(values if known else [])
+    return table
+
+
+def _shared_settings(runs: Sequence[StoredRun], owner: str) -> list[str]:
+    varied = differing(run.settings for run in runs)
+    return [
+        setting_text(key.removeprefix(f"{owner}."), value)
+        for key, value in runs[0].settings.items()
+        if key.startswith((f"{owner}.", f"{owner}_")) and key not in varied
+    ]
+
+
+def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
+    samples = samples_of(results)[name]
+    everything = [run for sample in samples for run in sample.runs]
+    counted = [run for sample in samples for run in sample.counted]
+    summary = results.summary()
+    notes = [[part for part in note.split("; ") if part] for note in summary["note"]]
+    shared = [part for part in notes[0] if all(part in note for note in notes) and len(notes) > 1]
+    summary["note"] = ["; ".join(part for part in note if part not in shared) for note in notes]
+    settings = [(owner, _shared_settings(everything, owner)) for owner in ("profile", "student")]
+    settings += [(sample.label, _shared_settings(sample.runs, "teacher")) for sample in samples]
+    return {
+        "name": name,
+        "config": everything[0].settings,
+        "pooled": sorted(set(map(variant, everything)) - {""}),
+        "rows": summary.to_dict("records"),
+        "notes": shared,
+        "compared": summary["p_holm"].notna().any() or summary["improvement"].notna().any(),
+        "scouting": (summary["trained_steps"] < summary["steps"]).any(),
+        "measures": _measures(samples),
+        "gap": _engine_gap(counted),
+        "pictures": list(_pictures(results, counted, animated)) if counted else [],
+        "settings": [(owner, words) for owner, words in settings if words],
+    }
+
+
+def _contents(folder: Path) -> dict[str, Any]:
+    runs = read_runs(folder)
+    results = Results(runs)
+    challenges = samples_of(results)
+    samples = [sample for group in challenges.values() for sample in group]
+    versions = grouped(
+        sorted({(key, str(item)) for run in runs for key, item in run.versions.items()}),
+        lambda pair: pair[0],
+    )
+    overview = []
+    if len(challenges) > 1:
+        caption = "Grey: no finished run."
+        overview = [_figure("Scores by challenge", caption, figures.plot_leaderboard, results)]
+    return {
+        "title": folder.resolve().name,
+        "version": __version__,
+        "finished": len(results.scores),
+        "teachers": len({sample.teacher for sample in samples}),
+        "cpu_seconds": results.scores["cpu_seconds"].sum(),
+        "smoke": any(run.settings.get("smoke") for run in runs),
+        "colours": {sample.label: sample.colour for sample in samples},
+        "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
+        "leaderboard": results.leaderboard().to_dict("records"),
+        "overview": [*overview, *_radars(results)],
+        "sections": [
+            _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
+            for index, name in enumerate(challenges)
+        ],
+        "versions": {key: [pair[1] for pair in pairs] for key, pairs in versions.items()},
+    }
+
+
+def write_report(folder: Path) -> Path:
+    """Write report.html into a results folder, and return its path."""
+    folder = Path(folder).expanduser()
+    defaults = {key: item for key, item in rcParamsDefault.items() if key != "backend"}
+    with rc_context(defaults | _SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser has more fonts.
+        contents = _contents(folder)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("teachbench.analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"number": export.number_text, "steps": count_text, "p": export.p_text}
+    page = pages.get_template(REPORT).render(contents, interval=export.interval_text)
+    try:
+        with store.replacing(folder / REPORT, durable=False) as file:
+            file.write(page.encode(errors="replace"))
+    except OSError as error:
+        raise InputError(f"cannot write {folder / REPORT}: {error.strerror}") from None
+    return folder / REPORT

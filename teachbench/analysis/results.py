@@ -1,0 +1,278 @@
+"""Results folders as tables."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teachbench.analysis import export, labels, tables
+from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
+from teachbench.analysis.samples import Sample, make_samples
+from teachbench.benchmarks.profiles import PROFILES
+from teachbench.errors import InputError, match_name, require
+from teachbench.teachers import TEACHERS
+
+Location = str | os.PathLike[str]
+_LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")
+_ALWAYS = ("budget", "engine", "profile_version")
+_OF_RESULT = (*POINT, "training_engine_score", "cpu_seconds")
+_TAKEN = {*_LEADING, *_ALWAYS, *_OF_RESULT, "challenge", "label", "state", "reason", "evaluations"}
+_TABLES = ("summary", "leaderboard", "scores", "curves", "unfinished")
+
+
+def _column(key: str) -> str:
+    """A profile's settings go by their own names: body, not profile.body."""
+    short = key.removeprefix("profile.")
+    return key if short in _TAKEN else short
+
+
+def _distinct(runs: Iterable[StoredRun]) -> list[StoredRun]:
+    """A run that lies in two folders is still one seed."""
+    kept, names = [], set()
+    for copies in labels.grouped(
+        runs, lambda run: labels.signature(run.settings) or run.folder
+    ).values():
+        run = max(copies, key=lambda copy: copy.finished)
+        if len({copy.result["score"] for copy in copies if copy.finished}) > 1:
+            message = f"copies of {run.name} have different scores; the one in {run.folder} counts"
+            warnings.warn(message, stacklevel=4)
+        kept.append(replace(run, name=str(run.folder)) if run.name in names else run)
+        names.add(run.name)
+    return kept
+
+
+def _position(name: str, names: Iterable[str]) -> tuple[int, str]:
+    known = list(names)
+    return known.index(name) if name in known else len(known), name
+
+
+class Results:
+    """Runs in any state. `teachbench.load` makes one."""
+
+    def __init__(self, runs: Iterable[StoredRun]) -> None:
+        self._runs = _distinct(runs)
+        described = [run for run in self._runs if run.settings]
+        self._label = dict(zip(described, labels.teacher_labels(described), strict=True))
+        self._challenge = dict(zip(described, labels.challenge_labels(described), strict=True))
+        self._keys = list(dict.fromkeys([*_ALWAYS, *labels.telling_columns(described)]))
+        described.sort(
+            key=lambda run: (
+                _position(run.settings["profile"], PROFILES.entries),
+                self._challenge[run],
+                _position(run.settings["teacher"], TEACHERS.entries),
+                self._label[run],
+                run.settings["seed"],
+            )
+        )
+        self._runs = described + [run for run in self._runs if not run.settings]
+
+    def _subset(self, runs: Sequence[StoredRun]) -> "Results":
+        """Some of the runs, with the labels and columns that they have among all."""
+        subset = object.__new__(Results)
+        subset._runs, subset._keys = list(runs), self._keys
+        subset._label, subset._challenge = self._label, self._challenge
+        return subset
+
+    def _identity(self, run: StoredRun) -> dict[str, Any]:
+        return {
+            "run": run.name,
+            **{_column(key): run.settings.get(key) for key in (*_LEADING[1:], *self._keys)},
+            "challenge": self._challenge.get(run),
+            "label": self._label.get(run),
+        }
+
+    def _frame(self, rows: list[dict[str, Any]], middle: Sequence[str]) -> pd.DataFrame:
+        trailing = [*map(_column, self._keys), "challenge", "label"]
+        return pd.DataFrame(rows, columns=list(dict.fromkeys([*_LEADING, *middle, *trailing])))
+
+    def _finished_rows(self, points: Callable[[StoredRun], list[dict[str, Any]]]) -> pd.DataFrame:
+        runs = [run for run in self._runs if run.finished]
+        measures = dict.fromkeys(f"measure.{name}" for run in runs for name in run.measures)
+        rows = []
+        for run in runs:
+            identity = self._identity(run)
+            *earlier, _ = points(run)
+            final = run.result | {f"measure.{name}": item for name, item in run.measures.items()}
+            rows += [
+                identity | point | {"training_engine_score": point["score"]} for point in earlier
+            ]
+            rows.append(identity | final)
+        return self._frame(rows, ["steps", "score", *_OF_RESULT, *measures])
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each finished run."""
+        return self._finished_rows(lambda run: run.curve[-1:])
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The same columns, with a row for each evaluation of each finished run."""
+        return self._finished_rows(lambda run: run.curve)
+
+    @cached_property
+    def unfinished(self) -> pd.DataFrame:
+        """A row for each run that is failed, damaged, interrupted, running or waiting."""
+        rows = [
+            self._identity(run) | {"state": run.state, "reason": run.reason}
+            for run in self._runs
+            if not run.finished
+        ]
+        return self._frame(rows, ["state", "reason"])
+
+    @cached_property
+    def _samples(self) -> dict[str, list[Sample]]:
+        groups = labels.grouped((run for run in self._runs if run.settings), self._challenge.get)
+        colours = teacher_colours(run.settings["teacher"] for run in self._label)
+        return {name: make_samples(runs, self._label, colours) for name, runs in groups.items()}
+
+    @property
+    def challenges(self) -> list[str]:
+        """The settings in which teachers can be compared: all but teacher and seed is equal."""
+        return list(self._samples)
+
+    def summary(self, against: str = "random") -> pd.DataFrame:
+        """Statistics over seeds, with a row for each teacher on each challenge."""
+        if against != "random":
+            samples = [sample for group in self._samples.values() for sample in group]
+            names = [name for sample in samples for name in (sample.teacher, sample.label)]
+            against = against if against in names else match_name("teacher", against, names)
+            for group in self._samples.values():
+                found = [sample.label for sample in group if sample.teacher == against]
+                require(len(found) < 2, f"{against} is ambiguous: name {' or '.join(found)}")
+        return tables.summary(self._samples, against)
+
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each teacher, the best first, with its mean score on each challenge."""
+        return tables.leaderboard(self._samples)
+
+    def _values(self, run: StoredRun) -> dict[str, tuple[Any, ...]]:
+        """What a filter may ask of a run."""
+        values = run.settings | {_column(key): item for key, item in run.settings.items()}
+        values |= {"run": run.name, "state": run.state}
+        values |= {"challenge": self._challenge.get(run), "label": self._label.get(run)}
+        return {key: (value,) for key, value in values.items()} | {"knowledge": run.levels}
+
+    def filter(self, **conditions: Any) -> "Results":
+        """The runs whose settings equal these values, or one in a list of values.
+
+        `knowledge` selects the runs that stand at that level, so Random is kept at each.
+        """
+        values = {run: self._values(run) for run in self._runs}
+        kept = self._runs
+        for key, wanted in conditions.items():
+            keys = dict.fromkeys(name for own in values.values() for name in own)
+            key = key if key in keys else match_name("column", key, keys)
+            present = dict.fromkeys(item for own in values.values() for item in own.get(key, ()))
+            several = isinstance(wanted, list | set | range | np.ndarray | pd.Series)
+            several |= isinstance(wanted, tuple) and wanted not in present
+            chosen = {
+                _spelled(key, frozen(item), present) for item in (wanted if several else [wanted])
+            }
+            kept = [run for run in kept if chosen.intersection(values[run].get(key, ()))]
+        asked = " and ".join(f"{key}={value!r}" for key, value in conditions.items())
+        require(kept, f"no run has {asked}")
+        return self._subset(kept)
+
+    def merge(self, *others: "Results") -> "Results":
+        """These runs and the others' together, labelled afresh."""
+        require(all(isinstance(other, Results) for other in others), "merge takes loaded results")
+        return Results(run for results in (self, *others) for run in results._runs)
+
+    def _run(self, name: str | None) -> StoredRun:
+        runs = {run.name: run for run in self._runs}
+        if name is None:
+            require(len(runs) == 1, f"there are {len(runs)} runs: name one from the run column")
+            return self._runs[0]
+        require(name in runs, f"there is no run {name!r}: name one from the run column")
+        return runs[name]
+
+    def episodes(self, run: str | None = None) -> pd.DataFrame:
+        """One run's episodes. The name may be left out when there is only one run."""
+        return self._run(run).episodes()
+
+    def evaluations(self, run: str | None = None) -> pd.DataFrame:
+        """One run's evaluations, with a row for each test task each time."""
+        return self._run(run).evaluations()
+
+    def snapshots(self, run: str | None = None) -> list[dict[str, Any]]:
+        """What one run's teacher saved of itself: dicts of "step" and "snapshot"."""
+        return self._run(run).snapshots()
+
+    def _export(
+        self, write: Callable[[pd.DataFrame], str], path: Location | None, table: str
+    ) -> str:
+        table = match_name("table", table, _TABLES)
+        found = getattr(self, table)
+        frame = found() if callable(found) else found
+        if table == "summary" and write is not export.as_csv:
+            frame = export.readable_summary(frame)
+        text = write(frame)
+        if path is not None:
+            try:
+                Path(path).write_text(text, encoding="utf-8")
+            except OSError as error:
+                raise InputError(f"cannot write {path}: {error.strerror}") from None
+        return text
+
+    def to_csv(self, path: Location | None = None, *, table: str = "summary") -> str:
+        """A table as CSV, also written to `path` if one is given."""
+        return self._export(export.as_csv, path, table)
+
+    def to_markdown(self, path: Location | None = None, *, table: str = "summary") -> str:
+        """A table as Markdown, also written to `path` if one is given."""
+        return self._export(export.as_markdown, path, table)
+
+    def to_latex(self, path: Location | None = None, *, table: str = "summary") -> str:
+        """A table for LaTeX's booktabs package, also written to `path` if one is given."""
+        return self._export(export.as_latex, path, table)
+
+    def _census(self) -> str:
+        counts = Counter(run.state for run in self._runs)
+        states = ", ".join(f"{count} {state}" for state, count in counts.most_common())
+        return f"{len(self._runs)} run{'s' * (len(self._runs) > 1)}: {states}"
+
+    def _readable(self) -> pd.DataFrame:
+        return export.readable_summary(self.summary()) if self._samples else self.unfinished
+
+    def __repr__(self) -> str:
+        return f"{self._census()}\n{self._readable().to_string(index=False, max_rows=60)}"
+
+    def _repr_html_(self) -> str:
+        table = self._readable().to_html(
+            index=False, max_rows=60, border=0, classes="tex2jax_ignore mathjax_ignore"
+        )
+        return f"<p>{self._census()}</p>{table}"
+
+
+def samples_of(results: Results) -> dict[str, list[Sample]]:
+    """By challenge, for the figures and the report."""
+    require(isinstance(results, Results), "a figure takes the results that teachbench.load returns")
+    return results._samples
+
+
+def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:
+    """The value as the runs have it: "ALP_GMM" finds alp-gmm."""
+    if value in present or not isinstance(value, str):
+        return value
+    return match_name(key, value, [item for item in present if isinstance(item, str)])
+
+
+def load(*folders: Location) -> Results:
+    """The runs in these results folders. A single run's folder will do too."""
+    require(folders, "load needs a results folder")
+    for folder in folders:
+        kind = type(folder).__name__
+        require(isinstance(folder, str | os.PathLike), f"load takes folder names, not a {kind}")
+    results = Results(run for folder in folders for run in read_runs(Path(folder).expanduser()))
+    if not all(run.finished for run in results._runs):
+        message = f"{results._census()}. Only finished runs have scores; see .unfinished"
+        warnings.warn(message, stacklevel=2)
+    return results

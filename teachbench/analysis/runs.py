@@ -1,0 +1,193 @@
+"""One run, as its folder holds it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teachbench.benchmarks import store
+from teachbench.errors import InputError, require
+
+POINT = ("steps", "trained_steps", "score", "mean_return")
+_EPISODE_COLUMNS = ("step", "role", "return", "length")
+_EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
+_TEXT_COLUMNS = ("role", "engine", "group")
+
+
+class Damaged(InputError):
+    """A file that does not hold what the results format says."""
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise Damaged(f"cannot read {path}: {error.strerror}") from None
+    except KeyError as error:
+        raise Damaged(f"{path} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise Damaged(f"{path} is damaged: {' '.join(str(error).split())[:120]}") from None
+
+
+def frozen(value: Any) -> Any:
+    """A setting in a form that can be hashed and compared."""
+    if isinstance(value, list | tuple):
+        return tuple(map(frozen, value))
+    return json.dumps(value, sort_keys=True) if isinstance(value, dict) else value
+
+
+def _flatten(config: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in config.items():
+        if key.endswith("_settings"):
+            owner = key.removesuffix("_settings")
+            flat |= {f"{owner}.{name}": frozen(item) for name, item in value.items()}
+        elif key == "sources":
+            flat |= {f"{owner}_source": frozen(item) for owner, item in value.items()}
+        else:
+            flat["budget" if key == "steps" else key] = frozen(value)
+    for source in config.get("sources", {}):  # A file is its content, wherever it lay.
+        flat.pop(source.replace("_", ".", 1) if "_" in source else "", None)
+    for key in ("profile", "teacher", "student", "knowledge"):
+        flat[key] = str(config[key])
+    return flat | {"seed": int(config["seed"]), "budget": int(config["steps"])}
+
+
+def _point(stored: dict[str, Any]) -> dict[str, Any]:
+    point = {name: (int if "steps" in name else float)(stored[name]) for name in POINT}
+    if not 0 <= point["score"] <= 100:
+        raise ValueError(f"a score of {point['score']} is not between 0 and 100")
+    return point
+
+
+@dataclass(eq=False)
+class StoredRun:
+    folder: Path
+    name: str
+    state: str = "damaged"
+    reason: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The whole configuration, with keys such as "seed" and "teacher.fit_period"."""
+    levels: tuple[str, ...] = ()
+    pooled_over: tuple[str, ...] = ()
+    space: dict[str, Any] = field(default_factory=dict)
+    threshold: float = np.nan
+    versions: dict[str, str] = field(default_factory=dict)
+    result: dict[str, Any] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> "StoredRun":
+        """The run's description and result. Damage is a state, since other runs are still good."""
+        run = cls(folder, folder.name)
+        try:
+            run._read_description()
+            state, reason = store.run_state(folder)
+            if state == "finished":
+                run._read_result()
+            run.state, run.reason = state, reason
+        except Damaged as error:
+            run.reason = str(error)
+        return run
+
+    @property
+    def finished(self) -> bool:
+        return self.state == "finished"
+
+    def _read_description(self) -> None:
+        with _reading(path := self.folder / store.RUN):
+            stored = json.loads(path.read_bytes())
+            require(
+                stored["format_version"] <= store.FORMAT_VERSION,
+                f"{self.folder} has results format {stored['format_version']}, and this teachbench "
+                f"reads up to {store.FORMAT_VERSION}: upgrade teachbench",
+            )
+            self.levels = tuple(map(str, stored["knowledge_levels"]))
+            self.pooled_over = tuple(
+                key if key == "student" else f"profile.{key}" for key in stored["pooled_over"]
+            )
+            self.space, self.threshold = dict(stored["space"]), float(stored["success_threshold"])
+            self.versions = dict(stored.get("versions", {}))
+            self.settings = _flatten(stored["config"])
+
+    def _read_result(self) -> None:
+        with _reading(path := self.folder / store.RESULT):
+            stored = json.loads(path.read_bytes())
+            self.curve = [_point(point) for point in stored["curve"]]
+            if len(self.curve) != self.settings.get("evaluations") or not self.curve:
+                raise ValueError(f"its curve has {len(self.curve)} evaluations")
+            self.measures = {key: float(item) for key, item in stored.get("measures", {}).items()}
+            self.result = _point(stored) | {
+                "training_engine_score": float(stored["training_engine_score"]),
+                "cpu_seconds": float(stored.get("cpu_seconds", np.nan)),
+            }
+
+    def _table(self, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
+        with _reading(path := self.folder / name):
+            if not path.exists():  # A table is made with its first row.
+                return pd.DataFrame(columns=columns)
+            # Only an empty cell is missing: "NA" and "None" are names that a family may have.
+            table = pd.read_csv(
+                path,
+                dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+                keep_default_na=False,
+                na_values=["", "nan"],
+                float_precision="round_trip",
+                low_memory=False,
+            )
+            for column in columns:
+                numbers = table[column].dtype.kind in "iuf" and not table[column].hasnans
+                if not (numbers or column in _TEXT_COLUMNS or table.empty):
+                    raise ValueError(f"column {column} holds something that is no number")
+            return table
+
+    def episodes(self) -> pd.DataFrame:
+        return self._table(store.EPISODES, _EPISODE_COLUMNS)
+
+    def evaluations(self) -> pd.DataFrame:
+        table = self._table(store.EVALUATIONS, _EVALUATION_COLUMNS)
+        return table.assign(mastered=table["return"] > self.threshold)
+
+    @cached_property
+    def final_evaluation(self) -> pd.DataFrame:
+        """The rows behind the score."""
+        table = self.evaluations()
+        starts = np.flatnonzero(table["test_task"] == 0)
+        final = table.iloc[starts[-1] if len(starts) else 0 :].reset_index(drop=True)
+        if final.empty or abs(100 * final["mastered"].mean() - self.result["score"]) > 1e-6:
+            raise Damaged(f"{self.folder / store.EVALUATIONS} does not give the run's score")
+        return final.copy()
+
+    def snapshots(self) -> list[dict[str, Any]]:
+        with _reading(path := self.folder / store.SNAPSHOTS):
+            lines = path.read_bytes().splitlines() if path.exists() else []
+            return [json.loads(line) for line in lines]
+
+
+def read_runs(root: Path) -> list[StoredRun]:
+    """Every run in a results folder, whatever its state."""
+    require(root.exists(), f"there is no folder {str(root)!r}")
+    require(root.is_dir(), f"{str(root)!r} is a file, not a results folder")
+    folders = store.run_folders(root.resolve())
+    if not (root / store.RUN).is_file():
+        # A run that has lost its description is damaged, not absent.
+        results = root.resolve().glob(f"*/{store.RESULT}")
+        folders = sorted({*folders, *(path.parent for path in results)})
+    if not folders:
+        deeper = min(root.glob(f"*/*/{store.RUN}"), default=None)
+        hint = f"; did you mean {str(deeper.parent.parent)!r}?" if deeper else ""
+        raise InputError(f"there are no runs in {str(root)!r}{hint}")
+    runs = [StoredRun.read(folder) for folder in folders]
+    if all(run.state == "damaged" for run in runs):
+        raise InputError(runs[0].reason)
+    return runs

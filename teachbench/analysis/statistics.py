@@ -1,0 +1,135 @@
+"""Statistics of scores, one score a seed. What cannot be estimated is NaN.
+
+Intervals are 95% and come from formulas, because a bootstrap of 3 or 5 seeds is far too narrow.
+scripts/interval_coverage.py measures how often each one covers the truth.
+"""
+
+from math import inf, isnan, nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import ndtri, stdtr, stdtrit
+
+from teachbench.errors import InputError, require
+
+_QUANTILE = 0.975
+
+
+class Estimate(NamedTuple):
+    value: float = nan
+    low: float = nan
+    high: float = nan
+
+
+def _sample(scores: ArrayLike) -> np.ndarray:
+    try:
+        sample = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("scores must be a list of numbers, one for each seed") from None
+    require(sample.ndim == 1, "scores must be a list of numbers, one for each seed")
+    require(np.isfinite(sample).all(), "scores must be finite")
+    return sample
+
+
+def _squared_error(sample: np.ndarray) -> float:
+    """Of the mean. Exactly 0 for equal scores, where rounding would leave a trace."""
+    return float(sample.var(ddof=1)) / len(sample) if np.ptp(sample) > 1e-9 else 0.0
+
+
+def _around(value: float, squared_error: float, freedom: int) -> Estimate:
+    if squared_error == 0:  # Seeds that all agree do not show that the next one would.
+        return Estimate(value)
+    margin = float(stdtrit(freedom, _QUANTILE)) * sqrt(squared_error)
+    return Estimate(value, value - margin, value + margin)
+
+
+def mean(scores: ArrayLike) -> Estimate:
+    """The mean, with Student's t interval."""
+    sample = _sample(scores)
+    if not len(sample):
+        return Estimate()
+    return _around(float(sample.mean()), _squared_error(sample), len(sample) - 1)
+
+
+def interquartile_mean(scores: ArrayLike) -> Estimate:
+    """The mean without the lowest and highest quarter, with Yuen's interval for a trimmed mean."""
+    sample = np.sort(_sample(scores))
+    count, cut = len(sample), len(sample) // 4
+    if not cut:
+        return mean(sample)
+    kept = sample[cut:-cut]
+    winsorised = _squared_error(sample.clip(kept[0], kept[-1])) * count * (count - 1)
+    return _around(float(kept.mean()), winsorised / (len(kept) * (len(kept) - 1)), len(kept) - 1)
+
+
+def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The ratio of two means of scores that are never negative, with Fieller's interval.
+
+    Each sample gets its own t quantile (Banerjee's bound), which holds for any two variances and
+    counts. There is no upper end while the baseline's own interval reaches 0.
+    """
+    top, bottom = _sample(scores), _sample(baseline)
+    require((top >= 0).all() and (bottom >= 0).all(), "a ratio needs scores of 0 or more")
+    if not len(top) or not bottom.any():
+        return Estimate()
+    a, b = float(top.mean()), float(bottom.mean())
+    if min(len(top), len(bottom)) < 2:
+        return Estimate(a / b)
+    u, v = (float(stdtrit(len(x) - 1, _QUANTILE)) ** 2 * _squared_error(x) for x in (top, bottom))
+    if a == 0 or u + v == 0:
+        return Estimate(a / b)
+    # The ratios r with (a - r b)² <= u + r² v.
+    outer = a * b + sqrt(max(0, a * a * v + b * b * u - u * v))
+    return Estimate(a / b, max(0, (a * a - u) / outer), outer / (b * b - v) if b * b > v else inf)
+
+
+def welch_test(scores: ArrayLike, baseline: ArrayLike) -> float:
+    """The two-sided p-value for equal means."""
+    first, second = _sample(scores), _sample(baseline)
+    if min(len(first), len(second)) < 2:
+        return nan
+    u, v = _squared_error(first), _squared_error(second)
+    if u + v == 0:
+        return nan
+    freedom = (u + v) ** 2 / (u * u / (len(first) - 1) + v * v / (len(second) - 1))
+    return float(2 * stdtr(freedom, -abs(first.mean() - second.mean()) / sqrt(u + v)))
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's correction of a family of p-values. A NaN is no test, and stays NaN."""
+    adjusted = np.array(p_values, dtype=float)
+    order = [index for index in adjusted.argsort() if not isnan(adjusted[index])]
+    scaled = adjusted[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)
+    return adjusted
+
+
+def share_of_wins(scores: np.ndarray, baseline: np.ndarray) -> float:
+    """Over all pairs of a score and a baseline score. A tie is half a win."""
+    return float(np.sign(np.subtract.outer(scores, baseline)).mean() + 1) / 2
+
+
+def probability_of_improvement(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The chance that one seed beats one seed of the baseline, with Newcombe's score interval."""
+    first, second = _sample(scores), _sample(baseline)
+    m, n = len(first), len(second)
+    if min(m, n) < 2:
+        return Estimate()
+    share, z = share_of_wins(first, second), float(ndtri(_QUANTILE))
+
+    def excess(p: float) -> float:
+        shape = 1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))
+        return (share - p) ** 2 - z * z * p * (1 - p) * shape / (m * n)
+
+    low = brentq(excess, 0, share - 1e-9) if share > 0 else 0.0
+    high = brentq(excess, share + 1e-9, 1) if share < 1 else 1.0
+    return Estimate(share, low, high)
+
+
+def area_under_curve(steps: ArrayLike, scores: ArrayLike) -> float:
+    """The mean height of one run's curve between its first and last evaluation."""
+    x, y = _sample(steps), _sample(scores)
+    require(len(x) == len(y) > 0, "a curve needs one score for each of its steps")
+    return float(np.trapezoid(y, x) / (x[-1] - x[0]) if x[-1] > x[0] else y[-1])
