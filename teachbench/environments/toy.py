@@ -83,9 +83,12 @@ class Toy(Batch):
         if self.unlocked[cube] and self.competence[cube] < FULL_COMPETENCE:
             self.competence[cube] += 1
             if self.competence[cube] == UNLOCKING_COMPETENCE:
-                corner = np.unravel_index(cube, self.shape)
-                self.unlocked.reshape(self.shape)[tuple(slice(i, i + 2) for i in corner)] = True
+                self._unlock_beyond(cube)
         return self.competence[cube] / FULL_COMPETENCE
+
+    def _unlock_beyond(self, cube: int) -> None:
+        corner = np.unravel_index(cube, self.shape)
+        self.unlocked.reshape(self.shape)[tuple(slice(i, i + 2) for i in corner)] = True
 
     def returns(self) -> np.ndarray:
         """Each cube's competence from 0 to 1, in the order of their numbers."""

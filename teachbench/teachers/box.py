@@ -1,6 +1,7 @@
 """What the teachers of a box of parameters share."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class BoxTeacher(Teacher):
     Unit coordinates run from 0 to 1 over the dimensions that have a width, and omit the others.
     """
 
-    requires: tuple[str, ...] = ("box",)  # type: ignore[misc]
+    requires: ClassVar[tuple[str, ...]] = ("box",)
 
     def __init__(self, space: BoxSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         super().__init__(space, seed, knowledge)

@@ -57,7 +57,7 @@ class ReturnModel:
         for first in range(0, len(queries), _KERNEL_ROWS):
             logs = queries[first : first + _KERNEL_ROWS] @ self.keys
             logs -= logs.max(axis=1, keepdims=True)
-            logs.clip(-60, 0, out=logs)  # Subnormal weights would be slow.
+            np.maximum(logs, -60, out=logs)  # Subnormal weights would be slow.
             sums[first : first + _KERNEL_ROWS] = np.exp(logs, out=logs) @ self.values
         return (sums[:, 0] / sums[:, 1]).reshape(points.shape[:-1])
 

@@ -10,6 +10,7 @@ from torch.nn.functional import logsigmoid
 
 _BLOCKS = 3
 _HIGHWAY_LAYERS = 3
+_UNIT_SCALE = 0.913165  # The s at which a coupling scales by 1.
 
 
 class Dense(nn.Module):
@@ -42,6 +43,10 @@ class Coupling(nn.Module):
             Dense(2, hidden, 2 * hidden, rng) for _ in range(_HIGHWAY_LAYERS)
         )
         self.last = Dense(2, hidden, len(self.changed), rng)
+        # Start as the identity. At s = 0 every coupling shrinks by 3, and the flow to a point.
+        with torch.no_grad():
+            self.last.weight.zero_()
+            self.last.bias[0] = _UNIT_SCALE
 
     def forward(self, points: Tensor, feasibility: Tensor, invert: bool) -> tuple[Tensor, Tensor]:
         """The mapped points, and the log-determinant of the forward map."""

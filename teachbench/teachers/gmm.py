@@ -85,7 +85,7 @@ class GmmTeacher(BoxTeacher):
         tag = episode.task.tag
         is_current = isinstance(tag, Origin) and tag.fit == self.fits
         self.window.append((*self.read(episode), tag.component if is_current else -1))
-        if len(self.window) == self.fit_period:
+        if len(self.window) >= self.fit_period:
             self._fit()
 
     def _fit(self) -> None:

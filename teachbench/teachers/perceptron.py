@@ -41,7 +41,7 @@ class Perceptron(Stateful):
         for weight, layer in zip(self.weights[::-1], layers[-2::-1], strict=True):
             gradient = np.dot(gradients[0], weight.T)
             if layer is not layers[0]:
-                gradient *= np.maximum(layer > 0, np.float32(self.leak))
+                gradient *= np.maximum((layer > 0).astype(np.float32), self.leak)
             gradients.insert(0, gradient)
         return gradients
 

@@ -71,7 +71,7 @@ class SetterSolver(BoxTeacher):
         params, _ = self.read(episode)
         if isinstance(tag := episode.task.tag, Request):
             self.records.append((self.to_unit(params), tag.feasibility, self.succeeded(episode)))
-        if len(self.records) == self.period:
+        if len(self.records) >= self.period:
             columns = zip(*self.records, strict=True)
             units, feasibility, solved = (torch.from_numpy(np.array(each)) for each in columns)
             with torch.enable_grad():  # Episodes may end while a student has it turned off.

@@ -25,6 +25,8 @@ def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 
             "relevant_dims": relevant_dims,
             "irrelevant_dims": irrelevant_dims,
         },
+        actions="discrete",
+        step_cost=1e-4,
         space=space,
         test_tasks=cube_centres,
         steps=20_000,
