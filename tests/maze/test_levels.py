@@ -1,5 +1,4 @@
 import re
-from itertools import count
 
 import numpy as np
 import pytest
@@ -102,7 +101,7 @@ def test_path_length_by_hand(text, moves):
 def plain_search(grid):
     x, y, _ = levels.find_agent(grid)
     reached = {(y, x, False)}
-    for moves in count():
+    for moves in range(2 * grid.size):
         if any(grid[y, x] == levels.GOAL for y, x, _ in reached):
             return moves
         before = set(reached)
@@ -112,7 +111,8 @@ def plain_search(grid):
             barred = [levels.WALL, levels.LAVA] + [levels.LOCKED] * (not holds)
             reached |= {(*cell, holds) for cell in around if grid[cell] not in barred}
         if reached == before:
-            return None
+            break
+    return None
 
 
 def test_path_length_equals_a_plain_search():

@@ -53,6 +53,8 @@ def maze(
         environment="teachbench.environments.maze.batch:Mazes",
         options={"view": view, "see_through": see_through, "max_steps": max_steps, "side": side},
         engines=("numba", "minigrid") if minigrid else (),
+        actions="discrete",
+        step_cost=1e-6,
         space=box if space == "box" else grids,
         box=box,
         test_tasks=lambda: _test_tasks(test_set, validation) * test_episodes,

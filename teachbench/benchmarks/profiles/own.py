@@ -1,0 +1,80 @@
+"""A profile of the user's own Gymnasium environment."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.environments.gym_batch import ApplyTask, GymBatch, check_apply_task
+from teachbench.errors import require
+from teachbench.settings import parse_count
+from teachbench.tasks import BoxSpace, Task, TaskSpace, read_vector
+
+# The students' own defaults suit walkers.
+_PLAIN = {"action_repeat": 1, "reward_floor": None}
+_STUDENTS = {
+    "ppo": _PLAIN | {"n_envs": 16, "batch_size": 256},
+    "sb3-ppo": _PLAIN | {"n_envs": 16, "batch_size": 256},
+    "sac": _PLAIN,
+    "sb3-sac": _PLAIN,
+}
+
+
+def _read_task(space: TaskSpace, value: Any, seed: int) -> Task:
+    """Test tasks may lie outside the training box, so they are not clipped to it."""
+    if isinstance(space, BoxSpace):
+        given = value if isinstance(value, Task) else Task(value, seed)
+        return Task(read_vector(given.params, space.names), given.seed, given.tag, space.names)
+    return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
+
+
+def gym_profile(
+    make_env: Callable[[], gymnasium.Env],
+    apply_task: ApplyTask | None = None,
+    *,
+    space: TaskSpace,
+    test_tasks: Iterable[Any],
+    steps: int,
+    return_range: tuple[float, float],
+    success_threshold: float,
+    easy_start: Any = None,
+    max_steps: int = 10_000,
+    student_settings: Mapping[str, Mapping[str, Any]] | None = None,
+    version: int = 1,
+) -> Profile:
+    """`apply_task(env, task)` is called before each reset, as in CurriculumWrapper.
+
+    `test_tasks` holds Tasks or bare parameters. `max_steps` ends any episode that goes on longer.
+    """
+    require(callable(make_env), "make_env is a function that makes the environment")
+    check_apply_task(apply_task)
+    require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
+    require(max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
+    require(len(return_range) == 2, "return_range is the lowest and the highest return")
+    require(return_range[0] < return_range[1], f"return_range must rise, unlike {return_range}")
+    require(isinstance(test_tasks, Iterable), "test_tasks is a list of tasks or their parameters")
+    tasks = [_read_task(space, value, seed) for seed, value in enumerate(test_tasks)]
+    require(tasks, "test_tasks is empty")
+    options: dict[str, Any] = {"make_env": make_env, "apply_task": apply_task}
+    options["max_steps"] = max_steps
+    is_discrete = isinstance(GymBatch(1, **options).action_space, gymnasium.spaces.Discrete)
+    given = student_settings or {}
+    return Profile(
+        version=version,
+        environment="teachbench.environments.gym_batch:GymBatch",
+        options=options,
+        actions="discrete" if is_discrete else "continuous",
+        step_cost=5e-5,
+        space=space,
+        test_tasks=tasks.copy,
+        steps=parse_count(steps, "steps"),
+        return_range=return_range,
+        success_threshold=success_threshold,
+        easy_start=None if easy_start is None else tuple(_read_task(space, easy_start, 0).params),
+        student_settings={
+            name: {**_STUDENTS.get(name, {}), **given.get(name, {})}
+            for name in (*_STUDENTS, *given)
+        },
+    )

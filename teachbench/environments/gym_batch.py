@@ -1,0 +1,141 @@
+"""A user's own Gymnasium environment as a Batch."""
+
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete, flatdim, flatten
+
+from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch, Outcome
+from teachbench.tasks import Task
+
+ApplyTask = Callable[[Any, Task], object]
+_OUTCOME = float, bool, bool, int
+
+
+def check_apply_task(apply_task: object) -> None:
+    require(apply_task is None or callable(apply_task), "apply_task is a function of (env, task)")
+
+
+def reset_to(
+    env: gymnasium.Env,
+    task: Task,
+    apply_task: ApplyTask | None,
+    seed: int | None = None,
+    options: dict[str, Any] | None = None,
+) -> tuple[Any, dict[str, Any]]:
+    """Begin an episode of this task. Without `apply_task`, it is the reset option "task"."""
+    if apply_task is None:
+        options = {**(options or {}), "task": task}
+    else:
+        apply_task(env, task)
+    return env.reset(seed=int(task.seed) if seed is None else seed, options=options)
+
+
+def _close(envs: dict[int, gymnasium.Env]) -> None:
+    for env in envs.values():
+        env.close()
+
+
+class GymBatch(Batch):
+    """An environment per slot. Observations are flattened, and continuous actions span -1 to 1.
+
+    Its state is each slot's task and actions, which it plays again when restored.
+    """
+
+    transient = ("make_env", "apply_task", "envs", "own_actions")
+
+    def __init__(
+        self,
+        size: int,
+        *,
+        make_env: Callable[[], gymnasium.Env],
+        apply_task: ApplyTask | None,
+        max_steps: int,
+    ) -> None:
+        self.size, self.max_steps = size, max_steps
+        self.make_env, self.apply_task = make_env, apply_task
+        self.envs: dict[int, gymnasium.Env] = {}
+        weakref.finalize(self, _close, self.envs)
+        self.episodes: dict[int, tuple[Task, list[Any]]] = {}
+        seen, self.own_actions = self._env(0).observation_space, self.envs[0].action_space
+        require(
+            seen.is_np_flattenable, f"observations must be numbers, not a {type(seen).__name__}"
+        )
+        self.observations = np.zeros((size, flatdim(seen)), np.float32)
+        self.observation_space = Box(-np.inf, np.inf, self.observations.shape[1:], np.float32)
+        if isinstance(self.own_actions, Discrete):
+            self.action_space = Discrete(self.own_actions.n)
+        elif isinstance(self.own_actions, Box) and self.own_actions.is_bounded():
+            self.action_space = Box(-1, 1, (flatdim(self.own_actions),), np.float32)
+        else:
+            shown = " ".join(str(self.own_actions).split())
+            raise InputError(f"actions must be Discrete or a bounded Box, not {shown}")
+
+    def _env(self, slot: int) -> gymnasium.Env:
+        if slot not in self.envs:
+            env = self.make_env()
+            require(isinstance(env, gymnasium.Env), "make_env must return a Gymnasium environment")
+            require(env not in self.envs.values(), "make_env must make a new environment each time")
+            self.envs[slot] = env
+        return self.envs[slot]
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        require(isinstance(value, Task), "this environment takes only tasks from its space")
+        return value
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        for slot, task in zip(slots, tasks, strict=True):
+            self._observe(slot, reset_to(self._env(slot), task, self.apply_task)[0])
+            self.episodes[slot] = task, []
+
+    def _observe(self, slot: int, observation: Any) -> None:
+        self.observations[slot] = flatten(self.envs[slot].observation_space, observation)
+
+    def _advance(self, slot: int, action: Any) -> tuple[float, bool, bool]:
+        own: Any = self.own_actions
+        if isinstance(own, Discrete):
+            converted = int(own.start) + int(action)
+        else:
+            share = (np.clip(action, -1, 1).reshape(own.shape) + 1) / 2
+            converted = (own.low + share * (own.high - own.low)).astype(own.dtype)
+            converted = converted.clip(own.low, own.high)
+        observation, reward, terminated, truncated, _ = self.envs[slot].step(converted)
+        self._observe(slot, observation)
+        taken = self.episodes[slot][1]
+        taken.append(action)
+        return float(reward), terminated, truncated or len(taken) >= self.max_steps
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        rewards, terminated, truncated, steps = (np.zeros(self.size, kind) for kind in _OUTCOME)
+        for slot, action in enumerate(actions.tolist()):
+            while steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot]):
+                reward, terminated[slot], truncated[slot] = self._advance(slot, action)
+                rewards[slot] += reward
+                steps[slot] += 1
+        return Outcome(rewards, terminated, truncated, steps)
+
+    def render(self, slot: int) -> np.ndarray:
+        env = self.envs[slot]
+        require(
+            env.render_mode == "rgb_array", "for pictures, give the environment 'rgb_array' mode"
+        )
+        return np.asarray(env.render())
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        expected = self.observations.copy()
+        for slot, (task, actions) in list(self.episodes.items()):
+            self.start([slot], [task])
+            for action in actions:
+                self._advance(slot, action)
+        if not np.array_equal(expected, self.observations, equal_nan=True):
+            warnings.warn(
+                "the environment played its tasks and actions differently a second time, so this "
+                "run does not resume exactly: draw its randomness from `self.np_random`",
+                stacklevel=1,
+            )

@@ -1,0 +1,1 @@
+"""A teacher on the user's own environment and learner, outside the benchmark's loop."""

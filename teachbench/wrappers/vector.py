@@ -1,0 +1,92 @@
+"""One teacher for all the workers of a vector environment."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+
+from teachbench.errors import InputError, require
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import Teacher
+from teachbench.wrappers.links import Direct
+
+UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
+
+
+class Round:
+    """The teacher's round of the workers' mailboxes.
+
+    A worker that resets by itself cannot stop to ask, so each holds one task in advance.
+    """
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        workers: int,
+        collect: Callable[[], Sequence[tuple[list[tuple[int, Episode]], bool]]],
+        deliver: Callable[[list[Task | None]], None],
+    ) -> None:
+        self.link, self.collect, self.deliver = Direct(teacher), collect, deliver
+        # By number. Workers send back copies, and the teacher is owed the very task.
+        self.issued: list[dict[int, Task]] = [{} for _ in range(workers)]
+
+    def make(self) -> None:
+        """Pass on the finished episodes, then leave a task wherever one is wanted."""
+        mail = self.collect()
+        for issued, (finished, _) in zip(self.issued, mail, strict=True):
+            for number, episode in finished:
+                self.link.update(replace(episode, task=issued[number]))
+        tasks = [self.link.sample() if wants else None for _, wants in mail]
+        for issued, task in zip(self.issued, tasks, strict=True):
+            if task is not None:
+                number = max(issued, default=0) + 1
+                issued[number] = task
+                issued.pop(number - 2, None)
+        if any(tasks):
+            self.deliver(tasks)
+
+
+class SharedVectorEnv(gymnasium.vector.VectorWrapper):
+    def __init__(self, envs: gymnasium.vector.VectorEnv, teacher: Teacher) -> None:
+        super().__init__(envs)
+        workers: Any = envs.unwrapped
+        require(
+            hasattr(workers, "call"),
+            "share_teacher needs separate workers: make them with vectorization_mode='sync'",
+        )
+        require(all(workers.call("has_wrapper_attr", "_open_mailbox")), UNWRAPPED)
+        self._round = Round(
+            teacher,
+            envs.num_envs,
+            lambda: workers.call("_collect_mail"),
+            lambda tasks: workers.set_attr("_letter_slot", tasks),
+        )
+        workers.call("_open_mailbox")
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        self._round.make()
+        result = self.env.reset(seed=seed, options=options)
+        self._round.make()
+        return result
+
+    def step(self, actions: Any) -> Any:
+        result = self.env.step(actions)
+        if result[2].any() or result[3].any():
+            self._round.make()
+        return result
+
+
+def share_teacher(envs: Any, teacher: Teacher) -> Any:
+    """A vector environment of Gymnasium or Stable-Baselines3, with one teacher for all workers.
+
+    Each worker's environment must hold a CurriculumWrapper, at any depth. The teacher stays in
+    this process, and replaces any that the workers were given.
+    """
+    if isinstance(envs, gymnasium.vector.VectorEnv):
+        return SharedVectorEnv(envs, teacher)
+    if hasattr(envs, "env_method"):
+        from teachbench.wrappers.sb3 import SharedVecEnv
+
+        return SharedVecEnv(envs, teacher)
+    raise InputError(f"share_teacher takes a vector environment, not a {type(envs).__name__}")

@@ -1,0 +1,117 @@
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
+from wrappers.logged import SPACE, Ledger, Listener, apply_task
+
+import teachbench as tb
+from teachbench.environments.maze.spaces import MazeSpace
+from teachbench.wrappers.sb3 import TeacherCallback
+from teachbench.wrappers.single import CurriculumWrapper
+from teachbench.wrappers.vector import share_teacher
+
+
+def make_env(teacher=None):
+    return gym.wrappers.TimeLimit(CurriculumWrapper(Ledger(), teacher, apply_task), 6)
+
+
+def test_alp_gmm_drives_cartpole_under_stock_ppo():
+    def set_length(env, task):
+        env.unwrapped.length = task["length"]
+        lengths.append(env.unwrapped.length)
+
+    lengths = []
+    teacher = tb.make_teacher("alp-gmm", tb.BoxSpace({"length": (0.1, 2.0)}), fit_period=30)
+    env = CurriculumWrapper(gym.make("CartPole-v1"), teacher, set_length)
+    PPO("MlpPolicy", env, n_epochs=1, seed=0).learn(2048)
+    assert teacher.snapshot()["kind"] == "mixture"
+    assert len(set(lengths)) > 30
+
+
+class Rollouts(BaseCallback):
+    """Keeps the learner's own advantages, an episode at a time."""
+
+    def __init__(self):
+        super().__init__()
+        self.episodes = {}
+
+    def _on_step(self):
+        return True
+
+    def _on_rollout_end(self):
+        buffer = self.model.rollout_buffer
+        for slot in range(buffer.n_envs):
+            starts = buffer.episode_starts[:, slot].nonzero()[0]
+            pieces = np.split(buffer.advantages[:, slot].copy(), starts)[1:-1]
+            for start, piece in zip(starts, pieces, strict=False):
+                self.episodes[buffer.observations[start, slot].tobytes()] = piece
+
+
+@pytest.mark.parametrize("vector", [DummyVecEnv, partial(SubprocVecEnv, start_method="fork")])
+def test_estimates_are_the_learners_own(vector):
+    teacher, rollouts = Listener(), Rollouts()
+    envs = VecNormalize(share_teacher(vector([make_env] * 3), teacher))
+    model = PPO("MlpPolicy", envs, n_steps=32, batch_size=96, n_epochs=2, seed=0)
+    model.learn(288, callback=[TeacherCallback(model, teacher), rollouts])
+    logs = envs.env_method("finished", 6)
+    envs.close()
+    assert sorted(teacher.heard()) == sorted(entry for log in logs for entry in log)
+    assert all(len(each.estimates.rewards) == each.length for each in teacher.episodes)
+    by_start = {each.first_observation.tobytes(): each for each in teacher.episodes}
+    assert len(rollouts.episodes) > 40
+    for start, advantages in rollouts.episodes.items():
+        assert by_start[start].estimates.advantages == pytest.approx(advantages, abs=1e-4)
+    assert 0 < sum(each.estimates.values[-1] == 0 for each in teacher.episodes) < len(by_start)
+
+
+def test_critic_and_probe():
+    teacher = Listener(knowledge=tb.Knowledge(success_threshold=0))
+    model = A2C("MlpPolicy", make_env(teacher), learning_rate=3e-3, seed=0)
+    model.learn(600, callback=TeacherCallback(model, teacher, probe_env=make_env()))
+    services, heard = teacher.services, len(teacher.episodes)
+    poor, rich = services.critic(np.array([[-2, 0], [2, 0]], np.float32))
+    assert rich > poor + 2
+    tasks = [SPACE.task(params, teacher.rng) for params in ([2, 3], [-2, 9])]
+    ended, timed_out = services.probe(tasks)
+    assert (ended.task, ended.length, ended.success) == (tasks[0], 3, True)
+    assert (timed_out.task, timed_out.length, timed_out.success) == (tasks[1], 6, False)
+    assert ended.estimates.values[0] == pytest.approx(rich, abs=1e-5)
+    assert ended.estimates.values[-1] == 0 != timed_out.estimates.values[-1]
+    assert (services.steps, services.budget, len(teacher.episodes)) == (609, 600, heard)
+    assert len(services.probe(tasks[:1] * 100)) == 60 / 3
+
+
+@pytest.mark.parametrize("name", ["plr", "accel", "sfl", "spdl"])
+def test_teachers_with_needs_run_on_a_maze(name):
+    box = tb.BoxSpace({"wall_draws": (0, 3), "goal_distance": (0, 1)})
+    space = box if name == "spdl" else MazeSpace(side=3, walls=1)
+    teacher = tb.make_teacher(name, space, knowledge=tb.Knowledge(success_threshold=0))
+
+    def make_maze():
+        return CurriculumWrapper(gym.make("teachbench/Maze-v0", side=3, max_steps=8), teacher)
+
+    before = repr(teacher.get_state() | {"rng": None})
+    model = PPO("MultiInputPolicy", make_maze(), n_steps=128, n_epochs=1, seed=0)
+    model.learn(256, callback=TeacherCallback(model, teacher, probe_env=make_maze()))
+    assert repr(teacher.get_state() | {"rng": None}) != before
+    assert (teacher.services.steps > 256) == (name in ("accel", "sfl"))
+
+
+def test_mistakes_are_one_line():
+    teacher = Listener()
+    model = PPO("MlpPolicy", make_env(teacher), n_steps=64)
+    with pytest.raises(tb.InputError, match="on-policy"):
+        TeacherCallback(DQN("MlpPolicy", make_env(teacher), buffer_size=9), teacher)
+    with pytest.raises(tb.InputError, match="probe_env="):
+        TeacherCallback(model, tb.make_teacher("robust-plr", SPACE))
+    with pytest.raises(tb.InputError, match="in a CurriculumWrapper"):
+        TeacherCallback(model, teacher, probe_env=Ledger())
+    with pytest.raises(tb.InputError, match="serve that model"):
+        model.learn(64, callback=TeacherCallback(model, Listener()))
+    TeacherCallback(model, teacher)
+    with pytest.raises(tb.InputError, match="must be passed to `learn`"):
+        model.learn(64)
