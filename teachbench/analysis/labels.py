@@ -6,6 +6,7 @@ A run's configuration has three parts. The teacher, its settings and its knowled
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from teachbench.analysis.runs import StoredRun
@@ -119,6 +120,6 @@ def telling_columns(runs: Sequence[StoredRun]) -> list[str]:
     keys = [key for settings in everything for key in settings if key.startswith("profile.")]
     keys += [key for key in differing(everything) if "." not in key]
     for owner in ("teacher", "student"):
-        for group in grouped(everything, lambda settings, owner=owner: settings[owner]).values():
+        for group in grouped(everything, itemgetter(owner)).values():
             keys += [key for key in differing(group) if key.startswith(f"{owner}.")]
     return list(dict.fromkeys(keys))

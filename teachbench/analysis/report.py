@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import pandas as pd
 from matplotlib import rc_context, rcParamsDefault
 
 from teachbench import __version__
@@ -21,6 +22,7 @@ from teachbench.analysis.labels import count_text, differing, grouped, setting_t
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import Damaged, StoredRun, read_runs
 from teachbench.analysis.samples import Sample, variant
+from teachbench.analysis.tables import worth_ranking
 from teachbench.benchmarks import store
 from teachbench.benchmarks.knowledge import LEVELS
 from teachbench.errors import InputError
@@ -63,7 +65,7 @@ def _figure(
     return _picture(title, caption, "svg+xml", draw)
 
 
-def _final_tasks(run: StoredRun) -> Any:
+def _final_tasks(run: StoredRun) -> pd.DataFrame | None:
     """None if damaged: the figure of mastered tasks says so."""
     try:
         return run.final_evaluation
@@ -75,7 +77,8 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
     tasks = next((tasks for tasks in map(_final_tasks, runs) if tasks is not None), None)
     bands = "Mean over seeds. A band is a 95% interval, and needs two seeds or more."
     yield _figure("Learning curves", bands, figures.plot_curves, results)
-    if any(run.result["trained_steps"] < run.result["steps"] for run in runs):
+    smoke = runs[0].settings.get("smoke")
+    if not smoke and any(run.result["trained_steps"] < run.result["steps"] for run in runs):
         caption = "The same curves without the steps that teachers spent scouting."
         yield _figure("By trained steps", caption, figures.plot_curves, results, x="trained_steps")
     caption = "At the last evaluation."
@@ -92,15 +95,13 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
         return
     caption = "Each band is one task parameter, from the start of training to its end, all seeds."
     yield _figure("Where the student was sent", caption, figures.plot_curriculum, results)
-    if animated:
+    if animated and not smoke:
         caption = "Training tasks over the first two parameters, a tenth of the run at a time."
         yield _picture("The curriculum in motion", caption, "gif", partial(curriculum_gif, results))
 
 
 def _radars(results: Results) -> Iterator[Picture]:
-    challenges = samples_of(results)
-    if len(challenges) < 3:
-        return
+    challenges = worth_ranking(samples_of(results))
     groups = {"": list(challenges)}
     if len(challenges) > _MOST_RADAR_AXES:
         students = {
@@ -112,11 +113,13 @@ def _radars(results: Results) -> Iterator[Picture]:
             for student in sorted(set().union(*students.values()))
         }
     for suffix, names in groups.items():
+        if len(names) < 3:
+            continue
         own = results.filter(challenge=names)
         runs = [run for name in names for sample in challenges[name] for run in sample.runs]
-        standing = grouped(LEVELS, lambda level, runs=runs: tuple(level in x.levels for x in runs))
-        for stands, levels in standing.items():
-            if any(stands) and len(names) >= 3:
+        standing = {level: tuple(level in run.levels for run in runs) for level in LEVELS}
+        for stands, levels in grouped(LEVELS, standing.get).items():
+            if any(stands):
                 title = f"Ratio to random with {' or '.join(levels)} knowledge{suffix}"
                 caption = "Each teacher's mean score divided by random's."
                 yield _figure(title, caption, figures.plot_radar, own, knowledge=levels[0])
@@ -147,13 +150,12 @@ def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
 def _measures(samples: Sequence[Sample]) -> dict[str, dict[str, statistics.Estimate]]:
     """By name and label: what a profile measures beside the score."""
     names = dict.fromkeys(key for each in samples for run in each.counted for key in run.measures)
-    table: dict[str, dict[str, statistics.Estimate]] = {name: {} for name in names}
-    for name in names:
-        for sample in samples:
-            values = sample.by_seed(lambda run, name=name: run.measures.get(name, np.nan))
-            known = np.isfinite(values).all()
-            table[name][sample.label] = statistics.mean(values if known else [])
-    return table
+
+    def estimate(sample: Sample, name: str) -> statistics.Estimate:
+        values = sample.by_seed(lambda run: run.measures.get(name, np.nan))
+        return statistics.mean(values if np.isfinite(values).all() else [])
+
+    return {name: {sample.label: estimate(sample, name) for sample in samples} for name in names}
 
 
 def _shared_settings(runs: Sequence[StoredRun], owner: str) -> list[str]:
@@ -199,8 +201,8 @@ def _contents(folder: Path) -> dict[str, Any]:
         sorted({(key, str(item)) for run in runs for key, item in run.versions.items()}),
         lambda pair: pair[0],
     )
-    overview = []
-    if len(challenges) > 1:
+    overview, ranked = [], len(worth_ranking(challenges))
+    if ranked > 1:
         caption = "Grey: no finished run."
         overview = [_figure("Scores by challenge", caption, figures.plot_leaderboard, results)]
     return {
@@ -213,7 +215,9 @@ def _contents(folder: Path) -> dict[str, Any]:
         "colours": {sample.label: sample.colour for sample in samples},
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": results.leaderboard().to_dict("records"),
-        "overview": [*overview, *_radars(results)],
+        "ranked": ranked,
+        "overview": overview,
+        "radars": list(_radars(results)),
         "sections": [
             _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
             for index, name in enumerate(challenges)

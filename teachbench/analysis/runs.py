@@ -46,7 +46,7 @@ def frozen(value: Any) -> Any:
 
 
 def _flatten(config: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if key.endswith("_settings"):
             owner = key.removesuffix("_settings")
@@ -55,8 +55,10 @@ def _flatten(config: dict[str, Any]) -> dict[str, Any]:
             flat |= {f"{owner}_source": frozen(item) for owner, item in value.items()}
         else:
             flat["budget" if key == "steps" else key] = frozen(value)
-    for source in config.get("sources", {}):  # A file is its content, wherever it lay.
-        flat.pop(source.replace("_", ".", 1) if "_" in source else "", None)
+    # A source such as "teacher_classroom" stands for the path in that setting.
+    for source in config.get("sources", {}):
+        owner, _, setting = source.partition("_")
+        flat.pop(f"{owner}.{setting}", None)
     for key in ("profile", "teacher", "student", "knowledge"):
         flat[key] = str(config[key])
     return flat | {"seed": int(config["seed"]), "budget": int(config["steps"])}
@@ -117,6 +119,10 @@ class StoredRun:
                 key if key == "student" else f"profile.{key}" for key in stored["pooled_over"]
             )
             self.space, self.threshold = dict(stored["space"]), float(stored["success_threshold"])
+            if self.space["kind"] == "box":
+                bounds = np.array([self.space["low"], self.space["high"]], dtype=float)
+                if bounds.shape != (2, len(self.space["names"])):
+                    raise ValueError("its box does not have two bounds for each name")
             self.versions = dict(stored.get("versions", {}))
             self.settings = _flatten(stored["config"])
 
@@ -142,7 +148,6 @@ class StoredRun:
                 dtype=dict.fromkeys(_TEXT_COLUMNS, str),
                 keep_default_na=False,
                 na_values=["", "nan"],
-                float_precision="round_trip",
                 low_memory=False,
             )
             for column in columns:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 from scipy.special import ndtri, stdtr, stdtrit
 
 from teachbench.errors import InputError, require
@@ -112,20 +111,23 @@ def share_of_wins(scores: np.ndarray, baseline: np.ndarray) -> float:
 
 
 def probability_of_improvement(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
-    """The chance that one seed beats one seed of the baseline, with Newcombe's score interval."""
+    """The chance that one seed beats one seed of the baseline.
+
+    The interval is Wilson's for the smaller count, since p(1 - p) / min(m, n) is the largest
+    variance that the share of wins can have. Half a pair on each side allows for its coarseness.
+    """
     first, second = _sample(scores), _sample(baseline)
-    m, n = len(first), len(second)
-    if min(m, n) < 2:
+    count = min(len(first), len(second))
+    if count < 2:
         return Estimate()
-    share, z = share_of_wins(first, second), float(ndtri(_QUANTILE))
+    share, half_pair = share_of_wins(first, second), 0.5 / (len(first) * len(second))
+    weight = float(ndtri(_QUANTILE)) ** 2 / count
 
-    def excess(p: float) -> float:
-        shape = 1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))
-        return (share - p) ** 2 - z * z * p * (1 - p) * shape / (m * n)
+    def lower_end(p: float) -> float:
+        p = max(0, p - half_pair)
+        return p * p / (p + weight / 2 + sqrt(weight * p * (1 - p) + weight**2 / 4))
 
-    low = brentq(excess, 0, share - 1e-9) if share > 0 else 0.0
-    high = brentq(excess, share + 1e-9, 1) if share < 1 else 1.0
-    return Estimate(share, low, high)
+    return Estimate(share, lower_end(share), 1 - lower_end(1 - share))
 
 
 def area_under_curve(steps: ArrayLike, scores: ArrayLike) -> float:

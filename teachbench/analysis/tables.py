@@ -58,7 +58,7 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
 
 def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any]:
     scores = sample.scores
-    rival = baseline.scores if baseline and baseline is not sample else []
+    rival = baseline.scores if baseline and baseline is not sample else np.empty(0)
     ratio = statistics.ratio(scores, rival)
     if baseline is sample and scores.any():
         ratio = Estimate(1.0)
@@ -94,8 +94,19 @@ def summary(challenges: Challenges, against: str = "random") -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def worth_ranking(challenges: Challenges) -> Challenges:
+    """Smoke runs enter a comparison across challenges only where there is nothing else."""
+    real = {
+        name: samples
+        for name, samples in challenges.items()
+        if not samples[0].runs[0].settings.get("smoke")
+    }
+    return real or challenges
+
+
 def leaderboard(challenges: Challenges) -> pd.DataFrame:
     """Ranked by wins, since a mean of scores would favour a teacher that skips a hard challenge."""
+    challenges = worth_ranking(challenges)
     rows: dict[str, dict[str, Any]] = {}
     wins: dict[str, list[float]] = {}
     for challenge, samples in challenges.items():

@@ -105,7 +105,7 @@ class Canvas:
         self.ax, self.height = sized_axes(ax, height, bare=True), height
         self.ax.set(xlim=(0, WIDTH), ylim=(height, 0), aspect="equal", autoscale_on=False)
         self.ax.set_axis_off()
-        inches = self.ax.bbox.size / self.ax.figure.dpi
+        inches = np.array(self.ax.bbox.size) / self.ax.figure.dpi
         self.scale = float(min(inches[0] / WIDTH, inches[1] / height))
 
     def text(self, x: float, y: float, text: str, size: float = 8, **style: Any) -> Any:
@@ -173,7 +173,7 @@ class Panels(Canvas):
         titles: Sequence[str] | None = None,
     ) -> None:
         count, gap = len(samples), 0.16
-        columns = columns or max(3, min(count, 4 if count <= 16 else 5))
+        columns = columns or (3 if count in (1, 2, 3, 5, 6, 9) else 4 if count <= 16 else 5)
         width = (WIDTH - margin) / columns - gap
         height = height or width
         titles = [wrapped(title, width - 0.1) for title in titles or map(title_of, samples)]

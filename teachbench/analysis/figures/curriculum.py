@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from teachbench.analysis.figures.canvas import (
     Panels,
     one_challenge,
 )
-from teachbench.analysis.figures.visits import parameter, parameter_ranges, visits_of
+from teachbench.analysis.figures.visits import Ranges, parameter, parameter_ranges, visits_of
 from teachbench.analysis.results import Location, Results
 from teachbench.errors import InputError, require
 
@@ -46,6 +47,16 @@ def _ends(bounds: tuple[float, float]) -> tuple[str, str]:
     return f"{bounds[0]:.3g}", f"{bounds[1]:.3g}"
 
 
+def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
+    """A histogram over time for each parameter, stacked with the first on top."""
+    bins, time = (_bins(len(table), most_rows), _bins(len(table), 40)), table["time"].to_numpy()
+    counts = (
+        np.histogram2d(parameter(table, name), time, bins, (bounds, (0, 1)))[0]
+        for name, bounds in reversed(ranges.items())
+    )
+    return np.vstack([_relative(band, axis=0) for band in counts])
+
+
 def plot_curriculum(
     results: Results, ax: Axes | None = None, *, dimensions: Sequence[str] | None = None
 ) -> Axes:
@@ -53,19 +64,19 @@ def plot_curriculum(
     samples = one_challenge(results)
     tables = visits_of(samples)
     ranges = parameter_ranges(samples, tables, dimensions)
-    band = max(0.3, 1.2 / len(ranges)) if len(ranges) <= 4 else 0.17
+    roomy = len(ranges) <= 4
+    band = max(0.3, 1.2 / len(ranges)) if roomy else 0.17
     margin = min(2.5, 0.45 + LETTER * max(map(len, ranges)))
     panels = Panels(ax, samples, height=band * len(ranges), margin=margin)
     for box, table in zip(panels.boxes, tables, strict=True):
-        bins = _bins(len(table), 20 if band >= 0.3 else 8), _bins(len(table), 40)
-        for row, (name, bounds) in enumerate(ranges.items()):
-            strip = Box(box.left, box.top + row * band, box.width, band - 0.035)
-            counts = np.histogram2d(parameter(table, name), table["time"], bins, (bounds, (0, 1)))
-            panels.image(strip, _relative(counts[0], axis=0), _DENSITY)
-            if box in panels.leftmost:
-                panels.note(margin - (0.3 if band >= 0.3 else 0.05), strip.y(0.5), name, "right")
-                if band >= 0.3:
-                    panels.y_ticks(strip, *_ends(bounds))
+        panels.image(box, _bands(table, ranges, 20 if roomy else 8), _DENSITY)
+        edges = box.top + band * np.arange(1, len(ranges))
+        panels.ax.hlines(edges, box.x(0), box.x(1), "white", linewidth=2.5 * panels.scale)
+    for box, (row, name) in product(panels.leftmost, enumerate(ranges)):
+        strip = Box(box.left, box.top + row * band + 0.02, box.width, band - 0.04)
+        panels.note(margin - (0.3 if roomy else 0.05), strip.y(0.5), name, "right")
+        if roomy:
+            panels.y_ticks(strip, *_ends(ranges[name]))
     panels.ticks(("start", "end"))
     _density_key(panels)
     return panels.ax
@@ -137,14 +148,10 @@ def curriculum_gif(
         for artist in (*space.images, space.clock):
             figure.draw_artist(artist)
         pictures.append(Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB"))
-    # One palette for all frames: the key already holds every colour of the heat map.
-    palette = pictures[-1].quantize(255, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
+    first, *rest = (picture.quantize(255, Image.Quantize.FASTOCTREE) for picture in pictures)
     durations = [*[_FRAME_MILLISECONDS] * len(rest), 5 * _FRAME_MILLISECONDS]
     file = io.BytesIO()
-    first.save(
-        file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
-    )
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return file.getvalue()
 
 

@@ -12,6 +12,7 @@ from teachbench.analysis import statistics
 from teachbench.analysis.figures.canvas import (
     AS_TEXT,
     FAINT,
+    INK,
     LINE,
     MOST_OVERLAID,
     RULE,
@@ -61,7 +62,9 @@ def line_styles(samples: Sequence[Sample]) -> list[dict[str, Any]]:
 
 def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: Any) -> None:
     # Matplotlib would leave out a label that starts with an underscore.
-    legend = ax.legend(lines, ["?"] * len(lines), frameon=False, fontsize=8, **place)
+    legend = ax.legend(
+        lines, ["?"] * len(lines), frameon=False, fontsize=8, labelcolor=INK, **place
+    )
     for text, title in zip(legend.get_texts(), titles, strict=True):
         text.set(text=title, **AS_TEXT)
 

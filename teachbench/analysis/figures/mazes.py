@@ -5,26 +5,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 
 from teachbench.analysis.figures.canvas import WIDTH, Box, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.curves import Curve, draw_curves
 from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
 from teachbench.analysis.results import Results
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.runs import Damaged, StoredRun
 from teachbench.analysis.samples import Sample
-from teachbench.errors import match_name
+from teachbench.environments.maze import levels, pictures
+from teachbench.errors import InputError, match_name
 
-_FLOOR = "#f1f3f5"
-_CELLS = {
-    "wall": ("#", "#3e4c59"),
-    "agent": ("><^v", "#d55e00"),
-    "goal": ("G", "#009e73"),
-    "lava": ("L", "#f0c987"),
-    "key": ("K", "#56b4e9"),
-    "door": ("D", "#0072b2"),
-}
-_COLOURS = {sign: to_rgb(colour) for signs, colour in _CELLS.values() for sign in signs}
 _MEASURES = {
     "walls": "walls",
     "path_length": "shortest path of solvable levels",
@@ -32,6 +22,7 @@ _MEASURES = {
 }
 _LEVELS_SHOWN = 10
 _PERIODS = 10
+_PIXELS = 120
 
 
 def _maze_samples(results: Results) -> list[Sample]:
@@ -41,36 +32,35 @@ def _maze_samples(results: Results) -> list[Sample]:
     return samples
 
 
-def _picture(grid: str) -> np.ndarray:
+def _picture(run: StoredRun, grid: str) -> np.ndarray:
     """Square, with the last row first."""
-    rows = grid.split("/")
-    size, floor = max(len(rows), *map(len, rows)), to_rgb(_FLOOR)
-    picture = np.ones((size, size, 3))
-    for y, row in enumerate(rows):
-        for x, sign in enumerate(row):
-            picture[-1 - y, x] = _COLOURS.get(sign, floor)
-    return picture
+    try:
+        level = levels.from_text(grid)
+    except InputError as error:
+        raise Damaged(f"the episodes of {run.name} are damaged: {error}") from None
+    picture = pictures.draw(level, tile=max(2, _PIXELS // max(level.shape)))
+    height, width, _ = picture.shape
+    padding = (0, max(0, width - height)), (0, max(0, height - width)), (0, 0)
+    return np.pad(picture, padding, constant_values=255)[::-1]
 
 
 def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
-    """For each teacher's first seed, the level trained on at each tenth of the run."""
+    """For each teacher's first seed, the level trained on at ten evenly spaced moments."""
     samples = _maze_samples(results)
     pitch = (WIDTH - 0.3) / _LEVELS_SHOWN
-    panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0.25)
+    panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0.05)
     moments = np.linspace(0, 1, _LEVELS_SHOWN)
-    signs: set[str] = set()
     for box, sample in zip(panels.boxes, samples, strict=True):
         visits = run_visits(sample.counted[0]) if sample.seeds else pd.DataFrame()
         if visits.empty:
             continue
         nearest = np.abs(visits["time"].to_numpy() - moments[:, None]).argmin(axis=1)
         for column, grid in enumerate(visits["task.grid"].iloc[nearest].map(str)):
-            panels.image(Box(box.left + column * pitch, box.top, *[box.height] * 2), _picture(grid))
-            signs.update(grid)
+            panels.image(
+                Box(box.left + column * pitch, box.top, *[box.height] * 2),
+                _picture(sample.counted[0], grid),
+            )
     panels.ticks(("start of training", "end"))
-    present = [(name, colour) for name, (own, colour) in _CELLS.items() if signs & set(own)]
-    for column, (name, colour) in enumerate(present):
-        panels.name(0.2 + column * pitch, panels.height - 0.2, name, colour)
     return panels.ax
 
 

@@ -22,6 +22,7 @@ from teachbench.analysis.figures.canvas import (
 from teachbench.analysis.figures.curves import add_legend, line_styles
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample
+from teachbench.analysis.tables import worth_ranking
 
 
 class _Web:
@@ -36,14 +37,15 @@ class _Web:
         canvas.ax.add_collection(web, autolim=False)
         canvas.ax.plot(*self.points(np.ones(count)).T, "--", color=FAINT, lw=0.9)
 
-    def points(self, radii: np.ndarray) -> np.ndarray:
-        """A closed outline."""
-        reach = 0.42 * np.append(radii, radii[0]) / self.rings[-1]
+    def points(self, radii: np.ndarray, beyond: float = 1) -> np.ndarray:
+        """A closed outline. The rings are evenly spaced, whatever their values."""
+        steps = np.linspace(0, 0.42, 1 + len(self.rings))
+        reach = beyond * np.interp(np.append(radii, radii[0]), [0, *self.rings], steps)
         x, y = 0.5 + reach * np.cos(self.angles), 0.5 + reach * np.sin(self.angles)
         return np.column_stack([self.box.x(x), self.box.y(y)])
 
     def tips(self) -> np.ndarray:
-        return self.points(np.full(len(self.angles) - 1, 1.12 * self.rings[-1]))[:-1]
+        return self.points(np.full(len(self.angles) - 1, self.rings[-1]), 1.12)[:-1]
 
     def draw(self, rows: pd.DataFrame, style: dict[str, Any]) -> Any:
         points = self.points(rows["ratio"].to_numpy())
@@ -81,7 +83,7 @@ def _side_by_side(
     ax: Axes | None, rows: dict[Sample, pd.DataFrame], axes: list[str], rings: np.ndarray
 ) -> Canvas:
     key = ",  ".join(f"{number}: {name}" for number, name in enumerate(axes, 1))
-    key = wrapped(f"{key}. The rim is {rings[-1]:g}×.", 7.4)
+    key = wrapped(f"{key}. Rings: {', '.join(f'{ring:g}×' for ring in rings)}.", 7.4)
     footer = 0.3 + LINE * (1 + key.count("\n"))
     titles = [_title(sample, own) for sample, own in rows.items()]
     panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles)
@@ -94,9 +96,17 @@ def _side_by_side(
     return panels
 
 
+def _rings(highest: float) -> np.ndarray:
+    """Linear up to 4. Past that they double, or one large ratio would shrink all the others."""
+    if highest > 4:
+        return 2.0 ** np.arange(1 + np.ceil(np.log2(highest)))
+    return np.array(MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, max(1.2, highest)))[1:]
+
+
 def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | None = None) -> Axes:
     """Ratios to Random of the runs that stand at a knowledge level, or by default of all runs."""
-    challenges = samples_of(results)
+    challenges = worth_ranking(samples_of(results))
+    results = results.filter(challenge=list(challenges))
     if knowledge is not None:
         results = results.filter(knowledge=knowledge)
     teachers = {
@@ -117,7 +127,7 @@ def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | Non
         sample: summary[summary["label"] == label].set_index("challenge").reindex(axes)
         for label, sample in teachers.items()
     }
-    rings = MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, max(1.2, summary["ratio"].max()))[1:]
+    rings = _rings(summary["ratio"].max())
     canvas = (_overlay if len(rows) <= MOST_OVERLAID else _side_by_side)(ax, rows, axes, rings)
     about = "Dashed: random. Star: better than random (Welch, Holm, p < 0.05)."
     if left_out := len(challenges) - len(axes):

@@ -26,6 +26,7 @@ from teachbench.analysis.figures.canvas import (
 )
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample
+from teachbench.analysis.tables import worth_ranking
 
 _MASTERED = "seeds that mastered the task"
 
@@ -134,7 +135,7 @@ def plot_families(results: Results, ax: Axes | None = None) -> Axes:
 
 def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
     """Each teacher's mean score on each challenge, in the leaderboard's order."""
-    challenges = samples_of(results)
+    challenges = worth_ranking(samples_of(results))
     colours = {sample.label: sample.colour for group in challenges.values() for sample in group}
     board = results.leaderboard()
     if not board["challenges"].any():

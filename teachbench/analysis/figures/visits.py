@@ -39,9 +39,9 @@ def visits_of(samples: Sequence[Sample]) -> list[pd.DataFrame]:
 
 def parameter(table: pd.DataFrame, name: str) -> np.ndarray:
     """NaN where a table lacks it, as a maze's generator settings may be lacking."""
-    return pd.to_numeric(table.reindex(columns=[f"task.{name}"]).iloc[:, 0], "coerce").to_numpy(
-        float
-    )
+    if f"task.{name}" not in table:
+        return np.full(len(table), np.nan)
+    return pd.to_numeric(table[f"task.{name}"], errors="coerce").to_numpy(float)
 
 
 def parameter_ranges(

@@ -1,0 +1,151 @@
+"""Which earlier student AGAIN and IN chose, and the curriculum that they inherited."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from teachbench.analysis.figures.canvas import (
+    LINE,
+    Canvas,
+    NothingToDraw,
+    Panels,
+    one_challenge,
+    title_of,
+)
+from teachbench.analysis.results import Results
+from teachbench.analysis.runs import Damaged, StoredRun
+from teachbench.analysis.samples import Sample
+
+_MOST_ROWS, _MOST_PANELS = 24, 4
+_CELLS = 48
+_FAINTEST = 0.03
+"""A cell is left blank below this share of the density in the cells that lessons visit most."""
+_ORDER = Normalize(0, 1)
+_COLUMNS = {
+    "new student": 0.25,
+    "earlier student chosen": 2.5,
+    "lesson reached": 5.1,
+    "ended by patience": 6.1,
+}
+
+
+@dataclass(frozen=True)
+class _Inheritance:
+    seed: int
+    prior_seed: int
+    traits: str
+    prior_traits: str
+    lessons: list[tuple[np.ndarray, ...]]
+    """Means, covariances and progress."""
+    causes: list[str]
+    """What ended each lesson."""
+
+
+def _words(traits: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in traits.items())
+
+
+def has_classroom(run: StoredRun) -> bool:
+    return "teacher_classroom_source" in run.settings
+
+
+@lru_cache(maxsize=256)
+def _read(run: StoredRun) -> _Inheritance | None:
+    """None if the run ended before it could report a choice."""
+    try:
+        snapshots = [line["snapshot"] for line in run.snapshots()]
+        choice = next((each for each in snapshots if each["kind"] == "inheritance"), None)
+        if choice is None:
+            return None
+        return _Inheritance(
+            run.settings["seed"],
+            choice["prior"]["seed"],
+            _words(choice["traits"]),
+            _words(choice["prior"]["traits"]),
+            [
+                tuple(np.array(lesson[key], float) for key in ("means", "covariances", "progress"))
+                for lesson in choice["lessons"]
+            ],
+            [each["cause"] for each in snapshots if each["kind"] == "lesson"],
+        )
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise Damaged(f"the snapshots of {run.folder} are damaged") from None
+
+
+def _heirs(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
+    found = {
+        sample: [
+            heir for run in sample.counted[:most] if has_classroom(run) and (heir := _read(run))
+        ]
+        for sample in one_challenge(results)
+    }
+    if not any(found.values()):
+        raise NothingToDraw("no run inherited a curriculum")
+    return {sample: heirs for sample, heirs in found.items() if heirs}
+
+
+def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
+    """A table of each teacher's first 24 students, with the earlier one chosen for each."""
+    found = _heirs(results, _MOST_ROWS)
+    canvas = Canvas(ax, LINE * (1.5 + sum(len(heirs) + 1.7 for heirs in found.values())))
+    y = LINE
+    for heading, x in _COLUMNS.items():
+        canvas.note(x, y, heading, "left")
+    for sample, heirs in found.items():
+        canvas.name(0.12, y + 0.9 * LINE, title_of(sample), sample.colour)
+        y += 1.7 * LINE
+        for heir in heirs:
+            y += LINE
+            is_pooled = sample.runs[0].settings.get("teacher.form") == "P"
+            cells = (
+                f"seed {heir.seed}   {heir.traits}",
+                f"seed {heir.prior_seed}   {heir.prior_traits}",
+                f"{'all' if is_pooled else len(heir.causes) + 1} of {len(heir.lessons)}",
+                str(heir.causes.count("patience")),
+            )
+            for text, x in zip(cells, _COLUMNS.values(), strict=True):
+                canvas.text(x, y, text, 7)
+    return canvas.ax
+
+
+def _timetable(heir: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.ndarray) -> Any:
+    """For each cell of a plane, the mean place in the curriculum of the lessons that draw there."""
+    centres = (np.arange(_CELLS) + 0.5) / _CELLS
+    points = low + (high - low) * np.stack(np.meshgrid(centres, centres), axis=-1)
+    blur = np.diag(((high - low) / _CELLS) ** 2 / 4)  # So that none slips between the cells.
+    densities = []
+    for means, covariances, progress in heir.lessons:
+        spreads = covariances[:, dims][:, :, dims] + blur
+        offsets = points - means[:, None, None, dims]
+        squares = ((offsets @ np.linalg.inv(spreads)[:, None]) * offsets).sum(axis=-1)
+        heights = progress / progress.sum() / np.sqrt(np.linalg.det(spreads))
+        densities.append(np.tensordot(heights, np.exp(-squares / 2), 1))
+    total = np.sum(densities, axis=0)
+    total[total <= _FAINTEST * np.percentile(total, 99)] = np.nan
+    return np.tensordot(np.linspace(0, 1, len(densities)), densities, 1) / total
+
+
+def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
+    """The curriculum that each teacher's first four students inherited, over two parameters."""
+    pairs = [
+        (sample, heir) for sample, own in _heirs(results, _MOST_PANELS).items() for heir in own
+    ]
+    space = pairs[0][0].runs[0].space
+    dims = np.flatnonzero(np.less(space["low"], space["high"]))[:2]
+    if len(dims) < 2:
+        raise NothingToDraw("these tasks have only one parameter that varies")
+    low, high = np.array(space["low"])[dims], np.array(space["high"])[dims]
+    titles = [f"{each.label}, seed {heir.seed}, from {heir.prior_seed}" for each, heir in pairs]
+    panels = Panels(ax, [sample for sample, _ in pairs], columns=_MOST_PANELS, titles=titles)
+    for box, (_, heir) in zip(panels.boxes, pairs, strict=True):
+        panels.image(box, _timetable(heir, dims, low, high), _ORDER)
+    panels.ticks(
+        *((f"{low[i]:.3g}", f"{high[i]:.3g}", space["names"][dim]) for i, dim in enumerate(dims))
+    )
+    panels.key("when the lessons draw here", _ORDER, {0: "first", 1: "last"})
+    return panels.ax

@@ -1,0 +1,171 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from analysis.synthetic import NASTY, write_run, write_seeds
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+import teachbench as tb
+from teachbench.analysis import figures, statistics
+from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.figures.canvas import FittedFigure
+from teachbench.teachers import TEACHERS
+
+PROFILES = ("baseline", "forgetting", "rugged")
+PLOTS = [name for name in figures.__all__ if name.startswith("plot_")]
+
+
+def axes():
+    return Figure().add_subplot()
+
+
+def arrays(ax):
+    """The images, without the colour key."""
+    return [image.get_array().filled(np.nan) for image in ax.images[:-1]]
+
+
+def drawn_texts(ax):
+    FigureCanvasAgg(ax.figure).draw()
+    return [*ax.texts, *(ax.get_legend().get_texts() if ax.get_legend() else [])]
+
+
+def choose(results, plot):
+    if plot in ("plot_radar", "plot_leaderboard"):
+        return results
+    return results.filter(profile="maze" if "level" in plot or "families" in plot else "baseline")
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    root = tmp_path_factory.mktemp("figures")
+    for teacher, scores in (("random", [20, 22, 24]), ("riac", [60, 66, 72]), (f"_{NASTY}", [11])):
+        for profile in PROFILES:
+            write_seeds(root, teacher, scores, profile=profile, scouting=0.5 * (teacher == "riac"))
+        write_seeds(root, teacher, scores, maze=True)
+    return tb.load(root)
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    root = tmp_path_factory.mktemp("crowd")
+    names = [*list(TEACHERS.entries)[:18], *(f"my_teachers.py:Variant{n}" for n in range(7))]
+    for index, teacher in enumerate(names):
+        for profile in (*PROFILES[:2], "maze"):
+            write_run(root, teacher, 0, 20 + 2 * index, profile=profile, maze=profile == "maze")
+    return tb.load(root)
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_a_figure_draws_in_the_given_axes_and_names_stay_text(results, plot):
+    ax = axes()
+    size = tuple(ax.figure.get_size_inches())
+    assert getattr(figures, plot)(choose(results, plot), ax) is ax
+    assert ax.figure.axes == [ax] and tuple(ax.figure.get_size_inches()) == size
+    written = ["".join(text.get_text().split()) for text in drawn_texts(ax)]
+    assert "".join(f"_{NASTY}".split()) in written
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_no_text_overlaps_or_is_cut_off_with_25_teachers(crowd, plot):
+    ax = getattr(figures, plot)(choose(crowd, plot), FittedFigure().add_subplot())
+    boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in drawn_texts(ax)]
+    assert sum("Variant" in name.replace("\n", "") for name, _ in boxes) == 7
+    for (first, one), (second, other) in combinations(boxes, 2):
+        assert not one.overlaps(other), (first, second)
+    for name, box in boxes:
+        assert ax.figure.bbox.count_contains(box.corners()) == 4, name
+
+
+def test_each_teacher_has_one_colour_of_its_own():
+    names = [*list(TEACHERS.entries)[:22], "a.py:A", "b.py:B", "c.py:C", "d.py:D"]
+    colours = teacher_colours(names)
+    assert len(set(colours.values())) == len(names)
+    assert teacher_colours(["riac", "a.py:A"]).items() <= colours.items()
+
+
+def test_curves_show_the_mean_and_its_interval(results):
+    riac = results.filter(profile="baseline", teacher="riac")
+    ax = figures.plot_curves(riac, axes())
+    np.testing.assert_allclose(ax.lines[0].get_xydata()[[0, -1]], [[1000, 16.5], [4000, 66]])
+    band = ax.collections[0].get_paths()[0].vertices
+    end = band[band[:, 0] == 4000, 1]
+    assert (end.min(), end.max()) == pytest.approx(statistics.mean([60, 66, 72])[1:])
+    assert figures.plot_curves(riac, axes(), x="trained_steps").lines[0].get_xdata()[-1] == 2000
+
+
+def test_curriculum_shows_training_and_not_scouting(results):
+    riac = results.filter(profile="baseline", teacher="riac")
+    (image,) = arrays(figures.plot_curriculum(riac, axes(), dimensions=["x0"]))
+    assert list(image.argmax(axis=0)) == list(range(len(image)))
+    assert image[-1, 0] == 0
+    (late,) = arrays(figures.plot_task_space(riac, axes(), window=(0.8, 1)))
+    assert not late[:, 0].any() and late[:, -1].all()
+
+
+@pytest.mark.parametrize("dims", [1, 12])
+def test_any_number_of_dimensions(tmp_path, dims):
+    write_seeds(tmp_path, "riac", [30, 50], dims=dims)
+    results = tb.load(tmp_path)
+    written = {text.get_text() for text in figures.plot_curriculum(results, axes()).texts}
+    assert {f"x{index}" for index in range(dims)} <= written
+    (row,) = arrays(figures.plot_mastery(results, axes()))
+    assert list(row[0]) == [100] * 30 + [50] * 20 + [0] * 50
+
+
+def test_mastery_maps_the_last_evaluation(tmp_path):
+    write_run(tmp_path, score=25, gap=10)
+    (grid,) = arrays(figures.plot_mastery(tb.load(tmp_path), axes()))
+    assert list(grid.mean(axis=0)[:4]) == [100, 100, 50, 0]
+    assert list(grid[:, 2]) == [100] * 5 + [0] * 5
+
+
+def test_maze_figures(results):
+    riac = results.filter(profile="maze", teacher="riac")
+    np.testing.assert_allclose(arrays(figures.plot_families(riac, axes()))[0], [[100, 32]])
+    solvable, path = (
+        figures.plot_level_measure(riac, axes(), measure=measure).lines[0].get_ydata()
+        for measure in ("solvable", "path_length")
+    )
+    assert (solvable[0], solvable[-1]) == (100, 0)
+    assert path[0] == 3 and np.isnan(path[-1])
+    first, *_, last = figures.plot_levels(riac, axes()).images
+    assert last.get_array().mean() < first.get_array().mean()  # More walls.
+
+
+def test_radar_stars_only_what_is_significant(results):
+    ax = figures.plot_radar(results, axes(), knowledge="low")
+    (stars,) = (line for line in ax.lines if line.get_marker() == "*")
+    assert stars.get_color() == teacher_colours(["riac"])["riac"]
+    assert len(stars.get_xdata()) == 4
+
+
+def test_animation_moves(results, tmp_path):
+    path = figures.animate_curriculum(
+        results.filter(profile="baseline"), tmp_path / "a.gif", frames=3
+    )
+    with Image.open(path) as gif:
+        first = np.array(gif.convert("RGB"))
+        gif.seek(2)
+        assert gif.n_frames == 3
+        assert (first != np.array(gif.convert("RGB"))).mean() > 0.05
+
+
+def test_requests_that_cannot_be_drawn(results, tmp_path):
+    one = results.filter(profile="baseline")
+    for request, message in (
+        (lambda: figures.plot_curves(results, axes()), "one challenge, and there are 4"),
+        (lambda: figures.plot_curves(results.scores, axes()), "takes the results"),
+        (lambda: figures.plot_curves(one, Figure()), "must be Matplotlib axes"),
+        (lambda: figures.plot_curriculum(one, axes(), dimensions=["y"]), "unknown task parameter"),
+        (lambda: figures.plot_task_space(one, axes(), dimensions=["x0"]), "two task parameters"),
+        (lambda: figures.plot_task_space(one, axes(), window=(1, 0)), "window must be"),
+        (lambda: figures.plot_levels(one, axes()), "not mazes"),
+        (lambda: figures.plot_families(one, axes()), "no families"),
+        (lambda: figures.plot_radar(results.filter(teacher="riac"), axes()), "and has 0"),
+        (lambda: figures.animate_curriculum(one, tmp_path / "a.mp4"), "must end in .gif"),
+    ):
+        with pytest.raises(tb.InputError, match=message):
+            request()
+    assert not list(tmp_path.iterdir())
