@@ -9,6 +9,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import cache
 from typing import Any, Literal
 
 from teachbench.errors import InputError, match_name
@@ -92,6 +93,7 @@ def convert(value: Any, kind: Any, what: str) -> Any:
         return value
 
 
+@cache
 def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The settings of a class or function. A class that takes `**settings` inherits more."""
     layers: list[Any] = [factory]
@@ -115,23 +117,34 @@ def _kind(parameter: inspect.Parameter) -> Any:
     return int | float if type(parameter.default) is int else type(parameter.default)
 
 
+def setting_names(factory: Callable[..., Any]) -> list[str]:
+    """What a user may set."""
+    names = [name for name in declared_settings(factory) if name not in _RESERVED]
+    return [*names, "preset"] if getattr(factory, "presets", None) else names
+
+
 def resolve_settings(
-    factory: Callable[..., Any], given: Mapping[str, Any], owner: str
+    factory: Callable[..., Any],
+    given: Mapping[str, Any],
+    owner: str,
+    defaults: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Every setting of `factory`: its defaults, then the `preset` if given, then the rest."""
-    declared = {
-        name: parameter
-        for name, parameter in declared_settings(factory).items()
-        if name not in _RESERVED
-    }
-    presets = getattr(factory, "presets", {})
-    valid = [*declared, "preset"] if presets else list(declared)
-    chosen = {match_name(f"{owner} setting", key, valid): value for key, value in given.items()}
-    if presets and "preset" in chosen:
-        chosen = presets[match_name(f"{owner} preset", chosen.pop("preset"), presets)] | chosen
-    return {
-        name: convert(chosen[name], _kind(parameter), f"{owner} setting {name}")
-        if name in chosen
-        else parameter.default
-        for name, parameter in declared.items()
-    }
+    """Every setting of `factory`, with later sources winning.
+
+    They are its own defaults, then `defaults`, then `given`. In each of the last two, a `preset`
+    comes before the rest.
+    """
+    chosen: dict[str, Any] = {}
+    valid, presets = setting_names(factory), getattr(factory, "presets", {})
+    for source in (defaults or {}, given):
+        named = {match_name(f"{owner} setting", key, valid): value for key, value in source.items()}
+        if presets and "preset" in named:
+            chosen |= presets[match_name(f"{owner} preset", named.pop("preset"), presets)]
+        chosen |= named
+    resolved = {}
+    for name, parameter in declared_settings(factory).items():
+        if name not in _RESERVED:
+            value = resolved[name] = chosen.get(name, parameter.default)
+            if value is not parameter.default:
+                resolved[name] = convert(value, _kind(parameter), f"{owner} setting {name}")
+    return resolved

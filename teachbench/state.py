@@ -3,13 +3,41 @@
 import dataclasses
 import sys
 from collections import OrderedDict, deque
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from teachbench.registry import import_object
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+
+
+class Aside(NamedTuple):
+    """Objects that state refers to by their place in `kept`, for the caller to save."""
+
+    kept: list[Any]
+    is_wanted: Callable[[Any], bool] = lambda value: False
+    takes_unknown: bool = False
+    """Whether to keep, and not refuse, what has no form as plain data."""
+
+    def keep(self, value: Any) -> dict[str, Any]:
+        self.kept.append(value)
+        return {"kind": "aside", "index": len(self.kept) - 1}
+
+
+_aside: ContextVar[Aside | None] = ContextVar("aside", default=None)
+
+
+@contextmanager
+def setting_aside(aside: Aside) -> Iterator[None]:
+    token = _aside.set(aside)
+    try:
+        yield
+    finally:
+        _aside.reset(token)
 
 
 class Stateful:
@@ -23,12 +51,16 @@ class Stateful:
     transient: ClassVar[tuple[str, ...]] = ()
 
     def get_state(self) -> dict[str, Any]:
-        skipped = {name for base in type(self).__mro__ for name in getattr(base, "transient", ())}
-        return {name: export(item) for name, item in vars(self).items() if name not in skipped}
+        return {name: export(item) for name, item in lasting_attributes(self).items()}
 
     def set_state(self, state: dict[str, Any]) -> None:
         for name, data in state.items():
             setattr(self, name, restore(data, getattr(self, name, None)))
+
+
+def lasting_attributes(owner: Stateful) -> dict[str, Any]:
+    skipped = {name for base in type(owner).__mro__ for name in getattr(base, "transient", ())}
+    return {name: item for name, item in vars(owner).items() if name not in skipped}
 
 
 def export(value: Any) -> Any:
@@ -38,7 +70,9 @@ def export(value: Any) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return value.copy()
+        return value.copy(order="K")  # Sums can round otherwise in another memory layout.
+    if (aside := _aside.get()) and aside.is_wanted(value):
+        return aside.keep(value)
     if type(value) is list:
         return [export(item) for item in value]
     if type(value) in _COLLECTIONS.values():
@@ -70,19 +104,25 @@ def _export_torch(value: Any) -> Any:
         return {"kind": "torch generator", "value": value.get_state().numpy()}
     if torch and isinstance(value, torch.nn.Module | torch.optim.Optimizer):
         return {"kind": "state dict", "state": export(value.state_dict())}
+    if (aside := _aside.get()) and aside.takes_unknown:
+        return aside.keep(value)
     raise TypeError(f"a {type(value).__name__} cannot be saved as plain data")
 
 
 def restore(data: Any, into: Any = None) -> Any:
     """The value that `export` was given. `into` is what stands in its place now."""
     if isinstance(data, np.ndarray):
-        return data.copy()
+        # Stored records lose their mark of alignment, which is part of their type for Numba.
+        is_like = isinstance(into, np.ndarray) and into.dtype == data.dtype
+        return data.astype(into.dtype if is_like else data.dtype)
     if isinstance(data, list):
         aligned = isinstance(into, list | tuple) and len(into) == len(data)
         return [restore(item, into[i] if aligned else None) for i, item in enumerate(data)]
     if not isinstance(data, dict):
         return data
     kind = data["kind"]
+    if kind == "aside" and (aside := _aside.get()):
+        return aside.kept[data["index"]]
     if kind == "scalar":
         return data["value"][()]
     if kind in _COLLECTIONS:

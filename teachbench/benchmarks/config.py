@@ -2,19 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from teachbench.benchmarks import guests, store
 from teachbench.benchmarks.knowledge import LEVELS, granted
 from teachbench.benchmarks.profiles import PROFILES
 from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.test_sets import read_test_set
 from teachbench.errors import InputError, match_name, require
-from teachbench.settings import resolve_settings
+from teachbench.settings import declared_settings, resolve_settings, setting_names
 from teachbench.students import STUDENTS, student_class
 from teachbench.tasks import BoxSpace
 from teachbench.teachers import TEACHERS, teacher_class
 
+OWNERS = ("teacher", "student", "profile")
+MOST_STEPS = 10**12
+MOST_EVALUATIONS = 1000
 _FROM_STUDENT = {"critic": "a critic", "values": "an on-policy critic's advantages"}
 
 
@@ -39,13 +46,24 @@ class RunConfig:
     seed: int
     steps: int
     evaluations: int
+    count_scouting: bool = True
+    """Whether steps spent scouting count toward the budget."""
+    smoke: bool = False
+    """A trial of the machinery on a few test tasks, whose score means nothing."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """Hashes of the user's own code and test set."""
 
     @property
     def identity(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:10]
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:10]
+
+    @property
+    def name(self) -> str:
+        """The name of the run's folder."""
+        return store.run_name(self.profile, self.teacher, self.student, self.seed, self.identity)
 
     def make_profile(self) -> Profile:
-        return PROFILES.load(self.profile)(**self.profile_settings)
+        return make_profile(self.profile, self.profile_settings)
 
     def requirements(self) -> tuple[str, ...]:
         return teacher_class(self.teacher).requirements(self.teacher_settings)
@@ -59,77 +77,180 @@ class RunConfig:
         seen = granted(known, self.knowledge, wanted)
         return [level for level in LEVELS if granted(known, level, wanted) == seen]
 
+    def present_sources(self) -> dict[str, str]:
+        """`sources`, as the files are now."""
+        hashes = {
+            owner: guests.source_hash(getattr(self, owner), factory(owner, getattr(self, owner)))
+            for owner in OWNERS
+        }
+        if test_set := self.profile_settings.get("test_set"):
+            hashes["test_set"] = guests.hash_files(Path(test_set))
+        return {owner: digest for owner, digest in hashes.items() if digest}
 
-def _split_settings(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    parts: dict[str, dict[str, Any]] = {"teacher": {}, "student": {}, "profile": {}}
-    for key, value in settings.items():
-        owner, _, name = key.partition(".")
-        require(name, f"setting {key!r} must start with teacher., student. or profile.")
-        parts[match_name("kind of setting", owner, parts)][name] = value
-    return parts
+
+def canonical(owner: str, thing: Any) -> str:
+    """The one name of a teacher, student or profile, given as a name or as the thing itself."""
+    registry = {"teacher": TEACHERS, "student": STUDENTS, "profile": PROFILES}[owner]
+    name = registry.canonical(guests.name_of(thing))
+    return next((short for short, full in registry.entries.items() if full == name), name)
+
+
+def factory(owner: str, name: str) -> Callable[..., Any]:
+    if owner == "profile":
+        found = PROFILES.load(name)
+        require(callable(found), f"{name} must be a function that returns a Profile")
+        return found
+    return teacher_class(name) if owner == "teacher" else student_class(name)
+
+
+def settable(owner: str, name: str) -> list[str]:
+    """The settings of a teacher, student or profile."""
+    names = setting_names(factory(owner, name))
+    return list(dict.fromkeys([*names, "test_set"])) if owner == "profile" else names
+
+
+def split_key(key: str) -> tuple[str, str]:
+    """The owner and the name in a key such as "teacher.fit_period"."""
+    owner, _, name = str(key).partition(".")
+    require(name, f"setting {key!r} must start with teacher., student. or profile.")
+    return match_name("kind of setting", owner, OWNERS), name
+
+
+def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
+    """A profile that does not read test sets itself is given the one in `test_set`."""
+    make, settings = factory("profile", name), dict(settings)
+    file = None if "test_set" in declared_settings(make) else settings.pop("test_set", None)
+    profile = make(**settings)
+    require(isinstance(profile, Profile), f"{name} must return a Profile")
+    if file is None:
+        return profile
+    require(
+        isinstance(profile.space, BoxSpace) and not profile.measure,
+        f"{name} cannot be given a test set",
+    )
+    return replace(profile, test_tasks=partial(read_test_set, Path(file), profile.space.names))
+
+
+def _resolve(
+    owner: str, name: str, given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Settings as JSON data. A default of another kind is left to the code that declares it."""
+    make, given = factory(owner, name), dict(given)
+    test_set = given.pop("test_set", None) if owner == "profile" else None
+    resolved = resolve_settings(make, given, owner, defaults)
+    if test_set is not None:
+        resolved["test_set"] = guests.tidy_path(str(test_set))
+        require(Path(resolved["test_set"]).exists(), f"there is no test set {str(test_set)!r}")
+    for key, value in list(resolved.items()):
+        try:
+            json.dumps(value)
+        except TypeError:
+            is_default = value is declared_settings(make)[key].default
+            require(is_default, f"{owner} setting {key} must be a number, text or a list of those")
+            del resolved[key]
+    return resolved
+
+
+def resolve_profile(name: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], Profile]:
+    settings = _resolve("profile", name, given, {})
+    return settings, make_profile(name, settings)
+
+
+def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], student: str) -> None:
+    """Raise a Refusal if these cannot run together at any level of knowledge."""
+    learner = student_class(student)
+    if student != profile.student:
+        if student == "simulated":
+            raise Refusal("the simulated student lives in the toy alone")
+        if profile.actions not in getattr(learner, "actions", ("continuous",)):
+            raise Refusal(f"{student} cannot take {profile.actions} actions")
+    if profile.measure and {"probe", "rival"} & set(required):
+        raise Refusal(f"{teacher} plays tasks without learning, which a simulated learner cannot")
+    for service, meaning in _FROM_STUDENT.items():
+        if service in required and service not in learner.offers:
+            raise Refusal(f"{teacher} needs {meaning}, which {student} cannot supply")
+    if "box" in required and not (profile.box or isinstance(profile.space, BoxSpace)):
+        raise Refusal(f"{teacher} needs a box of parameters, which this profile does not have")
+    for name in LEVELS["high"]:
+        if name in required and getattr(profile.knowledge, name) is None:
+            raise Refusal(f"{teacher} needs {name}, which this profile does not have")
 
 
 def _knowledge_level(
-    teacher: str, settings: Mapping[str, Any], profile: Profile, asked: str | None
+    teacher: str, requirements: tuple[str, ...], profile: Profile, asked: str | None
 ) -> str:
-    cls = teacher_class(teacher)
-    required = [name for name in cls.requirements(settings) if name in LEVELS["high"]]
-    for name in required:
-        if getattr(profile.knowledge, name) is None:
-            raise Refusal(f"{teacher} needs {name}, which this profile does not have")
+    required = [name for name in requirements if name in LEVELS["high"]]
     enough = [level for level, shown in LEVELS.items() if set(required) <= set(shown)]
-    level = enough[0] if asked is None else match_name("knowledge level", asked, LEVELS)
+    level = enough[0] if asked is None else asked
     if level not in enough:
         raise Refusal(f"{teacher} needs {' and '.join(required)}, so knowledge {enough[0]}")
-    wanted = [*required, *cls.uses]
+    wanted = [*required, *teacher_class(teacher).uses]
     seen = granted(profile.knowledge, level, wanted)
     return next(each for each in enough if granted(profile.knowledge, each, wanted) == seen)
 
 
 def configure(
-    profile: str,
-    teacher: str,
-    student: str = "ppo",
+    profile: Any,
+    teacher: Any,
+    student: Any = "ppo",
     *,
     knowledge: str | None = None,
     engine: str | None = None,
     seed: int = 0,
     steps: int | None = None,
-    evaluations: int = 12,
+    evaluations: int | None = None,
+    count_scouting: bool = True,
+    smoke: bool = False,
     settings: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> RunConfig:
-    """Fill in every default. `settings` has keys such as "teacher.fit_period"."""
-    given = _split_settings(settings or {})
-    profile, teacher = PROFILES.canonical(profile), TEACHERS.canonical(teacher)
-    profile_settings = resolve_settings(PROFILES.load(profile), given["profile"], "profile")
-    made: Profile = PROFILES.load(profile)(**profile_settings)
-    student = made.student or STUDENTS.canonical(student)
-    teacher_settings = resolve_settings(teacher_class(teacher), given["teacher"], "teacher")
-    student_given = {**made.student_settings.get(student, {}), **given["student"]}
-    required = teacher_class(teacher).requirements(teacher_settings)
-    for service, meaning in _FROM_STUDENT.items():
-        if service in required and service not in student_class(student).offers:
-            raise Refusal(f"{teacher} needs {meaning}, which {student} cannot supply")
-    if "box" in required and not (made.box or isinstance(made.space, BoxSpace)):
-        raise Refusal(f"{teacher} needs a box of parameters, which {profile} does not have")
-    if made.measure and {"probe", "rival"} & set(required):
-        raise Refusal(f"{teacher} plays tasks without learning, which a simulated learner cannot")
+    """Fill in every default.
+
+    `settings` has keys such as "teacher.fit_period". `defaults` holds settings by the name of a
+    teacher or student, over which `settings` win.
+    """
+    given: dict[str, dict[str, Any]] = {owner: {} for owner in OWNERS}
+    for key, value in (settings or {}).items():
+        owner, name = split_key(key)
+        given[owner][name] = value
+    profile, teacher = canonical("profile", profile), canonical("teacher", teacher)
+    profile_settings, made = resolve_profile(profile, given["profile"])
+    student, defaults = canonical("student", made.student or student), defaults or {}
+    knowledge = knowledge and match_name("knowledge level", knowledge, LEVELS)
     steps = made.steps if steps is None else steps
-    require(steps > 0, f"steps must be at least 1, not {steps}")
+    evaluations = made.evaluations if evaluations is None else evaluations
+    require(0 < steps <= MOST_STEPS, f"steps must be from 1 to {MOST_STEPS:.0e}, not {steps}")
+    require(
+        0 < evaluations <= MOST_EVALUATIONS,
+        f"evaluations must be from 1 to {MOST_EVALUATIONS}, not {evaluations}",
+    )
     require(seed >= 0, f"seed must be 0 or more, not {seed}")
     if made.engines:
         engine = match_name("engine", engine or made.engines[0], made.engines)
-    return RunConfig(
+
+    teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
+    required = teacher_class(teacher).requirements(teacher_settings)
+    check_pairing(made, teacher, required, student)
+    # A preset that the user names stands whole, in place of the profile's own choices.
+    fitted = {} if "preset" in given["student"] else made.student_settings.get(student, {})
+    tiered = defaults.get(student, {})
+    fitted = tiered if "preset" in tiered else {**fitted, **tiered}
+    config = RunConfig(
         profile=profile,
         profile_version=made.version,
         profile_settings=profile_settings,
         teacher=teacher,
         teacher_settings=teacher_settings,
         student=student,
-        student_settings=resolve_settings(student_class(student), student_given, "student"),
-        knowledge=_knowledge_level(teacher, teacher_settings, made, knowledge),
+        student_settings=_resolve("student", student, given["student"], fitted),
+        knowledge=_knowledge_level(teacher, required, made, knowledge),
         engine=engine if made.engines else None,
         seed=seed,
         steps=steps,
         evaluations=min(evaluations, steps),
+        count_scouting=count_scouting,
+        smoke=smoke,
     )
+    if profile_settings.get("test_set"):
+        made.test_tasks()  # A file that is too large is refused before it is hashed.
+    return replace(config, sources=config.present_sources())

@@ -1,10 +1,10 @@
 """One run: a pure function of its configuration, on one thread, with one folder."""
 
+import math
 import platform
 import time
-from collections.abc import Callable
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,64 +15,94 @@ from teachbench.benchmarks import store
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.curriculum import Curriculum
 from teachbench.benchmarks.episodes import Player
+from teachbench.benchmarks.evaluation import Diverged, Examiner, Marks, task_columns
 from teachbench.benchmarks.knowledge import granted
+from teachbench.benchmarks.profiles.base import Disguise, Profile
 from teachbench.benchmarks.services import RunServices
+from teachbench.state import Stateful
 from teachbench.students import student_class
-from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers import make_teacher
+from teachbench.tasks import Episode, TaskSpace
+from teachbench.teachers import Teacher, make_teacher
 
 _LIBRARIES = (
-    *("teachbench", "box2d", "box2d-py", "gymnasium", "numba", "numpy"),
+    *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
     *("scikit-learn", "scipy", "stable-baselines3", "torch"),
 )
 # Each part has a random stream of its own, so that changing one leaves the others alone.
-_STREAMS = ("teacher", "student", "curriculum", "services", "disguise", "evaluation")
-_TEST_SLOTS = 128
+_STREAMS = ("teacher", "student", "curriculum", "services", "disguise", "evaluation", "global")
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version(), "machine": platform.machine()}
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.is_file() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, None) or platform.processor() or platform.machine()
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "processor": _processor(),
+    }
     for library in _LIBRARIES:
-        for found in metadata.distributions(name=library):
-            versions[library] = found.version
-    return versions
+        for distribution in metadata.distributions(name=library):
+            found.setdefault(library, distribution.version)
+    return found
 
 
-def folder_of(config: RunConfig, root: Path) -> Path:
-    return root / store.run_name(
-        config.profile, config.teacher, config.student, config.seed, config.identity
+def seeds_of(config: RunConfig) -> dict[str, int]:
+    streams = np.random.SeedSequence(config.seed).generate_state(len(_STREAMS)).tolist()
+    return dict(zip(_STREAMS, streams, strict=True))
+
+
+def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
+    return (profile.box if "box" in config.requirements() else None) or profile.space
+
+
+def describe(config: RunConfig) -> dict[str, Any]:
+    """A run's run.json, less the versions. Only "config" depends on the seed."""
+    profile = config.make_profile()
+    return {
+        "format_version": store.FORMAT_VERSION,
+        "config": vars(config),
+        "knowledge_levels": config.levels(),
+        "space": _teachers_space(config, profile).describe(),
+        "success_threshold": profile.success_threshold,
+        "pooled_over": sorted({key for variant in profile.variants for key in variant}),
+    }
+
+
+def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguise | None]:
+    """The teacher, told no more than its level allows, and the disguise that it sees through."""
+    seeds = seeds_of(config)
+    knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
+    disguise = profile.disguise and profile.disguise(np.random.default_rng(seeds["disguise"]))
+    if disguise and knowledge.easy_start:
+        knowledge = replace(knowledge, easy_start=disguise.to_teacher(knowledge.easy_start))
+    teacher = make_teacher(
+        config.teacher,
+        _teachers_space(config, profile),
+        seeds["teacher"],
+        knowledge=knowledge,
+        **config.teacher_settings,
     )
+    return teacher, disguise
 
 
-def _task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str, Any]:
-    return {f"{prefix}.{name}": value for name, value in space.columns(task).items()}
+class Run(Stateful):
+    """The parts of a run, put together. Building one writes nothing."""
 
-
-class Run:
-    """The parts of a run, put together. Building one checks them and writes nothing."""
+    transient = ("config", "profile", "disguise", "space", "teacher", "examiner", "writer")
+    writer: store.RunWriter
 
     def __init__(self, config: RunConfig) -> None:
         self.config = config
         self.profile = profile = config.make_profile()
-        streams = np.random.SeedSequence(config.seed).generate_state(len(_STREAMS)).tolist()
-        self.seeds = dict(zip(_STREAMS, streams, strict=True))
-
-        knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
-        self.disguise = None
-        if profile.disguise:
-            self.disguise = profile.disguise(np.random.default_rng(self.seeds["disguise"]))
-            if knowledge.easy_start:
-                easy_start = self.disguise.to_teacher(knowledge.easy_start)
-                knowledge = replace(knowledge, easy_start=easy_start)
-        self.space = (profile.box if "box" in config.requirements() else None) or profile.space
-        self.teacher = make_teacher(
-            config.teacher,
-            self.space,
-            self.seeds["teacher"],
-            knowledge=knowledge,
-            **config.teacher_settings,
-        )
-
+        seeds = seeds_of(config)
+        self.teacher, self.disguise = build_teacher(config, profile)
+        self.space = _teachers_space(config, profile)
         sample = profile.make_batch(1, config.engine)
         make_student = partial(
             student_class(config.student),
@@ -80,73 +110,71 @@ class Run:
             sample.action_space,
             **config.student_settings,
         )
-        self.student = make_student(seed=self.seeds["student"])
+        self.student = make_student(seed=seeds["student"])
         self.curriculum = Curriculum(
             self.teacher,
             self._training_player(self.student.n_envs),
             budget=config.steps,
+            count_scouting=config.count_scouting,
             action_repeat=self.student.action_repeat,
-            seed=self.seeds["curriculum"],
+            seed=seeds["curriculum"],
             on_episode=partial(self._record, "train"),
             on_step=self._evaluate_if_due,
         )
-        self.teacher.services = RunServices(
+        self.teacher.services = self.services = RunServices(
             config.requirements(),
             self.curriculum,
             self.student,
             make_student,
             self._training_player,
             partial(self._record, "probe"),
-            self.seeds["services"],
+            seeds["services"],
+            on_rival=partial(self._record, "rival"),
         )
-        self.test_tasks = profile.test_tasks()
+        self.examiner = Examiner(profile, self.student, seeds["evaluation"], config.smoke)
         self.curve: list[dict[str, Any]] = []
-        self.resets_done = 0
+        self.resets_done = self.earlier_scouting = 0
 
     def _training_player(self, size: int) -> Player:
         batch = self.profile.make_batch(size, self.config.engine)
         disguise = self.disguise.to_environment if self.disguise else None
         return Player(batch, self.profile.success_threshold, disguise)
 
-    def execute(self, root: Path, on_progress: Callable[[int], None] = lambda steps: None) -> Path:
-        """Train, evaluate and write the run's folder under `root`."""
-        config, started = self.config, time.process_time()
-        self.writer = store.RunWriter(folder_of(config, root), self._description())
+    def execute(self, root: Path) -> Path:
+        """The whole run in this process, with no checkpoints. Returns its folder under `root`."""
+        folder, started = root / self.config.name, time.process_time()
+        folder.mkdir(parents=True, exist_ok=True)
+        store.write_json(folder / store.RUN, describe(self.config) | {"versions": versions()})
+        self.writer = store.RunWriter(folder)
         self.curriculum.begin()
         while self.curriculum.progress < 1:
-            self.student.learn(self.curriculum)
-            due = sum(share <= self.curriculum.progress for share in self.profile.forget_at)
-            if self.resets_done < due:
-                self.student.reset()
-                self.resets_done = due
-            self.writer.flush()
-            on_progress(self.curriculum.steps)
-        self.writer.finish(
-            self._final_result() | {"cpu_seconds": time.process_time() - started},
-            self.student.get_policy(),
-        )
-        return self.writer.folder
+            self.advance()
+        result = self.conclude() | {"cpu_seconds": time.process_time() - started}
+        self.writer.finish(result, self.student.get_policy())
+        return folder
 
-    def _description(self) -> dict[str, Any]:
-        return {
-            "config": asdict(self.config),
-            "knowledge_levels": self.config.levels(),
-            "space": self.space.describe(),
-            "success_threshold": self.profile.success_threshold,
-            "pooled_over": sorted({key for variant in self.profile.variants for key in variant}),
-            "versions": _versions(),
-        }
+    def advance(self) -> None:
+        """Train for a moment. Between two calls, `get_state` holds everything."""
+        self.student.learn(self.curriculum)
+        progress = self.curriculum.progress
+        due = sum(share <= progress for share in self.profile.forget_at)
+        if self.resets_done < due and progress < 1:
+            self.student.reset()
+            self.resets_done = due
+        self.writer.flush()
 
     def _record(self, role: str, episode: Episode) -> None:
         task = episode.task
+        if not math.isfinite(episode.total_reward):
+            raise Diverged(f"an episode's return is {episode.total_reward}")
         row = {
             "step": self.curriculum.steps,
             "role": role,
             "return": episode.total_reward,
             "length": episode.length,
             "seed": task.seed,
-            **_task_columns(self.space, self.curriculum.player.played(task)),
-            **(_task_columns(self.space, task, "teacher") if self.disguise else {}),
+            **task_columns(self.space, self.curriculum.player.played(task)),
+            **(task_columns(self.space, task, "teacher") if self.disguise else {}),
         }
         self.writer.add_row(store.EPISODES, row)
         if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
@@ -154,51 +182,36 @@ class Run:
 
     def _evaluate_if_due(self) -> None:
         """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
-        while (number := len(self.curve) + 1) < self.config.evaluations:
-            milestone = self.config.steps * number // self.config.evaluations
-            if self.curriculum.steps < milestone:
-                return
-            trained = self.curriculum.trained_steps * milestone // self.curriculum.steps
-            self.curve.append(self._evaluate(milestone, trained, self.config.engine))
+        config, curriculum, marks = self.config, self.curriculum, None
+        while (number := len(self.curve) + 1) < config.evaluations:
+            milestone = config.steps * number // config.evaluations
+            if curriculum.spent < milestone:
+                break
+            # Within a step of the loop, training comes before scouting.
+            if config.count_scouting:
+                counts = milestone, min(curriculum.trained_steps, milestone - self.earlier_scouting)
+            else:
+                counts = milestone + self.earlier_scouting, milestone
+            marks = marks or self.examiner.test(config.engine, curriculum.player.batch)
+            self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
+        self.earlier_scouting = curriculum.scouting_steps
 
-    def _final_result(self) -> dict[str, Any]:
+    def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
+        for row in self.examiner.rows(marks, steps):
+            self.writer.add_row(store.EVALUATIONS, row)
+        return {"steps": steps, "trained_steps": trained_steps, **self.examiner.summary(marks)}
+
+    def conclude(self) -> dict[str, Any]:
+        """The run's result, from a last test on the engine that defines the benchmark."""
+        self._evaluate_if_due()
+        engine, batch = self.config.engine, self.curriculum.player.batch
         counts = self.curriculum.steps, self.curriculum.trained_steps
-        final = trained_on = self._evaluate(*counts, self.config.engine)
-        if self.profile.engines and self.config.engine != self.profile.engines[-1]:
-            final = self._evaluate(*counts, self.profile.engines[-1])
+        final = trained_on = self._report(self.examiner.test(engine, batch), *counts)
+        if self.profile.engines and engine != self.profile.engines[-1]:
+            final = self._report(self.examiner.test(self.profile.engines[-1], batch), *counts)
         return {
             **final,
             "training_engine_score": trained_on["score"],
+            "measures": {} if self.config.smoke else self.examiner.final_measures(engine),
             "curve": [*self.curve, final],
-        }
-
-    def _evaluate(self, steps: int, trained_steps: int, engine: str | None) -> dict[str, Any]:
-        profile, tasks = self.profile, self.test_tasks
-        if profile.measure:
-            returns = profile.measure(self.curriculum.player.batch)
-            lengths = [1] * len(tasks)
-        else:
-            batch = profile.make_batch(min(len(tasks), _TEST_SLOTS), engine)
-            policy = self.student.policy(np.random.default_rng(self.seeds["evaluation"]))
-            player = Player(batch, profile.success_threshold)
-            episodes = player.play(policy, tasks, self.student.action_repeat)
-            returns = np.array([episode.total_reward for episode in episodes])
-            lengths = [episode.length for episode in episodes]
-        for index, task in enumerate(tasks):
-            row = {
-                "step": steps,
-                "engine": engine,
-                "test_task": index,
-                "group": task.tag,
-                "return": float(returns[index]),
-                "length": lengths[index],
-                "seed": task.seed,
-                **_task_columns(profile.space, task),
-            }
-            self.writer.add_row(store.EVALUATIONS, row)
-        return {
-            "steps": steps,
-            "trained_steps": trained_steps,
-            "score": 100 * int((returns > profile.success_threshold).sum()) / len(tasks),
-            "mean_return": float(returns.mean()),
         }

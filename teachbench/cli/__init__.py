@@ -1,0 +1,36 @@
+"""The command line. Nothing heavy is imported until a command needs it."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from teachbench.cli.parser import make_parser
+from teachbench.errors import InputError
+from teachbench.registry import import_object
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    from teachbench.benchmarks import guests
+
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # For module:Class, and a teacher's own helper modules.
+    try:
+        parsed = make_parser().parse_args(arguments)
+        status = import_object(f"teachbench.cli.{parsed.command}")(parsed)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("teachbench: stopped; the same command carries on from here", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # As in `teachbench list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        is_input = isinstance(error, InputError) or guests.users_line(error)
+        if not (is_input or isinstance(error, OSError)):
+            raise
+        print(f"teachbench: {guests.explain(error)}", file=sys.stderr)
+        return BAD_INPUT if is_input else FAILED
+    return status or 0

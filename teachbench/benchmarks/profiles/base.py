@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -37,11 +37,16 @@ class Profile:
     options: Mapping[str, Any] = field(default_factory=dict)
     engines: tuple[str, ...] = ()
     """The first trains by default. The last is the definition, and plays the final test."""
+    actions: Literal["continuous", "discrete"] = "continuous"
+    step_cost: float = 1e-5
+    """Rough CPU-seconds per step on the default engine, for estimates of time."""
     space: TaskSpace
     box: BoxSpace | None = None
     """For teachers that need a box, where `space` is none."""
     test_tasks: Callable[[], list[Task]]
     steps: int
+    evaluations: int = 12
+    """How often the student is tested, at equal intervals. The last test is the score."""
     return_range: tuple[float, float]
     success_threshold: float
     """An episode succeeds, and a test task is mastered, when the return is above this."""
@@ -58,7 +63,7 @@ class Profile:
     """Shares of the budget at which the student is reset."""
     disguise: Callable[[np.random.Generator], Disguise] | None = None
     variants: tuple[Mapping[str, Any], ...] = ()
-    """Settings to run in turn, whose scores are pooled."""
+    """Settings to run in turn, whose scores are pooled. The key "student" names a student."""
 
     @property
     def knowledge(self) -> Knowledge:

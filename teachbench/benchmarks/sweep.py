@@ -1,0 +1,206 @@
+"""Carrying out a list of runs on this machine. Their folders are the only state."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from multiprocessing import Pipe
+from pathlib import Path
+from pickle import PicklingError
+from typing import Any, TypeVar
+
+import cloudpickle
+from tqdm.auto import tqdm
+
+from teachbench.benchmarks import guests, store
+from teachbench.benchmarks.checks import check_parts
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.estimates import cpu_seconds
+from teachbench.benchmarks.plan import Plan
+from teachbench.benchmarks.run import describe
+from teachbench.benchmarks.worker import Options
+from teachbench.errors import InputError, require
+from teachbench.settings import resolve_settings
+
+MOST_WORKERS = 1024
+_THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+)
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+
+Failures = dict[Path, str]
+Value = TypeVar("Value")
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig]) -> list[Value]:
+    """`function` of each run, worked out once for all its seeds."""
+    keys = [json.dumps(vars(config) | {"seed": 0}) for config in configs]
+    values = {
+        key: function(config) for key, config in dict(zip(keys, configs, strict=True)).items()
+    }
+    return [values[key] for key in keys]
+
+
+def unfinished(configs: list[RunConfig], root: Path) -> list[RunConfig]:
+    return [config for config in configs if not (root / config.name / store.RESULT).is_file()]
+
+
+def make_options(**given: Any) -> Options:
+    """Options from text or numbers, checked."""
+    options = Options(**resolve_settings(Options, given, "sweep", {"workers": usable_cores()}))
+    require(
+        1 <= options.workers <= MOST_WORKERS,
+        f"workers must be from 1 to {MOST_WORKERS}, not {options.workers}",
+    )
+    require(options.hang_after > 0, "hang-after must be above 0 seconds")
+    every = options.checkpoint_every
+    require(every is None or every > 0, "checkpoint-every must be above 0 seconds")
+    require(
+        not options.tensorboard or find_spec("tensorboard"),
+        "logging for TensorBoard needs `pip install tensorboard`",
+    )
+    return options
+
+
+def _check_folder(root: Path) -> None:
+    try:
+        nearest = next(path for path in (root, *root.absolute().parents) if path.exists())
+        require(nearest.is_dir(), f"{str(nearest)!r} is a file, so results cannot go there")
+        require(not (root / store.RUN).exists(), f"{str(root)!r} is the folder of a single run")
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {str(root)!r}: {error.strerror}") from None
+
+
+def _lay_out(configs: list[RunConfig], root: Path) -> None:
+    """Give each run its folder now, so that one which never starts is still seen to be missing."""
+    for config, description in zip(configs, across_seeds(describe, configs), strict=True):
+        path = root / config.name / store.RUN
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            store.write_json(path, description | {"config": vars(config)}, durable=False)
+
+
+def prepare(plan: Plan, root: Path, devices: bool = True) -> list[RunConfig]:
+    """Check everything, and only then make folders. Returns the runs that are left to do."""
+    _check_folder(root)
+    todo = unfinished(plan.runs, root)
+    check_parts(todo, devices)
+    try:
+        cloudpickle.dumps(guests.inline_objects(todo))
+    except (TypeError, PicklingError) as error:
+        raise InputError(
+            f"your class uses something that a worker cannot be sent: {error}"
+        ) from None
+    for line in plan.refusal_lines():
+        print(line, file=sys.stderr)
+    _lay_out(todo, root)
+    return todo
+
+
+def carry_out(plan: Plan, root: Path, options: Options) -> Failures:
+    """Check everything, and do the runs that are not finished.
+
+    On Ctrl-C or SIGTERM the runs are saved and stopped, and then KeyboardInterrupt is raised.
+    """
+    todo = prepare(plan, root)
+    if not todo:
+        return {}
+    job = cloudpickle.dumps((todo, root, options, guests.inline_objects(todo)))
+    progress = _Progress(todo, len(plan.runs), root)
+    with progress.bar, _supervisor(job) as messages:
+        for message in messages:
+            progress.hear(*message)
+    if progress.ended < len(todo):
+        raise KeyboardInterrupt
+    return progress.failures
+
+
+class _Progress:
+    def __init__(self, todo: list[RunConfig], total: int, root: Path) -> None:
+        self.todo, self.total, self.root = todo, total, root
+        self.weights = across_seeds(cpu_seconds, todo)
+        self.shares = [0.0] * len(todo)
+        self.ended = 0
+        self.failures: Failures = {}
+        is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self.bar = tqdm(
+            desc=self._label(),
+            total=sum(self.weights) * (1 + 1e-9),  # Rounding must not carry it past its end.
+            bar_format=_BAR,
+            smoothing=0,
+            miniters=0,
+            mininterval=0.25 if is_live else 30,
+        )
+
+    def _label(self) -> str:
+        failed = f", {len(self.failures)} failed" if self.failures else ""
+        return f"{self.total - len(self.todo) + self.ended}/{self.total} runs{failed}"
+
+    def hear(self, index: int, news: Any, reason: str = "") -> None:
+        config = self.todo[index]
+        if news == "interrupted":
+            return
+        if news == "failed":
+            self.failures[self.root / config.name] = reason
+        if news in ("finished", "failed"):
+            self.ended, share = self.ended + 1, 1.0
+            self.bar.set_description_str(self._label(), refresh=False)
+        else:
+            share = min(0.99, news / config.steps)
+        self.bar.update(self.weights[index] * (share - self.shares[index]))
+        self.shares[index] = share
+
+
+@contextmanager
+def _supervisor(job: bytes) -> Iterator[Iterator[Any]]:
+    """Yields what the supervisor says. On leaving, it and all its workers have ended."""
+    ours, theirs = Pipe()
+    environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
+    environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)
+    command = [sys.executable, "-P", "-m", "teachbench.benchmarks.supervisor", str(theirs.fileno())]
+
+    def messages() -> Iterator[Any]:
+        with suppress(EOFError, ConnectionError):
+            ours.send_bytes(job)
+            while True:
+                yield ours.recv()
+
+    with theirs:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, env=environment, pass_fds=[theirs.fileno()]
+        )
+    with _terminate_as_interrupt():
+        try:
+            yield messages()
+        finally:
+            ours.close()
+            while process.poll() is None:
+                with suppress(KeyboardInterrupt):  # It stops within seconds in any case.
+                    process.wait()
+    if process.returncode not in (0, -signal.SIGINT, -signal.SIGTERM):
+        raise ChildProcessError(f"the sweep's supervisor died with status {process.returncode}")
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

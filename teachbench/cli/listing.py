@@ -1,0 +1,82 @@
+"""The command `list`."""
+
+import inspect
+from argparse import Namespace
+from typing import Any
+
+from teachbench.benchmarks.config import Refusal, canonical, configure, factory
+from teachbench.benchmarks.profiles import PROFILES
+from teachbench.benchmarks.suites import SUITES
+from teachbench.cli.printing import print_table
+from teachbench.errors import match_name
+from teachbench.registry import import_object
+from teachbench.settings import resolve_settings
+from teachbench.students import STUDENTS
+from teachbench.teachers import TEACHERS, Teacher
+
+_REGISTRIES = {"teacher": TEACHERS, "student": STUDENTS, "profile": PROFILES}
+_ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
+
+
+def _summary(thing: Any) -> str:
+    return (inspect.getdoc(thing) or "").partition("\n")[0]
+
+
+def show(parsed: Namespace) -> None:
+    if parsed.part:
+        _show_settings(parsed.part)
+        return
+    for owner, registry in _REGISTRIES.items():
+        print(f"{owner.capitalize()}s")
+        print_table([(name, _summary(factory(owner, name))) for name in registry.entries], "  ")
+        print()
+    print("Suites")
+    rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]
+    print_table(rows, "  ")
+    print("\nWhere each teacher runs, with the least knowledge that it needs")
+    _show_matrix()
+    print("\n`teachbench list NAME` shows the settings of a teacher, student or profile.")
+
+
+def _show_matrix() -> None:
+    rows = [["", *_ENVIRONMENTS, "knowledge"]]
+    reasons: list[str] = []
+    for teacher in TEACHERS.entries:
+        cells, level = [], "-"
+        for profile in _ENVIRONMENTS.values():
+            try:
+                level = configure(profile, teacher).knowledge
+                cells.append("runs")
+            except Refusal as refusal:
+                reason = str(refusal).removeprefix(f"{teacher} ")
+                reasons += [] if reason in reasons else [reason]
+                cells.append(f"refused ({reasons.index(reason) + 1})")
+        rows.append([teacher, *cells, level])
+    print_table(rows, "  ")
+    for number, reason in enumerate(reasons, start=1):
+        print(f"  ({number}) It {reason}.")
+
+
+def _owner(name: str) -> str:
+    if ":" in name:
+        thing = import_object(name)
+        if not isinstance(thing, type):
+            return "profile"
+        return "teacher" if issubclass(thing, Teacher) else "student"
+    owners = {
+        each: owner
+        for owner, registry in _REGISTRIES.items()
+        for each in (*registry.entries, *registry.aliases)
+    }
+    return owners[match_name("teacher, student or profile", name, owners)]
+
+
+def _show_settings(name: str) -> None:
+    owner = _owner(name)
+    thing = factory(owner, canonical(owner, name))
+    print(f"{inspect.getdoc(thing) or name}\n")
+    defaults = resolve_settings(thing, {}, owner)
+    rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]
+    if presets := getattr(thing, "presets", None):
+        rows.append((f"{owner}.preset", f"(one of {', '.join(presets)})"))
+    print_table(rows or [("It has no settings.",)], "  ")

@@ -1,0 +1,139 @@
+"""Every command and flag. Values stay text here, and are checked where they are used."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from teachbench import __version__
+from teachbench.errors import InputError, match_name
+
+_OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
+
+
+class _Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line, with the nearest valid command or flag."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+        self.commands: dict[str, Any] = {}
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self._words = args or []
+        return super().parse_known_args(args, namespace)
+
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        parsed, rest = self.parse_known_args(args, namespace)
+        if rest:
+            self.commands[parsed.name].error(f"unexpected {' '.join(rest)}")
+        return parsed
+
+    def error(self, message: str) -> NoReturn:
+        if found := re.search(r"invalid choice: '(.*?)'", message):
+            meant = match_name("command", found[1], self.commands)
+            raise InputError(f"unknown command {found[1]!r}; did you mean {meant}?")
+        flags = [flag for action in self._actions for flag in action.option_strings]
+        for flag in (word.partition("=")[0] for word in self._words if word.startswith("--")):
+            if flag not in flags:
+                raise InputError(
+                    f"unknown flag {flag!r}; did you mean {match_name('flag', flag, flags)}?"
+                )
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def _add_settings(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=example
+    )
+
+
+def _add_shared(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--steps", metavar="N", help="environment steps per run, such as 2M")
+    add("--engine", metavar="E", help="what trains: lanes or box2d for walkers")
+    _add_settings(parser, "a setting: teacher.KEY=VALUE, student.KEY=VALUE or profile.KEY=VALUE")
+    add("--tier", metavar="T", help="smoke, laptop (the default) or paper")
+    add("--evaluations", metavar="N", help="how often the student is tested")
+    add("--equal", metavar="STEPS", help="total (the default: scouting counts) or trained")
+    add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
+    add("--workers", metavar="N", help="runs at once (default: one per core)")
+    add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
+    add("--checkpoint-every", metavar="SECONDS", help="default: 60, or more if saving is slow")
+    add("--hang-after", metavar="SECONDS", help="fail a run that takes no step (default: 1800)")
+    add("--tensorboard", action="store_true", help="also log the curves for TensorBoard")
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--profile", required=True, metavar="P", help="a name, or my_file.py:function")
+    add("--teacher", required=True, metavar="T", help=_OWN_CODE)
+    add("--student", metavar="S", help="default: ppo")
+    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    add("--seed", default="0", metavar="N", help="default: 0")
+    _add_shared(parser)
+
+
+def _add_sweep(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add("source", nargs="?", metavar="SUITE | FILE", help="a suite, or a TOML or YAML sweep file")
+    add("--profiles", **many, metavar="P", help="names, or my_file.py:function")
+    add("--teachers", **many, metavar="T", help=f"each {_OWN_CODE} (default: all)")
+    add("--students", **many, metavar="S", help="default: ppo")
+    add("--knowledge", **many, metavar="K", help="no, low, high (default: the least that will do)")
+    add("--seeds", metavar="N", help="seeds 0 to N-1 (default: 5)")
+    add("--grid", **many, default=[], metavar="KEY=A,B", help="a setting with several values")
+    _add_shared(parser)
+    add("--shard", metavar="I/N", help="do only the Ith of N parts, counting from 1")
+    add = parser.add_argument_group("Slurm").add_argument
+    add("--slurm", action="store_true", help="submit the runs as job arrays")
+    add("--partition", metavar="NAME")
+    add("--time", metavar="LIMIT", help="per job, as Slurm writes it (default: 4:00:00)")
+    add("--memory", metavar="SIZE", help="per job, such as 4G")
+    add("--gpus", metavar="N", help="per job")
+    add("--sbatch", **many, metavar="KEY=VALUE", help="another sbatch option, such as account=lab")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="teachbench", description="Benchmark automatic curriculum learning.")
+    parser.add_argument("--version", action="version", version=f"teachbench {__version__}")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
+
+    def command(name: str, function: str, summary: str) -> argparse.ArgumentParser:
+        made = parser.commands[name] = commands.add_parser(name, help=summary, description=summary)
+        made.set_defaults(command=function)
+        return made
+
+    listing = command("list", "listing:show", "show teachers, students, profiles and suites")
+    listing.add_argument("part", nargs="?", metavar="NAME", help="show this one's settings")
+    _add_run(command("run", "training:run", "train one student with one teacher"))
+    _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
+    status = command("status", "tools:status", "show where the runs in a folder stand")
+    status.add_argument("folder", metavar="DIR")
+    command("report", "tools:report", "write DIR/report.html").add_argument("folder", metavar="DIR")
+
+    add = command("replay", "tools:replay", "make a video of a trained student").add_argument
+    add("folder", metavar="RUN", help="a finished run's folder")
+    add("--task", help="height=1,spacing=3, or 1,3, or a file that holds a maze")
+    add("--test-task", metavar="N", help="a task of the test set, counting from 0")
+    add("--seed", default="0", metavar="N", help="fixes what is random in the task and policy")
+    add("--out", metavar="FILE", help="a .gif or .mp4 (default: RUN/replay.gif)")
+
+    check = command("check", "tools:check", "put a teacher through the conformance checks")
+    check.add_argument("teacher", metavar="TEACHER", help=_OWN_CODE)
+    _add_settings(check, "a setting of the teacher")
+
+    add = command("speed", "tools:speed", "measure our speed beside the peers'").add_argument
+    add("--seconds", default="3", metavar="S", help="CPU time per measurement (default: 3)")
+    add("--only", nargs="+", metavar="NAME", help="only these comparisons")
+    return parser
+
+
+def read_pairs(items: list[str], flag: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in items:
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key and equals):
+            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}")
+        if pairs.setdefault(key, value) != value:
+            raise InputError(f"{flag} gives {key} twice; --grid KEY=A,B tries several values")
+    return pairs

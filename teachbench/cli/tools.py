@@ -1,0 +1,67 @@
+"""The commands that hand over to one function each."""
+
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from teachbench.benchmarks import store
+from teachbench.cli import FAILED
+from teachbench.cli.parser import read_pairs
+from teachbench.cli.printing import counted, print_table
+from teachbench.errors import require
+from teachbench.settings import convert
+
+
+def status(parsed: Namespace) -> int:
+    root = Path(parsed.folder).expanduser()
+    require(root.is_dir(), f"there is no folder {parsed.folder!r}")
+    states = {folder: store.run_state(folder) for folder in store.run_folders(root)}
+    require(states, f"there are no runs in {parsed.folder!r}")
+    print_table(
+        [
+            (state, folder.name, reason or f"at {store.share_done(folder):.0%}")
+            for folder, (state, reason) in sorted(states.items(), key=lambda item: item[1][0])
+            if state not in ("finished", "waiting")
+        ]
+    )
+    counts = Counter(state for state, _ in states.values())
+    shown = (f"{counts[state]:,} {state}" for state in store.STATES if counts[state])
+    print(f"{counted(len(states), 'run')}: {', '.join(shown)}")
+    return FAILED if counts["failed"] else 0
+
+
+def report(parsed: Namespace) -> None:
+    from teachbench.analysis.report import write_report
+
+    print(write_report(Path(parsed.folder).expanduser()))
+
+
+def replay(parsed: Namespace) -> None:
+    from teachbench.benchmarks.replay import write_replay
+
+    path, episode = write_replay(
+        Path(parsed.folder).expanduser(),
+        parsed.out and Path(parsed.out).expanduser(),
+        task=parsed.task,
+        test_task=convert(parsed.test_task, int | None, "test-task"),
+        seed=convert(parsed.seed, int, "seed"),
+    )
+    print(f"return {episode.total_reward:.4g} in {counted(episode.length, 'step')}: {path}")
+
+
+def check(parsed: Namespace) -> int:
+    from teachbench.benchmarks.conformance import check_teacher
+
+    pairs = read_pairs(parsed.set, "--set")
+    settings = {key.removeprefix("teacher."): value for key, value in pairs.items()}
+    verdict = check_teacher(parsed.teacher, **settings)
+    print(verdict)
+    return 0 if verdict.passed else FAILED
+
+
+def speed(parsed: Namespace) -> None:
+    seconds = convert(parsed.seconds, float, "seconds")
+    require(seconds > 0, f"seconds must be above 0, not {parsed.seconds}")
+    from teachbench.speed import compare
+
+    compare(seconds, parsed.only)
