@@ -53,6 +53,10 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
             student_class(config.student)(*fitted_to, seed=0, **settings)
     for config in _distinct(configs, "teacher", "teacher_settings", "knowledge"):
         build_teacher(config, config.make_profile())
+    if pupils := [config for config in configs if "classroom" in config.requirements()]:
+        from teachbench.benchmarks import classroom
+
+        classroom.check(pupils, lambda config: build_teacher(config, config.make_profile())[0])
 
 
 def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:

@@ -55,7 +55,10 @@ class RunConfig:
 
     @property
     def identity(self) -> str:
-        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:10]
+        fields = dict(vars(self))
+        if "teacher_classroom" in self.sources:  # Its content counts, and its path does not.
+            fields["teacher_settings"] = self.teacher_settings | {"classroom": None}
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:10]
 
     @property
     def name(self) -> str:
@@ -63,7 +66,8 @@ class RunConfig:
         return store.run_name(self.profile, self.teacher, self.student, self.seed, self.identity)
 
     def make_profile(self) -> Profile:
-        return make_profile(self.profile, self.profile_settings)
+        profile = make_profile(self.profile, self.profile_settings)
+        return replace(profile, options={**profile.options, **profile.traits(self.seed)})
 
     def requirements(self) -> tuple[str, ...]:
         return teacher_class(self.teacher).requirements(self.teacher_settings)
@@ -85,6 +89,10 @@ class RunConfig:
         }
         if test_set := self.profile_settings.get("test_set"):
             hashes["test_set"] = guests.hash_files(Path(test_set))
+        if "classroom" in self.requirements() and self.teacher_settings["classroom"]:
+            from teachbench.benchmarks import classroom
+
+            hashes["teacher_classroom"] = classroom.digest(self.teacher_settings["classroom"])
         return {owner: digest for owner, digest in hashes.items() if digest}
 
 
@@ -231,6 +239,12 @@ def configure(
     teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
     required = teacher_class(teacher).requirements(teacher_settings)
     check_pairing(made, teacher, required, student)
+    if "classroom" in required:
+        from teachbench.benchmarks import classroom
+
+        teacher_settings = classroom.tidied(teacher_settings)
+        if teacher_settings["classroom"] is None and teacher_settings["classroom_size"] is None:
+            raise Refusal(f"{teacher} needs teacher.classroom, a results folder of alp-gmm runs")
     # A preset that the user names stands whole, in place of the profile's own choices.
     fitted = {} if "preset" in given["student"] else made.student_settings.get(student, {})
     tiered = defaults.get(student, {})

@@ -33,8 +33,10 @@ def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str
 
 
 class Examiner:
-    def __init__(self, profile: Profile, student: Student, seed: int, smoke: bool) -> None:
-        self.profile, self.student, self.seed = profile, student, seed
+    def __init__(
+        self, profile: Profile, student: Student, seed: int, smoke: bool, explore: bool = False
+    ) -> None:
+        self.profile, self.student, self.seed, self.explore = profile, student, seed, explore
         self.tasks = profile.test_tasks()
         require(self.tasks, "the profile has no test tasks")
         if smoke and not profile.measure:
@@ -45,7 +47,9 @@ class Examiner:
     ) -> list[Episode]:
         batch = self.profile.make_batch(min(len(tasks), _SLOTS), engine)
         player = Player(batch, self.profile.success_threshold)
-        return player.play(self.student.policy(rng), tasks, self.student.action_repeat)
+        return player.play(
+            self.student.policy(rng, self.explore), tasks, self.student.action_repeat
+        )
 
     def test(self, engine: str | None, training_batch: Batch) -> Marks:
         for name, array in self.student.get_policy().items():

@@ -94,7 +94,16 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
 class Run(Stateful):
     """The parts of a run, put together. Building one writes nothing."""
 
-    transient = ("config", "profile", "disguise", "space", "teacher", "examiner", "writer")
+    transient = (
+        "config",
+        "profile",
+        "disguise",
+        "space",
+        "teacher",
+        "examiner",
+        "prober",
+        "writer",
+    )
     writer: store.RunWriter
 
     def __init__(self, config: RunConfig) -> None:
@@ -132,6 +141,14 @@ class Run(Stateful):
             on_rival=partial(self._record, "rival"),
         )
         self.examiner = Examiner(profile, self.student, seeds["evaluation"], config.smoke)
+        self.prober = None
+        if profile.probe_tasks and config.teacher == "alp-gmm":
+            probed = replace(profile, test_tasks=profile.probe_tasks)
+            self.prober = Examiner(probed, self.student, seeds["evaluation"], False, explore=True)
+        if "classroom" in config.requirements():
+            from teachbench.benchmarks import classroom
+
+            classroom.admit(self.teacher, config, profile, self.curriculum.player.batch)
         self.curve: list[dict[str, Any]] = []
         self.resets_done = self.earlier_scouting = 0
 
@@ -194,7 +211,15 @@ class Run(Stateful):
                 counts = milestone + self.earlier_scouting, milestone
             marks = marks or self.examiner.test(config.engine, curriculum.player.batch)
             self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
+            self._probe(counts[0])
         self.earlier_scouting = curriculum.scouting_steps
+
+    def _probe(self, steps: int) -> None:
+        """Store what a later student's pre-test is compared with, if this run joins a classroom."""
+        if self.prober:
+            marks = self.prober.test(self.config.engine, self.curriculum.player.batch)
+            for row in self.prober.rows(marks, steps):
+                self.writer.add_row(store.PROBES, row)
 
     def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
         for row in self.examiner.rows(marks, steps):
@@ -206,6 +231,7 @@ class Run(Stateful):
         self._evaluate_if_due()
         engine, batch = self.config.engine, self.curriculum.player.batch
         counts = self.curriculum.steps, self.curriculum.trained_steps
+        self._probe(counts[0])
         final = trained_on = self._report(self.examiner.test(engine, batch), *counts)
         if self.profile.engines and engine != self.profile.engines[-1]:
             final = self._report(self.examiner.test(self.profile.engines[-1], batch), *counts)
@@ -213,5 +239,6 @@ class Run(Stateful):
             **final,
             "training_engine_score": trained_on["score"],
             "measures": {} if self.config.smoke else self.examiner.final_measures(engine),
+            "traits": self.profile.traits(self.config.seed),
             "curve": [*self.curve, final],
         }

@@ -20,6 +20,7 @@ RESULT = "result.json"
 FAILURE = "failure.json"
 EPISODES = "episodes.csv"
 EVALUATIONS = "evaluations.csv"
+PROBES = "probes.csv"
 SNAPSHOTS = "snapshots.jsonl"
 POLICY = "policy.npz"
 CHECKPOINT = "checkpoint.zip"
@@ -109,7 +110,9 @@ class RunWriter:
         guard: Callable[[], None] = lambda: None,
     ) -> None:
         self.folder, self.guard = folder, guard
-        self._pending: dict[str, list[Any]] = {EPISODES: [], EVALUATIONS: [], SNAPSHOTS: []}
+        self._pending: dict[str, list[Any]] = {
+            table: [] for table in (EPISODES, EVALUATIONS, PROBES, SNAPSHOTS)
+        }
         for table in self._pending:
             if sizes and table in sizes:
                 os.truncate(folder / table, sizes[table])

@@ -37,6 +37,25 @@ class Suite:
 
 _SMOKE = Tier(seeds=1, steps=6000, evaluations=2)
 
+
+def _meta_tier(
+    classroom_size: int,
+    fit_period: int = 250,
+    inherited: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Mapping[str, Any]] | None = None,
+    **fields: Any,
+) -> Tier:
+    """ALP-GMM is the one that teaches the classroom. `inherited` are AGAIN's and IN's settings."""
+    own = {"classroom_size": classroom_size, "fit_period": fit_period, **(inherited or {})}
+    alp_gmm = {"preset": "teachdeeprl", "uniform_share": 0.1, "scale_returns": True}
+    teachers = {"again": own, "in": own, "alp-gmm": alp_gmm | {"fit_period": fit_period}}
+    return Tier(settings={**teachers, **(settings or {})}, **fields)
+
+
+_META_TEACHERS = ("again", "in", "alp-gmm", "random")
+_META_SMOKE = {"pretest": 1, "min_progress": 0}
+_WALKER_CLIMBER = {"preset": "walker-climber"}
+
 SUITES = {
     "toy": Suite(
         version=1,
@@ -46,6 +65,40 @@ SUITES = {
             "smoke": Tier(seeds=1, steps=1000, evaluations=2),
             "laptop": Tier(),
             "paper": Tier(seeds=16),
+        },
+    ),
+    "meta": Suite(
+        version=1,
+        summary="teachers that learn from a classroom of earlier students, on the toy",
+        profiles=("classroom-toy",),
+        teachers=_META_TEACHERS,
+        tiers={
+            "smoke": _meta_tier(3, 250, _META_SMOKE, seeds=1, steps=4000, evaluations=2),
+            "laptop": _meta_tier(48, seeds=16),
+            "paper": _meta_tier(128, seeds=48, steps=200_000, evaluations=20),
+        },
+    ),
+    "meta-gap-track": Suite(
+        version=1,
+        summary="the same with walkers and climbers of drawn limb size",
+        profiles=("gap-track",),
+        teachers=_META_TEACHERS,
+        tiers={
+            "smoke": _meta_tier(
+                2, 4, _META_SMOKE, {"ppo": {"n_envs": 4}}, seeds=1, steps=20_000, evaluations=2
+            ),
+            "laptop": _meta_tier(16, 250, _WALKER_CLIMBER, seeds=8),
+            "paper": _meta_tier(
+                128,
+                250,
+                _WALKER_CLIMBER,
+                {"sac": {"preset": "paper"}},
+                seeds=48,
+                steps=10_000_000,
+                evaluations=20,
+                engine="box2d",
+                students=("sac",),
+            ),
         },
     ),
 }

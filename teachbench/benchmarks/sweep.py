@@ -24,6 +24,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.estimates import cpu_seconds
 from teachbench.benchmarks.plan import Plan
 from teachbench.benchmarks.run import describe
+from teachbench.benchmarks.stages import classrooms_to_build, seated
 from teachbench.benchmarks.worker import Options
 from teachbench.errors import InputError, require
 from teachbench.settings import resolve_settings
@@ -115,7 +116,13 @@ def carry_out(plan: Plan, root: Path, options: Options) -> Failures:
 
     On Ctrl-C or SIGTERM the runs are saved and stopped, and then KeyboardInterrupt is raised.
     """
-    todo = prepare(plan, root)
+    for folder, first in classrooms_to_build(plan, root).items():
+        _check_folder(root)
+        check_parts(plan.runs)
+        print(f"first a classroom of {len(first.runs)} students, in {folder}", file=sys.stderr)
+        if failures := carry_out(first, folder, options):
+            return failures
+    todo = prepare(plan := seated(plan, root), root)
     if not todo:
         return {}
     job = cloudpickle.dumps((todo, root, options, guests.inline_objects(todo)))

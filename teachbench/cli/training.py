@@ -13,6 +13,7 @@ from teachbench.benchmarks.checks import check_parts
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.estimates import cpu_seconds, spell_duration
 from teachbench.benchmarks.plan import Plan, Sweep, make_plan, shard_of
+from teachbench.benchmarks.stages import classrooms_to_build, seated
 from teachbench.benchmarks.sweep import across_seeds, carry_out, make_options, unfinished
 from teachbench.benchmarks.sweep_file import open_sweep
 from teachbench.benchmarks.worker import Options
@@ -41,6 +42,7 @@ def run(parsed: Namespace) -> int:
     )
     plan = make_plan(wanted)
     status = _carry_out(plan, parsed)
+    plan = seated(plan, Path(parsed.out or ".").expanduser())
     for folder in (Path(parsed.out, config.name) for config in plan.runs if not parsed.dry_run):
         if (folder / store.RESULT).is_file():
             print(f"score {json.loads((folder / store.RESULT).read_bytes())['score']:g}: {folder}")
@@ -93,13 +95,26 @@ def _carry_out(plan: Plan, parsed: Namespace) -> int:
 def _submit(plan: Plan, parsed: Namespace, slurm: dict[str, Any]) -> int:
     from teachbench.benchmarks.slurm import submit
 
-    jobs = submit(plan, Path(parsed.out).expanduser(), _options(parsed), **slurm)
+    options, root = _options(parsed), Path(parsed.out).expanduser()
+    if classrooms := classrooms_to_build(plan, root):
+        check_parts(plan.runs, devices=False)
+        for folder, first in classrooms.items():
+            submit(first, folder, options, **slurm)
+            print(
+                f"classroom submitted; see `teachbench status {folder}`, then repeat this command"
+            )
+        return 0
+    jobs = submit(seated(plan, root), root, options, **slurm)
     print(f"{counted(len(jobs), 'job')} submitted; next: teachbench status {parsed.out}")
     return 0
 
 
 def _show_plan(plan: Plan, parsed: Namespace, workers: int) -> None:
-    todo = unfinished(plan.runs, Path(parsed.out).expanduser()) if parsed.out else plan.runs
+    root = Path(parsed.out or ".").expanduser()
+    stages = classrooms_to_build(plan, root) | {root: seated(plan, root)}
+    plan = Plan([run for stage in stages.values() for run in stage.runs], plan.refusals)
+    left = [run for folder, stage in stages.items() for run in unfinished(stage.runs, folder)]
+    todo = left if parsed.out else plan.runs
     check_parts(todo, devices=not getattr(parsed, "slurm", False))
     seconds = across_seeds(cpu_seconds, todo)
     seeds: Counter[tuple[Any, ...]] = Counter()
