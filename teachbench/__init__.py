@@ -10,28 +10,50 @@ from teachbench.teachers import Knowledge, Teacher, make_teacher
 
 if TYPE_CHECKING:
     from teachbench.analysis.results import load
+    from teachbench.benchmarks.api import run, sweep
+    from teachbench.benchmarks.conformance import check_teacher
+    from teachbench.benchmarks.profiles.own import gym_profile
+    from teachbench.wrappers.sb3 import TeacherCallback
+    from teachbench.wrappers.single import CurriculumWrapper
+    from teachbench.wrappers.vector import share_teacher
 
 __version__ = "0.1.0"
 __all__ = [
     "BoxSpace",
+    "CurriculumWrapper",
     "Episode",
     "InputError",
     "Knowledge",
     "Task",
     "TaskSpace",
     "Teacher",
+    "TeacherCallback",
+    "check_teacher",
+    "gym_profile",
     "load",
     "make_teacher",
+    "run",
+    "share_teacher",
+    "sweep",
 ]
 
 # Imported on first use, so that `import teachbench` loads no heavy library.
-_LAZY = {"load": "teachbench.analysis.results:load"}
+_LAZY = {
+    "load": "teachbench.analysis.results",
+    "run": "teachbench.benchmarks.api",
+    "sweep": "teachbench.benchmarks.api",
+    "check_teacher": "teachbench.benchmarks.conformance",
+    "gym_profile": "teachbench.benchmarks.profiles.own",
+    "CurriculumWrapper": "teachbench.wrappers.single",
+    "share_teacher": "teachbench.wrappers.vector",
+    "TeacherCallback": "teachbench.wrappers.sb3",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'teachbench' has no attribute {name!r}")
-    return import_object(_LAZY[name])
+    return import_object(f"{_LAZY[name]}:{name}")
 
 
 def __dir__() -> list[str]:

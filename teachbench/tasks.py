@@ -27,6 +27,10 @@ class Task:
     seed: int = 0
     tag: Any = None
     names: tuple[str, ...] = field(default=(), repr=False)
+    start: float = field(default=0.0, kw_only=True)
+    """The share of the way to the goal that is already behind the student when it begins."""
+    guided_steps: int = field(default=0, kw_only=True)
+    """For how many steps a guide plays before the student takes over."""
 
     def __getitem__(self, name: str) -> float:
         if name not in self.names:
@@ -36,7 +40,8 @@ class Task:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Task):
             return NotImplemented
-        return self.seed == other.seed and np.array_equal(self.params, other.params)
+        ours, theirs = ((task.seed, task.start, task.guided_steps) for task in (self, other))
+        return ours == theirs and np.array_equal(self.params, other.params)
 
     def __hash__(self) -> int:
         return hash(self.seed)

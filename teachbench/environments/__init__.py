@@ -5,6 +5,9 @@ import gymnasium
 _BATCHES = {
     "StumpTracks-v0": "teachbench.environments.walker.stump_tracks:StumpTracks",
     "HexagonTracks-v0": "teachbench.environments.walker.stump_tracks:HexagonTracks",
+    "Hardcore-v0": "teachbench.environments.walker.hardcore:Hardcore",
+    "Parkour-v0": "teachbench.environments.walker.parkour:Parkour",
+    "Maze-v0": "teachbench.environments.maze.batch:Mazes",
 }
 
 

@@ -1,17 +1,16 @@
 """How our Numba code is compiled and cached."""
 
 import hashlib
-import os
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
 from numba.core import event
+
+from teachbench.cache import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,7 +31,7 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """For functions that Python calls. They are cached in the user's own cache folder."""
-    folder = _cache_root() / _digest(function.__module__)
+    folder = cache_root() / "compiled" / _digest(function.__module__)
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
@@ -41,18 +40,6 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = usual
     _Announcer.kernels.add(dispatcher)
     return dispatcher
-
-
-@cache
-def _cache_root() -> Path:
-    root = Path(os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench"))
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        print(f"teachbench: cannot write to {root}; set TEACHBENCH_CACHE", file=sys.stderr)
-        return Path(tempfile.mkdtemp(prefix="teachbench-"))
-    return root / "compiled"
 
 
 @cache

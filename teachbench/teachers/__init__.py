@@ -15,7 +15,27 @@ TEACHERS = Registry(
     "teacher",
     {
         "random": "teachbench.teachers.uniform:Random",
+        "alp-gmm": "teachbench.teachers.alp_gmm:AlpGmm",
+        "covar-gmm": "teachbench.teachers.covar_gmm:CovarGmm",
+        "riac": "teachbench.teachers.riac:Riac",
+        "adr": "teachbench.teachers.adr:Adr",
+        "spdl": "teachbench.teachers.spdl:Spdl",
+        "goal-gan": "teachbench.teachers.goal_gan:GoalGan",
+        "setter-solver": "teachbench.teachers.setter_solver:SetterSolver",
+        "oracle": "teachbench.teachers.oracle:Oracle",
+        "currot": "teachbench.teachers.currot:Currot",
+        "plr": "teachbench.teachers.plr:Plr",
+        "robust-plr": "teachbench.teachers.plr:RobustPlr",
+        "accel": "teachbench.teachers.accel:Accel",
+        "sfl": "teachbench.teachers.sfl:Sfl",
+        "minimax": "teachbench.teachers.minimax:Minimax",
+        "paired": "teachbench.teachers.paired:Paired",
+        "repaired": "teachbench.teachers.repaired:Repaired",
+        "clutr": "teachbench.teachers.clutr:Clutr",
+        "again": "teachbench.teachers.again:Again",
+        "in": "teachbench.teachers.again:In",
     },
+    aliases={"self-paced": "spdl"},
 )
 
 
@@ -48,5 +68,5 @@ def make_teacher(
         resolved["knowledge"] = knowledge
     teacher = cls(space, seed=seed, **resolved)
     require(hasattr(teacher, "rng"), f"{cls.__name__} must call super().__init__(space, seed)")
-    teacher.knowledge = knowledge
+    teacher.knowledge, teacher.requires = knowledge, cls.requirements(resolved)
     return teacher

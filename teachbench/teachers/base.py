@@ -1,7 +1,7 @@
 """What a teacher is, what it may know, and what it may ask of the harness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -38,7 +38,20 @@ class Services(Protocol):
         """The student's present estimate of each observation's value."""
 
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        """Let the student play each task once without learning. The steps count as scouting."""
+        """Let the student play each task once without learning. The steps count as scouting.
+
+        A call spends at most a tenth of the budget, and no more than is left. Episodes in play
+        are then cut short, and tasks not yet begun are omitted.
+        """
+
+    def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
+        """Train a second student on tasks from `sample` until it has had the student's steps.
+
+        Needs "rival". The steps count as scouting. Returns the episodes that ended, often none.
+        """
+
+    def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
+        """Like `probe`, played by the second student. Needs "rival"."""
 
 
 class Teacher(Stateful, ABC):
@@ -48,12 +61,12 @@ class Teacher(Stateful, ABC):
     do. Settings are the constructor's keyword arguments. All randomness comes from `self.rng`.
     """
 
-    requires: ClassVar[tuple[str, ...]] = ()
+    requires: tuple[str, ...] = ()
     """What it cannot run without: "box", fields of Knowledge, and Services."""
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
-    transient = ("space", "knowledge", "services")
+    transient = ("space", "knowledge", "services", "requires")
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from teachbench.environments.walker.geometry import Point, polygon_moments
-from teachbench.environments.walker.units import GROUND_LEVEL, SPAWN_X
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,10 +68,26 @@ class Body:
     action_cost: float
     tilt_cost: float
     spawn_height: float
+    breathes: Literal["air", "water", "both"] = "air"
 
-    def spawned(self, point: Point) -> Point:
-        """Where a point of the starting pose lies in the world."""
-        return SPAWN_X + point[0], GROUND_LEVEL + self.spawn_height + point[1]
+    @cached_property
+    def hands(self) -> tuple[int, ...]:
+        """Sensor discs. Each has an action after the motors', and grasps while it is positive."""
+        return tuple(index for index, part in enumerate(self.parts) if part.radius)
+
+    @cached_property
+    def reach(self) -> float:
+        """About how far the starting pose extends to either side."""
+        corners = ((part, x) for part in self.parts for x, _ in part.vertices)
+        return max(abs(part.position[0]) + abs(x) for part, x in corners) + 0.3
+
+    @property
+    def action_count(self) -> int:
+        return len(self.motors) + len(self.hands)
+
+    def spawned(self, point: Point, foothold: Point) -> Point:
+        """Where a point of the starting pose lies when the body stands on this foothold."""
+        return foothold[0] + point[0], foothold[1] + self.spawn_height + point[1]
 
     @cached_property
     def motors(self) -> tuple[Joint, ...]:

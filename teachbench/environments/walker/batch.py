@@ -1,12 +1,14 @@
 """Walkers on some kind of terrain, as a Batch."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.bodies import DEFAULT_BODY, make_body
 from teachbench.environments.walker.engine import ANGLE, Engine, X
 from teachbench.environments.walker.lidar import RAYS, make_fan
@@ -19,12 +21,12 @@ from teachbench.environments.walker.rules import (
 )
 from teachbench.environments.walker.scenery import Scenery
 from teachbench.environments.walker.terrain import Terrain
-from teachbench.errors import InputError, require
+from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.registry import Registry
 from teachbench.settings import parse_count
 from teachbench.state import export, restore
-from teachbench.tasks import Task
+from teachbench.tasks import Task, draw_seed, read_vector
 
 ENGINES = Registry(
     "engine",
@@ -33,74 +35,144 @@ ENGINES = Registry(
         "box2d": "teachbench.environments.walker.box2d_engine:Box2DEngine",
     },
 )
+_LARGEST = 1000  # Far beyond anything passable, and well within single precision.
+_HANGING_STEPS = 6
+
+
+def _numbers(value: Any, what: str, dimensions: int) -> Any:
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if array.ndim != dimensions or not (np.abs(array) <= _LARGEST).all():
+        kind = "a list of numbers" if dimensions else "a number"
+        raise InputError(f"{what} must be {kind} between -{_LARGEST} and {_LARGEST}")
+    return array.tolist()
 
 
 class Walkers(Batch):
     """A subclass says how a task becomes terrain."""
 
+    start_options: tuple[str, ...] = ("push",)
+    usual_ranges: Mapping[str, tuple[float, float]]
+    """Every task parameter, with the range that it is drawn from when no task is given."""
+    medium: tuple[int, ...] = ()
+    """Readings that the observation shows after the head's motion."""
+    vy_scale = 0.08
+    trailing = 0
+    """How many entries of the observation follow the lidar's."""
+
     def __init__(
-        self, size: int, body: str = DEFAULT_BODY, engine: str = "lanes", max_steps: int = 2000
+        self,
+        size: int,
+        body: str | Body = DEFAULT_BODY,
+        engine: str = "lanes",
+        lidar: str = "down",
+        max_steps: int = 2000,
     ) -> None:
         max_steps = parse_count(max_steps, "max_steps")
         require(1 <= max_steps <= 100_000, f"max_steps must be 1 to 100,000, not {max_steps}")
         self.size = size
-        self.body = make_body(body)
+        self.parameters = tuple(self.usual_ranges)
+        self.body = body if isinstance(body, Body) else make_body(body)
         self.scenery = Scenery(size)
         self.engine: Engine = ENGINES.load(engine)(self.body, self.scenery)
-        self.terms, self.fan = observation_terms(self.body), make_fan()
+        self.terms = observation_terms(self.body, self.medium, self.vy_scale)
+        self.fan = make_fan(lidar)
         self.terrains: dict[int, Terrain] = {}
         # An episode is fixed by how it started and what was done since, so that is its state.
         self.starts: dict[int, tuple[Task, dict[str, Any]]] = {}
-        self.history = np.zeros((size, max_steps, len(self.body.motors)), np.float32)
+        self.history = np.zeros((size, max_steps, self.body.action_count), np.float32)
         self.progress = np.zeros(size, PROGRESS)
-        self.observations = np.zeros((size, len(self.terms) + RAYS), np.float32)
+        self.observations = np.zeros((size, len(self.terms) + RAYS + self.trailing), np.float32)
         largest = np.finfo(np.float32).max
         self.observation_space = Box(-largest, largest, self.observations.shape[1:], np.float32)
-        self.action_space = Box(-1, 1, (len(self.body.motors),), np.float32)
+        self.action_space = Box(-1, 1, (self.body.action_count,), np.float32)
 
     @abstractmethod
-    def terrain(self, task: Task, **options: Any) -> Terrain: ...
+    def terrain(self, task: Mapping[str, float], rng: np.random.Generator) -> Terrain: ...
+
+    def check_names(self, given: Sequence[str]) -> tuple[str, ...]:
+        """The parameters of a task that names these."""
+        for name in given:
+            match_name("task parameter", name, self.parameters)
+        return self.parameters
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        task = value if isinstance(value, Task) else Task(value, draw_seed(rng))
+        require(task.seed >= 0, f"a task's seed must be 0 or more, not {task.seed}")
+        require(0 <= task.start < 1, f"a task's start must be in [0, 1), not {task.start}")
+        params, names = task.params, self.parameters
+        if params is None:
+            params = [rng.uniform(*self.usual_ranges[name]) for name in names]
+        # A teacher's space may have names of its own, and then the order decides.
+        elif task.names and set(task.names) <= set(self.usual_ranges):
+            params = dict(zip(task.names, read_vector(params, task.names), strict=True))
+        if isinstance(params, Mapping):
+            names = self.check_names(list(params))
+        vector = np.array(_numbers(read_vector(params, names), "a task", dimensions=1))
+        return replace(task, params=vector, names=names)
+
+    def _make_terrain(self, task: Task, options: Mapping[str, Any]) -> Terrain:
+        draws = {key: _numbers(item, key, int(key != "push")) for key, item in options.items()}
+        rng = np.random.default_rng(task.seed)
+        push = draws.pop("push", rng.uniform(-5, 5))
+        values = dict(zip(task.names or self.parameters, map(float, task.params), strict=True))
+        terrain = replace(self.terrain(values, rng, **draws), push=push)
+        return terrain.begun_at(task.start, self.body.reach) if task.start else terrain
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task], **options: Any) -> None:
-        terrains = [self.terrain(task, **options) for task in tasks]
+        terrains = [self._make_terrain(task, options) for task in tasks]
         starting = np.zeros(self.size, bool)
         for slot, task, terrain in zip(slots, tasks, terrains, strict=True):
             self.starts[slot], self.terrains[slot] = (task, options), terrain
             self.scenery.place(slot, terrain)
             self.engine.build(slot, terrain)
             starting[slot] = True
-        # As in the original, an episode begins after one step with limp motors.
-        self.engine.step(np.zeros((self.size, len(self.body.motors)), np.float32), starting)
+        self.settle(starting)
         for slot, terrain in zip(slots, terrains, strict=True):
             x, angle = self.engine.readings[slot, [X, ANGLE]].tolist()
             potential = REWARD_PER_METRE * x - self.body.tilt_cost * abs(angle)
             self.progress[slot] = (potential, terrain.finish, 0)
-        self._observe(starting)
+        self.observe(starting)
+
+    def settle(self, starting: np.ndarray) -> None:
+        """An episode begins after one step with limp motors, or six for a climber to take hold."""
+        actions = np.zeros((self.size, self.body.action_count), np.float32)
+        hanging = np.zeros(self.size, bool)
+        for slot in starting.nonzero()[0] if self.body.hands else ():
+            hanging[slot] = self.terrains[slot].handhold is not None
+        actions[hanging, len(self.body.motors) :] = 1
+        self.advance(actions, starting)
+        for _ in range(_HANGING_STEPS - 1 if hanging.any() else 0):
+            self.advance(actions, hanging)
+
+    def advance(self, actions: np.ndarray, active: np.ndarray) -> np.ndarray:
+        """One step of the world. Returns the actions as they took effect."""
+        self.engine.step(actions, active)
+        return actions
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
-        actions = np.ascontiguousarray(actions, np.float32)
+        actions = np.require(actions, np.float32, ["C", "W"])
         if not np.isfinite(actions).all():
             slot = np.nonzero(~np.isfinite(actions))[0][0]
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
-        size, engine, costs = self.size, self.engine, (self.body.action_cost, self.body.tilt_cost)
+        size, costs = self.size, (self.body.action_cost, self.body.tilt_cost)
         outcome = Outcome(
             np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int)
         )
-        active, going = repeats > 0, True
+        active, going, readings = repeats > 0, True, self.engine.readings
         while going:
-            engine.step(actions, active)
+            taken = self.advance(actions, active)
             going = judge(
-                engine.readings,
-                actions,
-                costs,
-                self.history,
-                self.progress,
-                repeats,
-                active,
-                *outcome,
+                readings, taken, costs, self.history, self.progress, repeats, active, *outcome
             )
-        self._observe(repeats > 0)
+        self.observe(repeats > 0)
         return outcome
+
+    def observe(self, wanted: np.ndarray) -> None:
+        scenery = self.scenery.shapes, self.scenery.counts, self.scenery.waters
+        observe(self.engine.readings, self.terms, self.fan, *scenery, wanted, self.observations)
 
     def get_state(self) -> dict[str, Any]:
         steps = self.progress["steps"]
@@ -121,11 +193,8 @@ class Walkers(Batch):
         from teachbench.environments.walker.drawing import draw
 
         require(slot in self.terrains, "there is nothing to draw before the first reset")
+        self.engine.read_parts(np.arange(self.size) == slot)
         lidar = self.observations[slot, len(self.terms) : len(self.terms) + RAYS]
         rays = lidar[:, None] * np.stack([self.fan["dx"][0], self.fan["dy"][0]], axis=1)[:RAYS]
-        return draw(self.body, self.engine.part_states(slot), self.terrains[slot], rays)
-
-    def _observe(self, wanted: np.ndarray) -> None:
-        shapes, counts = self.scenery.shapes, self.scenery.counts
-        readings = self.engine.readings
-        observe(readings, self.terms, self.fan, shapes, counts, wanted, self.observations)
+        holding = self.engine.readings[slot, ::-2][: len(self.body.hands)][::-1] > 0
+        return draw(self.body, self.engine.part_states[slot], self.terrains[slot], rays, holding)

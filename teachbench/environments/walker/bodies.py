@@ -1,16 +1,14 @@
 """TeachMyAgent's bodies (Romac et al., 2021). Sizes in this file are in pixels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from math import cos, pi, sin
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
-
-from teachbench.environments.walker.anatomy import Body, Joint, Part
-from teachbench.environments.walker.geometry import Point, convex_hull
-from teachbench.environments.walker.units import PIXELS_PER_METRE
+from teachbench.environments.walker.anatomy import Body
+from teachbench.environments.walker.builder import KNEE, Builder
+from teachbench.environments.walker.geometry import Point
 from teachbench.errors import match_name
 
 BodyName = Literal[
@@ -23,109 +21,31 @@ BodyName = Literal[
     "spider",
     "millipede",
     "profile_chimpanzee",
+    "climbing_profile_chimpanzee",
+    "climbing_chest_profile_chimpanzee",
+    "fish",
 ]
 DEFAULT_BODY: BodyName = "old_classic_bipedal"
 
 BIPED_HULL = ((-30, 9), (6, 9), (34, 1), (34, -8), (-30, -8))
 QUADRUPED_HULL = ((-46, 13), (6, 13), (50, 5), (50, -12), (-46, -12))
 SQUARE_HULL = ((-10, -10), (10, -10), (10, 10), (-10, 10))
-HIP: dict[str, Any] = {"limits": (-0.8, 1.1), "speed": 4}
-KNEE: dict[str, Any] = {
-    "limits": (-1.6, -0.1),
-    "speed": 6,
-    "angle_offset": 1.0,
-    "reports_contact": True,
-}
 
 
-def metres(point: Sequence[float]) -> Point:
-    return point[0] / PIXELS_PER_METRE, point[1] / PIXELS_PER_METRE
-
-
-class Builder:
-    """Collects a body's parts and joints. Methods that add a part return its index."""
-
-    def __init__(self) -> None:
-        self.parts: list[Part] = []
-        self.joints: list[Joint] = []
-
-    def add(self, at: Point, **details: Any) -> int:
-        self.parts.append(Part(position=metres(at), **details))
-        return len(self.parts) - 1
-
-    def polygon(self, vertices: Sequence[Point], at: Point, **details: Any) -> int:
-        hull = convex_hull(np.array(vertices)).tolist()
-        return self.add(at, vertices=tuple(map(metres, hull)), **details)
-
-    def hull(self, vertices: Sequence[Point], at: Point = (0, 0), **details: Any) -> int:
-        usual = {"density": 5.0, "friction": 0.1, "fatal": True, "pushed": not self.parts}
-        return self.polygon(vertices, at, **usual | details)
-
-    def box(self, width: float, length: float, at: Point, **details: Any) -> int:
-        x, y = metres((width / 2, length / 2))
-        return self.add(at, vertices=((-x, -y), (x, -y), (x, y), (-x, y)), is_box=True, **details)
-
-    def join(self, parent: int, child: int, pivot: Point, **details: Any) -> None:
-        """Join two parts at a point that they share in the starting pose."""
-        anchors = []
-        for part in (self.parts[parent], self.parts[child]):
-            x, y = np.subtract(metres(pivot), part.position).tolist()
-            c, s = cos(part.angle), sin(part.angle)
-            anchors.append((c * x + s * y, c * y - s * x))
-        self.join_anchors(parent, child, anchors[0], anchors[1], pivot=metres(pivot), **details)
-
-    def join_anchors(
-        self, parent: int, child: int, on_parent: Point, on_child: Point, **details: Any
-    ) -> None:
-        self.joints.append(
-            Joint(
-                parent=parent,
-                child=child,
-                parent_anchor=on_parent,
-                child_anchor=on_child,
-                reference_angle=self.parts[child].angle - self.parts[parent].angle,
-                **details,
-            )
-        )
-
-    def legs(self, hull: int, x: float, width: float, length: float, density: float = 1) -> None:
-        for _ in range(2):
-            thigh = self.box(width, length, (x, -3 - length / 2), density=density)
-            self.join(hull, thigh, (x, -3), **HIP)
-            shin = self.box(0.8 * width, length, (x, -3 - 1.5 * length), density=density)
-            self.join(thigh, shin, (x, -3 - length), **KNEE)
-
-    def legacy_legs(self, hull: int, x: float, hip_x: float, width: float, length: float) -> None:
-        """BipedalWalker's legs, which start out of joint. The first physics step snaps them in."""
-        top, bottom = metres((0, length / 2)), metres((0, -length / 2))
-        for angle in (-0.05, 0.05):
-            thigh = self.box(width, length, (x, 8 - length / 2), angle=angle)
-            self.join_anchors(hull, thigh, metres((hip_x, -8)), top, **HIP)
-            shin = self.box(0.8 * width, length, (x, 8 - 1.5 * length), angle=angle)
-            self.join_anchors(thigh, shin, bottom, top, **KNEE)
-
-    def body(self, torque: float, action_cost: float, spawn_height: float, **details: Any) -> Body:
-        details.setdefault("tilt_cost", 5.0)
-        return Body(
-            parts=tuple(self.parts),
-            joints=tuple(self.joints),
-            torque=torque,
-            action_cost=action_cost,
-            spawn_height=spawn_height / PIXELS_PER_METRE,
-            **details,
-        )
-
-
-def _old_biped() -> Body:
+def old_biped(length: float = 34, fatal: bool = True) -> Body:
     build = Builder()
-    build.legacy_legs(build.hull(BIPED_HULL), 0, 0, width=8, length=34)
-    return build.body(80, 0.028, spawn_height=68)
+    build.legacy_legs(build.hull(BIPED_HULL, fatal=fatal), 0, 0, width=8, length=length)
+    return build.body(80, 0.028, spawn_height=2 * length)
 
 
 def _biped(length: float, density: float = 1, fatal: bool = True) -> Body:
     build = Builder()
     build.legs(build.hull(BIPED_HULL, density=5 * density, fatal=fatal), 0, 8, length, density)
     return build.body(80, 0.028, spawn_height=2 * length + 3)
+
+
+def _amphibian() -> Body:
+    return replace(_biped(34, density=0.25, fatal=False), breathes="both")
 
 
 def _old_quadruped() -> Body:
@@ -172,14 +92,14 @@ def _millipede() -> Body:
     return build.body(200, 0.007, spawn_height=23, head=segments[-1])
 
 
-def chimpanzee_trunk(build: Builder) -> int:
+def _chimpanzee_trunk(build: Builder) -> int:
     head = build.hull(((-5, -10), (5, -10), (5, 10), (-5, 10)), (0, 38.5))
     torso = build.hull(((-12, 25), (12, 25), (8, -20), (-8, -20)))
     build.join(head, torso, (0, 22.5), limits=(-0.1 * pi, 0.1 * pi))
     return torso
 
 
-def chimpanzee_legs(build: Builder, torso: int, fatal_shins: bool = False) -> None:
+def _chimpanzee_legs(build: Builder, torso: int, fatal_shins: bool = False) -> None:
     for _ in range(2):
         thigh = build.box(8, 28, (0, -26))
         build.join(torso, thigh, (0, -12), limits=(-0.3 * pi, 0.6 * pi), speed=4)
@@ -189,8 +109,8 @@ def chimpanzee_legs(build: Builder, torso: int, fatal_shins: bool = False) -> No
 
 def _walking_chimpanzee() -> Body:
     build = Builder()
-    torso = chimpanzee_trunk(build)
-    chimpanzee_legs(build, torso)
+    torso = _chimpanzee_trunk(build)
+    _chimpanzee_legs(build, torso)
     for _ in range(2):
         upper_arm = build.box(8, 28, (0, 8))
         build.join(torso, upper_arm, (0, 22), limits=(-0.5 * pi, 0.8 * pi), speed=4)
@@ -204,16 +124,64 @@ def _walking_chimpanzee() -> Body:
     return build.body(100, 0.0056, spawn_height=68, tilt_cost=0.0)
 
 
+def climber(legs: bool, arm: float = 28) -> Body:
+    build = Builder()
+    torso = _chimpanzee_trunk(build)
+    if legs:
+        _chimpanzee_legs(build, torso, fatal_shins=True)
+    wrist = 22 + 2 * arm
+    for _ in range(2):
+        upper_arm = build.box(8, arm, (0, 22 + arm / 2))
+        build.join(torso, upper_arm, (0, 22), limits=(-1.5 * pi, 0), speed=4)
+        forearm = build.box(6.4, arm, (0, 22 + 1.5 * arm))
+        build.join(upper_arm, forearm, (0, 22 + arm), limits=(0, 0.75 * pi), speed=4)
+        hand = build.box(4, 8, (0, wrist + 4))
+        limits = (-0.5 * pi, 0.5 * pi)
+        build.join(forearm, hand, (0, wrist), limits=limits, speed=8, reports_contact=True)
+        build.join(hand, build.add((0, wrist + 8), radius=0.05), (0, wrist + 8))
+    return build.body(100, 0.0056, spawn_height=68, tilt_cost=0.0)
+
+
+def _fish() -> Body:
+    build, y = Builder(), 30
+
+    def mirrored(*half: Point) -> list[Point]:
+        return [(x, side * height) for x, height in half for side in (1, -1)]
+
+    def attach(parent: int, child: int, pivot: Point, low: float, high: float) -> None:
+        build.join(
+            parent, child, pivot, limits=(low * pi, high * pi), speed=6, reports_contact=True
+        )
+
+    outline = mirrored((-20, 12), (6, 12), (15, 4))
+    parent = head = build.hull(outline, (0, y), density=0.99, fatal=False, pushed=False)
+    for half, rear, front, x, limits in (
+        (8, 9, 12, -25.5, (-0.1, 0.2)),
+        (8, 4, 9, -41.5, (-0.15, 0.15)),
+        (4, 2, 4, -53.5, (-0.3, 0.3)),
+    ):
+        child = build.polygon(mirrored((-half, rear), (half, front)), (x, y), density=0.99)
+        attach(parent, child, (x + half, y), *limits)
+        parent = child
+    at = (-10 * sin(0.2 * pi), y - 5 - 10 * cos(0.2 * pi))
+    fin = build.polygon(mirrored((-1, 10), (1, 10)), at, angle=-0.2 * pi, density=0.99)
+    attach(head, fin, (0, y - 5), -0.3, 0.2)
+    return build.body(80, 0.028, spawn_height=9, tilt_cost=0.0, breathes="water")
+
+
 BODIES: dict[str, Callable[[], Body]] = {
-    "old_classic_bipedal": _old_biped,
+    "old_classic_bipedal": old_biped,
     "classic_bipedal": partial(_biped, 34),
     "small_bipedal": partial(_biped, 17),
-    "amphibious_bipedal": partial(_biped, 34, density=0.25, fatal=False),
+    "amphibious_bipedal": _amphibian,
     "old_big_quadru": _old_quadruped,
     "big_quadru": _quadruped,
     "spider": _spider,
     "millipede": _millipede,
     "profile_chimpanzee": _walking_chimpanzee,
+    "climbing_profile_chimpanzee": partial(climber, legs=True),
+    "climbing_chest_profile_chimpanzee": partial(climber, legs=False),
+    "fish": _fish,
 }
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.scenery import Scenery
-from teachbench.environments.walker.terrain import Terrain
+from teachbench.environments.walker.terrain import GRASPABLE, Terrain
 
-# The columns of `Engine.readings`: the head, then three for each motor.
-X, Y, ANGLE, VX, VY, SPIN, CRASHED, FIRST_MOTOR = range(8)
+# The columns of `Engine.readings`: the head, then three for each motor, then for each hand whether
+# it touches and whether it holds. SUBMERGED and DEAD are left for the environment to fill.
+X, Y, ANGLE, VX, VY, SPIN, CRASHED, SUBMERGED, DEAD, FIRST_MOTOR = range(10)
 MOTOR_ANGLE, MOTOR_SPEED, MOTOR_CONTACT, PER_MOTOR = range(4)
 
 
@@ -18,8 +19,11 @@ class Engine(ABC):
 
     def __init__(self, body: Body, scenery: Scenery) -> None:
         self.body, self.scenery = body, scenery
-        columns = FIRST_MOTOR + PER_MOTOR * len(body.motors)
+        columns = FIRST_MOTOR + PER_MOTOR * len(body.motors) + 2 * len(body.hands)
         self.readings = np.zeros((len(scenery.counts), columns), np.float32)
+        self.part_states = np.zeros((len(scenery.counts), len(body.parts), 7))
+        # Climbers may press against whatever they can grasp.
+        self.harmless = GRASPABLE if body.hands else 0
 
     @abstractmethod
     def build(self, slot: int, terrain: Terrain) -> None:
@@ -33,5 +37,13 @@ class Engine(ABC):
         """
 
     @abstractmethod
-    def part_states(self, slot: int) -> np.ndarray:
-        """A row per part: its origin's x and y, its angle, its centre's velocity and its spin."""
+    def read_parts(self, wanted: np.ndarray) -> None:
+        """Refresh `part_states` in these slots.
+
+        A part's row is its origin's x and y, its angle, its centre's velocity, its spin, and the
+        impulse of the motor that turns it.
+        """
+
+    @abstractmethod
+    def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
+        """Add a force (x, y) and a torque to each part of these slots, for their next step."""

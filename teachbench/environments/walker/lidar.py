@@ -15,14 +15,21 @@ from teachbench.environments.walker.simd import (
     where,
     wide,
 )
+from teachbench.environments.walker.terrain import CREEPER, VISIBLE, WATER
+from teachbench.errors import match_name
 
 RAYS = 10
 RANGE = 16 / 3
-FAN = lane_record("dx dy fraction", *((name, "f4") for name in ("left", "right", "bottom", "top")))
+# The angle of the first ray from straight down, and the angle that all ten span.
+_ARCS = {"down": (0, 1.5), "up": (1.5, 2.3), "full": (0, np.pi)}
+FAN = lane_record(
+    "dx dy fraction surface", *((name, "f4") for name in ("left", "right", "bottom", "top"))
+)
 
 
-def make_fan(first: float = 0.0, arc: float = 1.5) -> np.ndarray:
-    """Rays at angles from straight down, as an array of one FAN."""
+def make_fan(lidar: str) -> np.ndarray:
+    """An array of one FAN."""
+    first, arc = _ARCS[match_name("lidar", lidar, _ARCS)]
     angles = first + arc * np.arange(RAYS) / RAYS
     fan = np.zeros(1, FAN)
     fan["dx"][0, :RAYS], fan["dy"][0, :RAYS] = RANGE * np.sin(angles), -RANGE * np.cos(angles)
@@ -56,18 +63,30 @@ def _polygon_hit(shape: Any, x: float, y: float, dx: Lanes, dy: Lanes) -> Lanes:
     return where((enter > 0) & (enter <= leave), enter, 1)
 
 
+@inlined
+def _cast(rays: Any, shape: Any, x: float, y: float) -> None:
+    if shape.count == 2:
+        fraction = _edge_hit(shape, x, y, rays.dx, rays.dy)
+    else:
+        fraction = _polygon_hit(shape, x, y, rays.dx, rays.dy)
+    code = -1 if shape.kind == WATER else 1 if shape.kind == CREEPER else 0
+    rays.surface = where(fraction < rays.fraction, code, rays.surface)
+    rays.fraction = minimum(rays.fraction, fraction)
+
+
 @compiled
-def scan(fan: Any, shapes: Any, count: int, x: float, y: float) -> None:
-    """Set `fan.fraction` to the share of each ray from (x, y) that is free."""
-    rays, nearest = wide(fan), lanes(1)
+def scan(fan: Any, shapes: Any, count: int, water: Any, x: float, y: float) -> None:
+    """Set `fan.fraction` to the share of each ray from (x, y) that is free.
+
+    Where that is below 1, `fan.surface` says what was hit: -1 water, 1 a creeper, or else 0.
+    """
+    rays = wide(fan)
+    rays.fraction = 1
     for index in range(first_reaching(shapes, count, x + fan.left), count):
         shape = shapes[index]
         if shape.left > x + fan.right:
             break
-        if shape.bottom > y + fan.top or shape.top < y + fan.bottom:
-            continue
-        if shape.count == 2:
-            nearest = minimum(nearest, _edge_hit(shape, x, y, rays.dx, rays.dy))
-        else:
-            nearest = minimum(nearest, _polygon_hit(shape, x, y, rays.dx, rays.dy))
-    rays.fraction = nearest
+        if shape.kind & VISIBLE and shape.bottom <= y + fan.top and shape.top >= y + fan.bottom:
+            _cast(rays, shape, x, y)
+    if water.count:
+        _cast(rays, water, x, y)

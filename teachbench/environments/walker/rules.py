@@ -29,15 +29,18 @@ TERM = np.dtype([("column", "i8"), ("scale", "f8"), ("offset", "f8")])
 PROGRESS = np.dtype([("potential", "f8"), ("finish", "f8"), ("steps", "i8")])
 
 
-def observation_terms(body: Body) -> np.ndarray:
+def observation_terms(body: Body, medium: tuple[int, ...], vy_scale: float) -> np.ndarray:
     """How each entry of the observation before the lidar follows from one reading."""
-    terms = [(ANGLE, 1.0, 0.0), (SPIN, 0.04, 0.0), (VX, 0.12, 0.0), (VY, 0.08, 0.0)]
+    terms = [(ANGLE, 1.0, 0.0), (SPIN, 0.04, 0.0), (VX, 0.12, 0.0), (VY, vy_scale, 0.0)]
+    terms += [(column, 1.0, 0.0) for column in medium]
     for index, motor in enumerate(body.motors):
         first = FIRST_MOTOR + PER_MOTOR * index
         terms.append((first + MOTOR_ANGLE, 1.0, motor.angle_offset))
         terms.append((first + MOTOR_SPEED, 1 / motor.speed, 0.0))
         if motor.reports_contact:
             terms.append((first + MOTOR_CONTACT, 1.0, 0.0))
+    first = FIRST_MOTOR + PER_MOTOR * len(body.motors)
+    terms += [(first + offset, 1.0, 0.0) for offset in range(2 * len(body.hands))]
     return np.array(terms, TERM)
 
 
@@ -48,18 +51,23 @@ def observe(
     fan: Any,
     shapes: Any,
     counts: np.ndarray,
+    waters: Any,
     wanted: np.ndarray,
     observations: np.ndarray,
 ) -> None:
+    rays, has_surfaces = fan[0], observations.shape[1] == len(terms) + 2 * RAYS
     for slot in range(len(wanted)):
         if not wanted[slot]:
             continue
         for i in range(len(terms)):
             term = terms[i]
             observations[slot, i] = readings[slot, term.column] * term.scale + term.offset
-        scan(fan[0], shapes[slot], counts[slot], readings[slot, X], readings[slot, Y])
+        scan(rays, shapes[slot], counts[slot], waters[slot], readings[slot, X], readings[slot, Y])
         for ray in range(RAYS):
-            observations[slot, len(terms) + ray] = fan[0].fraction[ray]
+            observations[slot, len(terms) + ray] = rays.fraction[ray]
+            # As in the original, a ray that hits nothing keeps the code of its last hit.
+            if has_surfaces and rays.fraction[ray] < 1:
+                observations[slot, len(terms) + RAYS + ray] = rays.surface[ray]
 
 
 @kernel

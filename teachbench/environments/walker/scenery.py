@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.environments.compiling import compiled, inlined, kernel
-from teachbench.environments.walker.terrain import MAX_VERTICES, Terrain
+from teachbench.environments.walker.terrain import MAX_VERTICES, WATER, Terrain
 
 SHAPE = np.dtype(
     [
@@ -13,6 +13,7 @@ SHAPE = np.dtype(
         ("reach", "f4"),  # The largest `right` up to here, which makes the list searchable.
         ("rank", "i4"),  # Its place in the order of creation.
         ("count", "i4"),
+        ("kind", "i4"),
         *((name, "f4", MAX_VERTICES) for name in ("x", "y", "normal_x", "normal_y")),
     ],
     align=True,
@@ -25,6 +26,8 @@ class Scenery:
     def __init__(self, size: int) -> None:
         self.shapes = np.zeros((size, 128), SHAPE)
         self.counts = np.zeros(size, np.int64)
+        # Apart from the rest: it spans the whole track, which would defeat the search.
+        self.waters = np.zeros(size, SHAPE)
 
     def place(self, slot: int, terrain: Terrain) -> None:
         count, room = len(terrain.counts), self.shapes.shape[1]
@@ -32,8 +35,10 @@ class Scenery:
             grown = np.zeros((len(self.counts), max(count, 2 * room)), SHAPE)
             grown[:, :room] = self.shapes
             self.shapes = grown
-        lay_out(self.shapes[slot], terrain.vertices, terrain.counts)
+        lay_out(self.shapes[slot], terrain.vertices, terrain.counts, terrain.kinds)
         self.counts[slot] = count
+        if terrain.water is not None:
+            lay_out(self.waters[slot:], terrain.water[None], [4], [WATER])
 
     def most_within(self, slot: int, width: float) -> int:
         """The most shapes that any stretch of this width can meet."""
@@ -42,12 +47,12 @@ class Scenery:
         return int((ends - np.arange(len(shapes))).max())
 
 
-def lay_out(shapes: np.ndarray, vertices: np.ndarray, counts: Any) -> None:
+def lay_out(shapes: np.ndarray, vertices: np.ndarray, counts: Any, kinds: Any) -> None:
     """Fill the first SHAPE records with these shapes, sorted by left end."""
-    counts = np.asarray(counts)
+    vertices, counts = np.asarray(vertices, np.float32), np.asarray(counts)
     used = np.arange(vertices.shape[1]) < counts[:, None]
     lefts = np.where(used, vertices[..., 0], np.inf).min(axis=1)
-    _fill(shapes, vertices, counts, lefts.argsort(kind="stable"))
+    _fill(shapes, vertices, counts, np.asarray(kinds), lefts.argsort(kind="stable"))
 
 
 @compiled
@@ -70,11 +75,13 @@ def following(vertex: int, count: int) -> int:
 
 
 @kernel
-def _fill(shapes: Any, vertices: np.ndarray, counts: np.ndarray, order: np.ndarray) -> None:
+def _fill(
+    shapes: Any, vertices: np.ndarray, counts: np.ndarray, kinds: np.ndarray, order: np.ndarray
+) -> None:
     reach = -np.inf
     for place in range(len(order)):
         shape, rank = shapes[place], order[place]
-        shape.rank, shape.count = rank, counts[rank]
+        shape.rank, shape.count, shape.kind = rank, counts[rank], kinds[rank]
         for i in range(shape.count):
             shape.x[i], shape.y[i] = vertices[rank, i, 0], vertices[rank, i, 1]
         _outline(shape)

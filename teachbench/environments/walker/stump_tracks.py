@@ -8,10 +8,9 @@ import numpy as np
 
 from teachbench.environments.walker.batch import Walkers
 from teachbench.environments.walker.geometry import convex_hull
-from teachbench.environments.walker.terrain import Terrain, rectangle
+from teachbench.environments.walker.terrain import Terrain, edges, polygons, rectangle
 from teachbench.environments.walker.units import GROUND_LEVEL, START_PAD, TERRAIN_STEP
 from teachbench.errors import InputError, match_name, require
-from teachbench.tasks import Task, draw_seed, read_vector
 
 HEXAGON = tuple(f"d{axis}{corner}" for corner in range(6) for axis in "xy")
 SEQUENCE = tuple(f"{measure}{block}" for block in range(5) for measure in ("height", "width"))
@@ -25,7 +24,6 @@ USUAL_RANGES = {
     **dict.fromkeys(HEXAGON, (0, 4)),
     **dict.fromkeys(SEQUENCE, (0, 6)),
 }
-_LARGEST = 1000  # Far beyond anything passable, and well within single precision.
 _NOISE = 0.1
 _SMALLEST_SIZE = 0.05
 _HEXAGON_BASE = np.array([(-2, 0), (-2, 1), (-1, 2), (1, 2), (2, 1), (2, 0)]) / 4
@@ -87,11 +85,9 @@ class _Obstacles:
 def stump_track(
     task: Mapping[str, float],
     rng: np.random.Generator,
-    push: float | None = None,
     height_draws: Sequence[float] | None = None,
 ) -> Terrain:
-    """Obstacles and gaps in turn. `push` and `height_draws` replace the random draws."""
-    drawn_push = rng.uniform(-5, 5)
+    """Obstacles and gaps in turn. `height_draws` replaces the draws of the stumps' heights."""
     obstacles = _Obstacles(task, rng, None if height_draws is None else iter(height_draws))
     spacing, roughness = max(0.01, task.get("spacing", 8.0)), abs(task.get("roughness", 0.0))
     x, y, slope = START_PAD, GROUND_LEVEL, 0.0
@@ -107,70 +103,33 @@ def stump_track(
             y += slope
         ground.append((x, y))
         x += spacing
-    return Terrain.of(obstacles.laid, np.array(ground), drawn_push if push is None else push)
-
-
-def _check_names(given: Sequence[str]) -> tuple[str, ...]:
-    names = tuple(match_name("task parameter", name, USUAL_RANGES) for name in given)
-    require(len(set(names)) == len(names), f"a task parameter is named twice in {names}")
-    for group in (HEXAGON, SEQUENCE):
-        missing = [name for name in group if name not in names]
-        require(len(missing) in (0, len(group)), f"the task lacks {', '.join(missing)}")
-    is_stump = "width" in names or "rotation" in names or not {"dx0", "height0"} & set(names)
-    require("height" in names or not is_stump, "the task lacks height")
-    return names
-
-
-def _numbers(value: Any, option: str, dimensions: int) -> Any:
-    try:
-        array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    fits = array.ndim == dimensions and (np.abs(array) <= _LARGEST).all()
-    kind = "a list of numbers" if dimensions else "a number"
-    require(fits, f"{option} must be {kind} within ±{_LARGEST}")
-    return array.tolist()
+    return Terrain.of(polygons(obstacles.laid), edges(np.array(ground)))
 
 
 class StumpTracks(Walkers):
     """`parameters` names the numbers of a task that is given as a plain sequence."""
 
     start_options = ("push", "height_draws")
+    usual_ranges = USUAL_RANGES
 
     def __init__(
         self, size: int, parameters: Sequence[str] = ("height", "spacing"), **options: Any
     ) -> None:
         super().__init__(size, **options)
-        self.parameters = _check_names(parameters)
+        self.parameters = self.check_names(parameters)
 
-    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        names = self.parameters
-        if isinstance(value, Task):
-            # A teacher's space may have names of its own, and then the order decides.
-            if value.names != names and value.names and set(value.names) <= set(USUAL_RANGES):
-                names = _check_names(value.names)
-            require(value.seed >= 0, f"a task's seed must be 0 or more, not {value.seed}")
-            return Task(self._vector(value.params, names), value.seed, value.tag, names)
-        if value is None:
-            value = [rng.uniform(*USUAL_RANGES[name]) for name in names]
-        elif isinstance(value, Mapping):
-            names = _check_names(list(value))
-        return Task(self._vector(value, names), draw_seed(rng), names=names)
+    def check_names(self, given: Sequence[str]) -> tuple[str, ...]:
+        names = tuple(match_name("task parameter", name, USUAL_RANGES) for name in given)
+        require(len(set(names)) == len(names), f"a task parameter is named twice in {names}")
+        for group in (HEXAGON, SEQUENCE):
+            missing = [name for name in group if name not in names]
+            require(len(missing) in (0, len(group)), f"the task lacks {', '.join(missing)}")
+        is_stump = "width" in names or "rotation" in names or not {"dx0", "height0"} & set(names)
+        require("height" in names or not is_stump, "the task lacks height")
+        return names
 
-    @staticmethod
-    def _vector(params: Any, names: Sequence[str]) -> np.ndarray:
-        vector = read_vector(params, names)
-        if np.abs(vector).max() > _LARGEST:
-            raise InputError(f"task parameters must lie within ±{_LARGEST}, not {vector.tolist()}")
-        return vector
-
-    def terrain(self, task: Task, **options: Any) -> Terrain:
-        draws = {
-            option: _numbers(value, option, dimensions=int(option == "height_draws"))
-            for option, value in options.items()
-        }
-        values = dict(zip(task.names or self.parameters, map(float, task.params), strict=True))
-        return stump_track(values, np.random.default_rng(task.seed), **draws)
+    def terrain(self, task: Mapping[str, float], rng: np.random.Generator, **draws: Any) -> Terrain:
+        return stump_track(task, rng, **draws)
 
 
 class HexagonTracks(StumpTracks):

@@ -1,45 +1,88 @@
 """Terrain as data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from teachbench.environments.walker.units import TERRAIN_STEP
+from teachbench.environments.walker.geometry import Point
+from teachbench.environments.walker.units import GROUND_LEVEL, SPAWN_X, TERRAIN_STEP
 
 MAX_VERTICES = 6
+
+# A shape's kind is the sum of its properties.
+SOLID, VISIBLE, GRASPABLE = 1, 2, 4
+GROUND = SOLID | VISIBLE
+CEILING = SOLID | VISIBLE | GRASPABLE
+CREEPER = VISIBLE | GRASPABLE
+WATER = VISIBLE
+
+
+class Shapes(NamedTuple):
+    """Shape i is `vertices[i, :counts[i]]`: an edge, or a polygon ordered as by `convex_hull`."""
+
+    vertices: np.ndarray
+    counts: np.ndarray
+    kinds: np.ndarray
+
+
+def polygons(outlines: Sequence[np.ndarray] | np.ndarray, kind: int = GROUND) -> Shapes:
+    vertices = np.zeros((len(outlines), MAX_VERTICES, 2), np.float32)
+    counts = np.zeros(len(outlines), int)
+    if isinstance(outlines, np.ndarray):
+        vertices[:, : outlines.shape[1]], counts[:] = outlines, outlines.shape[1]
+    else:
+        for index, outline in enumerate(outlines):
+            vertices[index, : len(outline)], counts[index] = outline, len(outline)
+    return Shapes(vertices, counts, np.full(len(counts), kind))
+
+
+def edges(line: np.ndarray, kind: int = GROUND) -> Shapes:
+    """A line cut into separate two-sided edges."""
+    return polygons(np.stack([line[:-1], line[1:]], axis=1), kind)
+
+
+def rectangle(x: Any, y: Any, width: Any, height: Any) -> np.ndarray:
+    """The upright rectangle whose lower left corner is (x, y). Arrays give [corner, axis, i]."""
+    return np.array([(x + width, y), (x + width, y + height), (x, y + height), (x, y)])
 
 
 @dataclass(frozen=True)
 class Terrain:
-    """Static shapes in the order of their creation, and how an episode on them starts and ends.
-
-    Shape i is `vertices[i, :counts[i]]`: an edge if it has two, or else a convex polygon in the
-    order of `convex_hull`.
-    """
+    """Static shapes in the order of their creation, and how an episode on them starts and ends."""
 
     vertices: np.ndarray
     counts: np.ndarray
-    push: float
+    kinds: np.ndarray
+    water: np.ndarray | None = None
+    """A rectangle."""
+    foothold: Point = (SPAWN_X, GROUND_LEVEL)
+    handhold: float | None = None
+    """The height at which a climber's hands start, if it starts hanging."""
+    push: float = 0.0
     """The horizontal force on the body during the first physics step."""
     finish: float = 190 * TERRAIN_STEP
 
     @classmethod
-    def of(cls, obstacles: Sequence[np.ndarray], ground: np.ndarray, push: float) -> "Terrain":
-        """Obstacles standing on a ground line, whose vertices are joined by separate edges."""
-        first_edge = len(obstacles)
-        vertices = np.zeros((first_edge + len(ground) - 1, MAX_VERTICES, 2), np.float32)
-        counts = np.full(len(vertices), 2)
-        for index, obstacle in enumerate(obstacles):
-            vertices[index, : len(obstacle)] = obstacle
-            counts[index] = len(obstacle)
-        vertices[first_edge:, 0], vertices[first_edge:, 1] = ground[:-1], ground[1:]
-        return cls(vertices, counts, push)
+    def of(cls, *groups: Shapes, order: Any = slice(None), **details: Any) -> "Terrain":
+        vertices, counts, kinds = (
+            np.concatenate(each)[order] for each in zip(*groups, strict=True)
+        )
+        return cls(vertices, counts, kinds, **details)
 
     def shapes(self) -> list[np.ndarray]:
         return [shape[:count] for shape, count in zip(self.vertices, self.counts, strict=True)]
 
-
-def rectangle(x: float, y: float, width: float, height: float) -> np.ndarray:
-    """The upright rectangle whose lower left corner is (x, y)."""
-    return np.array([(x + width, y), (x + width, y + height), (x, y + height), (x, y)])
+    def begun_at(self, share: float, reach: float) -> "Terrain":
+        """With the start this far toward the finish, clear of all within `reach` to either side."""
+        x = SPAWN_X + share * (self.finish - SPAWN_X)
+        under, over = [], []
+        for shape, kind in zip(self.shapes(), self.kinds, strict=True):
+            if shape[:, 0].min() <= x + reach and shape[:, 0].max() >= x - reach:
+                if kind == GROUND:
+                    under.append(float(shape[:, 1].max()))
+                elif kind == CEILING and len(shape) == 2 and shape[0, 0] <= x <= shape[1, 0]:
+                    over.append(float(np.interp(x, *shape.T)))
+        foothold = (x, max(under, default=GROUND_LEVEL))
+        return replace(self, foothold=foothold, handhold=min(over, default=None))

@@ -6,6 +6,7 @@ GROUND_LEVEL = 10 / 3
 START_PAD = 20 * TERRAIN_STEP
 SPAWN_X = 10 * TERRAIN_STEP
 TERRAIN_FRICTION = 2.5
+GRASP_REACH = 0.06  # How far outside a shape's bounding box a hand can take hold of it.
 
 GRAVITY = -10.0
 TIME_STEP = 1 / 50

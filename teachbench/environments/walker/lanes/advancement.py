@@ -50,8 +50,11 @@ def _nearest_face(shape: Any, other: Any) -> tuple[float, int]:
 
 
 @compiled
-def _separating_plane(shape: Any, outline: Any, placed: Any) -> tuple[float, Plane]:
-    """The distance between two shapes that do not overlap, and a plane at their nearest place."""
+def separating_plane(shape: Any, outline: Any, placed: Any) -> tuple[float, Plane]:
+    """The distance between two shapes, 0 if they overlap, and a plane at their nearest place."""
+    has_area = shape.count > 2 or placed.count > 2
+    if has_area and clearest_face(shape, placed)[1] <= 0 and clearest_face(placed, shape)[1] <= 0:
+        return 0.0, (False, 0.0, 0.0, 0.0, 0.0)
     squared, x, y, dx, dy = math.inf, 0.0, 0.0, 0.0, 0.0
     for i in range(shape.count):
         for j in range(placed.count):
@@ -120,9 +123,9 @@ def time_of_impact(shape: Any, outline: Any, part: Any, placed: Any) -> float:
     t = 0.0
     for _ in range(20):
         place(outline, pose_at(part, t), placed)
-        if clearest_face(shape, placed)[1] <= 0 and clearest_face(placed, shape)[1] <= 0:
+        distance, plane = separating_plane(shape, outline, placed)
+        if distance <= 0:
             return NEVER  # Already inside, which is the position solver's business.
-        distance, plane = _separating_plane(shape, outline, placed)
         if distance < TARGET + TOLERANCE:
             return t
         t, settled = _advance(plane, shape, outline, part, t)

@@ -6,22 +6,29 @@ from typing import Any
 import numpy as np
 
 from teachbench.environments.walker.anatomy import Body, Joint, Part
-from teachbench.environments.walker.engine import Engine
+from teachbench.environments.walker.engine import FIRST_MOTOR, PER_MOTOR, Engine
+from teachbench.environments.walker.lanes.access import apply, read_parts, spawn
 from teachbench.environments.walker.lanes.records import (
     CONTACT,
     FLAGS,
+    GRIP,
+    HINGE,
     JOINT,
     MAX_TRANSLATION,
     PAIR,
     PART,
+    SKIN,
     VICINITY,
+    WELD,
     Worlds,
 )
-from teachbench.environments.walker.lanes.step import spawn, step
+from teachbench.environments.walker.lanes.step import step
 from teachbench.environments.walker.scenery import SHAPE, Scenery, lay_out
 from teachbench.environments.walker.simd import WIDTH, aligned_zeros
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import TERRAIN_FRICTION
+
+_NO_LIMIT = 1e9
 
 
 def solving_order(body: Body) -> list[Joint]:
@@ -29,12 +36,17 @@ def solving_order(body: Body) -> list[Joint]:
 
     The iterations stop short of convergence, so their order is part of the behaviour.
     """
+    terrain = len(body.parts)
+    grips = [
+        Joint(parent=hand, child=terrain, parent_anchor=(0, 0), child_anchor=(0, 0))
+        for hand in body.hands
+    ]
     order: list[Joint] = []
-    stack = [len(body.parts) - 1]
+    stack = [terrain - 1]
     while stack:
         part = stack.pop()
-        for joint in reversed(body.joints):
-            if part in (joint.parent, joint.child) and joint not in order:
+        for joint in reversed([*body.joints, *grips]):
+            if part != terrain and part in (joint.parent, joint.child) and joint not in order:
                 order.append(joint)
                 stack.append(joint.child if part == joint.parent else joint.parent)
     return order
@@ -60,8 +72,9 @@ class LanesEngine(Engine):
         size, part_count = len(scenery.counts), len(body.parts)
         blocks = -(-size // WIDTH)
         self.worlds = Worlds(
-            parts=aligned_zeros((blocks, part_count), PART),
-            joints=aligned_zeros((blocks, len(body.joints)), JOINT),
+            harmless=self.harmless,
+            parts=aligned_zeros((blocks, part_count + 1), PART),
+            joints=aligned_zeros((blocks, len(body.joints) + len(body.hands)), JOINT),
             vicinities=np.zeros((size, part_count), VICINITY),
             pairs=np.zeros((size, part_count, 0), PAIR),
             outlines=np.zeros(part_count, SHAPE),
@@ -75,6 +88,7 @@ class LanesEngine(Engine):
             self._describe_part(index, part)
         for index, joint in enumerate(solving_order(body)):
             self._describe_joint(index, joint)
+        self.worlds.parts["cos"] = 1
         self.poses = np.array([self._spawn_pose(part) for part in body.parts])
         self.pushed = np.array([part.pushed for part in body.parts], float)
         # A vicinity spans the part, its sweep and twice that again, and an old one may linger.
@@ -82,8 +96,8 @@ class LanesEngine(Engine):
 
     def _describe_part(self, index: int, part: Part) -> None:
         mass, (centre_x, centre_y), inertia = part.mass_properties
-        vertices = np.array(part.vertices) - _centre(part)
-        lay_out(self.worlds.outlines[index:], vertices[None].astype(np.float32), [len(vertices)])
+        vertices = np.array(part.vertices or [(0, 0)]) - _centre(part)
+        lay_out(self.worlds.outlines[index:], vertices[None], [len(vertices)], [0])
         _assign(
             self.worlds.parts[:, index],
             own_inv_mass=1 / mass,
@@ -92,36 +106,41 @@ class LanesEngine(Engine):
             origin_y=-centre_y,
             friction=math.sqrt(part.friction * TERRAIN_FRICTION),
             radius=np.hypot(*vertices.T).max(),
+            skin=part.radius or SKIN,
             fatal=part.fatal,
+            is_hand=bool(part.radius),
         )
 
     def _describe_joint(self, index: int, joint: Joint) -> None:
-        ax, ay = joint.parent_anchor - _centre(self.body.parts[joint.parent])
-        bx, by = joint.child_anchor - _centre(self.body.parts[joint.child])
-        assert joint.limits
+        body, records = self.body, self.worlds.joints[:, index]
+        lower, upper = joint.limits or (-_NO_LIMIT, _NO_LIMIT)
+        _assign(records, a=joint.parent, b=joint.child, lower=lower, upper=upper, action=-1)
+        if joint not in body.joints:
+            hand, motors = body.hands.index(joint.parent), len(body.motors)
+            column = FIRST_MOTOR + PER_MOTOR * motors + 2 * hand
+            _assign(records, kind=GRIP, action=motors + hand, column=column)
+            return
+        ax, ay = joint.parent_anchor - _centre(body.parts[joint.parent])
+        bx, by = joint.child_anchor - _centre(body.parts[joint.child])
+        _assign(records, anchor_ax=ax, anchor_ay=ay, anchor_bx=bx, anchor_by=by, engaged=1)
         _assign(
-            self.worlds.joints[:, index],
-            a=joint.parent,
-            b=joint.child,
-            anchor_ax=ax,
-            anchor_ay=ay,
-            anchor_bx=bx,
-            anchor_by=by,
-            reference_angle=joint.reference_angle,
-            lower=joint.limits[0],
-            upper=joint.limits[1],
-            motor=self.body.motors.index(joint) if joint.speed else -1,
-            speed=joint.speed,
-            torque=self.body.torque,
+            records, kind=HINGE if joint.limits else WELD, reference_angle=joint.reference_angle
         )
+        if joint.speed:
+            action = body.motors.index(joint)
+            _assign(records, action=action, column=FIRST_MOTOR + PER_MOTOR * action)
+            _assign(records, speed=joint.speed, torque=body.torque)
 
     def _spawn_pose(self, part: Part) -> tuple[float, float, float]:
-        x, y = self.body.spawned(part.position) + _turned(_centre(part), part.angle)
+        x, y = self.body.spawned(part.position, (0, 0)) + _turned(_centre(part), part.angle)
         return x, y, part.angle
 
     def build(self, slot: int, terrain: Terrain) -> None:
         self._make_room(self.scenery.most_within(slot, self.widest))
-        spawn(self.worlds, slot, self.poses, terrain.push * self.pushed)
+        poses = self.poses + np.array([*terrain.foothold, 0])
+        if self.body.hands and terrain.handhold is not None:
+            poses[:, 1] += terrain.handhold - poses[self.body.hands[-1], 1]
+        spawn(self.worlds, slot, poses, terrain.push * self.pushed)
 
     def _make_room(self, needed: int) -> None:
         """Have room for this many pairs on every part, so that none is ever dropped."""
@@ -138,10 +157,8 @@ class LanesEngine(Engine):
     def step(self, actions: np.ndarray, active: np.ndarray) -> None:
         step(self.worlds, self.body.head, actions, active, self.readings)
 
-    def part_states(self, slot: int) -> np.ndarray:
-        parts, lane = self.worlds.parts[slot // WIDTH], slot % WIDTH
-        columns = ("x", "y", "angle", "vx", "vy", "spin")
-        states = np.stack([parts[name][:, lane] for name in columns], axis=1, dtype=float)
-        for state, part in zip(states, self.body.parts, strict=True):
-            state[:2] -= _turned(_centre(part), state[2])
-        return states
+    def read_parts(self, wanted: np.ndarray) -> None:
+        read_parts(self.worlds, wanted, self.part_states)
+
+    def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
+        apply(self.worlds, wrenches, wanted)

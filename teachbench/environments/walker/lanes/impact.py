@@ -29,6 +29,7 @@ from teachbench.environments.walker.lanes.pairs import (
 )
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP, Worlds
 from teachbench.environments.walker.simd import WIDTH, any_lane, lanes, minimum, where, wide
+from teachbench.environments.walker.terrain import SOLID
 from teachbench.environments.walker.units import TIME_STEP, VELOCITY_ITERATIONS
 
 _MOST_IMPACTS = 9  # For each pair and step.
@@ -43,7 +44,8 @@ def _may_strike(part: Any, radius: float, shape: Any) -> bool:
     turn = part.angle - part.start_angle
     reach = TARGET + TOLERANCE + radius * turn * turn / 8  # An arc bulges beyond its two ends.
     return (
-        part.swept_left <= shape.right + reach
+        shape.kind & SOLID > 0
+        and part.swept_left <= shape.right + reach
         and part.swept_right >= shape.left - reach
         and part.swept_bottom <= shape.top + reach
         and part.swept_top >= shape.bottom - reach
@@ -88,7 +90,7 @@ def _load_struck(worlds: Worlds, slot: int, index: int, struck: int, end: int) -
         if i == struck:
             continue
         pair = pairs[struck if i == count else i]
-        if i < count:
+        if i < count and worlds.shapes[slot, pair.shape].kind & SOLID:
             pair.missed = False
             renew_pair(worlds, slot, index, pair, pose)
         if pair.count:
@@ -138,13 +140,14 @@ def _sub_step(parts: Any, index: int, contacts: Any, flags: Any) -> None:
 @inlined
 def resolve_impacts(worlds: Worlds, block: int, index: int) -> None:
     flags, first_slot = worlds.flags[0], block * WIDTH
+    is_hand = worlds.parts[block, index].is_hand
     wide(flags).struck = wide(flags).active
     while True:
         end = 0
         for lane in range(WIDTH):
             if flags.struck[lane]:
                 follow(worlds, first_slot + lane, index)
-                struck = _rewind(worlds, first_slot + lane, index)
+                struck = -1 if is_hand else _rewind(worlds, first_slot + lane, index)
                 flags.struck[lane] = struck >= 0
                 if struck >= 0:
                     end = _load_struck(worlds, first_slot + lane, index, struck, end)

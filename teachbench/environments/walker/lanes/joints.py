@@ -1,4 +1,4 @@
-"""Hinges with a motor and limits, by sequential impulses (Catto, 2005 and 2009)."""
+"""Motorised hinges with limits, welds and grips, by sequential impulses (Catto, 2005 and 2009)."""
 
 import math
 from typing import Any
@@ -9,20 +9,21 @@ from teachbench.environments.walker.lanes.records import (
     ANGULAR_SLOP,
     LINEAR_SLOP,
     MAX_ANGULAR_CORRECTION,
+    WELD,
 )
 from teachbench.environments.walker.simd import Lanes, Mask, where, wide
 
 
 @inlined
 def _point_mass(
-    a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes
+    joint: Any, a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The symmetric matrix that turns a relative velocity of the anchors into an impulse."""
     linear = a.inv_mass + b.inv_mass
     xx = linear + a.inv_inertia * ay * ay + b.inv_inertia * by * by
     xy = -(a.inv_inertia * ax * ay + b.inv_inertia * bx * by)
     yy = linear + a.inv_inertia * ax * ax + b.inv_inertia * bx * bx
-    scale = reciprocal(xx * yy - xy * xy)
+    scale = joint.engaged * reciprocal(xx * yy - xy * xy)
     return scale * yy, -scale * xy, scale * xx
 
 
@@ -37,6 +38,21 @@ def _apply(joint: Any, a: Any, b: Any, x: Lanes, y: Lanes, twist: Lanes) -> None
     b.spin += b.inv_inertia * (twist + joint.arm_bx * y - joint.arm_by * x)
 
 
+@inlined
+def _axial_terms(
+    a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes, xx: Lanes, xy: Lanes, yy: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """For holding point and angle together, which is a 3 × 3 system.
+
+    Eliminating the point leaves one equation for the angular impulse. Returns its mass, and the
+    point impulse that each unit of it displaces.
+    """
+    cross_x = -(a.inv_inertia * ay + b.inv_inertia * by)
+    cross_y = a.inv_inertia * ax + b.inv_inertia * bx
+    x, y = xx * cross_x + xy * cross_y, xy * cross_x + yy * cross_y
+    return reciprocal(a.inv_inertia + b.inv_inertia - cross_x * x - cross_y * y), x, y
+
+
 @compiled
 def prepare_joint(record: Any, parts: Any) -> None:
     """Work out what stays fixed during the iterations, and warm start from the last impulses."""
@@ -44,17 +60,11 @@ def prepare_joint(record: Any, parts: Any) -> None:
     ax, ay = rotate(a.cos, a.sin, joint.anchor_ax, joint.anchor_ay)
     bx, by = rotate(b.cos, b.sin, joint.anchor_bx, joint.anchor_by)
     joint.arm_ax, joint.arm_ay, joint.arm_bx, joint.arm_by = ax, ay, bx, by
-    joint.mass_xx, joint.mass_xy, joint.mass_yy = _point_mass(a, b, ax, ay, bx, by)
-    angular = a.inv_inertia + b.inv_inertia
-    joint.axial_mass = reciprocal(angular)
-
-    # At a limit, point and angle form one 3 × 3 system. Eliminating the point leaves one equation
-    # for the limit's impulse, and `coupling` is the point impulse that each unit of it displaces.
-    cross_x = -(a.inv_inertia * ay + b.inv_inertia * by)
-    cross_y = a.inv_inertia * ax + b.inv_inertia * bx
-    joint.coupling_x = joint.mass_xx * cross_x + joint.mass_xy * cross_y
-    joint.coupling_y = joint.mass_xy * cross_x + joint.mass_yy * cross_y
-    joint.limit_mass = reciprocal(angular - cross_x * joint.coupling_x - cross_y * joint.coupling_y)
+    xx, xy, yy = _point_mass(joint, a, b, ax, ay, bx, by)
+    joint.mass_xx, joint.mass_xy, joint.mass_yy = xx, xy, yy
+    joint.axial_mass = reciprocal(a.inv_inertia + b.inv_inertia)
+    axial = _axial_terms(a, b, ax, ay, bx, by, xx, xy, yy)
+    joint.limit_mass, joint.coupling_x, joint.coupling_y = axial
 
     angle = b.angle - a.angle - record.reference_angle
     side = where(angle <= record.lower, -1, where(angle >= record.upper, 1, 0))
@@ -62,6 +72,8 @@ def prepare_joint(record: Any, parts: Any) -> None:
     joint.side = side
     joint.limit_least = where(side > 0, -math.inf, 0)
     joint.limit_most = where(side < 0, math.inf, 0)
+    if record.kind == WELD:
+        joint.limit_least, joint.limit_most = -math.inf, math.inf
     _apply(joint, a, b, joint.impulse_x, joint.impulse_y, joint.motor_impulse + joint.limit_impulse)
 
 
@@ -106,12 +118,18 @@ def solve_joint_position(record: Any, parts: Any) -> Mask:
     cos, sin = cos_sin(angle_b)
     bx, by = rotate(cos, sin, joint.anchor_bx, joint.anchor_by)
     gap_x, gap_y = a.x - b.x + ax - bx, a.y - b.y + ay - by
-    xx, xy, yy = _point_mass(a, b, ax, ay, bx, by)
+    xx, xy, yy = _point_mass(joint, a, b, ax, ay, bx, by)
     x, y = xx * gap_x + xy * gap_y, xy * gap_x + yy * gap_y
+    if record.kind == WELD:  # It has no limit, and mends its angle together with the point.
+        mass, coupling_x, coupling_y = _axial_terms(a, b, ax, ay, bx, by, xx, xy, yy)
+        excess, twist = abs(angle), -mass * (angle + coupling_x * gap_x + coupling_y * gap_y)
+        x, y = x - coupling_x * twist, y - coupling_y * twist
+        angle_a, angle_b = angle_a - a.inv_inertia * twist, angle_b + b.inv_inertia * twist
     a.x -= a.inv_mass * x
     a.y -= a.inv_mass * y
     a.angle = angle_a - a.inv_inertia * (ax * y - ay * x)
     b.x += b.inv_mass * x
     b.y += b.inv_mass * y
     b.angle = angle_b + b.inv_inertia * (bx * y - by * x)
-    return (excess > ANGULAR_SLOP) | (gap_x * gap_x + gap_y * gap_y > LINEAR_SLOP**2)
+    apart = joint.engaged * (gap_x * gap_x + gap_y * gap_y) > LINEAR_SLOP**2
+    return apart | (excess > ANGULAR_SLOP)

@@ -7,10 +7,12 @@ reads when one contact begins and another ends in the same step.
 from typing import Any
 
 from teachbench.environments.compiling import compiled, inlined
-from teachbench.environments.walker.lanes.manifold import Pose, find_manifold
+from teachbench.environments.walker.lanes.advancement import separating_plane
+from teachbench.environments.walker.lanes.manifold import Pose, find_manifold, place
 from teachbench.environments.walker.lanes.records import BOX_MARGIN, SKIN, Worlds
 from teachbench.environments.walker.scenery import first_reaching
 from teachbench.environments.walker.simd import WIDTH, narrow, wide
+from teachbench.environments.walker.terrain import GRASPABLE, SOLID
 
 _SHAPE_MARGIN = SKIN + BOX_MARGIN
 _LOOKAHEAD = 2  # In steps of the present motion.
@@ -35,23 +37,28 @@ def within(box: Any, shape: Any, margin: float) -> bool:
 def follow(worlds: Worlds, slot: int, index: int) -> None:
     """If the part's sweep has left its vicinity, move the vicinity and pair what is new in it."""
     part, near = part_in(worlds, slot, index), worlds.vicinities[slot, index]
-    left, right = part.swept_left - SKIN, part.swept_right + SKIN
-    bottom, top = part.swept_bottom - SKIN, part.swept_top + SKIN
+    skin = worlds.parts[0, index].skin
+    left, right = part.swept_left - skin, part.swept_right + skin
+    bottom, top = part.swept_bottom - skin, part.swept_top + skin
     if near.left <= left and right <= near.right and near.bottom <= bottom and top <= near.top:
         return
     dx, dy = _LOOKAHEAD * (part.x - part.start_x), _LOOKAHEAD * (part.y - part.start_y)
     near.left, near.right = left - BOX_MARGIN + min(dx, 0), right + BOX_MARGIN + max(dx, 0)
     near.bottom, near.top = bottom - BOX_MARGIN + min(dy, 0), top + BOX_MARGIN + max(dy, 0)
-    _add_pairs(near, worlds.pairs[slot, index], worlds.shapes[slot], worlds.shape_counts[slot])
+    felt = GRASPABLE if worlds.parts[0, index].is_hand else -1
+    shapes, count = worlds.shapes[slot], worlds.shape_counts[slot]
+    _add_pairs(near, worlds.pairs[slot, index], shapes, count, felt)
 
 
 @compiled
-def _add_pairs(near: Any, pairs: Any, shapes: Any, count: int) -> None:
+def _add_pairs(near: Any, pairs: Any, shapes: Any, count: int, felt: int) -> None:
     old = near.count
     for number in range(first_reaching(shapes, count, near.left - _SHAPE_MARGIN), count):
         shape = shapes[number]
         if shape.left > near.right + _SHAPE_MARGIN:
             break
+        if not shape.kind & felt or number == near.held:
+            continue
         is_new = within(near, shape, _SHAPE_MARGIN) and near.count < len(pairs)
         for i in range(old if is_new else 0):
             is_new &= pairs[i].shape != number
@@ -59,6 +66,7 @@ def _add_pairs(near: Any, pairs: Any, shapes: Any, count: int) -> None:
             continue
         at = near.count
         pairs[at].count, pairs[at].impacts, pairs[at].missed = 0, 0, False
+        pairs[at].overlaps, pairs[at].listed = False, 0
         while at > old and shapes[pairs[at - 1].shape].rank > shape.rank:
             pairs[at].shape = pairs[at - 1].shape
             at -= 1
@@ -67,38 +75,51 @@ def _add_pairs(near: Any, pairs: Any, shapes: Any, count: int) -> None:
 
 
 @inlined
-def _note_change(near: Any, touched_before: bool, touches: bool) -> None:
-    if touches != touched_before:
-        near.touching = touches
-        near.touched |= touches
+def renew_pair(worlds: Worlds, slot: int, index: int, pair: Any, pose: Pose) -> None:
+    """For a solid part and a solid shape."""
+    shape, near = worlds.shapes[slot, pair.shape], worlds.vicinities[slot, index]
+    before = pair.count > 0
+    find_manifold(pair, shape, worlds.outlines[index], pose, worlds.placed[0])
+    if before != (pair.count > 0):
+        near.touching = not before
+        near.struck |= not shape.kind & worlds.harmless
 
 
 @inlined
-def renew_pair(worlds: Worlds, slot: int, index: int, pair: Any, pose: Pose) -> None:
-    before = pair.count > 0
-    shape = worlds.shapes[slot, pair.shape]
-    find_manifold(pair, shape, worlds.outlines[index], pose, worlds.placed[0])
-    _note_change(worlds.vicinities[slot, index], before, pair.count > 0)
+def _note_overlap(near: Any, pair: Any, overlaps: bool) -> None:
+    if overlaps and not pair.overlaps:
+        near.meetings += 1
+        pair.listed = near.meetings
+    elif pair.overlaps and not overlaps:
+        pair.listed = 0
+        near.touching = False  # A quirk of the original: leaving a creeper clears the flag too.
+    pair.overlaps = overlaps
 
 
 @inlined
 def renew_pairs(worlds: Worlds, slot: int, index: int) -> None:
     """At the start of a step: find which pairs touch, and drop those that have drifted apart."""
     part, near = part_in(worlds, slot, index), worlds.vicinities[slot, index]
-    pairs = worlds.pairs[slot, index]
+    pairs, record = worlds.pairs[slot, index], worlds.parts[0, index]
+    outline, placed = worlds.outlines[index], worlds.placed[0]
     for i in range(near.count - 1, -1, -1):
-        pair = pairs[i]
+        pair, pose = pairs[i], (part.x, part.y, part.cos, part.sin)
         shape = worlds.shapes[slot, pair.shape]
         pair.impacts, pair.missed = 0, False
-        if within(part, shape, 3 * SKIN):
-            renew_pair(worlds, slot, index, pair, (part.x, part.y, part.cos, part.sin))
-            continue
-        _note_change(near, pair.count > 0, False)
-        pair.count = 0
-        if not within(near, shape, _SHAPE_MARGIN):
-            near.count -= 1
-            for later in range(i, near.count):
-                pairs[later] = pairs[later + 1]
+        if pair.shape == near.held or not within(part, shape, record.skin + 2 * SKIN):
+            near.touching &= pair.count == 0
+            pair.count = 0
+            _note_overlap(near, pair, False)
+            if pair.shape == near.held or not within(near, shape, _SHAPE_MARGIN):
+                near.count -= 1
+                for later in range(i, near.count):
+                    pairs[later] = pairs[later + 1]
+        elif shape.kind & SOLID and not record.is_hand:
+            renew_pair(worlds, slot, index, pair, pose)
+        else:
+            place(outline, pose, placed)
+            distance, _ = separating_plane(shape, outline, placed)
+            _note_overlap(near, pair, distance <= record.skin + SKIN)
 
 
 @inlined

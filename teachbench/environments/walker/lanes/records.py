@@ -30,13 +30,17 @@ PART = lane_record(
     ("origin_y", "f4"),
     ("friction", "f4"),
     ("radius", "f4"),
+    ("skin", "f4"),
     ("fatal", "?"),
+    ("is_hand", "?"),
 )
 
-# One joint, in every lane of a block, between parts a (the parent) and b.
+# One joint, in every lane of a block, between parts a (the parent) and b. A grip is a free hinge
+# between a hand and the terrain, `engaged` only in the lanes where that hand holds on.
+HINGE, WELD, GRIP = range(3)
 JOINT = lane_record(
     """
-    anchor_ax anchor_ay anchor_bx anchor_by
+    engaged anchor_ax anchor_ay anchor_bx anchor_by
     impulse_x impulse_y limit_impulse motor_impulse side
     motor_speed motor_most limit_least limit_most
     arm_ax arm_ay arm_bx arm_by axial_mass mass_xx mass_xy mass_yy
@@ -44,7 +48,9 @@ JOINT = lane_record(
     """,
     ("a", "i8"),
     ("b", "i8"),
-    ("motor", "i8"),  # Its place among the actions, or -1.
+    ("kind", "i8"),
+    ("action", "i8"),  # The action that drives it, or -1.
+    ("column", "i8"),  # Where its readings begin.
     *((name, "f4") for name in ("reference_angle", "lower", "upper", "speed", "torque")),
 )
 
@@ -67,6 +73,8 @@ PAIR = np.dtype(
         *((name, "i4") for name in ("shape", "count", "impacts")),
         ("face_on_part", "?"),
         ("missed", "?"),
+        ("overlaps", "?"),  # For pairs that exert no force.
+        ("listed", "i4"),  # For a hand: when it met the shape, or 0 if it cannot grasp it now.
         *((name, "f4") for name in ("face_nx", "face_ny", "face_x", "face_y")),
         *((name, "f4", 2) for name in ("x", "y", "push", "drag")),
         ("feature", "i4", 2),
@@ -80,7 +88,9 @@ VICINITY = np.dtype(
         *((name, "f4") for name in ("left", "right", "bottom", "top")),
         ("count", "i4"),
         ("touching", "?"),
-        ("touched", "?"),
+        ("struck", "?"),  # Whether it has ever touched anything that is not harmless.
+        ("meetings", "i4"),  # For a hand: how many shapes it has met.
+        ("held", "i4"),  # For a hand: the shape that it holds, or -1.
     ],
     align=True,
 )
@@ -89,7 +99,8 @@ VICINITY = np.dtype(
 class Worlds(NamedTuple):
     """All slots. Slot s is lane s % WIDTH of block s // WIDTH."""
 
-    parts: Any  # [block, part]
+    harmless: int  # The property of shapes that a fatal part may touch.
+    parts: Any  # [block, part]. One more, which never moves, stands for the terrain.
     joints: Any  # [block, joint], in the order of solving
     vicinities: Any  # [slot, part]
     pairs: Any  # [slot, part, pair], oldest first

@@ -8,11 +8,9 @@ from teachbench.environments.compiling import compiled, inlined, kernel
 from teachbench.environments.walker.engine import (
     ANGLE,
     CRASHED,
-    FIRST_MOTOR,
     MOTOR_ANGLE,
     MOTOR_CONTACT,
     MOTOR_SPEED,
-    PER_MOTOR,
     SPIN,
     VX,
     VY,
@@ -24,6 +22,7 @@ from teachbench.environments.walker.lanes.contacts import (
     solve_contact_position,
     solve_contact_velocity,
 )
+from teachbench.environments.walker.lanes.grips import first_listed, grasp, release
 from teachbench.environments.walker.lanes.impact import resolve_impacts
 from teachbench.environments.walker.lanes.joints import (
     prepare_joint,
@@ -32,13 +31,12 @@ from teachbench.environments.walker.lanes.joints import (
 )
 from teachbench.environments.walker.lanes.motion import drift, locate, mark_start, mobilise, rotate
 from teachbench.environments.walker.lanes.pairs import (
-    follow,
     keep_impulses,
     load_contacts,
     part_in,
     renew_pairs,
 )
-from teachbench.environments.walker.lanes.records import LINEAR_SLOP, Worlds
+from teachbench.environments.walker.lanes.records import GRIP, HINGE, LINEAR_SLOP, Worlds
 from teachbench.environments.walker.simd import WIDTH, Mask, any_lane, narrow, where, wide
 from teachbench.environments.walker.units import (
     GRAVITY,
@@ -53,7 +51,7 @@ _BAUMGARTE = 0.2
 @compiled
 def _solve_velocities(parts: Any, joints: Any, contacts: Any, active: Mask) -> None:
     duration = where(active, TIME_STEP, 0)
-    for record in parts:
+    for record in parts[:-1]:
         mobilise(record, active)
         mark_start(record, active)
         part = wide(record)
@@ -93,10 +91,13 @@ def _solve_positions(parts: Any, joints: Any, contacts: Any, active: Mask) -> No
 
 
 @inlined
-def _command(joints: Any, lane: int, actions: np.ndarray) -> None:
-    for record in joints:
-        if record.motor >= 0:
-            joint, action = narrow(record, lane), actions[record.motor]
+def _command(worlds: Worlds, slot: int, actions: np.ndarray) -> None:
+    for record in worlds.joints[slot // WIDTH]:
+        joint = narrow(record, slot % WIDTH)
+        if record.kind == GRIP and actions[record.action] <= 0:
+            release(joint, worlds.vicinities[slot, record.a])
+        elif record.kind == HINGE and record.action >= 0:
+            action = actions[record.action]
             joint.motor_speed = record.speed * np.sign(action)
             joint.motor_most = TIME_STEP * record.torque * min(abs(action), 1)
 
@@ -108,16 +109,18 @@ def _read(worlds: Worlds, slot: int, head_index: int, row: np.ndarray) -> None:
     row[X], row[Y], row[ANGLE] = head.x + dx, head.y + dy, head.angle
     row[VX], row[VY], row[SPIN] = head.vx, head.vy, head.spin
     row[CRASHED] = False
-    for index in range(worlds.parts.shape[1]):
-        if worlds.parts[0, index].fatal and worlds.vicinities[slot, index].touched:
+    for index in range(len(worlds.outlines)):
+        if worlds.parts[0, index].fatal and worlds.vicinities[slot, index].struck:
             row[CRASHED] = True
     for joint in worlds.joints[0]:
-        if joint.motor >= 0:
+        if joint.kind == GRIP:
+            row[joint.column] = first_listed(worlds, slot, joint.a) >= 0
+            row[joint.column + 1] = worlds.vicinities[slot, joint.a].held >= 0
+        elif joint.action >= 0:
             a, b = part_in(worlds, slot, joint.a), part_in(worlds, slot, joint.b)
-            first = FIRST_MOTOR + PER_MOTOR * joint.motor
-            row[first + MOTOR_ANGLE] = b.angle - a.angle - joint.reference_angle
-            row[first + MOTOR_SPEED] = b.spin - a.spin
-            row[first + MOTOR_CONTACT] = worlds.vicinities[slot, joint.b].touching
+            row[joint.column + MOTOR_ANGLE] = b.angle - a.angle - joint.reference_angle
+            row[joint.column + MOTOR_SPEED] = b.spin - a.spin
+            row[joint.column + MOTOR_CONTACT] = worlds.vicinities[slot, joint.b].touching
 
 
 @kernel
@@ -132,13 +135,13 @@ def step(
         for slot in slots:
             if active[slot]:
                 flags.active[slot % WIDTH] = 1
-                _command(joints, slot % WIDTH, actions[slot])
+                _command(worlds, slot, actions[slot])
         moving = wide(flags).active > 0
         if not any_lane(moving):
             continue
 
         end = 0
-        for index in range(len(parts)):
+        for index in range(len(worlds.outlines)):
             for slot in slots:
                 if active[slot]:
                     renew_pairs(worlds, slot, index)
@@ -148,29 +151,13 @@ def step(
         for contact in contacts:
             keep_impulses(worlds, block, contact)
         _solve_positions(parts, joints, contacts, moving)
-        for index in range(len(parts)):
+        for index in range(len(worlds.outlines)):
             locate(parts[index], worlds.outlines[index])
             resolve_impacts(worlds, block, index)
 
         for slot in slots:
             if active[slot]:
+                for joint in joints:
+                    if joint.kind == GRIP and actions[slot, joint.action] > 0:
+                        grasp(worlds, slot, joint)
                 _read(worlds, slot, head, readings[slot])
-
-
-@kernel
-def spawn(worlds: Worlds, slot: int, poses: np.ndarray, pushes: np.ndarray) -> None:
-    """Make the slot a new world, with its parts at rest in these poses: (x, y, angle) each."""
-    block, lane = slot // WIDTH, slot % WIDTH
-    for record in worlds.joints[block]:
-        joint = narrow(record, lane)
-        joint.impulse_x = joint.impulse_y = joint.limit_impulse = joint.motor_impulse = 0
-        joint.side = 0
-    for index in range(len(poses)):
-        part, near = part_in(worlds, slot, index), worlds.vicinities[slot, index]
-        part.x, part.y, part.angle = poses[index, 0], poses[index, 1], poses[index, 2]
-        part.start_x, part.start_y, part.start_angle = part.x, part.y, part.angle
-        part.vx = part.vy = part.spin = part.force_y = part.torque = 0
-        part.force_x = pushes[index]
-        near.count, near.touching, near.touched, near.left = 0, False, False, np.inf
-        locate(worlds.parts[block, index], worlds.outlines[index])
-        follow(worlds, slot, index)

@@ -1,0 +1,62 @@
+"""The fixed, untrained network that shapes Parkour's ground and ceiling."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+from itertools import pairwise
+
+import numpy as np
+
+from teachbench.environments.walker.units import GROUND_LEVEL, TERRAIN_STEP
+
+LAYERS = tuple(pairwise((4, 64, 64, 64, 64, 2)))
+PAD_VERTICES, TRACK_VERTICES = 20, 200
+XS = TERRAIN_STEP * np.arange(PAD_VERTICES + TRACK_VERTICES)
+
+Weights = Sequence[np.ndarray]
+
+
+@cache
+def own_weights() -> Weights:
+    """Our own draw. scripts/draw_parkour_terrain.py made it, and the test sets beside it."""
+    return [own_data()[f"layer{index}"] for index in range(len(LAYERS))]
+
+
+@cache
+def own_data() -> dict[str, np.ndarray]:
+    with (resources.files(__package__) / "parkour.npz").open("rb") as file:
+        return dict(np.load(file))
+
+
+def _softplus(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, 0) + np.log1p(np.exp(-np.minimum(np.abs(values), 50)))
+
+
+def relief(
+    weights: Weights, inputs: Sequence[float], smoothing: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The heights of the ground and of the ceiling at XS."""
+    rows = np.empty((TRACK_VERTICES, 4), np.float32)
+    rows[:, 0], rows[:, 1:] = np.linspace(0, 1, TRACK_VERTICES), inputs
+    for matrix, activation in zip(weights, (np.tanh, _softplus) * 2, strict=False):
+        rows = activation(rows @ matrix)
+    outputs = (rows @ weights[-1]).astype(float)
+    rises = np.concatenate([np.zeros((PAD_VERTICES, 2)), outputs - outputs[0]]) / smoothing
+    ground = GROUND_LEVEL + rises[:, 0]
+    return ground, np.maximum(ground, GROUND_LEVEL + 200 / smoothing + rises[:, 1])
+
+
+def parkour_bounds(terrain: str, original: bool) -> dict[str, tuple[float, float]]:
+    """Parkour's task space, with the "easy", "medium" or "full" box of network inputs."""
+    half = {"easy": 0.1, "medium": 0.2, "full": 1.0}[terrain]
+    centre = np.zeros(3) if terrain == "full" else own_data()["centre"]
+    if original and terrain != "full":
+        centre = np.array([-0.15, 1 - half, 0.1])
+    corners = np.round([centre - half, centre + half], 6).T.tolist()
+    return {f"cppn_{i}": (low, high) for i, (low, high) in enumerate(corners, start=1)} | {
+        "water_level": (0, 1),
+        "creeper_width": (0.25, 0.25),
+        "creeper_height": (0, 4),
+        "creeper_spacing": (0, 5),
+        "smoothing": (10, 10),
+    }

@@ -1,0 +1,98 @@
+"""Pictures of a walker in its world."""
+
+import math
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from teachbench.environments.walker.anatomy import Body, Part
+from teachbench.environments.walker.terrain import CEILING, CREEPER, GROUND, Terrain
+
+WIDTH, HEIGHT = 720, 400
+_OVERSAMPLING = 2  # Pillow draws hard edges, so we draw large and shrink.
+_SCALE = 36 * _OVERSAMPLING  # Pixels per metre.
+_DEEP = 500.0
+
+_SKY, _WATER, _LIDAR = (226, 238, 248), (50, 130, 215, 95), (215, 60, 50, 130)
+# Fill and outline.
+_EARTH = {GROUND: ((176, 196, 138), (82, 116, 62)), CEILING: ((170, 160, 150), (96, 86, 80))}
+_BLOCKS = {
+    GROUND: ((204, 170, 124), (120, 88, 54)),
+    CEILING: ((204, 170, 124), (120, 88, 54)),
+    CREEPER: ((110, 176, 96), (52, 110, 56)),
+}
+_TRUNK, _LIMBS = ((96, 88, 190), (44, 40, 104)), ((236, 150, 70), (140, 76, 24))
+_OPEN_HAND, _GRIP = (255, 255, 255), (220, 30, 40)
+
+Colour = tuple[int, ...]
+
+
+class _Canvas:
+    def __init__(self, centre: np.ndarray) -> None:
+        self.centre = centre
+        self.image = Image.new("RGB", (WIDTH * _OVERSAMPLING, HEIGHT * _OVERSAMPLING), _SKY)
+        self.pen = ImageDraw.Draw(self.image, "RGBA")
+
+    def _pixels(self, points: np.ndarray) -> list[float]:
+        pixels = (np.asarray(points) - self.centre) * (_SCALE, -_SCALE)
+        return (pixels + np.array(self.image.size) / 2).ravel().tolist()
+
+    def shows(self, points: np.ndarray) -> bool:
+        xs, half = points[:, 0] - self.centre[0], self.image.width / 2 / _SCALE
+        return bool(xs.min() < half and xs.max() > -half)
+
+    def line(self, points: np.ndarray, colour: Colour, width: int = 3) -> None:
+        self.pen.line(self._pixels(points), colour, width, joint="curve")
+
+    def polygon(self, points: np.ndarray, fill: Colour, outline: Colour | None = None) -> None:
+        self.pen.polygon(self._pixels(points), fill)
+        if outline:
+            self.line(np.concatenate([points, points[:2]]), outline)
+
+    def dot(self, point: np.ndarray, radius: float, fill: Colour) -> None:
+        corners = point + radius * np.array([(-1, 1), (1, -1)])
+        self.pen.ellipse(self._pixels(corners), fill, _TRUNK[1], 2)
+
+
+def _draw_terrain(canvas: _Canvas, terrain: Terrain) -> None:
+    pairs = zip(terrain.shapes(), terrain.kinds.tolist(), strict=True)
+    shown = [(shape, kind) for shape, kind in pairs if canvas.shows(shape)]
+    for shape, kind in shown:
+        if kind == CREEPER:
+            canvas.polygon(shape, *_BLOCKS[kind])
+    lines = [(shape, kind) for shape, kind in shown if len(shape) == 2]
+    for shape, kind in lines:
+        beyond = shape[::-1] + np.array([0, _DEEP if kind == CEILING else -_DEEP])
+        canvas.polygon(np.concatenate([shape, beyond]), _EARTH[kind][0])
+    for shape, kind in lines:
+        canvas.line(shape, _EARTH[kind][1], 5)
+    for shape, kind in shown:
+        if len(shape) > 2 and kind in (GROUND, CEILING):
+            canvas.polygon(shape, *_BLOCKS[kind])
+
+
+def _outline(part: Part, state: np.ndarray) -> np.ndarray:
+    cos, sin = math.cos(state[2]), math.sin(state[2])
+    return np.array(part.vertices) @ np.array([[cos, sin], [-sin, cos]]) + state[:2]
+
+
+def draw(
+    body: Body, states: np.ndarray, terrain: Terrain, rays: np.ndarray, holding: np.ndarray
+) -> np.ndarray:
+    """An RGB image that follows the head. `rays` run from the head to what each one hit."""
+    head = states[body.head, :2]
+    canvas = _Canvas(head + np.array([4.0, 0.5]))
+    if terrain.water is not None:
+        canvas.polygon(terrain.water, _WATER)
+    _draw_terrain(canvas, terrain)
+    pole = np.array(terrain.begun_at(1, reach=0).foothold)
+    canvas.line(pole + np.array([(0, 0), (0, 2)]), _TRUNK[1])
+    canvas.polygon(pole + np.array([(0, 2), (0, 1.4), (0.9, 1.7)]), _GRIP)
+    for ray in rays:
+        canvas.line(np.array([head, head + ray]), _LIDAR, 2)
+    for part, state in zip(body.parts, states, strict=True):
+        if part.vertices:
+            canvas.polygon(_outline(part, state), *(_LIMBS if part.friction > 0.1 else _TRUNK))
+    for hand, holds in zip(body.hands, holding, strict=True):
+        canvas.dot(states[hand, :2], 0.14 if holds else 0.09, _GRIP if holds else _OPEN_HAND)
+    return np.array(canvas.image.reduce(_OVERSAMPLING))

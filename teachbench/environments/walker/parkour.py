@@ -1,0 +1,153 @@
+"""Parkour (Romac et al., 2021): generated ground and ceiling, creepers and water."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.compiling import kernel
+from teachbench.environments.walker.anatomy import Body
+from teachbench.environments.walker.batch import Walkers
+from teachbench.environments.walker.bodies import BODIES, DEFAULT_BODY, make_body
+from teachbench.environments.walker.cppn import XS, own_weights, parkour_bounds, relief
+from teachbench.environments.walker.engine import DEAD, SUBMERGED, Y
+from teachbench.environments.walker.lidar import RAYS
+from teachbench.environments.walker.teachmyagent import read_weights
+from teachbench.environments.walker.terrain import (
+    CEILING,
+    CREEPER,
+    Terrain,
+    edges,
+    polygons,
+    rectangle,
+)
+from teachbench.environments.walker.units import PIXELS_PER_METRE, TERRAIN_STEP
+from teachbench.environments.walker.water import describe, make_scratch, water_forces
+from teachbench.errors import match_name, require
+
+_BREATH = 600  # Steps that a body can spend in the wrong medium.
+_SPAWN_HEIGHTS = {"old_classic_bipedal": 75, "old_big_quadru": 94}
+_SPLASH_ZONE = 12.0  # No part gets this far from the head's height within two steps.
+
+
+def parkour_body(name: str) -> Body:
+    """Here only chimpanzees can crash, and two bodies start at another height."""
+    name = match_name("body", name, BODIES)
+    body = make_body(name)
+    if name in _SPAWN_HEIGHTS:
+        body = replace(body, spawn_height=_SPAWN_HEIGHTS[name] / PIXELS_PER_METRE)
+    if "chimpanzee" in name:
+        return body
+    return replace(body, parts=tuple(replace(part, fatal=False) for part in body.parts))
+
+
+def parkour_track(
+    task: Mapping[str, float],
+    ground: np.ndarray,
+    ceiling: np.ndarray,
+    rng: np.random.Generator,
+    height_draws: Sequence[float] | None = None,
+) -> Terrain:
+    """`height_draws` replaces the draws of the creepers' lengths."""
+    segments = np.arange(len(XS) - 1)
+    hung = segments[:: math.ceil(max(0.01, task["creeper_spacing"]) / TERRAIN_STEP) + 1]
+    draws = rng.normal(task["creeper_height"], 0.1, len(hung))
+    if height_draws is not None:
+        require(len(height_draws) >= len(hung), f"height_draws must have {len(hung)} numbers")
+        draws = np.array(height_draws[: len(hung)])
+    width, lengths = max(0.2, task["creeper_width"]), np.maximum(0.2, draws)
+    far_side = np.minimum(len(XS) - 1, hung + max(1, int(width / TERRAIN_STEP)))
+    tops = np.maximum(ceiling[hung], ceiling[far_side])
+    creepers = rectangle(XS[hung], tops - lengths, width, lengths).transpose(2, 0, 1)
+
+    floor = -1000 / task["smoothing"]
+    depth = max(0.01, task["water_level"]) * (ceiling.max() - floor)
+    return Terrain.of(
+        edges(np.stack([XS, ground], axis=1)),
+        edges(np.stack([XS, ceiling], axis=1), CEILING),
+        polygons(creepers, CREEPER),
+        order=np.concatenate([segments, segments, hung]).argsort(kind="stable"),
+        water=rectangle(0, floor, XS[-1], depth),
+        handhold=float(ceiling[0]),
+        finish=215 * TERRAIN_STEP,
+    )
+
+
+@kernel
+def _breathe(
+    readings: np.ndarray,
+    waters: Any,
+    drowns: bool,
+    dries: bool,
+    active: np.ndarray,
+    breathless: np.ndarray,
+) -> None:
+    for slot in range(len(active)):
+        if active[slot]:
+            submerged, dead = readings[slot, Y] <= waters[slot].top, breathless[slot] > _BREATH
+            readings[slot, SUBMERGED], readings[slot, DEAD] = submerged, dead
+            choking = drowns if submerged else dries
+            breathless[slot] = breathless[slot] + 1 if choking or dead else 0
+
+
+class Parkour(Walkers):
+    """`teachmyagent` is the path of a TeachMyAgent checkout, to use its terrain and not ours."""
+
+    start_options = ("push", "height_draws")
+    medium = (SUBMERGED, DEAD)
+    trailing = RAYS
+
+    def __init__(
+        self,
+        size: int,
+        body: str = DEFAULT_BODY,
+        lidar: str | None = None,
+        teachmyagent: str | Path | None = None,
+        **options: Any,
+    ) -> None:
+        made = parkour_body(body)
+        usual_lidar = "up" if made.hands else "down" if made.breathes == "air" else "full"
+        self.weights = read_weights(teachmyagent) if teachmyagent else own_weights()
+        self.usual_ranges = parkour_bounds("medium", original=bool(teachmyagent))
+        super().__init__(size, made, lidar=lidar or usual_lidar, **options)
+        self.swimmer, self.scratch = describe(made), make_scratch()
+        self.wet = np.zeros((size, len(made.parts)), bool)
+        self.wrenches = np.zeros((size, len(made.parts), 3))
+        self.breathless = np.zeros(size, int)
+
+    def heights(self, task: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
+        require(task["smoothing"] > 1, f"smoothing must be above 1, not {task['smoothing']:g}")
+        return relief(self.weights, [task[f"cppn_{i}"] for i in (1, 2, 3)], task["smoothing"])
+
+    def terrain(self, task: Mapping[str, float], rng: np.random.Generator, **draws: Any) -> Terrain:
+        return parkour_track(task, *self.heights(task), rng, **draws)
+
+    def settle(self, starting: np.ndarray) -> None:
+        self.wet[starting], self.breathless[starting], self.observations[starting] = False, 0, 0
+        self._feel_water(starting)
+        super().settle(starting)
+        self.breathless[starting] = 0
+
+    def advance(self, actions: np.ndarray, active: np.ndarray) -> np.ndarray:
+        actions = actions * (self.breathless <= _BREATH)[:, None]
+        self.engine.step(actions, active)
+        readings, waters, breathes = self.engine.readings, self.scenery.waters, self.body.breathes
+        near_water = active & (readings[:, Y] < waters["top"] + _SPLASH_ZONE)
+        if near_water.any():
+            self._feel_water(near_water)
+            self.engine.apply(self.wrenches, near_water)
+        _breathe(readings, waters, breathes == "air", breathes == "water", active, self.breathless)
+        # At every step, even while an action is held, since surface codes outlive their hit.
+        super().observe(active)
+        return actions
+
+    def observe(self, wanted: np.ndarray) -> None:
+        """`advance` has done it already."""
+
+    def _feel_water(self, wanted: np.ndarray) -> None:
+        self.engine.read_parts(wanted)
+        states, waters = self.engine.part_states, self.scenery.waters
+        water_forces(self.swimmer, states, waters, wanted, self.wet, self.scratch, self.wrenches)
