@@ -144,7 +144,7 @@ class TeacherCallback(BaseCallback):
         super().__init__()
         require(
             isinstance(model, OnPolicyAlgorithm) and not hasattr(model.policy, "lstm_actor"),
-            f"TeacherCallback needs an on-policy learner with no memory, not {type(model).__name__}",
+            f"TeacherCallback needs a memoryless on-policy learner, not {type(model).__name__}",
         )
         require(isinstance(teacher, Teacher), f"TeacherCallback needs a teacher, not {teacher!r}")
         check_services(teacher, ("critic", "values", *(() if probe_env is None else ("probe",))))
