@@ -33,7 +33,7 @@ def fit_mixture(rows: np.ndarray, counts: Sequence[int], seed: int) -> Mixture:
     ridge = max(_RIDGE, 1e-12 * np.sort(rows.var(axis=0))[-2])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Clipped tasks often coincide.
-        best = counts[information_criteria(rows, counts, seed, ridge).argmin()]
+        best = counts[int(information_criteria(rows, counts, seed, ridge).argmin())]
         fit = GaussianMixture(best, reg_covar=ridge, random_state=seed).fit(rows)
     return Mixture(fit.weights_, fit.means_, fit.covariances_)
 
