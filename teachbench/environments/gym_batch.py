@@ -3,7 +3,7 @@
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -47,7 +47,7 @@ class GymBatch(Batch):
     Its state is each slot's task and actions, which it plays again when restored.
     """
 
-    transient = ("make_env", "apply_task", "envs", "own_actions")
+    transient: ClassVar[Any] = ("make_env", "apply_task", "envs", "own_actions")
 
     def __init__(
         self,

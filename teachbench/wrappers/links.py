@@ -12,6 +12,7 @@ from teachbench.teachers.issuing import next_task
 _CALLBACK = "train with Stable-Baselines3 and callback=teachbench.TeacherCallback(model, teacher"
 _SERVICES = {
     "rival": "a second student, which only teachbench's own runs have: see teachbench.gym_profile",
+    "classroom": "a classroom, which only teachbench's own runs have: see teachbench.gym_profile",
     "probe": f"to play tasks without learning: {_CALLBACK}, probe_env=...)",
     "values": f"a critic's estimates: {_CALLBACK})",
     "critic": f"a critic: {_CALLBACK})",

@@ -1,12 +1,17 @@
 """One teacher for all the workers of a vector environment."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import gymnasium
+import numpy as np
 
+from teachbench.benchmarks.episodes import Player
+from teachbench.environments.gym_api import VectorEnv
 from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.wrappers.links import Direct
@@ -77,13 +82,37 @@ class SharedVectorEnv(gymnasium.vector.VectorWrapper):
         return result
 
 
+class _TaughtBatch:
+    """Stands in for the batch of one of our own vector environments, which have no workers."""
+
+    def __init__(self, batch: Batch, teacher: Teacher) -> None:
+        self.batch, self.link = batch, Direct(teacher)
+        self.player = Player(batch, math.inf, lambda task: batch.read_task(task, teacher.rng))
+        self.observations, self.render = batch.observations, batch.render
+        self.start, self.start_options = self.player.start, ()
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        return self.link.sample()
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        outcome, ended = self.player.step(actions, repeats)
+        for episode in ended.values():
+            self.link.update(replace(episode, success=None))
+        return outcome
+
+
 def share_teacher(envs: Any, teacher: Teacher) -> Any:
     """A vector environment of Gymnasium or Stable-Baselines3, with one teacher for all workers.
 
     Each worker's environment must hold a CurriculumWrapper, at any depth. The teacher stays in
-    this process, and replaces any that the workers were given.
+    this process, and replaces any that the workers were given. Our own vector environments need
+    no wrapper.
     """
     if isinstance(envs, gymnasium.vector.VectorEnv):
+        inner: Any = envs.unwrapped
+        if isinstance(inner, VectorEnv):
+            inner._batch = _TaughtBatch(getattr(inner._batch, "batch", inner._batch), teacher)
+            return envs
         return SharedVectorEnv(envs, teacher)
     if hasattr(envs, "env_method"):
         from teachbench.wrappers.sb3 import SharedVecEnv

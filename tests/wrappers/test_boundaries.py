@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNorm
 from wrappers.logged import SPACE, Ledger, Listener, apply_task
 
 import teachbench as tb
+from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.wrappers.single import CurriculumWrapper
 from teachbench.wrappers.vector import share_teacher
 
@@ -75,6 +76,24 @@ def test_stable_baselines3_vectors(vector, limit_outside):
             envs.reset()
     assert_agree(teacher, envs.env_method("finished", LIMIT))
     envs.close()
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_our_own_vectors(mode):
+    teacher = Listener(MazeSpace(side=2, walls=1), knowledge=tb.Knowledge(success_threshold=0))
+    envs = gym.make_vec("teachbench/Maze-v0", WORKERS, autoreset_mode=mode, max_steps=LIMIT)
+    envs, rng, logged = share_teacher(envs, teacher), np.random.default_rng(0), []
+    playing = envs.reset()[1]["task"]
+    for _ in range(90):
+        _, rewards, terminated, truncated, info = envs.step(rng.integers(3, size=WORKERS))
+        ended = terminated | truncated
+        logged += zip(playing[ended], rewards[ended], terminated[ended], strict=True)
+        if mode is AutoresetMode.DISABLED and ended.any():
+            info = envs.reset(options={"reset_mask": ended})[1]
+        playing = np.where(info.get("_task", False), info.get("task"), playing)
+    assert [(each.task, each.total_reward, each.success) for each in teacher.episodes] == logged
+    assert {id(task) for task, *_ in logged} <= set(map(id, teacher.issued))
+    assert {success for *_, success in logged} == {True, False}
 
 
 def play(env):
@@ -147,6 +166,7 @@ def wrap(teacher, **options):
         (lambda: wrap(None).reset(), "has no teacher"),
         (lambda: wrap(Listener(), success=lambda reward, info: True), "one argument"),
         (lambda: wrap(tb.make_teacher("spdl", SPACE)).reset(), "needs a critic: .*TeacherCallback"),
+        (lambda: wrap(tb.make_teacher("plr", SPACE)).reset(), "needs a critic's estimates"),
         (lambda: wrap(tb.make_teacher("sfl", SPACE)).reset(), "probe_env"),
         (lambda: wrap(tb.make_teacher("paired", SPACE)).reset(), "second student"),
         (lambda: CurriculumWrapper(SyncVectorEnv([Ledger]), Listener()), "share_teacher"),

@@ -135,7 +135,7 @@ def check_teacher(
     require(isinstance(space, TaskSpace | None), "space must be a task space, such as a BoxSpace")
     cls = teacher_class(teacher)
     subject = checks.Subject(cls, resolve_settings(cls, settings, "teacher"), space)
-    callers_generators = checkpoint._global_generators()
+    callers_generators = checkpoint.global_generators()
     try:
         with threadpool_limits(1):
             if settings:
@@ -144,5 +144,5 @@ def check_teacher(
             is_sound = all(finding.status != "FAIL" for finding in findings)
             toy = _toy(teacher, settings) if is_sound else "No toy score until the checks pass."
     finally:
-        checkpoint._set_global_generators(*callers_generators)
+        checkpoint.set_global_generators(*callers_generators)
     return Verdict(teacher if isinstance(teacher, str) else cls.__name__, findings, toy)

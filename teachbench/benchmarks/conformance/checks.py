@@ -44,18 +44,21 @@ class Subject:
 
     def trial(self, **options: Any) -> Trial:
         usual = {"space": self.own_space or _STUMPS, "budget": self.budget, "slots": self.slots}
-        return Trial(self.cls, self.settings, **usual | options)
+        chosen: dict[str, Any] = usual | options
+        return Trial(self.cls, self.settings, **chosen)
 
     def timed(self, trial: Trial) -> Trial:
         """A teacher that is far too slow gets shorter trials from here on."""
         started = time.perf_counter()
         for share in np.linspace(0, 1, 101)[1:]:
             trial.advance(share)
-            seconds, episodes = time.perf_counter() - started, len(trial.started)
+            seconds = time.perf_counter() - started
+            episodes = max(1, len(trial.started) - trial.student.n_envs)
             if seconds > _SECONDS_TO_SET_UP + _MOST_SECONDS_PER_EPISODE * episodes:
                 self.budget = _STEPS // 50
                 break
-        self.costs.append(seconds / episodes)
+        if trial.curriculum.budget == _STEPS:
+            self.costs.append(seconds / episodes)
         return trial
 
     @cached_property
@@ -74,7 +77,7 @@ class Subject:
     def repetition(self) -> tuple[Trial, tuple[Any, ...]]:
         """The reference again, and the global generators as it left them."""
         trial = self.timed(self.trial(budget=self.reference.curriculum.budget))
-        return trial, checkpoint._global_generators()
+        return trial, checkpoint.global_generators()
 
 
 def declares(subject: Subject) -> None:
@@ -158,9 +161,10 @@ def _learn_blindly(subject: Subject, seed: int) -> tuple[dict[str, bytes], dict[
     teacher.rng = np.random.default_rng(0)
     before, seen = _attributes(teacher), np.zeros((2, 1))
     estimates = trial.student.appraise([Trajectory(seen, np.array([HIGHEST]), True)])[0]
-    known = {"total_reward": HIGHEST, "discounted_return": HIGHEST, "length": 1, "success": True}
+    known: dict[str, Any] = {"total_reward": HIGHEST, "discounted_return": HIGHEST, "length": 1}
+    known |= {"first_observation": seen[0], "estimates": estimates}
     for task in tasks:
-        teacher.update(Watched(task=task, first_observation=seen[0], estimates=estimates, **known))
+        teacher.update(Watched(task=task, success=True, **known))
     return ({}, {}) if read & {"task", "__dict__"} else (before, _attributes(teacher))
 
 
@@ -214,7 +218,7 @@ def spares_global_state(subject: Subject) -> None:
     _, found = subject.repetition
     checkpoint.seed_global_generators(GLOBAL_SEED)
     names = ("random", "numpy.random", "torch")
-    for name, now, unused in zip(names, found, checkpoint._global_generators(), strict=True):
+    for name, now, unused in zip(names, found, checkpoint.global_generators(), strict=True):
         require(_plain(now) == _plain(unused), f"it drew on, or seeded, {name}")
 
 

@@ -1,7 +1,7 @@
 """A short run of a teacher in the real loop, with a stand-in environment and student."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -154,7 +154,7 @@ class Trial(Stateful):
         least = next(level for level, shown in LEVELS.items() if needed <= set(shown))
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
         seed_global_generators(GLOBAL_SEED)  # As a run does.
-        self.teacher: Any = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
+        self.teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
         self.started: list[tuple[Task, np.ndarray]] = []
         """Every task played, probes included, with a copy of its parameters at the time."""
         self.snapshots: list[Any] = []
@@ -181,7 +181,7 @@ class Trial(Stateful):
             seed=0,
         )
         if "classroom" in required:
-            self.teacher.join(_classroom(self.teacher.space, budget // 4))
+            cast(Any, self.teacher).join(_classroom(self.teacher.space, budget // 4))
 
     def advance(self, until: float = 1.0) -> "Trial":
         """Train up to this share of the budget."""
