@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from teachbench import __version__
 from teachbench.analysis import export, figures, statistics
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
+from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import Damaged, StoredRun, read_runs
@@ -85,6 +86,11 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
     yield _figure("Test tasks mastered", caption, figures.plot_mastery, results)
     if tasks is not None and tasks["group"].notna().any():
         yield _figure("Solved rate by family", caption, figures.plot_families, results)
+    if any(map(has_classroom, runs)):
+        caption = "A lesson is one of the earlier student's mixtures. At most 24 seeds a teacher."
+        yield _figure("Earlier students chosen", caption, figures.plot_priors, results)
+        caption = "For each teacher's first four seeds. Grey: the lessons hardly draw there."
+        yield _figure("The curriculum inherited", caption, figures.plot_inheritance, results)
     if tasks is not None and "task.grid" in tasks:
         caption = "The level trained on at ten evenly spaced moments of each teacher's first seed."
         yield _figure("Levels over time", caption, figures.plot_levels, results)
@@ -93,7 +99,7 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
             title = f"{title} of training levels"
             yield _figure(title, bands, figures.plot_level_measure, results, measure=measure)
         return
-    caption = "Each band is one task parameter, from the start of training to its end, all seeds."
+    caption = "A band for each task parameter, over all seeds. Grey: no episode ended then."
     yield _figure("Where the student was sent", caption, figures.plot_curriculum, results)
     if animated and not smoke:
         caption = "Training tasks over the first two parameters, a tenth of the run at a time."
@@ -173,7 +179,8 @@ def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
     counted = [run for sample in samples for run in sample.counted]
     summary = results.summary()
     notes = [[part for part in note.split("; ") if part] for note in summary["note"]]
-    shared = [part for part in notes[0] if all(part in note for note in notes) and len(notes) > 1]
+    shared = [part for part in notes[0] if all(part in note for note in notes)]
+    shared = [part for part in shared if not part[0].isdigit()]  # Counts are each teacher's own.
     summary["note"] = ["; ".join(part for part in note if part not in shared) for note in notes]
     settings = [(owner, _shared_settings(everything, owner)) for owner in ("profile", "student")]
     settings += [(sample.label, _shared_settings(sample.runs, "teacher")) for sample in samples]
@@ -201,6 +208,9 @@ def _contents(folder: Path) -> dict[str, Any]:
         sorted({(key, str(item)) for run in runs for key, item in run.versions.items()}),
         lambda pair: pair[0],
     )
+    radars = list(_radars(results))
+    if radars and not any(radar.source for radar in radars):
+        radars = [replace(radars[0], title="Ratio to random")]
     overview, ranked = [], len(worth_ranking(challenges))
     if ranked > 1:
         caption = "Grey: no finished run."
@@ -217,7 +227,7 @@ def _contents(folder: Path) -> dict[str, Any]:
         "leaderboard": results.leaderboard().to_dict("records"),
         "ranked": ranked,
         "overview": overview,
-        "radars": list(_radars(results)),
+        "radars": radars,
         "sections": [
             _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
             for index, name in enumerate(challenges)

@@ -43,10 +43,14 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
         notes.append(f"seeds without {' or '.join(sample.lacking)} do not count")
     if not sample.seeds:
         return notes
+    if sample.runs[0].settings.get("smoke"):
+        notes.append("smoke runs")
     if len(sample.seeds) == 1:
         notes.append("one seed: no interval or test")
     elif isnan(statistics.mean(sample.scores).low):
         notes.append("all seeds scored alike: no interval")
+    elif isnan(statistics.interquartile_mean(sample.scores).low):
+        notes.append("the middle seeds scored alike: no interval for the IQM")
     if baseline is None or not baseline.seeds:
         notes.append(f"no finished {against} to compare with: no ratio or test")
     elif not baseline.scores.any():

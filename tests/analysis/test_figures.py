@@ -14,7 +14,8 @@ from teachbench.analysis.figures.canvas import FittedFigure
 from teachbench.teachers import TEACHERS
 
 PROFILES = ("baseline", "forgetting", "rugged")
-PLOTS = [name for name in figures.__all__ if name.startswith("plot_")]
+NEED_A_CLASSROOM = {"plot_inheritance", "plot_priors"}
+PLOTS = sorted({name for name in figures.__all__ if name.startswith("plot_")} - NEED_A_CLASSROOM)
 
 
 def axes():

@@ -72,7 +72,7 @@ def test_it_needs_no_network_and_names_stay_text(page):
 def test_one_run_gives_the_same_page_whatever_the_users_style(tmp_path):
     write_run(tmp_path, score=0, engine="box2d", smoke=True)
     page = Page(tmp_path)
-    for said in ("one seed: no interval", "random is at 0%: no ratio", "Smoke runs"):
+    for said in ("One seed: no interval", "Random is at 0%: no ratio", "Smoke runs"):
         assert said in page.text
     assert "Engine gap" not in page.text and "nan" not in page.text.split()
     first = (tmp_path / "report.html").read_bytes()

@@ -60,6 +60,7 @@ def test_summary_is_over_seeds_and_against_random(pair):
         ([0, 0], [40, 50], "random is at 0%", ["ratio"]),
         ([], [40, 50], "no finished random", ["ratio", "p"]),
         ([20, 30], [0, 0], "scored alike", ["mean_low"]),
+        ([20, 30], [0, 5, 5, 9], "no interval for the IQM", ["iqm_low"]),
     ],
 )
 def test_what_cannot_be_estimated_is_said(tmp_path, random, teacher, note, absent):

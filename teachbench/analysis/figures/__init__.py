@@ -6,6 +6,7 @@ from teachbench.analysis.figures.curriculum import (
     plot_task_space,
 )
 from teachbench.analysis.figures.curves import plot_curves
+from teachbench.analysis.figures.inheritance import plot_inheritance, plot_priors
 from teachbench.analysis.figures.mazes import plot_level_measure, plot_levels
 from teachbench.analysis.figures.radar import plot_radar
 from teachbench.analysis.figures.scores import plot_families, plot_leaderboard, plot_mastery
@@ -15,10 +16,12 @@ __all__ = [
     "plot_curriculum",
     "plot_curves",
     "plot_families",
+    "plot_inheritance",
     "plot_leaderboard",
     "plot_level_measure",
     "plot_levels",
     "plot_mastery",
+    "plot_priors",
     "plot_radar",
     "plot_task_space",
 ]

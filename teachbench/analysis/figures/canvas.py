@@ -173,7 +173,9 @@ class Panels(Canvas):
         titles: Sequence[str] | None = None,
     ) -> None:
         count, gap = len(samples), 0.16
-        columns = columns or (3 if count in (1, 2, 3, 5, 6, 9) else 4 if count <= 16 else 5)
+        if not columns and count < 3:
+            columns = count if height else 2
+        columns = columns or (3 if count in (3, 5, 6, 9) else 4 if count <= 16 else 5)
         width = (WIDTH - margin) / columns - gap
         height = height or width
         titles = [wrapped(title, width - 0.1) for title in titles or map(title_of, samples)]

@@ -29,7 +29,7 @@ _FRAME_MILLISECONDS = 250
 
 
 def _density_key(panels: Panels) -> None:
-    ticks = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "9× or more"}
+    ticks = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
     panels.key("training episodes, against an even spread", _DENSITY, ticks)
 
 

@@ -119,7 +119,7 @@ def draw_curves(
     # A wide interval must not flatten the curves.
     highest = max(np.nanmax(curve.mean, initial=0) for curve in curves.values())
     reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
-    top = min(ceiling, MaxNLocator(5).tick_values(0, min(reach, 1.3 * highest) or 100)[-1])
+    top = min(ceiling, MaxNLocator(5).tick_values(0, max(10, min(reach, 1.3 * highest)))[-1])
     if panels or (panels is None and len(curves) > MOST_OVERLAID):
         return _side_by_side(ax, curves, top, f"{names[1]}, by {names[0]}")
     ax = _overlay(ax, curves, top)

@@ -128,7 +128,9 @@ def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | Non
         for label, sample in teachers.items()
     }
     rings = _rings(summary["ratio"].max())
-    canvas = (_overlay if len(rows) <= MOST_OVERLAID else _side_by_side)(ax, rows, axes, rings)
+    profiles, _, rest = zip(*(name.partition(" · ") for name in axes), strict=True)
+    names = list(profiles) if len(set(rest)) == 1 else axes  # One student throughout goes unsaid.
+    canvas = (_overlay if len(rows) <= MOST_OVERLAID else _side_by_side)(ax, rows, names, rings)
     about = "Dashed: random. Star: better than random (Welch, Holm, p < 0.05)."
     if left_out := len(challenges) - len(axes):
         about += f" Challenges left out for lack of a ratio: {left_out}."
