@@ -153,7 +153,7 @@ class LearnableReplay(ReplayBuffer):
         super().__init__(*args, **kwargs)
         self.source = source
 
-    def add(self, *columns: Any) -> None:  # type: ignore[override]
+    def add(self, *columns: Any) -> None:
         for slot in self.source.learnable.nonzero()[0]:
             super().add(*(column[slot : slot + 1] for column in columns))
 

@@ -14,10 +14,7 @@ from torch import nn
 
 from teachbench.interfaces import Trajectory
 from teachbench.state import export, restore
-from teachbench.students.sb3_bridge import (
-    LearnableReplay,
-    LearnableRollouts,
-)
+from teachbench.students.sb3_bridge import LearnableReplay, LearnableRollouts
 from teachbench.students.sb3_student import Sb3Student
 from teachbench.tasks import Estimates
 

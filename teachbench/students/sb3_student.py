@@ -11,6 +11,7 @@ import torch
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -49,13 +50,16 @@ class Sb3Student(Student):
         reward_floor: float | None = None,
         normalise_observations: bool = True,
         normalise_rewards: bool = False,
-        sample_at_test: bool = False,
+        sample_at_test: bool | None = None,
         device: str = "cpu",
         **options: Any,
     ) -> None:
         super().__init__(observation_space, action_space, seed)
+        discrete = isinstance(action_space, Discrete)
         if action_repeat is None:
-            action_repeat = 1 if isinstance(action_space, Discrete) else 3
+            action_repeat = 1 if discrete else 3
+        if sample_at_test is None:  # A maze traps the likeliest action in circles.
+            sample_at_test = discrete and issubclass(self.algorithm, OnPolicyAlgorithm)
         self.n_envs, self.action_repeat, self.hidden = n_envs, action_repeat, hidden
         self.anneal, self.sample_at_test, self.options = anneal, sample_at_test, options
         check_spaces(f"Stable-Baselines3's {self.algorithm.__name__}", self)
@@ -87,7 +91,7 @@ class Sb3Student(Student):
         try:
             with PrivateRandomness(self.rng, self.device).swapped():
                 model = algorithm("MlpPolicy", self.env, device=self.device, **arguments)
-        except (AssertionError, ValueError) as error:  # How SB3 refuses a setting.
+        except (AssertionError, ValueError, MemoryError) as error:  # How SB3 refuses a setting.
             reason = " ".join(str(error).split())
             raise InputError(f"{self.algorithm.__name__} refuses its settings: {reason}") from None
         model.set_logger(Logger(folder=None, output_formats=[]))

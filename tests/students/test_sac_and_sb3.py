@@ -180,6 +180,14 @@ def test_exploration_follows_the_given_generator(name):
     assert same(act(student, seed=0), act(student, seed=1))
 
 
+def test_discrete_actions_are_held_one_step_and_sampled_at_test():
+    student, many = make("sb3-ppo", actions=BUTTONS), np.repeat(SIGNS, 200, axis=0)
+    assert student.action_repeat == 1
+    assert set(act(student, observations=many)) == set(range(7))
+    greedy = make("sb3-ppo", actions=BUTTONS, sample_at_test=False)
+    assert len(set(act(greedy, observations=many))) <= 2
+
+
 @every_student
 def test_masked_steps_teach_nothing(name):
     settings = {"normalise_rewards": False} if name == "sb3-ppo" else {}
