@@ -1,26 +1,31 @@
 """The one object that joins a teacher and an environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from teachbench.benchmarks.episodes import Player
-from teachbench.errors import InputError
+from teachbench.benchmarks.episodes import Player, ration
+from teachbench.benchmarks.recorder import Appraise
 from teachbench.interfaces import Transition
 from teachbench.state import Stateful
-from teachbench.tasks import Episode, Task
+from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
+from teachbench.teachers.issuing import next_task
+
+# A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
+# rollout's worth: this many decisions for each slot.
+_DECISIONS_PER_APPRAISAL = 64
 
 
 class Curriculum(Stateful):
     """Fills each finished slot with the teacher's next task, and reports the episode.
 
-    `on_episode` hears of every training episode once the teacher has. `on_step` is called after
-    every step.
+    `on_episode` hears of every training episode as it ends: after the teacher has, unless the
+    episode waits for the critic. `on_step` is called after every step.
     """
 
-    transient = ("on_episode", "on_step")
+    transient = ("on_episode", "on_step", "_appraise")
 
     def __init__(
         self,
@@ -40,6 +45,12 @@ class Curriculum(Stateful):
         self.rng = np.random.default_rng(seed)
         self.on_episode, self.on_step = on_episode, on_step
         self.trained_steps = self.scouting_steps = 0
+        self._appraise: Appraise | None = None
+
+    def appraise_with(self, appraise: Appraise) -> None:
+        """Give the teacher a critic's estimates with every episode. Call it before `begin`."""
+        self._appraise = appraise
+        self.player.record()
 
     @property
     def steps(self) -> int:
@@ -49,6 +60,10 @@ class Curriculum(Stateful):
     def spent(self) -> int:
         """The steps that count toward the budget."""
         return self.steps if self.count_scouting else self.trained_steps
+
+    @property
+    def left(self) -> int:
+        return self.budget - self.spent
 
     @property
     def progress(self) -> float:
@@ -62,20 +77,33 @@ class Curriculum(Stateful):
         self._fill(list(range(self.player.batch.size)))
 
     def step(self, actions: np.ndarray) -> Transition:
-        size, left = self.player.batch.size, self.budget - self.spent
+        size, left = self.player.batch.size, self.left
         repeats = np.full(size, self.action_repeat)
         if left < size * self.action_repeat:  # The last step spends the budget exactly.
-            repeats = np.clip(left - self.action_repeat * np.arange(size), 0, self.action_repeat)
+            repeats = ration(repeats, left)
         outcome, ended = self.player.step(actions, repeats)
-        self.trained_steps += int(outcome.steps.sum())
+        self._count(int(outcome.steps.sum()))
         reached = self.observations.copy()
         for episode in ended.values():
-            self.teacher.update(self.censored(episode))
+            for report in self._reports(episode):
+                self.teacher.update(self.censored(report))
             self.on_episode(episode)
         if ended:
             self._fill(list(ended))
         self.on_step()
         return Transition(*outcome[:3], next_observations=reached, learnable=repeats > 0)
+
+    def _count(self, steps: int) -> None:
+        self.trained_steps += steps
+
+    def _reports(self, episode: Episode) -> Iterable[Episode]:
+        """What the teacher is to hear now that this episode has ended."""
+        recorder = self.player.recorder
+        if not (recorder and self._appraise):
+            return (episode,)
+        if recorder.waiting_decisions < _DECISIONS_PER_APPRAISAL * self.player.batch.size:
+            return ()
+        return recorder.release(self._appraise).values()
 
     def censored(self, episode: Episode) -> Episode:
         """Success would give away the threshold to a teacher that may not know it."""
@@ -84,13 +112,4 @@ class Curriculum(Stateful):
         return episode
 
     def _fill(self, slots: list[int]) -> None:
-        self.player.start(slots, [self._next_task() for _ in slots])
-
-    def _next_task(self) -> Task:
-        task, space = self.teacher.sample(), self.teacher.space
-        if not isinstance(task, Task):
-            return space.task(task, self.rng)
-        if not space.contains(task):
-            name = type(self.teacher).__name__
-            raise InputError(f"{name}.sample() gave {task.params!r}, which is outside {space!r}")
-        return task
+        self.player.start(slots, [next_task(self.teacher, self.rng) for _ in slots])

@@ -1,0 +1,27 @@
+"""Where work that can be done again is kept between runs."""
+
+import os
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_root() -> Path:
+    """TEACHBENCH_CACHE or the user's cache folder, or a temporary one if that cannot be written."""
+    return _writable(
+        os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench")
+    )
+
+
+@cache
+def _writable(folder: str) -> Path:
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        print(f"teachbench: cannot write to {folder}; set TEACHBENCH_CACHE", file=sys.stderr)
+        return Path(tempfile.mkdtemp(prefix="teachbench-"))
+    return Path(folder)

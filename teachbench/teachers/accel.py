@@ -1,0 +1,69 @@
+"""ACCEL (Parker-Holder et al., 2022; arXiv 2203.01302)."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from teachbench.errors import require
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
+from teachbench.teachers.regret.needs import estimates_of
+from teachbench.teachers.regret.scores import l1_value_loss
+
+
+class Accel(RobustPlr):
+    """Robust PLR that starts from simple levels, and probes a mutant for every replayed one."""
+
+    uses = ("easy_start",)
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": {"capacity": 4000, "batch": 32, "parents": 4},
+        "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
+    }
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        replay_probability: float = 0.8,
+        start: Literal["simplest", "random"] = "simplest",
+        parents: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(space, seed, replay_probability=replay_probability, **settings)
+        require(
+            parents is None or 1 <= parents <= self.batch,
+            f"parents must be from 1 to batch ({self.batch}), not {parents}",
+        )
+        self.start, self.parents = start, parents
+        self.replayed: list[Episode] = []
+
+    @classmethod
+    def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        needs = super().requirements(settings)
+        return (*needs, "values") if settings.get("parents") and "values" not in needs else needs
+
+    def update(self, episode: Episode) -> None:
+        super().update(episode)
+        self.replayed.append(episode)
+        if len(self.replayed) == self.batch * self.replay.attempts:
+            parents, self.replayed = self._choose_parents(), []
+            turns = (parents[turn % len(parents)] for turn in range(self.batch))
+            self._probe([self.space.mutate(parent.task, self.rng) for parent in turns])
+
+    def _choose_parents(self) -> list[Episode]:
+        if self.parents is None:
+            return self.replayed[:: self.replay.attempts]
+        return sorted(self.replayed, key=_return_less_value_loss)[: self.parents]
+
+    def _new_level(self) -> Task:
+        if self.start == "simplest" and hasattr(self.space, "simplest"):
+            return self.space.simplest(self.rng)
+        if self.start == "simplest" and self.knowledge.easy_start is not None:
+            easy = self.space.task(self.knowledge.easy_start, self.rng)
+            return self.space.mutate(easy, self.rng)
+        return super()._new_level()
+
+
+def _return_less_value_loss(episode: Episode) -> float:
+    estimates = estimates_of(episode)
+    return float(estimates.rewards.sum()) - l1_value_loss(estimates)

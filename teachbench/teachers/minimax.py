@@ -1,0 +1,16 @@
+"""The minimax adversary: the baseline of Dennis et al. (2020)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from teachbench.teachers.regret.adversary import PAPER_DESIGNER, Adversary
+
+
+class Minimax(Adversary):
+    """A designer that is rewarded for levels on which the student does badly."""
+
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER_DESIGNER | {"entropy": 0.01}}
+
+    def _reward(self, *returns: Sequence[float]) -> float:
+        (student,) = returns
+        return -max(student)

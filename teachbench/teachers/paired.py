@@ -1,0 +1,40 @@
+"""PAIRED (Dennis et al., 2020)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.regret.adversary import PAPER_DESIGNER, RIVAL, Adversary
+from teachbench.teachers.regret.needs import services_of
+from teachbench.teachers.regret.scores import flexible_regret, regret
+
+
+class Paired(Adversary):
+    """A designer that is rewarded for levels on which a rival does better than the student."""
+
+    requires = ("rival",)
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": PAPER_DESIGNER,
+        "high-entropy": {"entropy": 0.01},
+    }
+    students = 2
+    paper_has_memory = True
+
+    def __init__(
+        self, space: TaskSpace, seed: int = 0, *, flexible: bool = False, **settings: Any
+    ) -> None:
+        super().__init__(space, seed, **settings)
+        self.flexible = flexible
+
+    def sample(self) -> Task:
+        services_of(self)
+        return super().sample()
+
+    def update(self, episode: Episode) -> None:
+        for played in services_of(self).train_rival(lambda: self._next_level(RIVAL)):
+            self._note(RIVAL, played)
+        super().update(episode)
+
+    def _reward(self, *returns: Sequence[float]) -> float:
+        student, rival = returns
+        return flexible_regret(student, rival) if self.flexible else regret(rival, student)

@@ -1,0 +1,112 @@
+"""Prioritized Level Replay (Jiang et al., 2021), and its robust form (arXiv 2110.02439)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from teachbench.errors import require
+from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
+from teachbench.teachers.base import Teacher
+from teachbench.teachers.box import require_at_least, require_positive, require_share
+from teachbench.teachers.regret.buffer import LevelBuffer
+from teachbench.teachers.regret.needs import services_of
+from teachbench.teachers.regret.replay import Replay
+from teachbench.teachers.regret.scores import NEEDS, Score
+
+PAPER = {"score": "maxmc", "capacity": 4000, "temperature": 0.1}
+PAPER_WALKER = {"score": "pvl", "capacity": 1000, "temperature": 0.1, "staleness": 0.5}
+_LARGEST_BUFFER = 1_000_000
+_LEARNABILITY_ATTEMPTS = 4
+_WARM_UP = 0.1
+"""The share of the budget after which replay begins, however empty the buffer."""
+
+
+class Plr(Teacher):
+    """Trains on new levels, and replays those that score highest or have waited longest."""
+
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER, "paper-walker": PAPER_WALKER}
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        score: Score = "pvl",
+        capacity: int = 512,
+        replay_probability: float = 0.5,
+        temperature: float = 0.3,
+        staleness: float = 0.3,
+        min_fill: float = 0.5,
+        attempts: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(space, seed, **settings)
+        if attempts is None:
+            attempts = _LEARNABILITY_ATTEMPTS if score == "learnability" else 1
+        require_at_least(2 if score == "learnability" else 1, attempts=attempts)
+        require(
+            1 <= capacity <= _LARGEST_BUFFER,
+            f"capacity must be from 1 to {_LARGEST_BUFFER}, not {capacity}",
+        )
+        require_positive(temperature=temperature)
+        require_share(replay_probability=replay_probability, staleness=staleness, min_fill=min_fill)
+        self.replay_probability = replay_probability
+        self.min_levels = max(1, min_fill * capacity)
+        buffer = LevelBuffer(capacity, temperature, staleness)
+        self.replay = Replay(buffer, score, attempts, draw_seed(self.rng))
+
+    @classmethod
+    def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        return (*cls.requires, *NEEDS[settings.get("score", "pvl")])
+
+    def sample(self) -> Task:
+        return self.replay.issue(self._choose)
+
+    def update(self, episode: Episode) -> None:
+        self.replay.note([episode])
+
+    def _choose(self) -> Task:
+        is_ready = len(self.replay.buffer) >= self.min_levels
+        if is_ready and self.rng.random() < self.replay_probability:
+            return self.replay.draw()
+        return self.space.sample(self.rng)
+
+
+class RobustPlr(Plr):
+    """PLR that scores new levels by probing, so that the student trains on replayed ones alone."""
+
+    requires: ClassVar[tuple[str, ...]] = ("probe",)
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": PAPER | {"batch": 32},
+        "paper-walker": PAPER_WALKER | {"batch": 16},
+    }
+
+    def __init__(
+        self, space: TaskSpace, seed: int = 0, *, batch: int = 64, **settings: Any
+    ) -> None:
+        super().__init__(space, seed, **settings)
+        require_at_least(1, batch=batch)
+        require_at_least(0.01, replay_probability=self.replay_probability)
+        self.batch = batch
+        self.owed = 0
+
+    def _choose(self) -> Task:
+        services, buffer = services_of(self), self.replay.buffer
+        while len(buffer) < self.min_levels and services.steps < _WARM_UP * services.budget:
+            self._scout()
+        # Each decision against replay is a new level. They are probed once there is a batch.
+        self.owed += int(self.rng.geometric(self.replay_probability)) - 1
+        while self.owed >= self.batch:
+            self.owed -= self.batch
+            self._scout()
+        return self.replay.draw()
+
+    def _scout(self) -> None:
+        self._probe([self._new_level() for _ in range(self.batch)])
+
+    def _new_level(self) -> Task:
+        return self.space.sample(self.rng)
+
+    def _probe(self, tasks: Sequence[Task]) -> list[Episode]:
+        episodes = services_of(self).probe(self.replay.visits(tasks))
+        self.replay.note_probes(episodes)
+        return episodes

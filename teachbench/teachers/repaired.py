@@ -1,0 +1,57 @@
+"""REPAIRED (Jiang et al., 2021; arXiv 2110.02439)."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+
+from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
+from teachbench.teachers.box import require_at_least
+from teachbench.teachers.plr import PAPER, RobustPlr
+from teachbench.teachers.regret.adversary import PAPER_DESIGNER, Designing
+from teachbench.teachers.regret.needs import services_of
+from teachbench.teachers.regret.scores import regret
+
+
+class Repaired(RobustPlr, Designing):
+    """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students."""
+
+    requires = ("probe", "rival")
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}
+    }
+
+    def __init__(
+        self, space: TaskSpace, seed: int = 0, *, replay_probability: float = 0.8, **settings: Any
+    ) -> None:
+        super().__init__(space, seed, replay_probability=replay_probability, **settings)
+        require_at_least(2, batch=self.batch)
+        self.rival_replay = deepcopy(self.replay)
+        self.rival_replay.rng = np.random.default_rng(draw_seed(self.rng))
+
+    def update(self, episode: Episode) -> None:
+        super().update(episode)
+        replay = self.rival_replay
+        replay.note(services_of(self).train_rival(lambda: replay.issue(replay.draw)))
+
+    def _scout(self) -> None:
+        levels = self.designer.propose(self.batch)
+        student = _returns(self._probe(levels))
+        episodes = services_of(self).probe_rival(self.rival_replay.visits(levels))
+        self.rival_replay.note_probes(episodes)
+        rival = _returns(episodes)
+        self._reward_designer(
+            {
+                number: regret(rival[level], student[level])
+                for number, level in enumerate(levels)
+                if level in rival and level in student
+            }
+        )
+
+
+def _returns(episodes: list[Episode]) -> dict[Task, list[float]]:
+    returns: dict[Task, list[float]] = {}
+    for episode in episodes:
+        returns.setdefault(episode.task, []).append(episode.total_reward)
+    return returns

@@ -1,0 +1,91 @@
+"""Sampling For Learnability (Rutherford et al., 2024; arXiv 2408.15099)."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from teachbench.tasks import Task, TaskSpace
+from teachbench.teachers.base import Teacher
+from teachbench.teachers.box import require_at_least, require_positive, require_share
+from teachbench.teachers.regret.needs import services_of, success_of
+from teachbench.teachers.regret.scores import learnability
+
+_LEVELS_PER_PROBE = 64
+
+
+class Sfl(Teacher):
+    """Now and then searches random levels for those that the student solves only sometimes."""
+
+    requires = ("probe", "success_threshold")
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": {
+            "period": 6_553_600,
+            "candidates": 25_000,
+            "search_steps": 50_000_000,
+            "attempts": 10,
+            "kept_share": 0.04,
+        }
+    }
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        period: int = 500_000,
+        candidates: int = 1024,
+        search_steps: int = 250_000,
+        attempts: int = 4,
+        kept_share: float = 0.1,
+        replay_probability: float = 0.5,
+    ) -> None:
+        super().__init__(space, seed)
+        require_at_least(1, period=period, candidates=candidates, search_steps=search_steps)
+        require_at_least(2, attempts=attempts)
+        require_share(kept_share=kept_share, replay_probability=replay_probability)
+        require_positive(kept_share=kept_share)
+        self.period, self.candidates, self.search_steps = period, candidates, search_steps
+        self.attempts, self.kept_share = attempts, kept_share
+        self.replay_probability = replay_probability
+        self.buffer: list[Task] = []
+        self.next_search = 0
+        self.news: dict[str, Any] | None = None
+
+    def sample(self) -> Task:
+        services = services_of(self)
+        if services.steps >= self.next_search:
+            self._search()
+            self.next_search = services.steps + self.period
+        if self.buffer and self.rng.random() < self.replay_probability:
+            return self.buffer[self.rng.integers(len(self.buffer))]
+        return self.space.sample(self.rng)
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news
+
+    def _search(self) -> None:
+        outcomes = self._try_candidates()
+        if not outcomes:
+            return
+        ranked = sorted(outcomes, key=lambda task: -learnability(outcomes[task]))
+        self.buffer = ranked[: max(1, round(self.kept_share * len(ranked)))]
+        self.news = {
+            "kind": "learnability",
+            "candidates": len(ranked),
+            "seeds": [task.seed for task in self.buffer],
+            "success_rates": [sum(outcomes[task]) / len(outcomes[task]) for task in self.buffer],
+        }
+
+    def _try_candidates(self) -> dict[Task, list[bool]]:
+        services = services_of(self)
+        end = services.steps + min(self.search_steps, max(1, services.budget // 10))
+        outcomes: dict[Task, list[bool]] = {}
+        for tried in range(0, self.candidates, _LEVELS_PER_PROBE):
+            count = min(_LEVELS_PER_PROBE, self.candidates - tried)
+            levels = [self.space.sample(self.rng) for _ in range(count)]
+            episodes = services.probe([task for task in levels for _ in range(self.attempts)])
+            for episode in episodes:
+                outcomes.setdefault(episode.task, []).append(success_of(episode))
+            if not episodes or services.steps >= end:
+                break
+        return outcomes
