@@ -5,6 +5,7 @@ import importlib
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -55,14 +56,31 @@ class Registry:
     kind: str
     entries: Mapping[str, str]
     aliases: Mapping[str, str] = field(default_factory=dict)
+    plugin_group: str | None = None
+    """The group of entry points through which installed packages add names."""
+
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """Every name with its `module:Name`. A package cannot replace a built-in one."""
+        from importlib.metadata import entry_points
+
+        points = entry_points(group=self.plugin_group) if self.plugin_group else ()
+        added = {each.name: each.value for each in points if not self._built_in(each.name)}
+        return {**self.entries, **added}
+
+    def _built_in(self, name: str) -> str | None:
+        try:
+            found = match_name(self.kind, name, [*self.entries, *self.aliases])
+        except InputError:
+            return None
+        return self.aliases.get(found, found)
 
     def canonical(self, name: str) -> str:
         """The registered spelling of a name. A reference with a colon stands for itself."""
         if ":" in name:
             return name
-        found = match_name(self.kind, name, [*self.entries, *self.aliases])
-        return self.aliases.get(found, found)
+        return self._built_in(name) or match_name(self.kind, name, self.references)
 
     def load(self, name: str) -> Any:
         name = self.canonical(name)
-        return import_object(self.entries.get(name, name))
+        return import_object(self.entries.get(name) or self.references.get(name, name))

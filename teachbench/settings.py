@@ -131,16 +131,21 @@ def resolve_settings(
 ) -> dict[str, Any]:
     """Every setting of `factory`, with later sources winning.
 
-    They are its own defaults, then `defaults`, then `given`. In each of the last two, a `preset`
-    comes before the rest.
+    They are its own defaults, then a `preset`, then `defaults`, then `given`. A preset in `given`
+    replaces one in `defaults`, and wins over the rest of them.
     """
-    chosen: dict[str, Any] = {}
     valid, presets = setting_names(factory), getattr(factory, "presets", {})
-    for source in (defaults or {}, given):
-        named = {match_name(f"{owner} setting", key, valid): value for key, value in source.items()}
-        if presets and "preset" in named:
-            chosen |= presets[match_name(f"{owner} preset", named.pop("preset"), presets)]
-        chosen |= named
+    weak, strong = (
+        {match_name(f"{owner} setting", key, valid): value for key, value in source.items()}
+        for source in (defaults or {}, given)
+    )
+    if presets and "preset" in strong:
+        weak.pop("preset", None)
+    chosen: dict[str, Any] = {}
+    for source in (weak, strong):
+        if presets and "preset" in source:
+            chosen |= presets[match_name(f"{owner} preset", source.pop("preset"), presets)]
+        chosen |= source
     resolved = {}
     for name, parameter in declared_settings(factory).items():
         if name not in _RESERVED:

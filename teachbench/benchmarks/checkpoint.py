@@ -100,7 +100,7 @@ def capture(whole: Stateful, teacher: Teacher) -> dict[str, Any]:
         own = teacher.get_state() if saves_itself else lasting_attributes(teacher)
     with setting_aside(aside):
         state = {} if whole is teacher and own is not None else whole.get_state()
-    pickled = _pickle((aside.kept, own, _global_generators()), teacher)
+    pickled = _pickle((aside.kept, own, global_generators()), teacher)
     return {"state": state, "pickle": np.frombuffer(pickled, np.uint8)}
 
 
@@ -116,7 +116,7 @@ def reinstate(whole: Stateful, teacher: Teacher, captured: dict[str, Any]) -> No
     if captured["state"]:
         with setting_aside(Aside(kept)):
             whole.set_state(captured["state"])
-    _set_global_generators(*generators)
+    set_global_generators(*generators)
 
 
 def _fixtures(teacher: Teacher) -> dict[str, Any]:
@@ -157,12 +157,12 @@ def seed_global_generators(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-def _global_generators() -> tuple[Any, ...]:
+def global_generators() -> tuple[Any, ...]:
     torch = sys.modules.get("torch")
     return random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002
 
 
-def _set_global_generators(python: Any, numpy: Any, torch: Any) -> None:
+def set_global_generators(python: Any, numpy: Any, torch: Any) -> None:
     random.setstate(python)
     np.random.set_state(numpy)  # noqa: NPY002
     if torch is not None:

@@ -38,8 +38,10 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
     spaces = {}
     for config in _distinct(configs, "engine"):
-        require(config.make_profile().test_tasks(), f"{config.profile} has no test tasks")
-        batch = _try_environment(config)
+        tasks, batch = config.make_profile().test_tasks(), _try_environment(config)
+        require(tasks, f"{config.profile} has no test tasks")
+        for task in tasks if "test_set" in config.sources else ():
+            batch.read_task(task, np.random.default_rng(0))
         key = config.profile, json.dumps(config.profile_settings)
         spaces[key] = batch.observation_space, batch.action_space
     tried = set()

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,9 @@ class RunConfig:
         fields = dict(vars(self))
         if "teacher_classroom" in self.sources:  # Its content counts, and its path does not.
             fields["teacher_settings"] = self.teacher_settings | {"classroom": None}
-        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:10]
+        if self.profile_settings.get("teachmyagent"):  # Every checkout has the same terrain.
+            fields["profile_settings"] = self.profile_settings | {"teachmyagent": True}
+        return _hash(fields)
 
     @property
     def name(self) -> str:
@@ -88,12 +90,31 @@ class RunConfig:
             for owner in OWNERS
         }
         if test_set := self.profile_settings.get("test_set"):
-            hashes["test_set"] = guests.hash_files(Path(test_set))
+            settings = json.dumps(self.profile_settings)
+            hashes["test_set"] = _hash_test_set(self.profile, settings, _stamp(Path(test_set)))
         if "classroom" in self.requirements() and self.teacher_settings["classroom"]:
             from teachbench.benchmarks import classroom
 
             hashes["teacher_classroom"] = classroom.digest(self.teacher_settings["classroom"])
         return {owner: digest for owner, digest in hashes.items() if digest}
+
+
+def _stamp(path: Path) -> tuple[Any, ...]:
+    """Changes when a file, or a file in a folder, does."""
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return tuple((file.absolute(), file.stat().st_mtime_ns, file.stat().st_size) for file in files)
+
+
+@lru_cache(maxsize=64)
+def _hash_test_set(profile: str, settings: str, stamp: tuple[Any, ...]) -> str:
+    """Of the tasks and not of the file, so that saving it in another style changes nothing."""
+    tasks = resolve_profile(profile, json.loads(settings))[1].test_tasks()
+    return _hash([(task.params, task.seed, task.tag) for task in tasks])
+
+
+def _hash(data: Any) -> str:
+    text = json.dumps(data, sort_keys=True, default=store.jsonable)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def canonical(owner: str, thing: Any) -> str:
@@ -149,6 +170,8 @@ def _resolve(
     if test_set is not None:
         resolved["test_set"] = guests.tidy_path(str(test_set))
         require(Path(resolved["test_set"]).exists(), f"there is no test set {str(test_set)!r}")
+    if owner == "profile" and resolved.get("teachmyagent"):
+        resolved["teachmyagent"] = str(Path(resolved["teachmyagent"]).expanduser().absolute())
     for key, value in list(resolved.items()):
         try:
             json.dumps(value)
@@ -170,7 +193,7 @@ def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], stu
     if student != profile.student:
         if student == "simulated":
             raise Refusal("the simulated student lives in the toy alone")
-        if profile.actions not in getattr(learner, "actions", ("continuous",)):
+        if profile.actions not in learner.actions:
             raise Refusal(f"{student} cannot take {profile.actions} actions")
     if profile.measure and {"probe", "rival"} & set(required):
         raise Refusal(f"{teacher} plays tasks without learning, which a simulated learner cannot")
@@ -245,10 +268,7 @@ def configure(
         teacher_settings = classroom.tidied(teacher_settings)
         if teacher_settings["classroom"] is None and teacher_settings["classroom_size"] is None:
             raise Refusal(f"{teacher} needs teacher.classroom, a results folder of alp-gmm runs")
-    # A preset that the user names stands whole, in place of the profile's own choices.
-    fitted = {} if "preset" in given["student"] else made.student_settings.get(student, {})
-    tiered = defaults.get(student, {})
-    fitted = tiered if "preset" in tiered else {**fitted, **tiered}
+    fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     config = RunConfig(
         profile=profile,
         profile_version=made.version,
@@ -265,6 +285,4 @@ def configure(
         count_scouting=count_scouting,
         smoke=smoke,
     )
-    if profile_settings.get("test_set"):
-        made.test_tasks()  # A file that is too large is refused before it is hashed.
     return replace(config, sources=config.present_sources())

@@ -1,15 +1,40 @@
 """Rough times, for a dry run and for weighing runs in the progress bar."""
 
 from teachbench.benchmarks.config import RunConfig
+from teachbench.students import student_class
 
-# CPU-seconds per environment step.
-_SLOW_ENGINES = {"box2d": 80e-6, "minigrid": 100e-6}
-_STUDENTS = {"simulated": 0.0, "ppo": 20e-6, "sb3-ppo": 60e-6, "sac": 200e-6, "sb3-sac": 400e-6}
+# CPU-seconds, as measured on one busy core.
+_START = 0.5
+_ENGINE_STEP = {"box2d": 80e-6, "minigrid": 100e-6}
+_STUDENT_STEP = {"simulated": 0.0, "ppo": 12e-6, "sb3-ppo": 20e-6, "sac": 150e-6, "sb3-sac": 300e-6}
+_PRESET_STEP = {
+    ("ppo", "paper"): 500e-6,
+    ("ppo", "maze-paper"): 250e-6,
+    ("sb3-ppo", "paper"): 900e-6,
+    ("sac", "paper"): 7e-3,
+    ("sb3-sac", "paper"): 8.5e-3,
+}
+_UNKNOWN_STEP = 100e-6
+_TEACHER_EPISODE = 150e-6
+
+
+def _student_step(config: RunConfig) -> float:
+    presets, settings = student_class(config.student).presets, config.student_settings
+    for (student, preset), cost in _PRESET_STEP.items():
+        if student == config.student and all(
+            settings[key] == presets[preset][key] for key in ("hidden", "batch_size")
+        ):
+            return cost
+    return _STUDENT_STEP.get(config.student, _UNKNOWN_STEP)
 
 
 def cpu_seconds(config: RunConfig) -> float:
-    environment = _SLOW_ENGINES.get(config.engine or "") or config.make_profile().step_cost
-    return 0.2 + config.steps * (environment + _STUDENTS.get(config.student, 100e-6))
+    """It knows the usual settings only, and may be out by a factor of two or three."""
+    profile = config.make_profile()
+    step = _ENGINE_STEP.get(config.engine or "", profile.step_cost) + _student_step(config)
+    if profile.measure and config.teacher != "random":  # Each step is an episode.
+        step += _TEACHER_EPISODE
+    return _START + config.steps * step
 
 
 def spell_duration(seconds: float) -> str:

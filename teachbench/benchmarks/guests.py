@@ -22,6 +22,7 @@ INLINE = "inline"
 
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_NOT_SOURCE = re.compile(r"^<(frozen|string)|\.(pyx|pxi|pxd)$|/(site|dist)-packages/")
 
 
 def inline_module() -> ModuleType:
@@ -64,14 +65,8 @@ def is_ours(thing: Any) -> bool:
     return thing.__module__.partition(".")[0] == "teachbench"
 
 
-def hash_files(*paths: Path) -> str:
-    """Line endings aside, so that a checkout on another system is the same source."""
-    digest = hashlib.sha256()
-    for path in paths:
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if file.is_file() and not file.name.startswith("."):
-                digest.update(file.name.encode() + file.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:10]
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:10]
 
 
 def source_hash(name: str, thing: Any) -> str | None:
@@ -79,12 +74,13 @@ def source_hash(name: str, thing: Any) -> str | None:
     if is_ours(thing):
         return None
     if name.startswith(f"{INLINE}:"):
-        return hashlib.sha256(repr(list(_essence(thing, set()))).encode()).hexdigest()[:10]
+        return _digest(repr(list(_essence(thing, set()))).encode())
     layers = [layer for layer in getattr(thing, "__mro__", [thing]) if not is_ours(layer)]
     files = [getattr(sys.modules.get(layer.__module__), "__file__", None) for layer in layers]
     own, *inherited = files
     kept = [own, *(file for file in inherited if file and not file.startswith(_LIBRARIES))]
-    return hash_files(*(Path(file) for file in dict.fromkeys(kept) if file))
+    source = b"".join(Path(file).read_bytes() for file in dict.fromkeys(kept) if file)
+    return _digest(source.replace(b"\r\n", b"\n"))
 
 
 def _essence(thing: Any, seen: set[int]) -> Iterator[Any]:
@@ -150,7 +146,7 @@ def users_line(error: BaseException) -> str | None:
         return f"{tidy_path(error.filename)}, line {error.lineno}"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = frame.filename
-        if not file.startswith((_PACKAGE, *_LIBRARIES, "<frozen")) and not file.endswith(".pyx"):
+        if not (file.startswith((_PACKAGE, *_LIBRARIES)) or _NOT_SOURCE.search(file)):
             return f"{tidy_path(file) if file[0] != '<' else file}, line {frame.lineno}"
     return None
 

@@ -143,7 +143,7 @@ def _arenas(sweep: Sweep, profiles: list[str], axes: _Axes) -> Iterator[_Arena]:
                 settings = {**defaults, **variant, **point}
                 pooled = settings.pop("student", None)
                 made = resolve_profile(profile, settings)[1]
-                students = chosen or ([pooled] if pooled else tier.students)
+                students = [pooled] if pooled else chosen or tier.students
                 for student in [canonical("student", made.student)] if made.student else students:
                     yield _Arena(profile, settings, made.engines, student, tier)
 
@@ -159,14 +159,16 @@ def make_plan(sweep: Sweep) -> Plan:
     profiles = _names(
         "profile", suite.profiles if suite and sweep.profiles is None else sweep.profiles
     )
-    teachers = (suite and suite.teachers) or list(TEACHERS.entries)
+    tier = match_name("tier", sweep.tier, TIERS)
+    teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else list(TEACHERS.entries)
     teachers = _names("teacher", teachers if sweep.teachers is None else sweep.teachers)
     axes = _Axes(sweep)
     axes.bind("profile", profiles)
     axes.bind("teacher", teachers)
     arenas = list(_arenas(sweep, profiles, axes))
     axes.bind("student", (arena.student for arena in arenas))
-    engines = [engine for arena in arenas for engine in arena.engines] or ["lanes", "box2d"]
+    engines = [engine for arena in arenas for engine in arena.engines]
+    require(engines or sweep.engine is None, f"{profiles[0]} has no choice of engine")
     engine = None if sweep.engine is None else match_name("engine", sweep.engine, engines)
     steps = convert(sweep.steps, int | None, "steps")
     evaluations = convert(sweep.evaluations, int | None, "evaluations")
@@ -174,7 +176,7 @@ def make_plan(sweep: Sweep) -> Plan:
     shared = partial(
         configure,
         count_scouting=match_name("kind of steps", sweep.equal, ("total", "trained")) == "total",
-        smoke=match_name("tier", sweep.tier, TIERS) == "smoke",
+        smoke=tier == "smoke",
     )
 
     points = cache(lambda owner, name: list(axes.points(owner, name)))

@@ -1,7 +1,7 @@
 """Suites: lists of profiles and teachers, at three tiers of cost."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from teachbench.errors import InputError, match_name
@@ -17,6 +17,7 @@ class Tier:
     steps: int | None = None
     evaluations: int | None = None
     engine: str | None = None
+    teachers: tuple[str, ...] | None = None
     students: tuple[str, ...] = ("ppo",)
     knowledge: tuple[str | None, ...] = (None,)
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -30,12 +31,61 @@ class Suite:
     version: int
     summary: str
     profiles: tuple[str, ...]
-    teachers: tuple[str, ...] | None = None
-    """None stands for every built-in teacher."""
+    teachers: tuple[str, ...]
     tiers: Mapping[str, Tier]
 
 
-_SMOKE = Tier(seeds=1, steps=6000, evaluations=2)
+_TEACHMYAGENT = (
+    *("random", "alp-gmm", "covar-gmm", "riac"),
+    *("adr", "spdl", "goal-gan", "setter-solver"),
+)
+_REGRET = ("plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr")
+_TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET)
+
+# Small enough that students learn and teachers adapt a few times within the token budget.
+_OFF_POLICY = {"n_envs": 16, "hidden": (32,), "learning_starts": 800, "gradient_steps": 1}
+_DESIGNER = {"batch": 4, "level_steps": 64}
+_BUFFER = {"capacity": 16, "batch": 4}
+_SMALL: dict[str, Mapping[str, Any]] = {
+    "ppo": {"n_envs": 16, "rollout_length": 16, "epochs": 1},
+    "sb3-ppo": {"n_envs": 16, "n_steps": 16, "batch_size": 256, "n_epochs": 1},
+    "sac": _OFF_POLICY,
+    "sb3-sac": _OFF_POLICY,
+    "alp-gmm": {"fit_period": 20, "max_components": 3},
+    "covar-gmm": {"fit_period": 20, "max_components": 3},
+    "riac": {"capacity": 20},
+    "adr": {"queue_length": 2},
+    "goal-gan": {"tasks_per_update": 10, "iterations": 10, "pretrain": False},
+    "setter-solver": {"period": 20},
+    "oracle": {"block": 10},
+    "currot": {"particles": 50, "period": 20},
+    "plr": {"capacity": 16},
+    "robust-plr": _BUFFER,
+    "accel": _BUFFER,
+    "sfl": {"candidates": 8, "attempts": 2},
+    "minimax": _DESIGNER,
+    "paired": _DESIGNER,
+    "repaired": _BUFFER,
+    "clutr": _DESIGNER | {"vae_iterations": 10},
+}
+_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
+
+
+def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
+    return {part: {"preset": name} for part in parts}
+
+
+_TEACHMYAGENT_PAPER = Tier(
+    seeds=16,
+    steps=20_000_000,
+    evaluations=40,
+    engine="box2d",
+    teachers=_TEACHMYAGENT,
+    students=("sac",),
+    knowledge=("no", "low", "high"),
+    settings=_preset("paper", "ppo", "sac", "sb3-ppo", "sb3-sac")
+    | {"diverse": {"pool_students": True}},
+)
 
 
 def _meta_tier(
@@ -61,10 +111,58 @@ SUITES = {
         version=1,
         summary="a simulated learner, for trying a teacher in seconds",
         profiles=("toy",),
+        teachers=_TEACHERS,
         tiers={
-            "smoke": Tier(seeds=1, steps=1000, evaluations=2),
+            "smoke": replace(_SMOKE, steps=300),
             "laptop": Tier(),
-            "paper": Tier(seeds=16),
+            "paper": Tier(
+                seeds=16,
+                evaluations=20,
+                teachers=_TEACHMYAGENT[:4],
+                settings=_preset("teachdeeprl", "alp-gmm", "covar-gmm", "riac"),
+            ),
+        },
+    ),
+    "stumps": Suite(
+        version=1,
+        summary="TeachMyAgent's challenges on Stump Tracks, and Hexagon Tracks",
+        profiles=(
+            *("baseline", "mostly-unfeasible", "mostly-trivial"),
+            *("forgetting", "rugged", "diverse", "hexagon"),
+        ),
+        teachers=_TEACHERS,
+        tiers={
+            "smoke": replace(_SMOKE, students=("ppo", "sac", "sb3-ppo", "sb3-sac")),
+            "laptop": Tier(),
+            "paper": _TEACHMYAGENT_PAPER,
+        },
+    ),
+    "parkour": Suite(
+        version=1,
+        summary="TeachMyAgent's Parkour, with a walker, a fish and a climber",
+        profiles=("parkour-walker", "parkour-fish", "parkour-climber"),
+        teachers=_TEACHERS,
+        tiers={
+            "smoke": _SMOKE,
+            "laptop": Tier(),
+            "paper": replace(_TEACHMYAGENT_PAPER, knowledge=("low",)),
+        },
+    ),
+    "maze": Suite(
+        version=1,
+        summary="random mazes, tested on held-out ones",
+        profiles=("maze",),
+        teachers=_TEACHERS,
+        tiers={
+            "smoke": replace(_SMOKE, steps=10_000, students=("ppo", "sb3-ppo")),
+            "laptop": Tier(),
+            "paper": Tier(
+                seeds=10,
+                steps=250_000_000,
+                evaluations=40,
+                teachers=("random", *_REGRET),
+                settings=_preset("maze-paper", "ppo") | _preset("paper", *_REGRET),
+            ),
         },
     ),
     "meta": Suite(

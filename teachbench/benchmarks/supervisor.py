@@ -71,6 +71,7 @@ class Supervisor:
         for number in STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: self._stop())
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the caller.
         self.configs, self.root, self.options, inline = pickle.loads(caller.recv_bytes())
         vars(guests.inline_module()).update(inline)
         self.queue = deque(range(len(self.configs)))

@@ -8,15 +8,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.util import find_spec
 from multiprocessing import Pipe
 from pathlib import Path
 from pickle import PicklingError
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import cloudpickle
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from teachbench.benchmarks import guests, store
 from teachbench.benchmarks.checks import check_parts
@@ -125,10 +125,9 @@ def carry_out(plan: Plan, root: Path, options: Options) -> Failures:
     todo = prepare(plan := seated(plan, root), root)
     if not todo:
         return {}
-    job = cloudpickle.dumps((todo, root, options, guests.inline_objects(todo)))
     progress = _Progress(todo, len(plan.runs), root)
-    with progress.bar, _supervisor(job) as messages:
-        for message in messages:
+    with progress.bar, Supervision(todo, root, options) as supervision:
+        for message in supervision.messages():
             progress.hear(*message)
     if progress.ended < len(todo):
         raise KeyboardInterrupt
@@ -138,18 +137,19 @@ def carry_out(plan: Plan, root: Path, options: Options) -> Failures:
 class _Progress:
     def __init__(self, todo: list[RunConfig], total: int, root: Path) -> None:
         self.todo, self.total, self.root = todo, total, root
-        self.weights = across_seeds(cpu_seconds, todo)
-        self.shares = [0.0] * len(todo)
+        self.weights = [round(1000 * each) for each in across_seeds(cpu_seconds, todo)]
+        self.counted = [0] * len(todo)
         self.ended = 0
         self.failures: Failures = {}
-        is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        in_notebook = "ipykernel" in sys.modules
         self.bar = tqdm(
             desc=self._label(),
-            total=sum(self.weights) * (1 + 1e-9),  # Rounding must not carry it past its end.
+            total=sum(self.weights),
             bar_format=_BAR,
+            file=sys.stdout if in_notebook else sys.stderr,  # Jupyter paints stderr red.
             smoothing=0,
             miniters=0,
-            mininterval=0.25 if is_live else 30,
+            mininterval=0.25 if in_notebook or sys.stderr.isatty() else 30,
         )
 
     def _label(self) -> str:
@@ -167,47 +167,52 @@ class _Progress:
             self.bar.set_description_str(self._label(), refresh=False)
         else:
             share = min(0.99, news / config.steps)
-        self.bar.update(self.weights[index] * (share - self.shares[index]))
-        self.shares[index] = share
+        count = round(self.weights[index] * share)
+        self.bar.update(count - self.counted[index])
+        self.counted[index] = count
 
 
-@contextmanager
-def _supervisor(job: bytes) -> Iterator[Iterator[Any]]:
-    """Yields what the supervisor says. On leaving, it and all its workers have ended."""
-    ours, theirs = Pipe()
-    environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
-    environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)
-    command = [sys.executable, "-P", "-m", "teachbench.benchmarks.supervisor", str(theirs.fileno())]
+class Supervision:
+    """A supervisor at work on some runs. Once stopped, it and all its workers have ended.
 
-    def messages() -> Iterator[Any]:
+    As a context, it makes SIGTERM a KeyboardInterrupt, and stops on leaving.
+    """
+
+    def __init__(self, configs: list[RunConfig], root: Path, options: Options) -> None:
+        self.job = cloudpickle.dumps((configs, root, options, guests.inline_objects(configs)))
+        self.line, theirs = Pipe()
+        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
+        environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-Pm", "teachbench.benchmarks.supervisor", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                env=environment,
+                pass_fds=[theirs.fileno()],
+            )
+
+    def messages(self) -> Iterator[Any]:
         with suppress(EOFError, ConnectionError):
-            ours.send_bytes(job)
+            self.line.send_bytes(self.job)
             while True:
-                yield ours.recv()
+                yield self.line.recv()
+        if (status := self.process.wait()) not in (0, -signal.SIGINT, -signal.SIGTERM):
+            raise ChildProcessError(f"the sweep's supervisor died with status {status}")
 
-    with theirs:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, env=environment, pass_fds=[theirs.fileno()]
-        )
-    with _terminate_as_interrupt():
-        try:
-            yield messages()
-        finally:
-            ours.close()
-            while process.poll() is None:
-                with suppress(KeyboardInterrupt):  # It stops within seconds in any case.
-                    process.wait()
-    if process.returncode not in (0, -signal.SIGINT, -signal.SIGTERM):
-        raise ChildProcessError(f"the sweep's supervisor died with status {process.returncode}")
+    def stop(self) -> None:
+        self.line.close()
+        self.process.terminate()
+        while self.process.poll() is None:
+            with suppress(KeyboardInterrupt):  # It stops within seconds in any case.
+                self.process.wait()
 
+    def __enter__(self) -> Self:
+        self.usual_handler = None
+        if threading.current_thread() is threading.main_thread():
+            self.usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        return self
 
-@contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, usual)
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        if self.usual_handler is not None:
+            signal.signal(signal.SIGTERM, self.usual_handler)

@@ -28,7 +28,7 @@ def show(parsed: Namespace) -> None:
         return
     for owner, registry in _REGISTRIES.items():
         print(f"{owner.capitalize()}s")
-        print_table([(name, _summary(factory(owner, name))) for name in registry.entries], "  ")
+        print_table([(name, _summary(factory(owner, name))) for name in registry.references], "  ")
         print()
     print("Suites")
     rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]
@@ -41,7 +41,7 @@ def show(parsed: Namespace) -> None:
 def _show_matrix() -> None:
     rows = [["", *_ENVIRONMENTS, "knowledge"]]
     reasons: list[str] = []
-    for teacher in TEACHERS.entries:
+    for teacher in TEACHERS.references:
         cells, level = [], "-"
         for profile in _ENVIRONMENTS.values():
             try:
@@ -66,7 +66,7 @@ def _owner(name: str) -> str:
     owners = {
         each: owner
         for owner, registry in _REGISTRIES.items()
-        for each in (*registry.entries, *registry.aliases)
+        for each in (*registry.references, *registry.aliases)
     }
     return owners[match_name("teacher, student or profile", name, owners)]
 

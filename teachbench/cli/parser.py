@@ -116,6 +116,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--task", help="height=1,spacing=3, or 1,3, or a file that holds a maze")
     add("--test-task", metavar="N", help="a task of the test set, counting from 0")
     add("--seed", default="0", metavar="N", help="fixes what is random in the task and policy")
+    add("--trust", action="store_true", help="run the profile's or student's code that RUN names")
     add("--out", metavar="FILE", help="a .gif or .mp4 (default: RUN/replay.gif)")
 
     check = command("check", "tools:check", "put a teacher through the conformance checks")

@@ -45,6 +45,7 @@ def replay(parsed: Namespace) -> None:
         task=parsed.task,
         test_task=convert(parsed.test_task, int | None, "test-task"),
         seed=convert(parsed.seed, int, "seed"),
+        trust=parsed.trust,
     )
     print(f"return {episode.total_reward:.4g} in {counted(episode.length, 'step')}: {path}")
 

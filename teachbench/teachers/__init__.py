@@ -36,6 +36,7 @@ TEACHERS = Registry(
         "in": "teachbench.teachers.again:In",
     },
     aliases={"self-paced": "spdl"},
+    plugin_group="teachbench.teachers",
 )
 
 

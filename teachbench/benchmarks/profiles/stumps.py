@@ -1,44 +1,112 @@
-"""TeachMyAgent's challenges on Stump Tracks."""
+"""TeachMyAgent's challenges on Stump Tracks, and Hexagon Tracks."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import product
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.profiles.shuffle import Shuffle
 from teachbench.environments.walker.bodies import DEFAULT_BODY, BodyName
+from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Task
 
+Range = tuple[float, float] | None
+DiverseBody = Literal["small_bipedal", "spider"]
 
-def _test_grid() -> list[Task]:
-    points = product(np.linspace(0, 3, 10), np.linspace(0, 6, 10))
-    names = ("height", "spacing")
-    return [Task(np.array(point), seed, names=names) for seed, point in enumerate(points)]
+_TEST_TASKS = 100
+_TEST_SEED = 0
+_LARGEST = 1000
 
 
-def _stump_tracks(heights: tuple[float, float], body: str) -> Profile:
+def _test_draws(space: BoxSpace) -> np.ndarray:
+    draws = np.random.default_rng(_TEST_SEED).random((_TEST_TASKS, space.dims))
+    return space.low + space.widths * draws
+
+
+def _as_tasks(space: BoxSpace, points: np.ndarray) -> list[Task]:
+    return [Task(point, seed, names=space.names) for seed, point in enumerate(points)]
+
+
+def _test_grid(space: BoxSpace) -> list[Task]:
+    """The published grid whatever the training space, with any further parameters drawn."""
+    points = _test_draws(space)
+    points[:, :2] = list(product(np.linspace(0, 3, 10), np.linspace(0, 6, 10)))
+    return _as_tasks(space, points)
+
+
+def _walker(environment: str, body: str, **fields: Any) -> Profile:
     return Profile(
-        environment="teachbench.environments.walker.stump_tracks:StumpTracks",
+        environment=f"teachbench.environments.walker.stump_tracks:{environment}",
         options={"body": body},
         engines=("lanes", "box2d"),
-        space=BoxSpace({"height": heights, "spacing": (0, 6)}),
-        test_tasks=_test_grid,
         steps=6_000_000,
         return_range=(-150, 350),
         success_threshold=230,
-        easy_start=(0, 6),
+        **fields,
     )
 
 
-def baseline(body: BodyName = DEFAULT_BODY) -> Profile:
-    """Stumps of the tested heights."""
-    return _stump_tracks((0, 3), body)
+def _challenge(
+    summary: str, heights: tuple[float, float], shuffled: bool = False, **fields: Any
+) -> Callable[..., Profile]:
+    def profile(
+        body: BodyName = DEFAULT_BODY,
+        width: Range = None,
+        rotation: Range = None,
+        roughness: Range = None,
+        sequence: Range = None,
+    ) -> Profile:
+        given = {"width": width, "rotation": rotation, "roughness": roughness}
+        for block, measure in product(range(5), ("height", "width")):
+            given[f"{measure}{block}"] = sequence
+        further = {name: bounds for name, bounds in given.items() if bounds}
+        space = BoxSpace({"height": heights, "spacing": (0, 6), **further})
+        is_sane = (space.low[2:] >= 0).all() and (space.high <= _LARGEST).all()
+        require(is_sane, f"width, rotation, roughness and sequence lie from 0 to {_LARGEST}")
+        return _walker(
+            "StumpTracks",
+            body,
+            space=space,
+            test_tasks=partial(_test_grid, space),
+            easy_start=(0, 6, *space.low[2:].tolist()),
+            disguise=partial(Shuffle, space) if shuffled else None,
+            **fields,
+        )
+
+    profile.__doc__ = summary
+    return profile
 
 
-def mostly_unfeasible(body: BodyName = DEFAULT_BODY) -> Profile:
-    """Two thirds of the space is higher than any tested stump."""
-    return _stump_tracks((0, 9), body)
+baseline = _challenge("Stumps of the tested heights.", (0, 3))
+mostly_unfeasible = _challenge("Two thirds of the space is higher than any tested stump.", (0, 9))
+mostly_trivial = _challenge("Half of the space is flat ground.", (-3, 3))
+rugged = _challenge("The space is cut into tiles and shuffled.", (0, 3), shuffled=True)
+forgetting = _challenge(
+    "The student is reset at 35% and 70% of the run, and the teacher is not told.",
+    (0, 3),
+    forget_at=(0.35, 0.7),
+    evaluations=20,  # So that each reset comes just after one.
+)
 
 
-def mostly_trivial(body: BodyName = DEFAULT_BODY) -> Profile:
-    """Half of the space is flat ground."""
-    return _stump_tracks((-3, 3), body)
+def diverse(body: DiverseBody = "small_bipedal", pool_students: bool = False) -> Profile:
+    """The short walker and the spider, pooled; with pool_students, under both SAC and PPO."""
+    students = [{"student": "sac"}, {"student": "ppo"}] if pool_students else [{}]
+    variants = ({"body": each} | student for each in get_args(DiverseBody) for student in students)
+    return replace(baseline(body), variants=tuple(variants))
+
+
+def hexagon(body: BodyName = "old_big_quadru") -> Profile:
+    """Obstacles whose six corners move: 12 parameters, of which two do nothing."""
+    space = BoxSpace({f"d{axis}{corner}": (0, 4) for corner in range(6) for axis in "xy"})
+    return _walker(
+        "HexagonTracks",
+        body,
+        space=space,
+        test_tasks=lambda: _as_tasks(space, _test_draws(space)),
+        easy_start=(0,) * space.dims,
+    )
