@@ -23,7 +23,7 @@ class Student(Stateful, ABC):
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     """The kinds of action space that it can learn in."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
-    transient = ("observation_space", "action_space")
+    transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")
 
     n_envs = 1
     """How many slots it trains on."""
