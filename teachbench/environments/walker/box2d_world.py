@@ -96,13 +96,17 @@ class World:
             for kind in set(terrain.kinds.tolist())
             for shape in (edge, polygon)
         }
-        shapes = (terrain.vertices.tolist(), terrain.counts.tolist(), terrain.kinds.tolist())
-        for vertices, count, kind in zip(*shapes, strict=True):
+        # The public methods wrap these two in checks that double the cost of a reset.
+        add_body = self.world._b2World__CreateBody
+        add_fixture = Box2D.b2Body._b2Body__CreateFixture
+        ends = zip(*terrain.vertices[:, :2].reshape(-1, 4).T.tolist(), strict=True)
+        rows = zip(ends, terrain.counts.tolist(), terrain.kinds.tolist(), strict=True)
+        for index, ((x1, y1, x2, y2), count, kind) in enumerate(rows):
             if count == 2:
-                edge.vertex1, edge.vertex2 = vertices[:2]
+                edge.vertex1, edge.vertex2 = (x1, y1), (x2, y2)
             else:
-                polygon.vertices = vertices[:count]
-            self.world.CreateBody(placement).CreateFixture(definitions[kind, count == 2])
+                polygon.vertices = terrain.vertices[index, :count].tolist()
+            add_fixture(add_body(placement), definitions[kind, count == 2])
 
     def _add_part(self, index: int, part: Part) -> Any:
         if part.radius:

@@ -30,7 +30,7 @@ from teachbench.errors import match_name, require
 
 _BREATH = 600  # Steps that a body can spend in the wrong medium.
 _SPAWN_HEIGHTS = {"old_classic_bipedal": 75, "old_big_quadru": 94}
-_SPLASH_ZONE = 12.0  # No part gets this far from the head's height within two steps.
+_SPLASH_ZONE = 7.0  # The longest body, and the farthest that it can move in a step.
 
 
 def parkour_body(name: str) -> Body:
