@@ -85,7 +85,7 @@ def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
     return _names(parts, lambda part: part["teacher"])
 
 
-def _challenge(run: StoredRun) -> dict[str, Any]:
+def challenge_settings(run: StoredRun) -> dict[str, Any]:
     return {
         key: value
         for key, value in run.settings.items()
@@ -98,7 +98,7 @@ def _apart_from_student(part: Settings) -> dict[str, Any]:
 
 
 def challenge_labels(runs: Sequence[StoredRun]) -> list[str]:
-    parts = {run: _challenge(run) for run in runs}
+    parts = {run: challenge_settings(run) for run in runs}
     # Pooled students each bring their own settings. Those that vary for one student still count.
     for group in grouped(
         (run for run in runs if "student" in run.pooled_over),

@@ -78,6 +78,8 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
     tasks = next((tasks for tasks in map(_final_tasks, runs) if tasks is not None), None)
     bands = "Mean over seeds. A band is a 95% interval, and needs two seeds or more."
     yield _figure("Learning curves", bands, figures.plot_curves, results)
+    if "profile" in runs[0].pooled_over:  # Each profile has its own tasks, in its own section.
+        return
     smoke = runs[0].settings.get("smoke")
     if not smoke and any(run.result["trained_steps"] < run.result["steps"] for run in runs):
         caption = "The same curves without the steps that teachers spent scouting."
@@ -99,7 +101,7 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
             title = f"{title} of training levels"
             yield _figure(title, bands, figures.plot_level_measure, results, measure=measure)
         return
-    caption = "A band for each task parameter, over all seeds. Grey: no episode ended then."
+    caption = "A band per parameter, low values at its foot, over all seeds. Grey: no episodes."
     yield _figure("Where the student was sent", caption, figures.plot_curriculum, results)
     if animated and not smoke:
         caption = "Training tasks over the first two parameters, a tenth of the run at a time."
@@ -226,11 +228,12 @@ def _contents(folder: Path) -> dict[str, Any]:
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": results.leaderboard().to_dict("records"),
         "ranked": ranked,
+        "smoke_left_out": ranked < len(challenges),
         "overview": overview,
         "radars": radars,
         "sections": [
             _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
-            for index, name in enumerate(challenges)
+            for index, name in enumerate(results.challenges)
         ],
         "versions": {key: [pair[1] for pair in pairs] for key, pairs in versions.items()},
     }

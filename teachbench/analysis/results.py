@@ -14,6 +14,7 @@ import pandas as pd
 
 from teachbench.analysis import export, labels, tables
 from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
 from teachbench.analysis.samples import Sample, make_samples
 from teachbench.benchmarks.profiles import PROFILES
@@ -133,10 +134,21 @@ class Results:
         colours = teacher_colours(run.settings["teacher"] for run in self._label)
         return {name: make_samples(runs, self._label, colours) for name, runs in groups.items()}
 
+    @cached_property
+    def _overall(self) -> "Results":
+        """Runs that count a second time, in a challenge that pools several profiles."""
+        overall = self._subset([])
+        overall._label, overall._challenge = dict(self._label), {}
+        for name, run in pooled_parkour(self._runs, self._label, self._challenge):
+            twin = replace(run, pooled_over=(*run.pooled_over, "profile"))
+            overall._runs.append(twin)
+            overall._label[twin], overall._challenge[twin] = self._label[run], name
+        return overall
+
     @property
     def challenges(self) -> list[str]:
         """The settings in which teachers can be compared: all but teacher and seed is equal."""
-        return list(self._samples)
+        return [*self._samples, *self._overall._samples]
 
     def summary(self, against: str = "random") -> pd.DataFrame:
         """Statistics over seeds, with a row for each teacher on each challenge."""
@@ -147,7 +159,7 @@ class Results:
             for group in self._samples.values():
                 found = [sample.label for sample in group if sample.teacher == against]
                 require(len(found) < 2, f"{against} is ambiguous: name {' or '.join(found)}")
-        return tables.summary(self._samples, against)
+        return tables.summary(self._samples | self._overall._samples, against)
 
     def leaderboard(self) -> pd.DataFrame:
         """A row for each teacher, the best first, with its mean score on each challenge."""
@@ -165,6 +177,8 @@ class Results:
 
         `knowledge` selects the runs that stand at that level, so Random is kept at each.
         """
+        if str(conditions.get("challenge")) in self._overall._samples:
+            return self._overall.filter(**conditions)
         values = {run: self._values(run) for run in self._runs}
         kept = self._runs
         for key, wanted in conditions.items():
@@ -184,7 +198,11 @@ class Results:
     def merge(self, *others: "Results") -> "Results":
         """These runs and the others' together, labelled afresh."""
         require(all(isinstance(other, Results) for other in others), "merge takes loaded results")
-        return Results(run for results in (self, *others) for run in results._runs)
+        return Results(
+            replace(run, pooled_over=tuple(key for key in run.pooled_over if key != "profile"))
+            for results in (self, *others)
+            for run in results._runs
+        )
 
     def _run(self, name: str | None) -> StoredRun:
         runs = {run.name: run for run in self._runs}

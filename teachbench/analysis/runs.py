@@ -59,6 +59,8 @@ def _flatten(config: dict[str, Any]) -> dict[str, Any]:
     for source in config.get("sources", {}):
         owner, _, setting = source.partition("_")
         flat.pop(f"{owner}.{setting}", None)
+    if "profile.teachmyagent" in flat:  # A path too, to the original's terrain.
+        flat["profile.terrain"] = "teachmyagent" if flat.pop("profile.teachmyagent") else "own"
     for key in ("profile", "teacher", "student", "knowledge"):
         flat[key] = str(config[key])
     return flat | {"seed": int(config["seed"]), "budget": int(config["steps"])}

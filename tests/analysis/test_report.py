@@ -102,6 +102,14 @@ def test_a_damaged_table_costs_only_its_figures(tmp_path, table, keep):
     assert "Learning curves" in page.pictures
 
 
+def test_parkour_gets_an_overall_section(tmp_path):
+    for body in ("walker", "fish", "climber"):
+        write_run(tmp_path, profile=f"parkour-{body}", dims=1)
+    page = Page(tmp_path)
+    assert "parkour overall · ppo" in page.text and "Smoke" not in page.text
+    assert "its mean over profile=parkour-climber, profile=parkour-fish" in page.text
+
+
 def test_nothing_is_written_without_runs(tmp_path):
     with pytest.raises(InputError, match="no runs"):
         write_report(tmp_path)

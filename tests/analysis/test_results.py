@@ -129,6 +129,25 @@ def test_a_pooled_seed_counts_once_and_only_when_whole(tmp_path):
     assert rows(tb.load(tmp_path).filter(body="short")).loc["riac", "mean"] == 40
 
 
+def test_parkour_has_an_overall_score_for_each_terrain(tmp_path):
+    for body, score in (("walker", 30), ("fish", 60), ("climber", 0)):
+        for path, scores in ((None, [score, score + 6]), ("/somewhere", [90])):
+            options = {"profile": f"parkour-{body}", "profile_settings": {"teachmyagent": path}}
+            write_seeds(tmp_path, "riac", scores, tables=False, **options)
+    write_run(tmp_path, "adr", tables=False, **options)
+    results = tb.load(tmp_path)
+    assert set(results.scores["terrain"]) == {"own", "teachmyagent"}
+    overall = results.summary().query("challenge.str.contains('overall')")
+    assert overall[["challenge", "label", "seeds", "mean"]].to_numpy().tolist() == [
+        ["parkour overall · ppo (terrain=own)", "riac", 2, 33],
+        ["parkour overall · ppo (terrain=teachmyagent)", "riac", 1, 90],
+    ]
+    own = results.filter(challenge=results.challenges[-2])
+    assert list(own.summary()["mean"]) == [33]
+    assert own.merge(results).challenges == results.challenges
+    assert results.leaderboard()["challenges"].max() == 6
+
+
 def test_unfinished_runs_are_neither_counted_nor_hidden(pair):
     for seed, state in enumerate(("failed", "interrupted", "waiting"), 3):
         write_run(pair, "random", seed, state=state)

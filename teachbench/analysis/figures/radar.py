@@ -116,7 +116,9 @@ def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | Non
         if sample.teacher != "random"
     }
     summary = results.summary()
-    summary = summary[summary["label"].isin(list(teachers))]
+    summary = summary[
+        summary["label"].isin(list(teachers)) & summary["challenge"].isin(list(challenges))
+    ]
     axes = list(summary.dropna(subset="ratio")["challenge"].unique())
     if len(axes) < 3:
         raise NothingToDraw(

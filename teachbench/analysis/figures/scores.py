@@ -33,8 +33,9 @@ _MASTERED = "seeds that mastered the task"
 
 def _mastery(samples: Sequence[Sample]) -> tuple[pd.DataFrame, np.ndarray]:
     """The test tasks, and for each sample the percentage of seeds that mastered each of them."""
-    finals = [run.final_evaluation for sample in samples for run in sample.counted]
-    if len({len(final) for final in finals}) > 1:
+    runs = [run for sample in samples for run in sample.counted]
+    finals = [run.final_evaluation for run in runs]
+    if len({(run.settings["profile"], len(run.final_evaluation)) for run in runs}) > 1:
         raise NothingToDraw("these runs have different test sets")
     shares = np.full((len(samples), len(finals[0])), np.nan)
     for row, sample in zip(shares, samples, strict=True):
