@@ -1,4 +1,5 @@
 import hashlib
+import inspect
 from collections import Counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from teachbench.benchmarks.profiles.maze import maze
 from teachbench.environments.maze import cvar, levels
 from teachbench.environments.maze.families import FAMILIES, held_out
 from teachbench.environments.maze.spaces import MazeSpace
+from teachbench.settings import resolve_settings
 
 # Inner walls and moves, worked out apart from this code.
 PUBLISHED = {
@@ -72,6 +74,16 @@ def test_a_folder_without_mazes_is_refused(tmp_path):
         maze(test_set=str(tmp_path)).test_tasks()
     with pytest.raises(InputError, match="no folder"):
         maze(test_set=str(tmp_path / "absent")).test_tasks()
+
+
+def test_every_setting_can_be_given_and_box_teaches_all_teachers_on_settings():
+    assert list(resolve_settings(maze, {}, "profile")) == list(inspect.signature(maze).parameters)
+    profile = maze(box=True)
+    columns = profile.space.columns(profile.test_tasks()[0])
+    assert list(columns) == list(
+        profile.space.columns(profile.space.sample(np.random.default_rng(0)))
+    )
+    assert profile.space is profile.box
 
 
 def measures(chance):

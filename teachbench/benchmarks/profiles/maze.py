@@ -1,7 +1,5 @@
 """The maze of the regret-based papers: train on generated levels, test on structured ones."""
 
-from typing import Literal
-
 from teachbench.benchmarks.profiles.base import Play, Profile
 from teachbench.environments.maze import cvar, families, levels
 from teachbench.environments.maze.spaces import MazeBox, MazeSpace
@@ -21,7 +19,7 @@ def maze(
     walls: int = 25,
     vary_walls: bool = False,
     edits: int = 5,
-    space: Literal["levels", "box"] = "levels",
+    box: bool = False,
     box_walls: int = 60,
     view: int = 5,
     see_through: bool = True,
@@ -43,7 +41,7 @@ def maze(
         cvar_percents and all(0 < percent <= 100 for percent in cvar_percents),
         f"cvar_percents must be above 0 and at most 100, not {cvar_percents}",
     )
-    grids, box = MazeSpace(side, walls, vary_walls, edits), MazeBox(side, box_walls)
+    grids, settings = MazeSpace(side, walls, vary_walls, edits), MazeBox(side, box_walls)
 
     def final_measures(play: Play) -> dict[str, float]:
         tasks = cvar.solvable_levels(grids, cvar_levels)
@@ -55,8 +53,8 @@ def maze(
         engines=("numba", "minigrid") if minigrid else (),
         actions="discrete",
         step_cost=1e-6,
-        space=box if space == "box" else grids,
-        box=box,
+        space=settings if box else grids,
+        box=settings,
         test_tasks=lambda: _test_tasks(test_set, validation) * test_episodes,
         steps=10_000_000,
         return_range=(0, 1),

@@ -12,6 +12,7 @@ from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.tasks import Episode, Task
 
 _SEED = 2408_15099
+_SECOND_EFFORT = 3  # The worst levels are few, so each can be played more often.
 
 
 def solvable_levels(space: MazeSpace, count: int) -> list[Task]:
@@ -33,14 +34,14 @@ def worst_case_rates(
     biased toward bad luck.
     """
 
-    def rates(chosen: Sequence[Task]) -> np.ndarray:
-        played = play([task for task in chosen for _ in range(episodes)])
+    def rates(chosen: Sequence[Task], times: int) -> np.ndarray:
+        played = play([task for task in chosen for _ in range(times)])
         solved = [episode.total_reward > 0 for episode in played]
-        return 100 * np.reshape(solved, (len(chosen), episodes)).mean(1)
+        return 100 * np.reshape(solved, (len(chosen), times)).mean(1)
 
-    first = rates(tasks)
+    first = rates(tasks, episodes)
     counts = {percent: math.ceil(len(tasks) * percent / 100) for percent in percents}
     worst = first.argsort(kind="stable")[: max(counts.values())]
-    second = rates([tasks[index] for index in worst])
+    second = rates([tasks[index] for index in worst], _SECOND_EFFORT * episodes)
     tails = {f"cvar_{share:g}": float(second[:count].mean()) for share, count in counts.items()}
     return {"solved_random": float(first.mean()), **tails}
