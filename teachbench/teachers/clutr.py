@@ -11,7 +11,7 @@ from torch.distributions import Beta, Independent
 from teachbench.tasks import Task, TaskSpace
 from teachbench.teachers.box import require_at_least
 from teachbench.teachers.paired import Paired
-from teachbench.teachers.regret.adversary import PAPER_DESIGNER
+from teachbench.teachers.regret.adversary import PAPER_ROUNDS
 from teachbench.teachers.regret.designer import NOISE, Designer
 from teachbench.teachers.regret.drafting import BinnedBox, Designable, designable
 from teachbench.teachers.regret.needs import services_of
@@ -33,7 +33,7 @@ class Clutr(Paired):
     """PAIRED whose designer picks a point in the latent space of a frozen VAE of levels."""
 
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": PAPER_DESIGNER | {"vae_iterations": 1_000_000}
+        "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}
     }
 
     def __init__(

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from teachbench.teachers.regret.adversary import PAPER_DESIGNER, Adversary
+from teachbench.teachers.regret.adversary import PAPER_ROUNDS, Adversary
 
 
 class Minimax(Adversary):
     """A designer that is rewarded for levels on which the student does badly."""
 
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER_DESIGNER | {"entropy": 0.01}}
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER_ROUNDS | {"entropy": 0.01}}
 
     def _reward(self, *returns: Sequence[float]) -> float:
         (student,) = returns

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.regret.adversary import PAPER_DESIGNER, RIVAL, Adversary
+from teachbench.teachers.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
 from teachbench.teachers.regret.needs import services_of
 from teachbench.teachers.regret.scores import flexible_regret, regret
 
@@ -14,7 +14,7 @@ class Paired(Adversary):
 
     requires = ("rival",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": PAPER_DESIGNER,
+        "paper": PAPER_ROUNDS,
         "high-entropy": {"entropy": 0.01},
     }
     students = 2

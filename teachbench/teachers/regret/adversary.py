@@ -14,8 +14,12 @@ from teachbench.teachers.regret.designer import Designer, StepwiseDesigner
 from teachbench.teachers.regret.drafting import designable
 
 PAPER_DESIGNER = {"size": "paper", "learning_rate": 1e-4, "epochs": 5, "batch": 32}
+PAPER_ROUNDS = PAPER_DESIGNER | {"level_steps": 256}
 STUDENT, RIVAL = 0, 1
-_NETWORKS = {"small": {"filters": 4, "units": 64}, "paper": {"filters": 128, "units": 256}}
+_NETWORKS: dict[str, dict[str, Any]] = {
+    "small": {"filters": 0, "units": 64},
+    "paper": {"filters": 128, "units": 256},
+}
 # Shorter episodes count as this long, or a round would take thousands where each is one step.
 _SHORTEST_EPISODE = 16
 
@@ -31,7 +35,7 @@ class Designing(Teacher):
         seed: int = 0,
         *,
         size: Literal["small", "paper"] = "small",
-        learning_rate: float = 2e-3,
+        learning_rate: float = 5e-3,
         entropy: float = 0.0,
         epochs: int = 4,
         **settings: Any,
@@ -51,7 +55,7 @@ class Designing(Teacher):
 
     def _make_designer(self, size: str, seed: int, **learning: Any) -> Designer:
         network = _NETWORKS[size] | {"recurrent": size == "paper" and self.paper_has_memory}
-        return StepwiseDesigner(designable(self.space), seed, **network, **learning)  # type: ignore[arg-type]
+        return StepwiseDesigner(designable(self.space), seed, **network, **learning)
 
     def _reward_designer(self, rewards: Mapping[int, float]) -> None:
         if rewards:
@@ -73,7 +77,7 @@ class Adversary(Designing):
         seed: int = 0,
         *,
         batch: int = 64,
-        level_steps: int = 256,
+        level_steps: int = 512,
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, **settings)

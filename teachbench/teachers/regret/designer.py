@@ -1,5 +1,6 @@
 """A policy that builds levels, and learns by PPO from one reward for each."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -98,8 +99,8 @@ class _Network(nn.Module):
     def __init__(self, medium: Designable, filters: int, units: int, recurrent: bool) -> None:
         super().__init__()
         blank = medium.canvas([])
-        self.convolution, features = None, blank.size
-        if blank.ndim == 3:
+        self.convolution, features = None, math.prod(blank.shape[:2])
+        if blank.ndim == 3 and filters:
             self.convolution = nn.Conv2d(blank.shape[2], filters, 3)
             features = filters * (blank.shape[0] - 2) * (blank.shape[1] - 2)
         self.steps = nn.Embedding(medium.design_length, _STEP_FEATURES)
@@ -113,9 +114,11 @@ class _Network(nn.Module):
         self, canvases: torch.Tensor, noise: torch.Tensor, first_step: int = 0, memory: Any = None
     ) -> tuple[torch.Tensor, Any]:
         levels, length = noise.shape[:2]
-        seen = canvases.flatten(0, 1).float()
+        seen = canvases.flatten(0, 1)
         if self.convolution is not None:
-            seen = self.convolution(seen.permute(0, 3, 1, 2) / 10).relu().permute(0, 2, 3, 1)
+            seen = self.convolution(seen.permute(0, 3, 1, 2) / 10).relu()
+        elif seen.ndim == 4:
+            seen = seen[..., 0] / 10  # The kind of object in each cell.
         steps = self.steps.weight[first_step : first_step + length].expand(levels, -1, -1)
         joined = torch.cat([seen.reshape(levels, length, -1), steps, noise], dim=2)
         if isinstance(self.core, nn.LSTM):
