@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -111,7 +111,8 @@ def share_teacher(envs: Any, teacher: Teacher) -> Any:
     if isinstance(envs, gymnasium.vector.VectorEnv):
         inner: Any = envs.unwrapped
         if isinstance(inner, VectorEnv):
-            inner._batch = _TaughtBatch(getattr(inner._batch, "batch", inner._batch), teacher)
+            untaught = getattr(inner._batch, "batch", inner._batch)
+            inner._batch = cast(Batch, _TaughtBatch(untaught, teacher))
             return envs
         return SharedVectorEnv(envs, teacher)
     if hasattr(envs, "env_method"):
