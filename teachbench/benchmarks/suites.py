@@ -172,7 +172,7 @@ SUITES = {
         teachers=_META_TEACHERS,
         tiers={
             "smoke": _meta_tier(3, 250, _META_SMOKE, seeds=1, steps=4000, evaluations=2),
-            "laptop": _meta_tier(48, seeds=16),
+            "laptop": _meta_tier(32, seeds=16),
             "paper": _meta_tier(128, seeds=48, steps=200_000, evaluations=20),
         },
     ),
@@ -183,7 +183,7 @@ SUITES = {
         teachers=_META_TEACHERS,
         tiers={
             "smoke": _meta_tier(
-                2, 4, _META_SMOKE, {"ppo": {"n_envs": 4}}, seeds=1, steps=20_000, evaluations=2
+                2, 4, _META_SMOKE, {"ppo": {"n_envs": 4}}, seeds=1, steps=40_000, evaluations=2
             ),
             "laptop": _meta_tier(16, 250, _WALKER_CLIMBER, seeds=8),
             "paper": _meta_tier(
