@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teachbench.benchmarks import guests, store
+from teachbench.benchmarks.damage import reading
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
@@ -22,18 +22,6 @@ from teachbench.teachers.mixture import Mixture
 
 if TYPE_CHECKING:
     from teachbench.benchmarks.config import RunConfig
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot read the classroom's {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, IndexError):
-        raise InputError(f"the classroom's {path} is damaged") from None
 
 
 @dataclass(frozen=True)
@@ -50,7 +38,7 @@ class _Member:
         return self.description["config"]
 
     def fits(self, return_range: tuple[float, float]) -> list[Fit]:
-        with _reading(path := self.folder / store.SNAPSHOTS):
+        with reading(path := self.folder / store.SNAPSHOTS):
             low, high = return_range
             unit = 1 if self.config["teacher_settings"]["scale_returns"] else high - low
             lines = path.read_bytes().splitlines() if path.exists() else []
@@ -72,7 +60,7 @@ class _Member:
             "build the classroom with the same profile and settings"
         )
         require(path.is_file(), mismatch)
-        with _reading(path), path.open(encoding="utf-8") as file:
+        with reading(path), path.open(encoding="utf-8") as file:
             header = file.readline().rstrip().split(",")
             names = ["return", "test_task", *(f"task.{name}" for name in tasks[0].names)]
             columns = [header.index(name) for name in names]
@@ -90,14 +78,14 @@ def _members(place: str) -> list[_Member]:
     require(folders, f"{named} is empty: fill it with `teachbench sweep --teachers alp-gmm`")
     members, unfinished = [], []
     for folder in folders:
-        with _reading(folder / store.RUN):
+        with reading(folder / store.RUN):
             description = json.loads((folder / store.RUN).read_bytes())
             if description["config"]["teacher"] != "alp-gmm":
                 continue
         if (state := store.run_state(folder)[0]) != "finished":
             unfinished.append(f"{folder.name} is {state}")
             continue
-        with _reading(folder / store.RESULT):
+        with reading(folder / store.RESULT):
             result = json.loads((folder / store.RESULT).read_bytes())
             milestones = [int(point["steps"]) for point in result["curve"]]
             members.append(_Member(folder, description, milestones, dict(result.get("traits", {}))))
@@ -120,7 +108,7 @@ def digest(place: str) -> str:
         whole.update(json.dumps(member.config, sort_keys=True).encode())
         for table in (store.SNAPSHOTS, store.PROBES, store.EVALUATIONS):
             if (path := member.folder.absolute() / table).exists():
-                with _reading(path):
+                with reading(path):
                     whole.update(_file_digest(path, path.stat().st_size, path.stat().st_ctime_ns))
     return whole.hexdigest()[:10]
 
@@ -186,7 +174,7 @@ def _probe_set(teacher: Any, config: "RunConfig", profile: Profile) -> list[Task
 
 def _require_space(members: list[_Member], space: Mapping[str, Any], place: str) -> None:
     for member in members:
-        with _reading(member.folder / store.RUN):
+        with reading(member.folder / store.RUN):
             theirs = member.description["space"]
             require(
                 theirs == space,
