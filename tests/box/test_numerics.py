@@ -30,8 +30,9 @@ def test_the_chosen_mixture_is_scikit_learns(rng, dims, scale):
     np.testing.assert_array_equal(chosen.means, fits[np.argmin(criteria)].means_)
 
 
-def test_progress_is_measured_against_the_nearest_of_all_earlier_tasks(rng):
-    tasks, returns, history = rng.random((4500, 3)), rng.random(4500), ProgressHistory(3)
+@pytest.mark.parametrize("dims", [3, 12])
+def test_progress_is_measured_against_the_nearest_of_all_earlier_tasks(rng, dims):
+    tasks, returns, history = rng.random((4500, dims)), rng.random(4500), ProgressHistory(dims)
     windows = zip(np.split(tasks, 30), np.split(returns, 30), strict=True)
     measured = np.concatenate([history.measure(*window) for window in windows])
     nearest = [((tasks[:i] - tasks[i]) ** 2).sum(axis=1).argmin() for i in range(6, 4500)]
