@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Curriculum(Stateful):
     episode waits for the critic. `on_step` is called after every step.
     """
 
-    transient = ("on_episode", "on_step", "_appraise")
+    transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "_appraise")
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """ACCEL (Parker-Holder et al., 2022; arXiv 2203.01302)."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -11,11 +12,11 @@ from teachbench.teachers.regret.scores import l1_value_loss
 
 
 class Accel(RobustPlr):
-    """Robust PLR that starts from simple levels, and probes a mutant for every replayed one."""
+    """Robust PLR that starts from simple levels, and probes mutants for as long as it replays."""
 
     uses = ("easy_start",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": {"capacity": 4000, "batch": 32, "parents": 4},
+        "paper": {"score": "pvl", "capacity": 4000, "batch": 32, "parents": 4},
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
     }
 
@@ -35,7 +36,8 @@ class Accel(RobustPlr):
             f"parents must be from 1 to batch ({self.batch}), not {parents}",
         )
         self.start, self.parents = start, parents
-        self.replayed: list[Episode] = []
+        self.replayed: deque[Episode] = deque(maxlen=self.batch * self.replay.attempts)
+        self.owed_to_mutants = 0
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -45,14 +47,16 @@ class Accel(RobustPlr):
     def update(self, episode: Episode) -> None:
         super().update(episode)
         self.replayed.append(episode)
-        if len(self.replayed) == self.batch * self.replay.attempts:
-            parents, self.replayed = self._choose_parents(), []
+        self.owed_to_mutants += episode.length
+        if self.owed_to_mutants > 0 and len(self.replayed) == self.replayed.maxlen:
+            parents = self._choose_parents()
             turns = (parents[turn % len(parents)] for turn in range(self.batch))
-            self._probe([self.space.mutate(parent.task, self.rng) for parent in turns])
+            mutants = [self.space.mutate(parent.task, self.rng) for parent in turns]
+            self.owed_to_mutants -= sum(probe.length for probe in self._probe(mutants))
 
     def _choose_parents(self) -> list[Episode]:
         if self.parents is None:
-            return self.replayed[:: self.replay.attempts]
+            return list(self.replayed)[:: self.replay.attempts]
         return sorted(self.replayed, key=_return_less_value_loss)[: self.parents]
 
     def _new_level(self) -> Task:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from teachbench.errors import require
-from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
+from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, draw_seed
 from teachbench.teachers.base import Teacher
 from teachbench.teachers.box import require_at_least, require_positive, require_share
 from teachbench.teachers.regret.buffer import LevelBuffer
@@ -30,7 +30,7 @@ class Plr(Teacher):
         space: TaskSpace,
         seed: int = 0,
         *,
-        score: Score = "pvl",
+        score: Score | None = None,
         capacity: int = 512,
         replay_probability: float = 0.5,
         temperature: float = 0.3,
@@ -40,6 +40,7 @@ class Plr(Teacher):
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, **settings)
+        score = score or ("pvl" if isinstance(space, BoxSpace) else "maxmc")
         if attempts is None:
             attempts = _LEARNABILITY_ATTEMPTS if score == "learnability" else 1
         require_at_least(2 if score == "learnability" else 1, attempts=attempts)
@@ -56,7 +57,7 @@ class Plr(Teacher):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        return (*cls.requires, *NEEDS[settings.get("score", "pvl")])
+        return (*cls.requires, *NEEDS[settings.get("score") or "pvl"])
 
     def sample(self) -> Task:
         return self.replay.issue(self._choose)
@@ -74,7 +75,7 @@ class Plr(Teacher):
 class RobustPlr(Plr):
     """PLR that scores new levels by probing, so that the student trains on replayed ones alone."""
 
-    requires: ClassVar[tuple[str, ...]] = ("probe",)
+    requires: tuple[str, ...] = ("probe",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER | {"batch": 32},
         "paper-walker": PAPER_WALKER | {"batch": 16},
@@ -85,23 +86,25 @@ class RobustPlr(Plr):
     ) -> None:
         super().__init__(space, seed, **settings)
         require_at_least(1, batch=batch)
-        require_at_least(0.01, replay_probability=self.replay_probability)
+        require_positive(replay_probability=self.replay_probability)
         self.batch = batch
-        self.owed = 0
+        self.owed = 0.0
+        """Steps due to new levels, which get 1 - p of them for every p that are replayed."""
+
+    def update(self, episode: Episode) -> None:
+        super().update(episode)
+        self.owed += episode.length * (1 / self.replay_probability - 1)
+        if self.owed > 0:
+            self.owed -= sum(probe.length for probe in self._scout())
 
     def _choose(self) -> Task:
         services, buffer = services_of(self), self.replay.buffer
         while len(buffer) < self.min_levels and services.steps < _WARM_UP * services.budget:
             self._scout()
-        # Each decision against replay is a new level. They are probed once there is a batch.
-        self.owed += int(self.rng.geometric(self.replay_probability)) - 1
-        while self.owed >= self.batch:
-            self.owed -= self.batch
-            self._scout()
         return self.replay.draw()
 
-    def _scout(self) -> None:
-        self._probe([self._new_level() for _ in range(self.batch)])
+    def _scout(self) -> list[Episode]:
+        return self._probe([self._new_level() for _ in range(self.batch)])
 
     def _new_level(self) -> Task:
         return self.space.sample(self.rng)

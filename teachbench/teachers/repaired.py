@@ -17,7 +17,7 @@ from teachbench.teachers.regret.scores import regret
 class Repaired(RobustPlr, Designing):
     """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students."""
 
-    requires = ("probe", "rival")
+    requires: tuple[str, ...] = ("probe", "rival")
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}
     }
@@ -35,12 +35,12 @@ class Repaired(RobustPlr, Designing):
         replay = self.rival_replay
         replay.note(services_of(self).train_rival(lambda: replay.issue(replay.draw)))
 
-    def _scout(self) -> None:
+    def _scout(self) -> list[Episode]:
         levels = self.designer.propose(self.batch)
-        student = _returns(self._probe(levels))
+        probes = self._probe(levels)
         episodes = services_of(self).probe_rival(self.rival_replay.visits(levels))
         self.rival_replay.note_probes(episodes)
-        rival = _returns(episodes)
+        student, rival = _returns(probes), _returns(episodes)
         self._reward_designer(
             {
                 number: regret(rival[level], student[level])
@@ -48,6 +48,7 @@ class Repaired(RobustPlr, Designing):
                 if level in rival and level in student
             }
         )
+        return probes
 
 
 def _returns(episodes: list[Episode]) -> dict[Task, list[float]]:

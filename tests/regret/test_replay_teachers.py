@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,14 +42,15 @@ def test_equal_scores_favour_no_level():
 @pytest.mark.parametrize(
     ("name", "probability", "probes"), [("robust-plr", 0.25, 3), ("accel", 0.8, 1.25)]
 )
-def test_scouting_per_replay_is_as_published(name, probability, probes):
+def test_scouting_per_trained_step_is_as_published(name, probability, probes):
     teacher = served(name, LINE, position, capacity=16, batch=8, replay_probability=probability)
-    teach(teacher, 2000)
-    assert 8 * len(teacher.services.probed) / 2000 == pytest.approx(probes, rel=0.08)
+    for _ in range(2000):  # Replays a quarter as long as probes: steps count, and not episodes.
+        teacher.update(replace(episode_of(teacher.sample(), 1.0), length=128))
+    assert teacher.services.steps / (2000 * 128) == pytest.approx(probes, rel=0.03)
 
 
 def test_accel_grows_what_scores_well_out_of_empty_rooms():
-    teacher = served("accel", MazeSpace(), walls, capacity=32, batch=16)
+    teacher = served("accel", MazeSpace(), walls, capacity=32, batch=16, score="pvl")
     tasks = teach(teacher, 400)
     assert {walls(task) for task in teacher.services.probed[0]} == {0}
     assert np.mean([walls(task) for task in tasks[-50:]]) > 30
@@ -62,10 +64,10 @@ class Echo(tb.BoxSpace):
 @pytest.mark.parametrize(("parents", "chosen"), [(None, [5, 2, 9, 1]), (2, [1, 2, 1, 2])])
 def test_accel_mutates_the_levels_that_earned_it(parents, chosen):
     space, rng = Echo({"x": (0, 9)}), np.random.default_rng(0)
-    teacher = served("accel", space, position, batch=4, parents=parents)
+    teacher = served("accel", space, position, batch=4, parents=parents, replay_probability=1)
     for x in (5, 2, 9, 1):
         teacher.update(episode_of(space.task([x], rng), x, value=x))
-    assert [task["x"] for task in teacher.services.probed[0]] == chosen
+    assert [task["x"] for task in teacher.services.probed[-1]] == chosen
 
 
 def test_accel_starts_near_an_easy_task_only_if_it_knows_one():
