@@ -22,6 +22,8 @@ from teachbench.teachers import TEACHERS, teacher_class
 OWNERS = ("teacher", "student", "profile")
 MOST_STEPS = 10**12
 MOST_EVALUATIONS = 1000
+MOST_ENVIRONMENTS = 16_384
+_PATH_SETTINGS = ("test_set", "teachmyagent")
 _FROM_STUDENT = {"critic": "a critic", "values": "an on-policy critic's advantages"}
 
 
@@ -55,11 +57,14 @@ class RunConfig:
 
     @property
     def identity(self) -> str:
-        fields = dict(vars(self))
+        """A hash of the configuration. What a file holds counts, and where it lies does not."""
+        fields = vars(self) | {owner: Path(getattr(self, owner)).name for owner in OWNERS}
+        fields["profile_settings"] = {
+            key: bool(value) if key in _PATH_SETTINGS else value
+            for key, value in self.profile_settings.items()
+        }
         if "teacher_classroom" in self.sources:  # Its content counts, and its path does not.
             fields["teacher_settings"] = self.teacher_settings | {"classroom": None}
-        if self.profile_settings.get("teachmyagent"):  # Every checkout has the same terrain.
-            fields["profile_settings"] = self.profile_settings | {"teachmyagent": True}
         return _hash(fields)
 
     @property
@@ -269,6 +274,9 @@ def configure(
         if teacher_settings["classroom"] is None and teacher_settings["classroom_size"] is None:
             raise Refusal(f"{teacher} needs teacher.classroom, a results folder of alp-gmm runs")
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
+    student_settings = _resolve("student", student, given["student"], fitted)
+    slots = student_settings.get("n_envs") or 1
+    require(slots <= MOST_ENVIRONMENTS, f"n_envs is {slots:,}; the limit is {MOST_ENVIRONMENTS:,}")
     config = RunConfig(
         profile=profile,
         profile_version=made.version,
@@ -276,7 +284,7 @@ def configure(
         teacher=teacher,
         teacher_settings=teacher_settings,
         student=student,
-        student_settings=_resolve("student", student, given["student"], fitted),
+        student_settings=student_settings,
         knowledge=_knowledge_level(teacher, required, made, knowledge),
         engine=engine if made.engines else None,
         seed=seed,

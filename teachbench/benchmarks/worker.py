@@ -3,7 +3,9 @@
 import faulthandler
 import json
 import os
+import resource
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -46,6 +48,11 @@ def mark_failed(folder: Path, reason: str) -> None:
 def _log(message: str) -> None:
     with suppress(OSError):
         print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}", flush=True)
+
+
+def _peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 class Worker:
@@ -131,7 +138,7 @@ class Worker:
         result = run.conclude() | {"cpu_seconds": self._cpu_seconds()}
         show(result["curve"])
         run.writer.finish(result, run.student.get_policy())
-        _log("finished")
+        _log(f"finished, with at most {_peak_megabytes():.0f} MB of memory")
         return True
 
     def _cpu_seconds(self) -> float:
