@@ -6,6 +6,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -73,6 +74,8 @@ def export(value: Any) -> Any:
         return value.copy(order="K")  # Sums can round otherwise in another memory layout.
     if (aside := _aside.get()) and aside.is_wanted(value):
         return aside.keep(value)
+    if isinstance(value, Path):
+        return {"kind": "path", "value": str(value)}
     if type(value) is list:
         return [export(item) for item in value]
     if type(value) in _COLLECTIONS.values():
@@ -125,6 +128,8 @@ def restore(data: Any, into: Any = None) -> Any:
         return aside.kept[data["index"]]
     if kind == "scalar":
         return data["value"][()]
+    if kind == "path":
+        return Path(data["value"])
     if kind in _COLLECTIONS:
         return _COLLECTIONS[kind](restore(data["items"], into))
     if kind == "deque":

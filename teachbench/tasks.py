@@ -1,7 +1,7 @@
 """The shared vocabulary: tasks, episodes and task spaces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -13,6 +13,17 @@ from teachbench.errors import InputError, match_name, require
 
 def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
+
+
+def params_key(params: Any) -> Hashable:
+    """The same for equal parameters, whatever their kind."""
+    if isinstance(params, np.ndarray) and not params.dtype.hasobject:
+        return params.shape, params.tobytes()
+    if isinstance(params, list | tuple | np.ndarray):
+        return tuple(map(params_key, params))
+    if isinstance(params, Mapping):
+        return frozenset((name, params_key(item)) for name, item in params.items())
+    return params if isinstance(params, Hashable) else repr(params)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +52,9 @@ class Task:
         if not isinstance(other, Task):
             return NotImplemented
         ours, theirs = ((task.seed, task.start, task.guided_steps) for task in (self, other))
-        return ours == theirs and np.array_equal(self.params, other.params)
+        if isinstance(self.params, np.ndarray) or isinstance(other.params, np.ndarray):
+            return ours == theirs and np.array_equal(self.params, other.params)
+        return ours == theirs and params_key(self.params) == params_key(other.params)
 
     def __hash__(self) -> int:
         return hash(self.seed)

@@ -17,7 +17,7 @@ from teachbench.errors import InputError, require
 POINT = ("steps", "trained_steps", "score", "mean_return")
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
-_TEXT_COLUMNS = ("role", "engine", "group")
+_TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group")
 
 
 class Damaged(InputError):

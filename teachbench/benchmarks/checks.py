@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.run import build_teacher, versions
+from teachbench.benchmarks.run import build_guide, build_teacher, versions
 from teachbench.errors import require
 from teachbench.interfaces import Batch
 from teachbench.students import student_class
@@ -54,7 +54,9 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
             tried.add(trial)
             student_class(config.student)(*fitted_to, seed=0, **settings)
     for config in _distinct(configs, "teacher", "teacher_settings", "knowledge"):
-        build_teacher(config, config.make_profile())
+        build_teacher(config, profile := config.make_profile())
+        if "guide" in config.requirements():
+            build_guide(config, profile, profile.make_batch(1, config.engine))
     if pupils := [config for config in configs if "classroom" in config.requirements()]:
         from teachbench.benchmarks import classroom
 

@@ -8,12 +8,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from teachbench.benchmarks import guests, store
-from teachbench.benchmarks.knowledge import LEVELS, granted
+from teachbench.benchmarks import guests, guides, store
+from teachbench.benchmarks.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.benchmarks.pool_files import remembered_pool
 from teachbench.benchmarks.profiles import PROFILES
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.test_sets import read_test_set
 from teachbench.errors import InputError, match_name, require
+from teachbench.pools import PoolSpace
 from teachbench.settings import declared_settings, resolve_settings, setting_names
 from teachbench.students import STUDENTS, student_class
 from teachbench.tasks import BoxSpace
@@ -63,8 +65,10 @@ class RunConfig:
             key: bool(value) if key in _PATH_SETTINGS else value
             for key, value in self.profile_settings.items()
         }
-        if "teacher_classroom" in self.sources:  # Its content counts, and its path does not.
-            fields["teacher_settings"] = self.teacher_settings | {"classroom": None}
+        for source in self.sources:  # Such as "teacher_classroom", for the setting that names it.
+            owner, _, setting = source.partition("_")
+            if owner in OWNERS and setting:
+                fields[f"{owner}_settings"] = fields[f"{owner}_settings"] | {setting: None}
         return _hash(fields)
 
     @property
@@ -86,7 +90,8 @@ class RunConfig:
         """The knowledge levels at which this is the same run."""
         known, wanted = self.make_profile().knowledge, self.declarations()
         seen = granted(known, self.knowledge, wanted)
-        return [level for level in LEVELS if granted(known, level, wanted) == seen]
+        enough = sufficient_levels(self.requirements())
+        return [level for level in enough if granted(known, level, wanted) == seen]
 
     def present_sources(self) -> dict[str, str]:
         """`sources`, as the files are now."""
@@ -101,6 +106,10 @@ class RunConfig:
             from teachbench.benchmarks import classroom
 
             hashes["teacher_classroom"] = classroom.digest(self.teacher_settings["classroom"])
+        if self.profile_settings.get("pool") and (pool := self.make_profile().pool):
+            hashes["profile_pool"] = pool.digest
+        if "guide" in self.requirements() and self.teacher_settings.get("guide"):
+            hashes["teacher_guide"] = guides.digest(self.teacher_settings["guide"])
         return {owner: digest for owner, digest in hashes.items() if digest}
 
 
@@ -140,7 +149,7 @@ def factory(owner: str, name: str) -> Callable[..., Any]:
 def settable(owner: str, name: str) -> list[str]:
     """The settings of a teacher, student or profile."""
     names = setting_names(factory(owner, name))
-    return list(dict.fromkeys([*names, "test_set"])) if owner == "profile" else names
+    return list(dict.fromkeys([*names, "test_set", "pool"])) if owner == "profile" else names
 
 
 def split_key(key: str) -> tuple[str, str]:
@@ -154,8 +163,13 @@ def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
     """A profile that does not read test sets itself is given the one in `test_set`."""
     make, settings = factory("profile", name), dict(settings)
     file = None if "test_set" in declared_settings(make) else settings.pop("test_set", None)
+    pool = None if "pool" in declared_settings(make) else settings.pop("pool", None)
     profile = make(**settings)
     require(isinstance(profile, Profile), f"{name} must return a Profile")
+    if pool is not None:
+        require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
+        within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
+        profile = replace(profile, pool=remembered_pool(Path(pool), within))
     if file is None:
         return profile
     require(
@@ -171,7 +185,11 @@ def _resolve(
     """Settings as JSON data. A default of another kind is left to the code that declares it."""
     make, given = factory(owner, name), dict(given)
     test_set = given.pop("test_set", None) if owner == "profile" else None
+    takes_pool = owner == "profile" and "pool" not in declared_settings(make)
+    pool = given.pop("pool", None) if takes_pool else None
     resolved = resolve_settings(make, given, owner, defaults)
+    if pool is not None:
+        resolved["pool"] = guests.tidy_path(str(pool))
     if test_set is not None:
         resolved["test_set"] = guests.tidy_path(str(test_set))
         require(Path(resolved["test_set"]).exists(), f"there is no test set {str(test_set)!r}")
@@ -207,6 +225,12 @@ def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], stu
             raise Refusal(f"{teacher} needs {meaning}, which {student} cannot supply")
     if "box" in required and not (profile.box or isinstance(profile.space, BoxSpace)):
         raise Refusal(f"{teacher} needs a box of parameters, which this profile does not have")
+    if "box" in required and profile.pool:
+        raise Refusal(f"{teacher} needs a box of parameters, which a pool is not")
+    if "start" in required and not profile.honours_start:
+        raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
+    if "guide" in required and profile.measure:
+        raise Refusal(f"{teacher} hands over within an episode, and here an episode is one step")
     for name in LEVELS["high"]:
         if name in required and getattr(profile.knowledge, name) is None:
             raise Refusal(f"{teacher} needs {name}, which this profile does not have")
@@ -215,8 +239,8 @@ def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], stu
 def _knowledge_level(
     teacher: str, requirements: tuple[str, ...], profile: Profile, asked: str | None
 ) -> str:
-    required = [name for name in requirements if name in LEVELS["high"]]
-    enough = [level for level, shown in LEVELS.items() if set(required) <= set(shown)]
+    required = [name for name in requirements if sufficient_levels([name])[0] != "no"]
+    enough = sufficient_levels(required)
     level = enough[0] if asked is None else asked
     if level not in enough:
         raise Refusal(f"{teacher} needs {' and '.join(required)}, so knowledge {enough[0]}")
@@ -273,6 +297,10 @@ def configure(
         teacher_settings = classroom.tidied(teacher_settings)
         if teacher_settings["classroom"] is None and teacher_settings["classroom_size"] is None:
             raise Refusal(f"{teacher} needs teacher.classroom, a results folder of alp-gmm runs")
+    if "guide" in required:
+        teacher_settings = guides.tidied(teacher_settings)
+        if not (teacher_settings.get("guide") or made.solver):
+            raise Refusal(f"{teacher} needs teacher.guide, an earlier run's folder, or a solver")
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     student_settings = _resolve("student", student, given["student"], fitted)
     slots = student_settings.get("n_envs") or 1

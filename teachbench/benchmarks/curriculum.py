@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from teachbench.benchmarks.episodes import Player, ration
+from teachbench.benchmarks.guides import Guide
 from teachbench.benchmarks.recorder import Appraise
 from teachbench.interfaces import Transition
 from teachbench.state import Stateful
@@ -47,6 +48,7 @@ class Curriculum(Stateful):
         self.on_episode, self.on_step = on_episode, on_step
         self.trained_steps = self.scouting_steps = 0
         self._appraise: Appraise | None = None
+        self.guide: Guide | None = None
 
     def appraise_with(self, appraise: Appraise) -> None:
         """Give the teacher a critic's estimates with every episode. Call it before `begin`."""
@@ -82,8 +84,15 @@ class Curriculum(Stateful):
         repeats = np.full(size, self.action_repeat)
         if left < size * self.action_repeat:  # The last step spends the budget exactly.
             repeats = ration(repeats, left)
+        learnable = repeats > 0
+        if self.guide:
+            actions, guided = self.guide.take_over(self.player, actions)
+            repeats[guided] = np.minimum(repeats[guided], self.guide.action_repeat)
+            learnable &= ~guided
         outcome, ended = self.player.step(actions, repeats)
-        self._count(int(outcome.steps.sum()))
+        guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
+        self._count(int(outcome.steps.sum()) - guided_steps)
+        self.scouting_steps += guided_steps
         reached = self.observations.copy()
         for episode in ended.values():
             for report in self._reports(episode):
@@ -92,7 +101,7 @@ class Curriculum(Stateful):
         if ended:
             self._fill(list(ended))
         self.on_step()
-        return Transition(*outcome[:3], next_observations=reached, learnable=repeats > 0)
+        return Transition(*outcome[:3], next_observations=reached, learnable=learnable)
 
     def _count(self, steps: int) -> None:
         self.trained_steps += steps

@@ -68,11 +68,13 @@ class Player(Stateful):
         return outcome, {slot: self._finish(slot, outcome.terminated[slot]) for slot in ended}
 
     def _finish(self, slot: int, terminated: bool) -> Episode:
+        task = self.tasks.pop(slot)
         episode = Episode(
-            task=self.tasks.pop(slot),
+            task=task,
             total_reward=float(self.returns[slot]),
             length=int(self.lengths[slot]),
-            success=bool(self.returns[slot] > self.success_threshold),
+            # Part of a track pays only that part of the return.
+            success=bool(self.returns[slot] > self.success_threshold * (1 - task.start)),
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )

@@ -16,9 +16,12 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.curriculum import Curriculum
 from teachbench.benchmarks.episodes import Player
 from teachbench.benchmarks.evaluation import Diverged, Examiner, Marks, task_columns
-from teachbench.benchmarks.knowledge import granted
+from teachbench.benchmarks.guides import Guide, make_guide
+from teachbench.benchmarks.knowledge import DEMONSTRATIONS, granted
 from teachbench.benchmarks.profiles.base import Disguise, Profile
 from teachbench.benchmarks.services import RunServices
+from teachbench.interfaces import Batch
+from teachbench.pools import PoolSpace
 from teachbench.state import Stateful
 from teachbench.students import student_class
 from teachbench.tasks import Episode, TaskSpace
@@ -29,7 +32,16 @@ _LIBRARIES = (
     *("scikit-learn", "scipy", "stable-baselines3", "torch"),
 )
 # Each part has a random stream of its own, so that changing one leaves the others alone.
-_STREAMS = ("teacher", "student", "curriculum", "services", "disguise", "evaluation", "global")
+_STREAMS = (
+    "teacher",
+    "student",
+    "curriculum",
+    "services",
+    "disguise",
+    "evaluation",
+    "global",
+    "guide",
+)
 
 
 def _processor() -> str:
@@ -58,7 +70,7 @@ def seeds_of(config: RunConfig) -> dict[str, int]:
 
 
 def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
-    return (profile.box if "box" in config.requirements() else None) or profile.space
+    return (profile.box if "box" in config.requirements() else profile.pool) or profile.space
 
 
 def describe(config: RunConfig) -> dict[str, Any]:
@@ -81,14 +93,25 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
     disguise = profile.disguise and profile.disguise(np.random.default_rng(seeds["disguise"]))
     if disguise and knowledge.easy_start:
         knowledge = replace(knowledge, easy_start=disguise.to_teacher(knowledge.easy_start))
+    if disguise and (difficulty := knowledge.difficulty):
+        unmask = disguise.to_environment
+        knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
+    space = _teachers_space(config, profile)
     teacher = make_teacher(
         config.teacher,
-        _teachers_space(config, profile),
+        space.unrated() if isinstance(space, PoolSpace) else space,
         seeds["teacher"],
         knowledge=knowledge,
         **config.teacher_settings,
     )
     return teacher, disguise
+
+
+def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:
+    if "guide" not in config.requirements():
+        return None
+    place = config.teacher_settings.get("guide")
+    return make_guide(place, profile, config.student, batch, seeds_of(config)["guide"])
 
 
 class Run(Stateful):
@@ -130,6 +153,7 @@ class Run(Stateful):
             on_episode=partial(self._record, "train"),
             on_step=self._evaluate_if_due,
         )
+        self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
         self.teacher.services = self.services = RunServices(
             config.requirements(),
             self.curriculum,
@@ -193,6 +217,8 @@ class Run(Stateful):
             **task_columns(self.space, self.curriculum.player.played(task)),
             **(task_columns(self.space, task, "teacher") if self.disguise else {}),
         }
+        if any(need in self.teacher.requires for need in DEMONSTRATIONS):
+            row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
         self.writer.add_row(store.EPISODES, row)
         if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
             self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot})

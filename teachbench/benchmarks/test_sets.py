@@ -18,6 +18,7 @@ MOST_BYTES = 5_000_000
 MOST_TASKS = 10_000
 _DELIMITERS = ";\t,|"
 _MOST_TITLE_ROWS = 50
+_OPTIONAL = ("seed", "group")
 _IGNORED = ("id", "index", "note", "notes", "comment")
 _TEACHMYAGENT = {"stump_height": "height", "obstacle_spacing": "spacing"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -43,9 +44,11 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def _column(cell: str, names: tuple[str, ...]) -> str:
+def _column(cell: str, names: tuple[str, ...], optional: tuple[str, ...] = ()) -> str:
+    if "feature" in optional and cell.lower().startswith("feature") and cell not in names:
+        return cell.lower()
     aliases = {alias: name for alias, name in _TEACHMYAGENT.items() if name in names}
-    valid = [*aliases, *_IGNORED, "seed", "group", *names]
+    valid = [*aliases, *_IGNORED, *optional, *names]
     found = match_name("column", cell.lstrip("# ").removeprefix("task."), valid)
     return found if found in names else aliases.get(found, found)
 
@@ -72,11 +75,13 @@ def _find_header(text: str, names: tuple[str, ...]) -> tuple[str, Row]:
     return delimiter, row
 
 
-def _records(text: str, names: tuple[str, ...]) -> tuple[str, dict[int, dict[str, str]]]:
-    """The delimiter, and each row below the header by its line."""
+def read_records(
+    text: str, names: tuple[str, ...], optional: tuple[str, ...], most: int
+) -> tuple[str, dict[int, dict[str, str]]]:
+    """The delimiter, and each row below the header by its line. "feature" stands for a prefix."""
     delimiter, (first_line, header) = _find_header(text, names)
-    columns = [cell and _column(cell, names) for cell in header]
-    for name in (*names, "seed", "group"):
+    columns = [cell and _column(cell, names, optional) for cell in header]
+    for name in (*names, *(name for name in columns if name not in ("", *_IGNORED))):
         require(columns.count(name) <= 1, f"the column {name} is there twice")
         require(name in columns or name not in names, f"it lacks the column {name}")
     records: dict[int, dict[str, str]] = {}
@@ -93,14 +98,12 @@ def _records(text: str, names: tuple[str, ...]) -> tuple[str, dict[int, dict[str
                 "with decimal commas, separate the columns with semicolons",
             )
             records[line] = dict(zip(columns, cells, strict=False))
-            require(
-                len(records) <= MOST_TASKS, f"it has more than the limit of {MOST_TASKS:,} tasks"
-            )
+            require(len(records) <= most, f"it has more than the limit of {most:,} tasks")
     require(records, "it has no tasks")
     return delimiter, records
 
 
-def _check_decimal_marks(cells: list[str], delimiter: str) -> None:
+def check_decimal_marks(cells: list[str], delimiter: str) -> None:
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if commas and points:
         raise InputError(f"it mixes {commas[0]} with {points[0]}; use one decimal mark")
@@ -108,12 +111,15 @@ def _check_decimal_marks(cells: list[str], delimiter: str) -> None:
         raise InputError(f"{commas[0]} may be thousands or a fraction; write a decimal point")
 
 
+def read_number(record: dict[str, str], name: str) -> float:
+    cell = record.get(name, "")
+    number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+    require(math.isfinite(number), f"{name} must be a finite number, not {cell[:40]!r}")
+    return number
+
+
 def _task(record: dict[str, str], names: tuple[str, ...], place: int) -> Task:
-    params = []
-    for name in names:
-        cell = record.get(name, "")
-        params.append(float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan)
-        require(math.isfinite(params[-1]), f"{name} must be a finite number, not {cell[:40]!r}")
+    params = [read_number(record, name) for name in names]
     seed = parse_count(record.get("seed", place), "seed")
     require(0 <= seed < 2**63, f"seed must be from 0 to 2^63, not {seed}")
     group = record.get("group", "")
@@ -122,12 +128,12 @@ def _task(record: dict[str, str], names: tuple[str, ...], place: int) -> Task:
 
 
 def _tasks(text: str, names: tuple[str, ...]) -> list[Task]:
-    delimiter, records = _records(text, names)
+    delimiter, records = read_records(text, names, _OPTIONAL, MOST_TASKS)
     tasks: list[Task] = []
     for line, record in records.items():
         try:
             tasks.append(_task(record, names, len(tasks)))
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None
-    _check_decimal_marks([record[name] for record in records.values() for name in names], delimiter)
+    check_decimal_marks([record[name] for record in records.values() for name in names], delimiter)
     return tasks

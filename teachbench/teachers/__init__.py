@@ -1,9 +1,11 @@
 """Teachers: one file per method."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from teachbench.errors import require
+from teachbench.pools import difficulty_scale
 from teachbench.registry import Registry
 from teachbench.settings import declared_settings, resolve_settings
 from teachbench.tasks import BoxSpace, TaskSpace
@@ -34,6 +36,14 @@ TEACHERS = Registry(
         "clutr": "teachbench.teachers.clutr:Clutr",
         "again": "teachbench.teachers.again:Again",
         "in": "teachbench.teachers.again:In",
+        "dump": "teachbench.teachers.dump:Dump",
+        "adarft": "teachbench.teachers.adarft:AdaRft",
+        "balanced-filter": "teachbench.teachers.balanced_filter:BalancedFilter",
+        "tscl": "teachbench.teachers.tscl:Tscl",
+        "magellan": "teachbench.teachers.magellan:Magellan",
+        "staged": "teachbench.teachers.staged:Staged",
+        "reverse": "teachbench.teachers.reverse:Reverse",
+        "jump-start": "teachbench.teachers.jump_start:JumpStart",
     },
     aliases={"self-paced": "spdl"},
     plugin_group="teachbench.teachers",
@@ -65,6 +75,8 @@ def make_teacher(
     if "box" in cls.requirements(resolved):
         require(isinstance(space, BoxSpace), f"{name} needs a BoxSpace")
     knowledge = knowledge or Knowledge()
+    if "difficulty" in cls.requirements(resolved) and knowledge.difficulty is None:
+        knowledge = replace(knowledge, difficulty=difficulty_scale(space, knowledge.easy_start))
     if "knowledge" in declared_settings(cls):
         resolved["knowledge"] = knowledge
     teacher = cls(space, seed=seed, **resolved)

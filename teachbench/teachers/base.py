@@ -21,6 +21,8 @@ class Knowledge:
     """An episode succeeds when its return is above this."""
     easy_start: tuple[float, ...] | None = None
     """The parameters of an easy task."""
+    difficulty: Callable[[Task], float] | None = None
+    """How hard a task is, on any scale."""
 
 
 class Services(Protocol):
@@ -62,7 +64,10 @@ class Teacher(Stateful, ABC):
     """
 
     requires: tuple[str, ...] = ()
-    """What it cannot run without: "box", fields of Knowledge, and Services."""
+    """What it cannot run without: "box", fields of Knowledge, and Services.
+
+    One that sets its tasks' `start` or `guided_steps` requires "start" or "guide".
+    """
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}

@@ -13,6 +13,7 @@ _CALLBACK = "train with Stable-Baselines3 and callback=teachbench.TeacherCallbac
 _SERVICES = {
     "rival": "a second student, which only teachbench's own runs have: see teachbench.gym_profile",
     "classroom": "a classroom, which only teachbench's own runs have: see teachbench.gym_profile",
+    "guide": "a guide, which only teachbench's own runs have: see teachbench.gym_profile",
     "probe": f"to play tasks without learning: {_CALLBACK}, probe_env=...)",
     "values": f"a critic's estimates: {_CALLBACK})",
     "critic": f"a critic: {_CALLBACK})",
@@ -30,7 +31,9 @@ def judged(episode: Episode, teacher: Teacher) -> Episode:
     threshold = teacher.knowledge.success_threshold
     if episode.success is not None or threshold is None:
         return episode
-    return replace(episode, success=bool(episode.total_reward > threshold))
+    return replace(
+        episode, success=bool(episode.total_reward > threshold * (1 - episode.task.start))
+    )
 
 
 class Direct:

@@ -15,6 +15,11 @@ REFUSED = {
         ("toy", teacher): NO_PROBES
         for teacher in ("robust-plr", "accel", "sfl", "paired", "repaired", "clutr")
     },
+    ("toy", "dump"): "critic's advantages, which simulated cannot supply",
+    ("toy", "balanced-filter"): NO_PROBES,
+    ("toy", "reverse"): "part of the way, which this environment cannot",
+    ("toy", "jump-start"): "an episode is one step",
+    ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
 }
 
 
@@ -24,8 +29,11 @@ def check_run(run, folder):
     assert curriculum.trained_steps > run.config.steps / 5
     lengths = pd.read_csv(folder / "episodes.csv").groupby("role").length.sum()
     in_play = curriculum.player.lengths.sum()
-    assert lengths.get("train", 0) + in_play == curriculum.trained_steps
     needs = set(run.config.requirements())
+    if "guide" in needs:  # The guide's steps, within training episodes, count as scouting.
+        assert lengths["train"] + in_play == curriculum.steps > curriculum.trained_steps
+        return
+    assert lengths.get("train", 0) + in_play == curriculum.trained_steps
     assert (curriculum.scouting_steps > 0) == bool(needs & {"probe", "rival"})
     if "rival" not in needs:
         assert lengths.get("probe", 0) == curriculum.scouting_steps

@@ -15,7 +15,7 @@ import numpy as np
 
 from teachbench.benchmarks import checkpoint
 from teachbench.benchmarks.conformance.trial import GLOBAL_SEED, HIGHEST, Trial
-from teachbench.benchmarks.knowledge import LEVELS
+from teachbench.benchmarks.knowledge import DEMONSTRATIONS, LEVELS
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Trajectory
@@ -29,7 +29,16 @@ _STEPS = 2400  # About 800 episodes: several fits of a mixture.
 _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
-_NEEDS = ("box", "critic", "values", "probe", "rival", "classroom", *LEVELS["high"])
+_NEEDS = (
+    "box",
+    "critic",
+    "values",
+    "probe",
+    "rival",
+    "classroom",
+    *DEMONSTRATIONS,
+    *LEVELS["high"],
+)
 
 
 class Subject:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from teachbench.interfaces import Batch
+from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 from teachbench.teachers import Knowledge
@@ -43,6 +44,12 @@ class Profile:
     space: TaskSpace
     box: BoxSpace | None = None
     """For teachers that need a box, where `space` is none."""
+    pool: PoolSpace | None = None
+    """The user's own training tasks, which teachers see in place of `space`."""
+    honours_start: bool = False
+    """Whether the environment can begin part of the way to the goal, as `Task.start` asks."""
+    solver: Callable[[Task], Sequence[int]] | None = None
+    """The actions that solve a task, for a guide to play."""
     test_tasks: Callable[[], list[Task]]
     steps: int
     evaluations: int = 12
@@ -79,6 +86,7 @@ class Profile:
             return_range=self.return_range,
             success_threshold=self.success_threshold,
             easy_start=self.easy_start,
+            difficulty=difficulty_scale(self.pool or self.space, self.easy_start),
         )
 
     def make_batch(self, size: int, engine: str | None) -> Batch:

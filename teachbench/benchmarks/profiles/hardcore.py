@@ -34,6 +34,7 @@ def hardcore(body: BodyName = DEFAULT_BODY) -> Profile:
         options={"body": body},
         engines=("lanes", "box2d"),
         space=HardcoreSpace(),
+        honours_start=True,
         test_tasks=_test_tasks,
         steps=12_000_000,
         return_range=(-150, 350),

@@ -1,8 +1,8 @@
 """The maze of the regret-based papers: train on generated levels, test on structured ones."""
 
 from teachbench.benchmarks.profiles.base import Play, Profile
-from teachbench.environments.maze import cvar, families, levels
-from teachbench.environments.maze.spaces import MazeBox, MazeSpace
+from teachbench.environments.maze import cvar, families, levels, routes
+from teachbench.environments.maze.spaces import MazeBox, MazeSpace, level_of
 from teachbench.errors import require
 from teachbench.tasks import Task
 
@@ -55,6 +55,8 @@ def maze(
         step_cost=1e-6,
         space=settings if box else grids,
         box=settings,
+        honours_start=True,
+        solver=lambda task: routes.solution(level_of(task, side)),
         test_tasks=lambda: _test_tasks(test_set, validation) * test_episodes,
         steps=10_000_000,
         return_range=(0, 1),

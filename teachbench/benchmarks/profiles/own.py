@@ -8,8 +8,10 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.environments.gym_batch import ApplyTask, GymBatch, check_apply_task
-from teachbench.errors import require
+from teachbench.errors import InputError, require
+from teachbench.pools import PoolSpace
 from teachbench.settings import parse_count
+from teachbench.state import export
 from teachbench.tasks import BoxSpace, Task, TaskSpace, read_vector
 
 # The students' own defaults suit walkers.
@@ -28,6 +30,13 @@ def _read_task(space: TaskSpace, value: Any, seed: int) -> Task:
         given = value if isinstance(value, Task) else Task(value, seed)
         return Task(read_vector(given.params, space.names), given.seed, given.tag, space.names)
     return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
+
+
+def _check_items(space: TaskSpace) -> None:
+    try:
+        export(space.items if isinstance(space, PoolSpace) else None)
+    except TypeError as error:
+        raise InputError(f"a checkpoint holds a pool's items, and {error}: list names") from None
 
 
 def gym_profile(
@@ -51,6 +60,7 @@ def gym_profile(
     require(callable(make_env), "make_env is a function that makes the environment")
     check_apply_task(apply_task)
     require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
+    _check_items(space)
     require(max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
     require(len(return_range) == 2, "return_range is the lowest and the highest return")
     require(return_range[0] < return_range[1], f"return_range must rise, unlike {return_range}")

@@ -24,6 +24,7 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
         engines=("lanes", "box2d"),
         step_cost=cost,
         space=space,
+        honours_start=True,
         test_tasks=partial(_test_tasks, kind, space.names, teachmyagent),
         steps=12_000_000,
         return_range=(-150, 360),

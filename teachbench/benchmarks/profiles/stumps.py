@@ -43,6 +43,7 @@ def _walker(environment: str, body: str, **fields: Any) -> Profile:
         environment=f"teachbench.environments.walker.stump_tracks:{environment}",
         options={"body": body},
         engines=("lanes", "box2d"),
+        honours_start=True,
         steps=6_000_000,
         return_range=(-150, 350),
         success_threshold=230,

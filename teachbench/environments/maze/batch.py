@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
 
-from teachbench.environments.maze import levels, pictures
+from teachbench.environments.maze import levels, pictures, routes
 from teachbench.environments.maze.spaces import MOST_DRAWS, SETTINGS, MazeSpace, level_of
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
@@ -92,6 +92,8 @@ class Mazes(Batch):
         return self.space.task(value)
 
     def _checked(self, task: Task) -> Task:
+        if not 0 <= task.start < 1:
+            raise InputError(f"a task's start must be in [0, 1), not {task.start}")
         if levels.is_level(task.params):
             return task
         if not _are_settings(task.params):
@@ -99,11 +101,12 @@ class Mazes(Batch):
         require(task.seed >= 0, f"a task's seed must be 0 or more, not {task.seed}")
         named = set(task.names) == set(SETTINGS)
         given = {name: task[name] for name in SETTINGS} if named else task.params
-        return Task(_read_settings(given), task.seed, task.tag, SETTINGS)
+        return replace(task, params=_read_settings(given), names=SETTINGS)
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
             grid = level_of(self._checked(task), self.space.side)
+            grid = routes.begun_at(grid, task.start) if task.start else grid
             limit = self.max_steps or levels.step_limit(grid)
             self.engine.start(slot, grid, limit, self.observations)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.maze import levels
+from teachbench.environments.maze import levels, routes
 from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, WALL
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Task, TaskSpace
@@ -155,6 +155,12 @@ class MazeSpace(TaskSpace):
 
     def columns(self, task: Task) -> dict[str, float | str]:
         return _level_columns(task.params)
+
+    def difficulty(self, task: Task) -> float:
+        return levels.path_length(task.params) or np.inf
+
+    def features(self, task: Task) -> list[int]:
+        return routes.surface_features(task.params)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "maze", **self._settings()}

@@ -1,0 +1,85 @@
+"""AdaRFT: adaptive curriculum reinforcement finetuning (Shi et al., 2025; arXiv 2504.05520)."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Knowledge
+from teachbench.teachers.box import require_at_least, require_positive, require_share
+from teachbench.teachers.pool.outcomes import succeeded
+from teachbench.teachers.pool.ranking import RankingTeacher
+
+HARDEST = 100.0
+
+
+class AdaRft(RankingTeacher):
+    """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady."""
+
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"step": 50.0}}
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        batch: int = 64,
+        step: float = 10.0,
+        sensitivity: float = 2.0,
+        target_rate: float = 0.5,
+        **settings: Any,
+    ) -> None:
+        super().__init__(space, seed, knowledge, **settings)
+        require_at_least(1, batch=batch)
+        require_positive(step=step, sensitivity=sensitivity)
+        require_share(target_rate=target_rate)
+        self.batch, self.step = batch, step
+        self.sensitivity, self.target_rate = sensitivity, target_rate
+        self.target = 0.0
+        self.successes: list[bool] = []
+        self.news: dict[str, Any] | None = None
+        self.rank(self.known_difficulties())
+
+    def rank(self, difficulties: np.ndarray) -> None:
+        self.order = difficulties.argsort(kind="stable")
+        above = difficulties[self.order] - difficulties.min()
+        self.difficulties = HARDEST * above / (above[-1] or 1)
+        self.queue: list[int] = []
+
+    def sample(self) -> Task:
+        self.probe_if_due()
+        if not self.queue:
+            self.queue = self.order[self.rng.permutation(self._nearest())].tolist()
+        return self.catalogue.task(self.queue.pop(), self.rng)
+
+    def _nearest(self) -> np.ndarray:
+        """The places in `order` of the batch nearest the target, with ties broken at random."""
+        # Such a batch is the whole of a small pool, and then there would be no curriculum.
+        size = min(self.batch, math.ceil(len(self.order) / 10))
+        values = self.difficulties
+        middle = int(values.searchsorted(self.target))
+        around = values[max(0, middle - size) : middle + size]
+        chosen = around[np.abs(around - self.target).argsort()[:size]]
+        places = np.arange(
+            values.searchsorted(chosen.min()), values.searchsorted(chosen.max(), "right")
+        )
+        distances = np.abs(values[places] - self.target)
+        is_inside = distances < distances.max()
+        tied = self.rng.choice(places[~is_inside], size - is_inside.sum(), replace=False)
+        return np.concatenate([places[is_inside], tied])
+
+    def update(self, episode: Episode) -> None:
+        self.successes.append(succeeded(episode, self.knowledge))
+        if len(self.successes) == self.batch:
+            rate = sum(self.successes) / self.batch
+            move = self.step * math.tanh(self.sensitivity * (rate - self.target_rate))
+            self.target = min(max(self.target + move, 0.0), HARDEST)
+            self.successes, self.queue = [], []
+            self.news = {"kind": "target", "difficulty": self.target, "success_rate": rate}
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news

@@ -1,0 +1,90 @@
+"""DUMP: distribution-level curriculum learning (Wang et al., 2025; arXiv 2504.09710)."""
+
+from collections import deque
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any, Literal
+
+import numpy as np
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Knowledge, Teacher
+from teachbench.teachers.box import choose_proportionally, require_at_least, require_positive
+from teachbench.teachers.pool.catalogue import Catalogue
+from teachbench.teachers.pool.outcomes import return_of
+from teachbench.teachers.regret.scores import l1_value_loss
+
+
+def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: float) -> np.ndarray:
+    bounds = advantages + np.sqrt(2 * np.log(counts.sum() + 1) / (counts + 1))
+    weights = np.exp((bounds - bounds.max()) / temperature)
+    return weights / weights.sum()
+
+
+class Dump(Teacher):
+    """A UCB bandit over groups of tasks, whose payoff is the size of the student's advantages."""
+
+    requires = ("values",)
+    uses = ("difficulty",)
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        pool_size: int = 10_000,
+        arms: int = 16,
+        advantage: Literal["critic", "return"] = "critic",
+        window: int = 300,
+        temperature: float = 0.1,
+        batch: int = 32,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(1, window=window, batch=batch)
+        require_positive(temperature=temperature)
+        self.advantage, self.window = advantage, window
+        self.temperature, self.batch = temperature, batch
+        self.catalogue = Catalogue(space, pool_size, self.rng)
+        self.arms = self.catalogue.arms(arms, self.knowledge.difficulty)
+        self.recent: dict[int, deque[float]] = {}
+        self.sizes, self.baselines = np.zeros((2, len(self.arms)))
+        self.counts = np.zeros(len(self.arms), int)
+        self.probabilities = np.full(len(self.arms), 1 / len(self.arms))
+        self.episodes = 0
+        self.news: dict[str, Any] | None = None
+
+    @classmethod
+    def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        return () if settings.get("advantage") == "return" else cls.requires
+
+    def sample(self) -> Task:
+        arm = choose_proportionally(self.probabilities, self.rng)
+        return self.catalogue.draw(self.arms[arm], self.rng, arm)
+
+    def update(self, episode: Episode) -> None:
+        if (arm := episode.task.tag) is None:
+            return
+        recent = self.recent.setdefault(arm, deque(maxlen=self.window))
+        recent.append(self._absolute_advantage(arm, episode))
+        self.sizes[arm] = fmean(recent)
+        self.counts[arm] += 1
+        self.episodes += 1
+        if self.episodes % self.batch == 0:
+            # The temperature presumes the paper's advantages, whose mean size is at most 1.
+            scaled = self.sizes / (self.sizes.max() or 1)
+            self.probabilities = arm_probabilities(scaled, self.counts, self.temperature)
+        if self.episodes % (self.batch * len(self.arms)) == 0:
+            self.news = {"kind": "arms", "probabilities": self.probabilities.tolist()}
+
+    def _absolute_advantage(self, arm: int, episode: Episode) -> float:
+        """The critic's, or else the return's over a moving mean of the arm's earlier returns."""
+        if self.advantage == "critic" and episode.estimates is not None:
+            return l1_value_loss(episode.estimates)
+        surprise, count = return_of(episode) - self.baselines[arm], self.counts[arm]
+        self.baselines[arm] += surprise / min(count + 1, 10)
+        return abs(float(surprise)) if count else 0.0
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news

@@ -1,0 +1,69 @@
+"""Jump-Start Reinforcement Learning (Uchendu et al., 2022)."""
+
+from dataclasses import replace
+from statistics import fmean, median
+from typing import Any, Literal
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Teacher
+from teachbench.teachers.box import require_at_least, require_share
+from teachbench.teachers.pool.ladder import Ladder
+from teachbench.teachers.pool.outcomes import return_of
+
+WHOLE_EPISODE = 10**9
+
+
+class JumpStart(Teacher):
+    """A guide plays the first steps of each episode, and ever fewer as the student keeps up.
+
+    In stage 0 the guide plays alone, which sets the horizon and the return to keep up with.
+    """
+
+    requires = ("guide",)
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        guide: str | None = None,
+        schedule: Literal["curriculum", "random"] = "curriculum",
+        stages: int = 16,
+        horizon: int | None = None,
+        tolerance: float = 0.2,
+        window: int = 32,
+        patience: int | None = None,
+    ) -> None:
+        super().__init__(space, seed)
+        require_at_least(1, stages=stages, horizon=1 if horizon is None else horizon)
+        require_share(tolerance=tolerance)
+        self.schedule, self.horizon, self.tolerance = schedule, horizon, tolerance
+        self.ladder = Ladder(stages + 1, window, patience)
+        self.best: float | None = None
+        self.guide_lengths: list[int] = []
+
+    def sample(self) -> Task:
+        ladder, tag = self.ladder, None
+        if self.schedule == "random" and (ladder.stage or self.horizon):
+            steps = int(self.rng.integers(self._horizon()))
+        else:
+            stage, _ = tag = ladder.issue(self.services)
+            left = 1 - stage / (ladder.stages - 1)
+            steps = int(self._horizon() * left) if stage else WHOLE_EPISODE
+        return replace(self.space.sample(self.rng), tag=tag, guided_steps=steps)
+
+    def _horizon(self) -> int:
+        return self.horizon or max(1, round(median(self.guide_lengths or [1])))
+
+    def update(self, episode: Episode) -> None:
+        is_guides_own = episode.task.guided_steps == WHOLE_EPISODE
+        if is_guides_own and len(self.guide_lengths) < self.ladder.window:
+            self.guide_lengths.append(episode.length)
+        if window := self.ladder.record(episode.task.tag, return_of(episode)):
+            mean = fmean(window)
+            self.best = mean if self.best is None else max(self.best, mean)
+            if mean >= self.best - self.tolerance * abs(self.best):
+                self.ladder.climb("passed")
+
+    def snapshot(self) -> dict[str, Any] | None:
+        return self.ladder.snapshot()

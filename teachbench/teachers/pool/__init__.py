@@ -1,0 +1,1 @@
+"""What the teachers of pools, of difficulty and of start states share."""

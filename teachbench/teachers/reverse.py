@@ -1,0 +1,47 @@
+"""A reverse curriculum along a demonstration, as in R³ (Xi et al., 2024; arXiv 2402.05808)."""
+
+from dataclasses import replace
+from typing import Any
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Teacher
+from teachbench.teachers.pool.ladder import Ladder, require_optional_share
+from teachbench.teachers.pool.outcomes import succeeded
+
+
+class Reverse(Teacher):
+    """Starts the student near the goal, and moves the start back as it succeeds."""
+
+    requires = ("start", "success_threshold")
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        stages: int = 16,
+        mixed: bool = False,
+        review: float | None = 0.2,
+        pass_rate: float = 0.7,
+        window: int = 32,
+        patience: int | None = None,
+    ) -> None:
+        super().__init__(space, seed)
+        require_optional_share(review=review, pass_rate=pass_rate)
+        self.mixed, self.review, self.pass_rate = mixed, review, pass_rate
+        self.ladder = Ladder(stages, window, patience)
+
+    def sample(self) -> Task:
+        stages = self.ladder.stages
+        if self.mixed:
+            stage, tag = int(self.rng.integers(stages)), None
+        else:
+            stage, tag = self.ladder.choose(self.review, self.rng, self.services)
+        return replace(self.space.sample(self.rng), tag=tag, start=1 - (stage + 1) / stages)
+
+    def update(self, episode: Episode) -> None:
+        success = succeeded(episode, self.knowledge)
+        self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
+
+    def snapshot(self) -> dict[str, Any] | None:
+        return self.ladder.snapshot()

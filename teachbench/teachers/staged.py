@@ -1,0 +1,55 @@
+"""Easy to hard in stages: the curriculum that an expert would write by hand."""
+
+from typing import Any
+
+import numpy as np
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Knowledge
+from teachbench.teachers.box import require_at_least
+from teachbench.teachers.pool.catalogue import bands
+from teachbench.teachers.pool.ladder import Ladder, require_optional_share
+from teachbench.teachers.pool.outcomes import succeeded
+from teachbench.teachers.pool.ranking import RankingTeacher
+
+
+class Staged(RankingTeacher):
+    """Opens bands of difficulty in turn, each when the one before is passed or out of time."""
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        stages: int = 8,
+        review: float | None = None,
+        pass_rate: float | None = 0.7,
+        window: int = 32,
+        patience: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(space, seed, knowledge, **settings)
+        require_at_least(1, stages=stages)
+        require_optional_share(review=review, pass_rate=pass_rate)
+        self.stages, self.review, self.pass_rate = stages, review, pass_rate
+        self.rank(self.known_difficulties())
+        self.ladder = Ladder(stages if self.probes else len(self.bands), window, patience)
+
+    def rank(self, difficulties: np.ndarray) -> None:
+        self.bands = bands(difficulties, self.stages)
+
+    def sample(self) -> Task:
+        self.probe_if_due()
+        stage, tag = self.ladder.choose(self.review, self.rng, self.services)
+        # Ties among probed difficulties leave fewer bands than stages.
+        band = self.bands[stage * len(self.bands) // self.ladder.stages]
+        return self.catalogue.draw(band, self.rng, tag)
+
+    def update(self, episode: Episode) -> None:
+        if self.pass_rate is not None:
+            success = succeeded(episode, self.knowledge)
+            self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
+
+    def snapshot(self) -> dict[str, Any] | None:
+        return self.ladder.snapshot()

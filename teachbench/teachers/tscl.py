@@ -1,0 +1,119 @@
+"""Teacher-Student Curriculum Learning (Matiisen et al., 2017)."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from statistics import linear_regression
+from typing import Any, Literal
+
+import numpy as np
+
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.base import Knowledge, Teacher
+from teachbench.teachers.box import (
+    choose_proportionally,
+    require_at_least,
+    require_positive,
+    require_share,
+)
+from teachbench.teachers.pool.catalogue import Catalogue
+from teachbench.teachers.pool.outcomes import return_of
+
+
+def _slope(times: Iterable[float], scores: Iterable[float]) -> float:
+    return linear_regression(list(times), list(scores)).slope
+
+
+class Tscl(Teacher):
+    """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve."""
+
+    uses = ("return_range", "difficulty")
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        pool_size: int = 10_000,
+        arms: int = 16,
+        form: Literal["online", "naive", "window", "sampling"] = "window",
+        absolute: bool = True,
+        choice: Literal["greedy", "softmax"] = "greedy",
+        uniform_share: float = 0.1,
+        temperature: float = 0.0004,
+        learning_rate: float = 0.1,
+        window: int = 10,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(2, window=window)
+        require_share(uniform_share=uniform_share, learning_rate=learning_rate)
+        require_positive(temperature=temperature, learning_rate=learning_rate)
+        self.form, self.absolute, self.choice, self.window = form, absolute, choice, window
+        self.uniform_share, self.temperature = uniform_share, temperature
+        self.learning_rate = learning_rate
+        self.catalogue = Catalogue(space, pool_size, self.rng)
+        self.arms = self.catalogue.arms(arms, self.knowledge.difficulty)
+        # In units of return. An infinite one is not known yet, and counts as 1.
+        self.slopes = np.full(len(self.arms), 0.0 if form in ("online", "naive") else math.inf)
+        self.changes = np.full((len(self.arms), window), math.inf)
+        self.counts = np.zeros(len(self.arms), int)
+        self.history: dict[int, deque[tuple[int, float]]] = {}
+        self.lowest, self.highest = math.inf, -math.inf
+        self.held = self.issued = self.episodes = 0
+        self.news: dict[str, Any] | None = None
+
+    def payoffs(self) -> np.ndarray:
+        """Each arm's Q, with returns as shares of their range. The sampling form draws it anew."""
+        slopes = self.slopes
+        if self.form == "sampling":
+            stored = np.clip(self.counts - 1, 1, self.window)
+            slopes = self.changes[np.arange(len(stored)), self.rng.integers(stored)]
+        low, high = self.knowledge.return_range or (self.lowest, self.highest)
+        payoffs = np.minimum(slopes / (high - low if high > low else 1), 1)
+        return np.abs(payoffs) if self.absolute else payoffs
+
+    def _choose(self) -> int:
+        payoffs = self.payoffs()
+        if self.choice == "softmax":
+            weights = np.exp((payoffs - payoffs.max()) / self.temperature)
+            return choose_proportionally(weights, self.rng)
+        if self.rng.random() < self.uniform_share:
+            return int(self.rng.integers(len(payoffs)))
+        return choose_proportionally(payoffs == payoffs.max(), self.rng)
+
+    def sample(self) -> Task:
+        if self.form != "naive" or self.issued % self.window == 0:
+            self.held = self._choose()
+        self.issued += 1
+        return self.catalogue.draw(self.arms[self.held], self.rng, self.held)
+
+    def update(self, episode: Episode) -> None:
+        if (arm := episode.task.tag) is None:
+            return
+        score = return_of(episode)
+        self.lowest, self.highest = min(self.lowest, score), max(self.highest, score)
+        history = self.history.setdefault(arm, deque(maxlen=self.window))
+        history.append((self.episodes, score))
+        self.counts[arm] += 1
+        self.episodes += 1
+        if len(history) > 1:
+            self._learn(arm, *zip(*history, strict=True))
+        if self.episodes % (32 * len(self.arms)) == 0:
+            self.news = {"kind": "arms", "episodes": self.counts.tolist()}
+
+    def _learn(self, arm: int, times: tuple[int, ...], scores: tuple[float, ...]) -> None:
+        change = scores[-1] - scores[-2]
+        if self.form == "window":
+            self.slopes[arm] = _slope(times, scores)
+        elif self.form == "sampling":
+            self.changes[arm, (self.counts[arm] - 2) % self.window] = change
+        elif self.form == "online":
+            self.slopes[arm] += self.learning_rate * (change - self.slopes[arm])
+        elif self.counts[arm] % self.window == 0:
+            slope = _slope(range(self.window), scores)
+            self.slopes[arm] += self.learning_rate * (slope - self.slopes[arm])
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news
