@@ -25,6 +25,13 @@ with warnings.catch_warnings():
 _BODY_CATEGORY, _ALL_KINDS = 0x20, 0xF
 
 
+def _fixture(shape: Any, **details: Any) -> Any:
+    """A fixture's definition, which is good for as long as the caller keeps the shape."""
+    definition = Box2D.b2FixtureDef(shape=shape, **details)
+    shape.thisown = True  # The bindings hand it to the definition, which never frees it.
+    return definition
+
+
 class _Contacts(Box2D.b2ContactListener):
     """Contact flags as the original keeps them: set by any beginning, cleared by any end."""
 
@@ -90,8 +97,8 @@ class World:
         # A static body each, as in the original: sharing one would change impacts' rounding.
         placement, edge, polygon = Box2D.b2BodyDef(), Box2D.b2EdgeShape(), Box2D.b2PolygonShape()
         definitions = {
-            (kind, shape is edge): Box2D.b2FixtureDef(
-                shape=shape, friction=TERRAIN_FRICTION, categoryBits=kind, isSensor=not kind & SOLID
+            (kind, shape is edge): _fixture(
+                shape, friction=TERRAIN_FRICTION, categoryBits=kind, isSensor=not kind & SOLID
             )
             for kind in set(terrain.kinds.tolist())
             for shape in (edge, polygon)
@@ -115,8 +122,8 @@ class World:
             shape = Box2D.b2PolygonShape(box=part.vertices[2])
         else:
             shape = Box2D.b2PolygonShape(vertices=list(part.vertices))
-        fixture = Box2D.b2FixtureDef(
-            shape=shape,
+        fixture = _fixture(
+            shape,
             density=part.density,
             friction=part.friction,
             isSensor=bool(part.radius),
