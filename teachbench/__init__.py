@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachbench.environments import register_environments
 from teachbench.errors import InputError
+from teachbench.pools import PoolSpace
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 from teachbench.teachers import Knowledge, Teacher, make_teacher
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from teachbench.analysis.results import load
     from teachbench.benchmarks.api import run, sweep
     from teachbench.benchmarks.conformance import check_teacher
+    from teachbench.benchmarks.pool_files import read_pool
     from teachbench.benchmarks.profiles.own import gym_profile
     from teachbench.wrappers.sb3 import TeacherCallback
     from teachbench.wrappers.single import CurriculumWrapper
@@ -24,6 +26,7 @@ __all__ = [
     "Episode",
     "InputError",
     "Knowledge",
+    "PoolSpace",
     "Task",
     "TaskSpace",
     "Teacher",
@@ -32,6 +35,7 @@ __all__ = [
     "gym_profile",
     "load",
     "make_teacher",
+    "read_pool",
     "run",
     "share_teacher",
     "sweep",
@@ -43,6 +47,7 @@ _LAZY = {
     "run": "teachbench.benchmarks.api",
     "sweep": "teachbench.benchmarks.api",
     "check_teacher": "teachbench.benchmarks.conformance",
+    "read_pool": "teachbench.benchmarks.pool_files",
     "gym_profile": "teachbench.benchmarks.profiles.own",
     "CurriculumWrapper": "teachbench.wrappers.single",
     "share_teacher": "teachbench.wrappers.vector",
