@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import Space
@@ -28,7 +28,7 @@ class Batch(Stateful, ABC):
     earlier episodes. Constructors take the number of slots first, then keyword options.
     """
 
-    transient = ("observation_space", "action_space")
+    transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")
     start_options: tuple[str, ...] = ()
     """Keywords of `start` that a Gymnasium reset may pass on."""
 
