@@ -93,6 +93,17 @@ def convert(value: Any, kind: Any, what: str) -> Any:
         return value
 
 
+def _evaluated(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:
+    """An annotation in quotes may name what is not imported, and then counts as none."""
+    if not isinstance(parameter.annotation, str):
+        return parameter
+    try:
+        names = getattr(inspect.unwrap(function), "__globals__", {})
+        return parameter.replace(annotation=eval(parameter.annotation, dict(names)))
+    except NameError:
+        return parameter.replace(annotation=parameter.empty)
+
+
 @cache
 def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The settings of a class or function. A class that takes `**settings` inherits more."""
@@ -101,10 +112,10 @@ def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Paramete
         layers = [vars(base)["__init__"] for base in factory.__mro__ if "__init__" in vars(base)]
     declared: dict[str, inspect.Parameter] = {}
     for layer in layers:
-        parameters = inspect.signature(layer, eval_str=True).parameters.values()
+        parameters = inspect.signature(layer).parameters.values()
         for parameter in parameters:
             if parameter.default is not parameter.empty:
-                declared.setdefault(parameter.name, parameter)
+                declared.setdefault(parameter.name, _evaluated(parameter, layer))
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             break
     return declared

@@ -118,7 +118,7 @@ class RunWriter:
                 os.truncate(folder / table, sizes[table])
             else:
                 (folder / table).unlink(missing_ok=True)
-        for partial in folder.glob(".*.partial"):
+        for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
             partial.unlink(missing_ok=True)
 
     def add_row(self, table: str, row: dict[str, Any]) -> None:
@@ -166,10 +166,12 @@ class RunWriter:
         (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
-def _as_csv(rows: list[dict[str, Any]], header: bool) -> str:
+def _as_csv(rows: list[dict[str, Any]], header: bool, quoting: Any = csv.QUOTE_MINIMAL) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n", quoting=quoting)
     if header:
         writer.writeheader()
     writer.writerows(rows)
+    if quoting == csv.QUOTE_MINIMAL and "\r" in text.getvalue():  # It would end a row unquoted.
+        return _as_csv(rows, header, csv.QUOTE_NONNUMERIC)
     return text.getvalue()
