@@ -117,6 +117,7 @@ class PoolSpace(TaskSpace):
         return pool
 
     def columns(self, task: Task) -> dict[str, float | str]:
+        row: dict[str, float | str]
         row = self.within.columns(task) if self.within else {"item": _label(task.params)}
         place = self.index(task)
         row["index"] = math.nan if place is None else place

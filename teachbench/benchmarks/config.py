@@ -60,7 +60,8 @@ class RunConfig:
     @property
     def identity(self) -> str:
         """A hash of the configuration. What a file holds counts, and where it lies does not."""
-        fields = vars(self) | {owner: Path(getattr(self, owner)).name for owner in OWNERS}
+        fields: dict[str, Any] = dict(vars(self))
+        fields |= {owner: Path(getattr(self, owner)).name for owner in OWNERS}
         fields["profile_settings"] = {
             key: bool(value) if key in _PATH_SETTINGS else value
             for key, value in self.profile_settings.items()

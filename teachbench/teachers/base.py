@@ -71,7 +71,7 @@ class Teacher(Stateful, ABC):
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
-    transient = ("space", "knowledge", "services", "requires")
+    transient: ClassVar[tuple[str, ...]] = ("space", "knowledge", "services", "requires")
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space
