@@ -1,6 +1,7 @@
 """What the regret-based teachers did in maze runs, and what a designer does to fixed students."""
 
 import argparse
+import json
 from pathlib import Path
 
 import numpy as np
@@ -29,22 +30,25 @@ def levels(folder):
 
 
 def buffers(folder):
-    """SFL's buffers, measured afresh: by the training episodes up to the next search."""
+    """SFL's buffers, measured afresh: by each level's first four training episodes."""
+    slots = json.loads((folder / store.RUN).read_text())["config"]["student_settings"]["n_envs"]
     trained = read_episodes(folder).query("role == 'train'")
+    trained = trained.assign(step=trained.step - slots * trained.length).sort_values("step")
     searches = pd.read_json(folder / store.SNAPSHOTS, lines=True)
     rows = []
     for search, end in zip(searches.itertuples(), [*searches.step[1:], np.inf], strict=True):
         period = trained[trained.step.between(search.step, end)]
         kept = period.seed.isin(search.snapshot["seeds"])
-        rates = period[kept].groupby("seed").success.mean()
+        first = period[kept].groupby("seed").head(4)
+        rates = np.array(search.snapshot["success_rates"])
         rows.append(
             {
                 "step": search.step,
-                "levels": len(search.snapshot["seeds"]),
-                "success at search": np.mean(search.snapshot["success_rates"]),
-                "success in training": rates.mean(),
-                "share from 0.1 to 0.9": rates.between(0.1, 0.9).mean(),
-                "success on fresh levels": period[~kept].success.mean(),
+                "levels": len(rates),
+                "mixed outcomes": np.mean((rates > 0) & (rates < 1)),
+                "success at search": rates.mean(),
+                "success afresh": first.success.mean(),
+                "on new levels": period[~kept & (period.step <= first.step.max())].success.mean(),
             }
         )
     print(pd.DataFrame(rows).round(2).to_string(index=False))
@@ -64,7 +68,7 @@ def fixed_student(folder, seed):
     return play
 
 
-def designer(antagonist, protagonist=None, rounds=100):
+def designer(antagonist, protagonist=None, rounds=60):
     """PAIRED's designer against two students that do not learn, beside random levels."""
     rival, student = fixed_student(antagonist, 1), fixed_student(protagonist, 2)
     teacher = tb.make_teacher("paired", configure("maze", "paired").make_profile().space)

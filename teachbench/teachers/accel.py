@@ -8,7 +8,7 @@ from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
 from teachbench.teachers.regret.needs import estimates_of
-from teachbench.teachers.regret.scores import l1_value_loss
+from teachbench.teachers.regret.scores import Score, l1_value_loss
 
 
 class Accel(RobustPlr):
@@ -16,7 +16,7 @@ class Accel(RobustPlr):
 
     uses = ("easy_start",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": {"score": "pvl", "capacity": 4000, "batch": 32, "parents": 4},
+        "paper": {"capacity": 4000, "batch": 32, "parents": 4},
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
     }
 
@@ -25,12 +25,15 @@ class Accel(RobustPlr):
         space: TaskSpace,
         seed: int = 0,
         *,
+        score: Score = "pvl",
         replay_probability: float = 0.8,
         start: Literal["simplest", "random"] = "simplest",
         parents: int | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(space, seed, replay_probability=replay_probability, **settings)
+        super().__init__(
+            space, seed, score=score, replay_probability=replay_probability, **settings
+        )
         require(
             parents is None or 1 <= parents <= self.batch,
             f"parents must be from 1 to batch ({self.batch}), not {parents}",
