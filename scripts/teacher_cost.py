@@ -1,7 +1,7 @@
 """Measure what the box teachers cost, in CPU time. Prints Markdown rows.
 
-`share` trains a default run for each teacher. `growth` compares the cost of an episode after
-20,000 and after 200,000 of them.
+`replay` gives each teacher a default run's worth of synthetic episodes, and `share` trains a real
+one. `growth` compares the cost of an episode after 20,000 and after 200,000 of them.
 """
 
 import argparse
@@ -32,6 +32,13 @@ HURRIED: dict[str, dict[str, Any]] = {
     "currot": {"period": 1000},
 }
 WINDOW = 3_000
+RUN_EPISODES, RUN_SECONDS = 5_000, 62  # A default run with the random teacher.
+
+
+def tell(teacher: tb.Teacher, task: tb.Task, excess: float, rng: np.random.Generator) -> None:
+    """Report an episode on a task that is harder by `excess` than those solved half the time."""
+    total_reward = rng.normal(290 if excess < rng.normal(0, 0.3) else -40, 30)
+    teacher.update(tb.Episode(task=task, total_reward=total_reward, length=1000))
 
 
 def play(teacher: tb.Teacher, episodes: int, rng: np.random.Generator) -> float:
@@ -39,9 +46,7 @@ def play(teacher: tb.Teacher, episodes: int, rng: np.random.Generator) -> float:
     started = time.process_time()
     for _ in range(episodes):
         task = teacher.sample()
-        solved = task.params.mean() < rng.normal(1.5, 0.3)
-        total_reward = rng.normal(290 if solved else -40, 30)
-        teacher.update(tb.Episode(task=task, total_reward=total_reward, length=1000))
+        tell(teacher, task, task.params.mean() - 1.5, rng)
     return (time.process_time() - started) / episodes
 
 
@@ -60,6 +65,19 @@ def growth(name: str) -> list[str]:
             costs.append(1e6 * play(teacher, WINDOW, rng))
         cells.append(f"{costs[0]:.0f} → {costs[1]:.0f} µs ({costs[1] / costs[0]:.2f}×)")
     return cells
+
+
+def replay(name: str) -> list[str]:
+    """A learner on Stump Tracks' box that improves quickly at first, and then levels off."""
+    space = tb.BoxSpace({"height": (0, 3), "spacing": (0, 6)})
+    teacher = tb.make_teacher(name, space, knowledge=tb.Knowledge(easy_start=(0, 6)))
+    rng, started = np.random.default_rng(0), time.process_time()
+    for number in range(RUN_EPISODES):
+        skill = -0.2 + 2.4 * min(1, 2 * number / RUN_EPISODES) ** 0.5
+        task = teacher.sample()
+        tell(teacher, task, task["height"] + (6 - task["spacing"]) / 10 - skill, rng)
+    spent = time.process_time() - started
+    return [f"{spent:.1f} s", f"{spent / (spent + RUN_SECONDS):.1%}"]
 
 
 def share(name: str) -> list[str]:
@@ -86,7 +104,7 @@ def share(name: str) -> list[str]:
 
 
 def main() -> None:
-    measures = {"share": share, "growth": growth}
+    measures = {"replay": replay, "share": share, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--teachers", nargs="+", choices=HURRIED, default=list(HURRIED))

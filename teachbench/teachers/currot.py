@@ -1,5 +1,6 @@
 """CURROT (Klink et al., 2022): transport particles toward the target while returns stay high."""
 
+from itertools import pairwise, starmap
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,8 @@ _LENGTH_SCALE = 0.3
 _CANDIDATES = 100
 _SLICES = 50
 _KERNEL_ROWS = 128  # So many rows of the kernel matrix stay in the cache.
+# Beyond 8 length scales a weight is about 1e-14, which is lost beside a total of 1e-5.
+_KERNEL_REACH, _LEAST_NEARBY_WEIGHT = 8, 1e-5
 
 
 def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -27,6 +30,11 @@ def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _directions(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     vectors = rng.standard_normal(shape)
     return vectors / np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None]
+
+
+def _weights(logs: np.ndarray) -> np.ndarray:
+    """Their exponentials, in place. Subnormal ones would be slow, and rounding could overflow."""
+    return np.exp(logs.clip(-60, 1, out=logs), out=logs)
 
 
 def sliced_displacement(
@@ -45,21 +53,38 @@ class ReturnModel:
 
     def __init__(self, results: np.ndarray, length_scale: float) -> None:
         self.centre, self.length_scale = results[:, :-1].mean(axis=0), length_scale
+        self.axis = results[:, :-1].var(axis=0).argmax()
+        results = results[results[:, self.axis].argsort()]
         known = (results[:, :-1] - self.centre) / length_scale
-        # A query's own squared length is common to all its weights, so it is left out.
-        self.keys = np.vstack([known.T, -(known**2).sum(axis=1) / 2]).astype(np.float32)
-        self.values = np.column_stack([results[:, -1], np.ones(len(known))]).astype(np.float32)
+        # A query's row times a key's column is minus half their squared distance.
+        ones = np.ones(len(known))
+        self.keys = np.vstack([known.T, -(known**2).sum(axis=1) / 2, ones]).astype(np.float32)
+        self.values = np.column_stack([results[:, -1], ones]).astype(np.float32)
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        queries = np.ones((points[..., 0].size, len(self.keys)), np.float32)
-        queries[:, :-1] = (points.reshape(len(queries), -1) - self.centre) / self.length_scale
-        sums = np.empty((len(queries), 2))
-        for first in range(0, len(queries), _KERNEL_ROWS):
-            logs = queries[first : first + _KERNEL_ROWS] @ self.keys
+        scaled = (points.reshape(-1, len(self.centre)) - self.centre) / self.length_scale
+        queries = np.ones((len(scaled), len(self.keys)), np.float32)
+        queries[:, :-2], queries[:, -1] = scaled, -np.einsum("qd,qd->q", scaled, scaled) / 2
+        sums = self._sums_nearby(queries)
+        remote = np.flatnonzero(sums[:, 1] < _LEAST_NEARBY_WEIGHT)
+        for first in range(0, len(remote), _KERNEL_ROWS):
+            rows = remote[first : first + _KERNEL_ROWS]
+            logs = queries[rows] @ self.keys
             logs -= logs.max(axis=1, keepdims=True)
-            np.maximum(logs, -60, out=logs)  # Subnormal weights would be slow.
-            sums[first : first + _KERNEL_ROWS] = np.exp(logs, out=logs) @ self.values
+            sums[rows] = _weights(logs) @ self.values
         return (sums[:, 0] / sums[:, 1]).reshape(points.shape[:-1])
+
+    def _sums_nearby(self, queries: np.ndarray) -> np.ndarray:
+        """Weighted returns and weights, without the results that lie too far along the axis."""
+        order = queries[:, self.axis].argsort()
+        queries, sums = queries[order], np.empty((len(queries), 2))
+        places = self.keys[self.axis]
+        starts = places.searchsorted(queries[::_KERNEL_ROWS, self.axis] - _KERNEL_REACH)
+        for first, start in zip(range(0, len(queries), _KERNEL_ROWS), starts, strict=True):
+            rows = slice(first, first + _KERNEL_ROWS)
+            near = slice(start, places.searchsorted(queries[rows][-1, self.axis] + _KERNEL_REACH))
+            sums[order[rows]] = _weights(queries[rows] @ self.keys[:, near]) @ self.values[near]
+        return sums
 
 
 class SuccessBuffer(Stateful):
@@ -173,7 +198,7 @@ class Currot(BoxTeacher):
         waiting = everyone = np.arange(len(order))
         predicted = np.full(order.shape, -np.inf)
         # Nearest first, since a particle that has found one need not look further.
-        for ranks in (slice(1), slice(1, 8), slice(8, 32), slice(32, None)):
+        for ranks in starmap(slice, pairwise((0, 1, 6, 16, 32, 52, 76, _CANDIDATES))):
             tried = candidates[waiting[:, None], order[waiting, ranks]]
             predicted[waiting, ranks] = model.predict(tried)
             waiting = waiting[predicted[waiting].max(axis=1) <= self.required_return]

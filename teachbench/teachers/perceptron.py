@@ -13,24 +13,45 @@ _EPSILON = 1e-10
 
 
 class Perceptron(Stateful):
-    """Leaky-ReLU layers and a linear output, in single precision, trained by RMSProp."""
+    """Leaky-ReLU layers and a linear output, in single precision, trained by RMSProp.
+
+    Weights and biases are views of one vector, so that a step is a few calls for the whole network.
+    """
+
+    transient = ("_gradient", "_work")
 
     def __init__(self, sizes: tuple[int, ...], leak: float, rng: np.random.Generator) -> None:
-        self.leak = leak
-        self.weights = [
-            (rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape))).astype(np.float32)
-            for shape in pairwise(sizes)
-        ]
-        self.biases = [np.zeros(size, np.float32) for size in sizes[1:]]
-        self.mean_squares = [np.ones_like(array) for array in self.weights + self.biases]
+        self.sizes, self.leak = sizes, leak
+        count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+        self.parameters = np.zeros(count, np.float32)
+        self.mean_squares = np.ones(count, np.float32)
+        self._gradient, self._work = np.zeros((2, count), np.float32)
+        for weight in self.weights:
+            weight[:] = rng.uniform(-1, 1, weight.shape) * np.sqrt(6 / sum(weight.shape))
+
+    @property
+    def weights(self) -> list[np.ndarray]:
+        return [block[:-1] for block in self._by_layer(self.parameters)]
+
+    @property
+    def biases(self) -> list[np.ndarray]:
+        return [block[-1] for block in self._by_layer(self.parameters)]
+
+    def _by_layer(self, vector: np.ndarray) -> list[np.ndarray]:
+        """For each layer, a view of its weights with its biases as a last row."""
+        blocks = []
+        for inputs, outputs in pairwise(self.sizes):
+            blocks.append(vector[: (inputs + 1) * outputs].reshape(-1, outputs))
+            vector = vector[blocks[-1].size :]
+        return blocks
 
     def forward(self, inputs: np.ndarray) -> list[np.ndarray]:
         """The inputs, then what each layer gives. The last is the output."""
-        layers = [inputs.astype(np.float32)]
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            layer = layers[-1] @ weight
-            layer += bias
-            if weight is not self.weights[-1]:
+        layers, blocks = [inputs.astype(np.float32)], self._by_layer(self.parameters)
+        for block in blocks:
+            layer = layers[-1] @ block[:-1]
+            layer += block[-1]
+            if block is not blocks[-1]:
                 np.maximum(layer, self.leak * layer, out=layer)
             layers.append(layer)
         return layers
@@ -41,23 +62,24 @@ class Perceptron(Stateful):
         for weight, layer in zip(self.weights[::-1], layers[-2::-1], strict=True):
             gradient = np.dot(gradients[0], weight.T)
             if layer is not layers[0]:
-                gradient *= np.maximum((layer > 0).astype(np.float32), self.leak)
+                slopes = (layer > 0).astype(np.float32)
+                gradient *= slopes.clip(self.leak, 1, out=slopes) if self.leak else slopes
             gradients.insert(0, gradient)
         return gradients
 
     def descend(self, layers: list[np.ndarray], in_output: np.ndarray) -> None:
         """One step down the loss that has this gradient in the output of `layers`."""
+        gradient, ones = self._gradient, np.ones(len(in_output), np.float32)
         sums = self.backward(layers, in_output)[1:]
-        gradients = [layer.T @ each for layer, each in zip(layers, sums, strict=False)]
-        gradients += [each.sum(axis=0) for each in sums]
-        arrays = zip(self.weights + self.biases, gradients, self.mean_squares, strict=True)
-        for array, gradient, mean_square in arrays:
-            # With ε inside the average, that of a dead unit never becomes subnormal and slow.
-            work = np.square(gradient)
-            work += _EPSILON
-            work *= 1 - _DECAY
-            mean_square *= _DECAY
-            mean_square += work
-            gradient /= np.sqrt(mean_square, out=work)
-            gradient *= _LEARNING_RATE
-            array -= gradient
+        for layer, in_sums, block in zip(layers, sums, self._by_layer(gradient), strict=False):
+            np.matmul(layer.T, in_sums, out=block[:-1])
+            np.matmul(ones, in_sums, out=block[-1])
+        # With ε inside the average, that of a dead unit never becomes subnormal and slow.
+        work = np.square(gradient, out=self._work)
+        work += _EPSILON
+        work *= 1 - _DECAY
+        self.mean_squares *= _DECAY
+        self.mean_squares += work
+        gradient /= np.sqrt(self.mean_squares, out=work)
+        gradient *= _LEARNING_RATE
+        self.parameters -= gradient

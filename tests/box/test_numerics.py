@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 from torch.distributions import MultivariateNormal, kl_divergence
 
@@ -98,11 +99,12 @@ def test_the_flow_inverts_and_knows_its_density(rng, dims):
     np.testing.assert_allclose([log_density.item(), same_density.item()], expected, atol=1e-5)
 
 
-def test_the_return_model_is_kernel_regression(rng):
-    results, points = rng.random((40, 3)), rng.random((300, 2))
-    kernel = np.exp(-((points[:, None] - results[:, :2]) ** 2).sum(axis=2) / (2 * 0.2**2))
-    expected = kernel @ results[:, 2] / kernel.sum(axis=1)
-    np.testing.assert_allclose(ReturnModel(results, 0.2).predict(points), expected, rtol=1e-4)
+@pytest.mark.parametrize(("dims", "length_scale"), [(2, 0.2), (2, 0.02), (12, 0.1)])
+def test_the_return_model_is_kernel_regression_near_results_and_far(rng, dims, length_scale):
+    results, points = rng.random((400, dims + 1)), rng.uniform(-0.5, 1.5, (2000, dims))
+    logs = -((points[:, None] - results[:, :-1]) ** 2).sum(axis=2) / (2 * length_scale**2)
+    predicted = ReturnModel(results, length_scale).predict(points)
+    np.testing.assert_allclose(predicted, softmax(logs, axis=1) @ results[:, -1], atol=1e-4)
 
 
 def test_sliced_displacement_recovers_a_translation(rng):
