@@ -10,6 +10,10 @@ from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.base import Knowledge
 from teachbench.teachers.box import BoxTeacher, require_at_least, require_positive, require_share
 
+# The original's step is in raw units, and suits ranges like those of its walkers.
+_STEP, _NARROWEST, _WIDEST = 0.1, 0.15, 10
+_OTHER_STEP = 1 / 30  # Of the range, as 0.1 is of the stumps' heights.
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -35,7 +39,7 @@ class Adr(BoxTeacher):
         grow_above: float | None = None,
         boundary_share: float = 0.7,
         queue_length: int = 10,
-        step: float = 0.1,
+        step: float | None = None,
         relative_step: bool = False,
     ) -> None:
         super().__init__(space, seed, knowledge)
@@ -47,9 +51,13 @@ class Adr(BoxTeacher):
         )
         require_share(boundary_share=boundary_share)
         require_at_least(1, queue_length=queue_length)
-        require_positive(step=step)
+        if step is not None:
+            require_positive(step=step)
         self.boundary_share, self.queue_length = boundary_share, queue_length
-        self.strides = step * (space.widths if relative_step else np.ones(space.dims))
+        self.strides = (step or _STEP) * (space.widths if relative_step else np.ones(space.dims))
+        if step is None and not relative_step:
+            is_usual = (space.widths >= _NARROWEST) & (space.widths <= _WIDEST)
+            self.strides = np.where(is_usual, _STEP, _OTHER_STEP * space.widths)
         self.faces = np.tile(self.initial_mean(), (2, 1))
         self.queued = np.zeros(self.faces.shape, int)
         self.totals = np.zeros(self.faces.shape)

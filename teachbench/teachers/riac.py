@@ -14,6 +14,7 @@ from teachbench.teachers.history import History
 _UNIFORM_SHARE = 0.2
 _MUTATION_SHARE = 0.1
 _MUTATION_NOISE = 0.1
+_MUTATION_MARGIN = 1e-5
 
 
 @dataclass
@@ -67,7 +68,9 @@ class Riac(BoxTeacher):
             return self.space.task(region.low + unit * (region.high - region.low), self.rng)
         worst = region.episodes[self.history.returns[region.episodes].argmin()]
         params = self.rng.normal(self.history.tasks[worst], _MUTATION_NOISE)
-        return self.space.task(params.clip(region.low, region.high), self.rng)
+        # On a cut, the task would be credited to the region next door.
+        margin = np.minimum(_MUTATION_MARGIN, (region.high - region.low) / 4)
+        return self.space.task(params.clip(region.low + margin, region.high - margin), self.rng)
 
     def update(self, episode: Episode) -> None:
         params, total_reward = self.read(episode)

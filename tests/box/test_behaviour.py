@@ -1,10 +1,9 @@
-"""What defines each method. A uniform sampler would pass none of these."""
+"""What defines each method. Each has a test here that uniform draws would fail."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from box.learners import EASY, SPACE, draws, report, solves_below, teach
 
 import teachbench as tb
@@ -69,6 +68,15 @@ def test_alp_gmm_scales_returns_by_their_range():
     )
 
 
+def test_riac_keeps_noisy_tasks_off_its_cuts():
+    teacher = tb.make_teacher("riac", tb.BoxSpace({"height": (0, 1)}), capacity=20)
+    teach(teacher, 300, lambda task, number: number * task["height"])
+    cuts = [region.split[1] for region in teacher.regions if region.split]
+    gaps = abs(draws(teacher, 1000) - cuts).min(axis=1)
+    assert (gaps < 2e-5).sum() > 5
+    assert gaps.min() > 0
+
+
 def test_riac_does_not_hang_on_tasks_that_cannot_be_separated():
     teacher = tb.make_teacher("riac", SPACE, capacity=20)
     for number in range(100):
@@ -100,6 +108,23 @@ def test_adr_grows_to_the_learners_limit_and_shrinks_with_it():
     assert teacher.snapshot() is None
     teach(teacher, 2000, solves_below(1))
     assert teacher.snapshot()["high"][0] == pytest.approx(1, abs=0.11)
+    assert draws(teacher)[:, 0].max() == pytest.approx(1, abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, [0.1, 0.1, 0.1, 2, 0.001, 0]),
+        ({"step": 0.02}, [0.02] * 5 + [0]),
+        ({"relative_step": True}, [0.02, 0.3, 0.9, 6, 0.003, 0]),
+    ],
+)
+def test_adr_steps_by_a_tenth_unless_that_is_out_of_scale(settings, expected):
+    space = tb.BoxSpace({f"x{i}": (0, high) for i, high in enumerate([0.2, 3, 9, 60, 0.03, 0])})
+    known = tb.Knowledge(easy_start=(0,) * 6)
+    teacher = tb.make_teacher("adr", space, knowledge=known, **settings)
+    teach(teacher, 10, lambda task, number: 300)
+    assert teacher.snapshot()["high"] == pytest.approx(expected)
 
 
 def test_adr_credits_late_probes_but_does_not_run_ahead_on_them():
@@ -129,6 +154,8 @@ def test_spdl_reaches_its_target_in_steps_within_its_bound():
     assert 0.05 < max(steps) <= 1.5 * teacher.kl_bound
     assert start.divergence(teacher.target) > 4
     assert teacher.gaussian.divergence(teacher.target) < 0.01
+    near_centre = abs(draws(teacher) / SPACE.widths - 0.5) < 0.25
+    assert near_centre.mean() == pytest.approx(0.68, abs=0.07)  # Uniform draws give 0.5.
 
 
 def test_spdl_follows_the_critic_and_not_the_returns():
@@ -174,15 +201,12 @@ def test_goal_gan_prefers_the_reported_success_to_the_return():
 
 def test_setter_solver_gives_easier_tasks_when_asked_for_them():
     teacher = tb.make_teacher("setter-solver", SPACE, period=20, hidden_size=16)
-
-    def solved_when_asked_for(feasibility):
-        latents = torch.from_numpy(np.random.default_rng(0).standard_normal((500, 2)))
-        units, _ = teacher.setter(latents, torch.full((500,), feasibility, dtype=torch.float64))
-        return (units[:, 0] < 0.5).double().mean()
-
     teach(teacher, 6000, solves_below(1.5))
-    assert solved_when_asked_for(0.95) > 0.8
-    assert solved_when_asked_for(0.05) < 0.3
+    tasks = [teacher.sample() for _ in range(1000)]
+    asked = np.array([task.tag.feasibility for task in tasks])
+    solved = np.array([task["height"] < 1.5 for task in tasks])
+    assert solved[asked > 0.9].mean() > 0.8  # Uniform draws give 0.5.
+    assert solved[asked < 0.1].mean() < 0.3
 
 
 def test_currot_gathers_at_the_edge_of_what_is_solved_and_spreads_when_all_is():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from box.learners import EASY, SPACE, draws, report
+from box.learners import EASY, SPACE, draws, report, teach
 
 import teachbench as tb
 from teachbench.teachers import goal_gan
@@ -116,6 +116,21 @@ def test_tasks_that_never_come_back_leave_no_trace(name):
     before = len(repr(teacher.get_state()))
     draws(teacher, 600)
     assert len(repr(teacher.get_state())) < before + 50
+
+
+def count_numbers(state):
+    if isinstance(state, dict):
+        state = list(state.values())
+    return sum(map(count_numbers, state)) if isinstance(state, list) else np.size(state)
+
+
+@pytest.mark.parametrize("name", [name for name in QUICK if name != "goal-gan"])
+def test_state_stops_growing_unless_the_method_keeps_a_history(name):
+    teacher, rng, sizes = make(name), np.random.default_rng(0), []
+    for episodes in (240, 600):  # Whole periods of every teacher.
+        teach(teacher, episodes, lambda task, number: rng.normal(230, 100))
+        sizes.append(count_numbers(teacher.get_state()))
+    assert (sizes[1] - sizes[0] > 50) == (name in ("alp-gmm", "riac"))
 
 
 def test_goal_gan_forgets_trials_that_were_half_abandoned(monkeypatch):
