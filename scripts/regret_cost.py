@@ -45,11 +45,16 @@ def main():
     parser.add_argument("teachers", nargs="+")
     parser.add_argument("--profile", default="maze")
     parser.add_argument("--steps", type=lambda text: parse_count(text, "steps"))
+    parser.add_argument("--score", help="for the teachers that take one")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
     torch.set_num_threads(1)
+    settings = {"teacher.score": options.score} if options.score else {}
     for teacher in options.teachers:
-        run = Run(configure(options.profile, teacher, steps=options.steps, evaluations=4))
+        config = configure(
+            options.profile, teacher, steps=options.steps, evaluations=4, settings=settings
+        )
+        run = Run(config)
         clock = Clock()
         clock.watch(run.teacher, ["sample", "update", "snapshot"], "teacher")
         if hasattr(run.teacher, "designer"):  # The rival may be the one who asks for levels.
