@@ -10,11 +10,12 @@ from typing import Any
 
 from teachbench.benchmarks import guests, guides, store
 from teachbench.benchmarks.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.benchmarks.pairing import Refusal, check_pairing, knowledge_level
 from teachbench.benchmarks.pool_files import remembered_pool
 from teachbench.benchmarks.profiles import PROFILES
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.test_sets import read_test_set
-from teachbench.errors import InputError, match_name, require
+from teachbench.errors import match_name, require
 from teachbench.pools import PoolSpace
 from teachbench.settings import declared_settings, resolve_settings, setting_names
 from teachbench.students import STUDENTS, student_class
@@ -26,11 +27,6 @@ MOST_STEPS = 10**12
 MOST_EVALUATIONS = 1000
 MOST_ENVIRONMENTS = 16_384
 _PATH_SETTINGS = ("test_set", "teachmyagent")
-_FROM_STUDENT = {"critic": "a critic", "values": "an on-policy critic's advantages"}
-
-
-class Refusal(InputError):
-    """A teacher, a student and a profile that are each fine but cannot run together."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,45 +207,6 @@ def resolve_profile(name: str, given: Mapping[str, Any]) -> tuple[dict[str, Any]
     return settings, make_profile(name, settings)
 
 
-def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], student: str) -> None:
-    """Raise a Refusal if these cannot run together at any level of knowledge."""
-    learner = student_class(student)
-    if student != profile.student:
-        if student == "simulated":
-            raise Refusal("the simulated student lives in the toy alone")
-        if profile.actions not in learner.actions:
-            raise Refusal(f"{student} cannot take {profile.actions} actions")
-    if profile.measure and {"probe", "rival"} & set(required):
-        raise Refusal(f"{teacher} plays tasks without learning, which a simulated learner cannot")
-    for service, meaning in _FROM_STUDENT.items():
-        if service in required and service not in learner.offers:
-            raise Refusal(f"{teacher} needs {meaning}, which {student} cannot supply")
-    if "box" in required and not (profile.box or isinstance(profile.space, BoxSpace)):
-        raise Refusal(f"{teacher} needs a box of parameters, which this profile does not have")
-    if "box" in required and profile.pool:
-        raise Refusal(f"{teacher} needs a box of parameters, which a pool is not")
-    if "start" in required and not profile.honours_start:
-        raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
-    if "guide" in required and profile.measure:
-        raise Refusal(f"{teacher} hands over within an episode, and here an episode is one step")
-    for name in LEVELS["high"]:
-        if name in required and getattr(profile.knowledge, name) is None:
-            raise Refusal(f"{teacher} needs {name}, which this profile does not have")
-
-
-def _knowledge_level(
-    teacher: str, requirements: tuple[str, ...], profile: Profile, asked: str | None
-) -> str:
-    required = [name for name in requirements if sufficient_levels([name])[0] != "no"]
-    enough = sufficient_levels(required)
-    level = enough[0] if asked is None else asked
-    if level not in enough:
-        raise Refusal(f"{teacher} needs {' and '.join(required)}, so knowledge {enough[0]}")
-    wanted = [*required, *teacher_class(teacher).uses]
-    seen = granted(profile.knowledge, level, wanted)
-    return next(each for each in enough if granted(profile.knowledge, each, wanted) == seen)
-
-
 def configure(
     profile: Any,
     teacher: Any,
@@ -314,7 +271,7 @@ def configure(
         teacher_settings=teacher_settings,
         student=student,
         student_settings=student_settings,
-        knowledge=_knowledge_level(teacher, required, made, knowledge),
+        knowledge=knowledge_level(teacher, required, made, knowledge),
         engine=engine if made.engines else None,
         seed=seed,
         steps=steps,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from teachbench.errors import InputError, match_name
+from teachbench.teachers import TEACHERS
 
 TIERS = ("smoke", "laptop", "paper")
 
@@ -68,7 +69,7 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "repaired": _BUFFER,
     "clutr": _DESIGNER | {"vae_iterations": 10},
 }
-_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
+_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, teachers=(*TEACHERS.entries,), settings=_SMALL)
 
 
 def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:

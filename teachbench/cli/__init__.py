@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command needs it."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For module:Class, and a teacher's own helper modules.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For names that the locale lacks.
     try:
         parsed = make_parser().parse_args(arguments)
         status = import_object(f"teachbench.cli.{parsed.command}")(parsed)

@@ -82,7 +82,12 @@ def finish(config, folder, breaks=()):
 def test_a_resumed_run_is_identical(profile, engine, teacher, student, tmp_path):
     settings = {"profile.max_steps": 30} if profile == "maze" else {}
     config = configure(profile, teacher, student, engine=engine, settings=settings, defaults=SMALL)
-    config = replace(config, steps=4000 if teacher == "paired" else 2500, evaluations=2, smoke=True)
+    config = replace(
+        config,
+        steps=6000 if engine and teacher in ("paired", "accel") else 2500,
+        evaluations=2,
+        smoke=True,
+    )
     whole = finish(config, tmp_path / "whole")
     assert len(rows(tmp_path / "whole")) > 10
     assert finish(config, tmp_path / "broken", breaks=(0.2, 0.55)) == whole
