@@ -61,7 +61,7 @@ def original_policy(reference, body):
 
 
 def own_policy(body):
-    """The actor of a default run on `baseline`, which holds each action for `repeat` steps."""
+    """The actor after 3M steps under Random on `baseline`, and how long it holds an action."""
     data = {k.removeprefix(f"{body}."): v.astype("f4") for k, v in np.load(OWN_POLICIES).items()}
 
     def act(rows):
