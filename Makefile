@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test notebooks
 
 demo: .venv/installed
 	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm --seeds 3 --steps 6M --out runs/demo
@@ -12,6 +12,9 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+notebooks: .venv/installed-dev
+	$(BIN)/pytest -m notebook
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
