@@ -1,7 +1,6 @@
 """What the teachers of a box of parameters share."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class BoxTeacher(Teacher):
     Unit coordinates run from 0 to 1 over the dimensions that have a width, and omit the others.
     """
 
-    requires: ClassVar[tuple[str, ...]] = ("box",)
+    requires: tuple[str, ...] = ("box",)
 
     def __init__(self, space: BoxSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         super().__init__(space, seed, knowledge)

@@ -56,8 +56,7 @@ class JumpStart(Teacher):
         return self.horizon or max(1, round(median(self.guide_lengths or [1])))
 
     def update(self, episode: Episode) -> None:
-        is_guides_own = episode.task.guided_steps == WHOLE_EPISODE
-        if is_guides_own and len(self.guide_lengths) < self.ladder.window:
+        if episode.task.tag == (0, 0):  # The first tasks issued: the first to end are the shortest.
             self.guide_lengths.append(episode.length)
         if window := self.ladder.record(episode.task.tag, return_of(episode)):
             mean = fmean(window)

@@ -5,7 +5,7 @@ from typing import Any
 
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.base import Teacher
-from teachbench.teachers.pool.ladder import Ladder, require_optional_share
+from teachbench.teachers.pool.ladder import Ladder, check_pace
 from teachbench.teachers.pool.outcomes import succeeded
 
 
@@ -27,7 +27,7 @@ class Reverse(Teacher):
         patience: int | None = None,
     ) -> None:
         super().__init__(space, seed)
-        require_optional_share(review=review, pass_rate=pass_rate)
+        check_pace(review, pass_rate)
         self.mixed, self.review, self.pass_rate = mixed, review, pass_rate
         self.ladder = Ladder(stages, window, patience)
 

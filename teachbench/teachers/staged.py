@@ -8,7 +8,7 @@ from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.base import Knowledge
 from teachbench.teachers.box import require_at_least
 from teachbench.teachers.pool.catalogue import bands
-from teachbench.teachers.pool.ladder import Ladder, require_optional_share
+from teachbench.teachers.pool.ladder import Ladder, check_pace
 from teachbench.teachers.pool.outcomes import succeeded
 from teachbench.teachers.pool.ranking import RankingTeacher
 
@@ -31,7 +31,7 @@ class Staged(RankingTeacher):
     ) -> None:
         super().__init__(space, seed, knowledge, **settings)
         require_at_least(1, stages=stages)
-        require_optional_share(review=review, pass_rate=pass_rate)
+        check_pace(review, pass_rate)
         self.stages, self.review, self.pass_rate = stages, review, pass_rate
         self.rank(self.known_difficulties())
         self.ladder = Ladder(stages if self.probes else len(self.bands), window, patience)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pool.pupils import LINE, Prober, ended, teach, xs
 
-from teachbench import Knowledge, Task, make_teacher
+from teachbench import Episode, Knowledge, Task, make_teacher
 from teachbench.environments.maze.levels import path_length
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.pools import PoolSpace
@@ -180,14 +180,23 @@ def test_magellan_weighs_its_queue_by_position():
 
 
 def test_magellan_formulas():
-    teacher = make_teacher("magellan", THREE, copies=2)
+    teacher = make_teacher("magellan", THREE, copies=3)
     assert teacher.exploration == 1
     teacher.competence.steps = 320
     assert teacher.exploration == pytest.approx(0.2 + 0.8 / np.e)
-    for predicted in ([0.3, 0.5, 0.9], [0.6, 0.505, 0.8]):
+    for predicted in ([0.3, 0.5, 0.9], [0, 0, 0], [0.6, 0.505, 0.8]):
         teacher.competence.predict = lambda features, predicted=predicted: np.array(predicted)
         teacher._measure_progress()
     assert teacher.running_progress == pytest.approx([0.3, 0.3, 0.4])
+
+
+def test_jump_starts_horizon_is_not_set_by_the_episodes_that_end_first():
+    teacher = make_teacher("jump-start", THREE, window=4)
+    tasks = [teacher.sample() for _ in range(12)]
+    for length, ended in ((2, tasks[4:]), (40, tasks[:4])):
+        for task in ended:
+            teacher.update(Episode(task=task, total_reward=1.0, length=length))
+    assert teacher._horizon() == 40
 
 
 def test_magellans_network_learns_as_torch_would():

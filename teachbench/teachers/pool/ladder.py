@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from teachbench.errors import require
 from teachbench.state import Stateful
 from teachbench.teachers.base import Services
 from teachbench.teachers.box import require_at_least, require_share
@@ -74,5 +75,7 @@ class Ladder(Stateful):
         return news
 
 
-def require_optional_share(**settings: float | None) -> None:
-    require_share(**{name: value for name, value in settings.items() if value is not None})
+def check_pace(review: float | None, pass_rate: float | None) -> None:
+    # With nothing but review, the present stage would never be played, and so never left.
+    require(review is None or 0 <= review < 1, f"review must be from 0 to below 1, not {review}")
+    require_share(pass_rate=pass_rate or 0)
