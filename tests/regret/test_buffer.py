@@ -70,3 +70,9 @@ def test_a_known_level_is_rescored_in_place():
     buffer.offer(level(1), 0.0)
     assert held(buffer) == [0, 1, 2]
     assert buffer.scores[:3].tolist() == [0.2, 0.0, 0.5]
+
+
+def test_only_the_latest_evicted_levels_are_remembered(monkeypatch):
+    monkeypatch.setattr("teachbench.teachers.regret.buffer._REMEMBERED", 2)
+    buffer = filled(range(6), capacity=1)
+    assert [int(task.params[0]) for task in buffer.evicted] == [3, 4]

@@ -8,6 +8,7 @@ from teachbench.environments.maze.levels import count_walls, path_length
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.teachers import teacher_class
 from teachbench.teachers.regret import vae
+from teachbench.teachers.regret.designer import _advantages
 
 ROOM = MazeSpace(side=5, walls=4)
 
@@ -90,6 +91,20 @@ def test_repaired_rewards_its_designer_for_new_levels_alone_and_keeps_two_buffer
     assert np.median([task["x"] for task in rival_tasks]) < 0.2
 
 
+@pytest.mark.parametrize("name", ["paired", "repaired"])
+@pytest.mark.parametrize(("student", "rival", "reward"), [(1, 4, 3), (4, 1, 0)])
+def test_the_rival_is_the_antagonist(name, student, rival, reward):
+    teacher = served(name, LINE, lambda task: student, lambda task: rival, batch=64)
+    teach(teacher, 64)
+    assert teacher.snapshot()["mean_reward"] == reward
+
+
+def test_a_designers_reward_comes_at_its_last_step():
+    first, last = 0.995 * 2 - 1, 5 - 2
+    advantages = _advantages(torch.tensor([[1.0, 2]]), torch.tensor([5.0]))
+    assert advantages[0].tolist() == pytest.approx([first + 0.995 * 0.95 * last, last])
+
+
 @pytest.mark.parametrize("size", ["small", "paper"])
 def test_a_designer_learns_from_the_odds_that_it_drew_by_whatever_else_is_in_the_batch(size):
     designer = tb.make_teacher("paired", ROOM, size=size).designer
@@ -105,7 +120,9 @@ def test_a_designer_learns_from_the_odds_that_it_drew_by_whatever_else_is_in_the
     assert torch.allclose(together[1:2], alone, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["plr", "robust-plr", "accel", "sfl", "minimax", "repaired"])
+@pytest.mark.parametrize(
+    "name", ["plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr"]
+)
 def test_every_preset_builds(name):
     for preset in teacher_class(name).presets:
         assert isinstance(tb.make_teacher(name, LINE, preset=preset), teacher_class(name))

@@ -70,6 +70,14 @@ def test_accel_mutates_the_levels_that_earned_it(parents, chosen):
     assert [task["x"] for task in teacher.services.probed[-1]] == chosen
 
 
+def test_accel_prefers_a_parent_that_surprised_the_critic():
+    space, rng = Echo({"x": (0, 9)}), np.random.default_rng(0)
+    teacher = served("accel", space, position, batch=2, parents=1, replay_probability=1)
+    for x, value in [(1, 1), (2, 5)]:  # Return less L1 value loss is 1, then -1.
+        teacher.update(episode_of(space.task([x], rng), x, value))
+    assert [task["x"] for task in teacher.services.probed[-1]] == [2, 2]
+
+
 def test_accel_starts_near_an_easy_task_only_if_it_knows_one():
     def first_levels(**settings):
         teacher = served("accel", LINE, position, capacity=8, **settings)

@@ -9,6 +9,7 @@ from regret.stand_ins import LINE, episode_of
 import teachbench as tb
 from teachbench.tasks import Estimates
 from teachbench.teachers.regret import scores
+from teachbench.teachers.regret.buffer import Level
 
 # δ = (0.5·4 − 1, 0.5·2 − 4, 3 − 2) = (1, −3, 1), and with γλ = 0.25, A = (0.3125, −2.75, 1).
 WORKED = Estimates(
@@ -82,3 +83,14 @@ def test_a_visit_scores_the_mean_of_its_episodes():
     assert scores_after("l1", episodes, attempts=2) == [0, 2, 2, 5]
     assert scores_after("pvl", episodes, attempts=2) == [0, 1.5, 1.5, 5]
     assert scores_after("learnability", episodes) == [0, 0, 0, 0.1875]
+
+
+@pytest.mark.parametrize(("score", "expected"), [("maxmc", 3 - 2), ("mna", 2 - 0)])
+def test_a_level_that_loses_its_place_while_in_play_keeps_its_record(score, expected):
+    teacher = tb.make_teacher("plr", LINE, score=score, capacity=1)
+    buffer, other = teacher.replay.buffer, LINE.sample(np.random.default_rng(1))
+    teacher.update(episode_of(TASK, 3, value=3))
+    buffer.offer(Level(other), 0.5)
+    assert buffer.levels[0].task == other
+    teacher.update(episode_of(TASK, 0, value=2))
+    assert (buffer.levels[0].task, buffer.scores[0]) == (TASK, pytest.approx(expected))

@@ -9,6 +9,8 @@ from teachbench.state import Stateful
 from teachbench.tasks import Task
 from teachbench.teachers.box import choose_proportionally
 
+_REMEMBERED = 512
+
 
 @dataclass
 class Level:
@@ -30,6 +32,8 @@ class LevelBuffer(Stateful):
         self.scores = np.zeros(capacity)
         self.times = np.zeros(capacity, np.int64)
         self.clock = 0
+        self.evicted: dict[Task, Level] = {}
+        """The latest to go. A level just drawn has the least P, so it often goes while in play."""
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -49,9 +53,9 @@ class LevelBuffer(Stateful):
         return self.levels[place].task
 
     def level_of(self, task: Task) -> Level:
-        """The task's entry, or a new one that is not in the buffer yet."""
+        """The task's entry: in the buffer, lately evicted, or new."""
         place = self._find(task)
-        return Level(task) if place is None else self.levels[place]
+        return self.evicted.get(task, Level(task)) if place is None else self.levels[place]
 
     def offer(self, level: Level, score: float) -> None:
         """Rescore a known level. A new one takes a free place, or may take the least likely."""
@@ -65,8 +69,15 @@ class LevelBuffer(Stateful):
                 place = int(self.probabilities().argmin())
                 if score <= self.scores[place]:
                     return
+                self._remember(self.levels[place])
+            self.evicted.pop(level.task, None)
             self.seeds[place], self.times[place] = level.task.seed, self.clock
         self.levels[place], self.scores[place] = level, score
+
+    def _remember(self, level: Level) -> None:
+        self.evicted[level.task] = level
+        if len(self.evicted) > _REMEMBERED:
+            del self.evicted[next(iter(self.evicted))]
 
     def _find(self, task: Task) -> int | None:
         for place in (self.seeds[: len(self)] == task.seed).nonzero()[0].tolist():
