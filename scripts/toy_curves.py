@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from scipy.stats import permutation_test
 
 import teachbench as tb
 from teachbench.benchmarks.profiles.toy import toy
@@ -30,23 +31,36 @@ def curve(teacher_name: str, setting: list[int], seed: int, episodes: list[int])
     return scores
 
 
+def chance_of_gap(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """How often the mean curves lie at least as far apart when the runs change sides at random."""
+    curves = np.vstack([ours, theirs])
+
+    def gap(some: np.ndarray, others: np.ndarray) -> float:
+        return abs(curves[some].mean(axis=0) - curves[others].mean(axis=0)).max().round(6)
+
+    sides = np.split(np.arange(len(curves)), [len(ours)])
+    return permutation_test(sides, gap, alternative="greater", rng=0).pvalue
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("original", help="the original's toy_curves.csv")
     parser.add_argument("--seeds", type=int, default=8)
     arguments = parser.parse_args()
-    print("| Toy | Teacher | Halfway | Original | End | Original | Largest gap |")
-    print("|---" * 7 + "|")
+    print("| Toy | Teacher | Halfway | Original | End | Original | Largest gap | p |")
+    print("|---" * 8 + "|")
     groups = pd.read_csv(arguments.original).groupby([*SETTING, "teacher"], sort=False)
     for (*setting, teacher), rows in groups:
-        theirs = rows.groupby("episode").pct_mastered.mean()
+        runs = rows.pivot(index="seed", columns="episode", values="pct_mastered")
+        theirs = runs.mean()
         episodes, name = theirs.index.tolist(), teacher.lower()
         curves = np.array([curve(name, setting, seed, episodes) for seed in range(arguments.seeds)])
         ours, spread = curves.mean(axis=0), curves.std(axis=0, ddof=1)
         cells = [", ".join(map(str, setting)), f"`{name}`"]
         for point in (len(episodes) // 2, -1):
             cells += [f"{ours[point]:.1f} ± {spread[point]:.1f}", f"{theirs.iloc[point]:.1f}"]
-        print("|", " | ".join([*cells, f"{max(ours - theirs, key=abs):+.1f}"]), "|", flush=True)
+        cells += [f"{max(ours - theirs, key=abs):+.1f}", f"{chance_of_gap(curves, runs):.2f}"]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
