@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.errors import InputError, require
+from teachbench.errors import InputError
 
 INLINE = "inline"
 """The module that holds what no worker could import, such as a class from a notebook cell."""
@@ -47,10 +47,8 @@ def name_of(thing: Any) -> str:
     if isinstance(thing, str):
         place, _, name = thing.rpartition(":")
         return f"{tidy_path(place)}:{name}" if place.endswith(".py") else thing
-    require(
-        isinstance(thing, type | FunctionType),
-        f"give a name, a class or a function, not a {type(thing).__name__}",
-    )
+    if not isinstance(thing, type | FunctionType):
+        raise InputError(f"give a name, a class or a function, not a {type(thing).__name__}")
     module = sys.modules.get(thing.__module__)
     if getattr(module, thing.__name__, None) is thing and thing.__module__ != "__main__":
         if getattr(module, "__spec__", None):

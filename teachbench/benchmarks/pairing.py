@@ -1,6 +1,5 @@
 """Which teacher, student and profile can run together, and at what level of knowledge."""
 
-
 from teachbench.benchmarks.knowledge import LEVELS, granted, sufficient_levels
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError

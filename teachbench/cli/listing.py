@@ -79,4 +79,4 @@ def _show_settings(name: str) -> None:
     rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]
     if presets := getattr(thing, "presets", None):
         rows.append((f"{owner}.preset", f"(one of {', '.join(presets)})"))
-    print_table(rows or [("It has no settings.",)], "  ")
+    print_table(rows or [("It has no settings.", "")], "  ")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from teachbench.benchmarks import store
 from teachbench.cli import FAILED
@@ -54,7 +55,7 @@ def check(parsed: Namespace) -> int:
     from teachbench.benchmarks.conformance import check_teacher
 
     pairs = read_pairs(parsed.set, "--set")
-    settings = {key.removeprefix("teacher."): value for key, value in pairs.items()}
+    settings: dict[str, Any] = {key.removeprefix("teacher."): value for key, value in pairs.items()}
     verdict = check_teacher(parsed.teacher, **settings)
     print(verdict)
     return 0 if verdict.passed else FAILED
