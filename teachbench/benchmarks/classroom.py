@@ -205,6 +205,9 @@ def admit(teacher: Any, config: "RunConfig", profile: Profile, batch: Batch | No
         members = [each for each in members if (each.config["seed"], each.traits) == (seed, traits)]
         require(members, f"prior=own needs a run of the same student, seed {seed}, in {place!r}")
     pretest_steps = _pretest_steps(members, teacher.pretest, config.steps)
+    if batch is None:  # Only the check reads every student's mixtures: a run needs few of them.
+        for member in members:
+            member.fits(profile.return_range)
 
     def graduate(member: _Member) -> Graduate:
         scores = member.scores(profile, tasks) if tasks else np.zeros((len(member.milestones), 0))

@@ -138,9 +138,9 @@ def test_an_unfinished_classroom_is_named(copy):
 
 
 @pytest.mark.parametrize("name", [store.RUN, store.RESULT, store.EVALUATIONS, store.SNAPSHOTS])
-def test_a_damaged_classroom_is_named(copy, name):
-    for run in store.run_folders(copy):
-        (run / name).write_text("{}\n")
+@pytest.mark.parametrize("student", [0, -1])
+def test_a_damaged_classroom_is_named(copy, name, student):
+    (store.run_folders(copy)[student] / name).write_text("{}\n")
     assert f"{name} is damaged" in refusal(classroom=copy)
 
 
