@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from teachbench.benchmarks import store
+from teachbench.benchmarks.plan import Sweep, make_plan
 
 DEFAULT_RUNS = "sweep --profiles baseline --teachers alp-gmm"
 
@@ -44,11 +45,13 @@ def memory(out: Path) -> None:
 
 
 def planning(out: Path) -> None:
-    line = "sweep stumps --teachers random alp-gmm covar-gmm riac adr --seeds 250 --dry-run"
-    before = os.times()
-    wall = seconds_of(line, out)
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"10,000 runs planned and checked in {wall:.1f} s, or {cpu:.1f} CPU-seconds")
+    teachers = ["random", "alp-gmm", "covar-gmm", "riac", "adr"]
+    names = {
+        run.name for run in make_plan(Sweep(suite="stumps", teachers=teachers, seeds=250)).runs
+    }
+    print(f"{len(names):,} runs planned in {time.process_time():.1f} CPU-seconds, imports included")
+    seconds_of(f"sweep stumps --teachers {' '.join(teachers)} --seeds 250 --dry-run", out)
+    print(f"their dry run, which also builds each part: {sum(os.times()[2:4]):.1f} CPU-seconds")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from teachbench.benchmarks.knowledge import LEVELS, granted, sufficient_levels
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError
+from teachbench.pools import PoolSpace
 from teachbench.students import student_class
 from teachbench.tasks import BoxSpace
 from teachbench.teachers import teacher_class
@@ -31,6 +32,9 @@ def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], stu
         raise Refusal(f"{teacher} needs a box of parameters, which this profile does not have")
     if "box" in required and profile.pool:
         raise Refusal(f"{teacher} needs a box of parameters, which a pool is not")
+    is_pool = isinstance(profile.pool or profile.space, PoolSpace)
+    if is_pool and getattr(teacher_class(teacher), "designs", False):
+        raise Refusal(f"{teacher} designs its own tasks, so it cannot choose from a pool")
     if "start" in required and not profile.honours_start:
         raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
     if "guide" in required and profile.measure:

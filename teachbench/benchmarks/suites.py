@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from teachbench.errors import InputError, match_name
-from teachbench.teachers import TEACHERS
 
 TIERS = ("smoke", "laptop", "paper")
 
@@ -41,7 +40,8 @@ _TEACHMYAGENT = (
     *("adr", "spdl", "goal-gan", "setter-solver"),
 )
 _REGRET = ("plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr")
-_TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET)
+_POOL = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged", "reverse", "jump-start")
+_TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
 # Small enough that students learn and teachers adapt a few times within the token budget.
 _OFF_POLICY = {"n_envs": 16, "hidden": (32,), "learning_starts": 800, "gradient_steps": 1}
@@ -68,8 +68,16 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "paired": _DESIGNER,
     "repaired": _BUFFER,
     "clutr": _DESIGNER | {"vae_iterations": 10},
+    "dump": {"pool_size": 200, "batch": 4},
+    "adarft": {"pool_size": 200, "batch": 8},
+    "balanced-filter": {"attempts": 2, "batch": 4, "rounds": 1},
+    "tscl": {"pool_size": 200, "arms": 4},
+    "magellan": {"pool_size": 200, "batch": 16},
+    "staged": {"pool_size": 200, "window": 8},
+    "reverse": {"window": 8},
+    "jump-start": {"window": 8},
 }
-_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, teachers=(*TEACHERS.entries,), settings=_SMALL)
+_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
 
 
 def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:

@@ -27,6 +27,8 @@ _SHORTEST_EPISODE = 16
 class Designing(Teacher):
     """A teacher whose new levels come from a designer that learns."""
 
+    designs: ClassVar[bool] = True
+    """Tells the harness that a pool of ready tasks will not do."""
     paper_has_memory: ClassVar[bool] = False
 
     def __init__(
