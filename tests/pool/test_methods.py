@@ -193,8 +193,8 @@ def test_magellan_formulas():
 def test_jump_starts_horizon_is_not_set_by_the_episodes_that_end_first():
     teacher = make_teacher("jump-start", THREE, window=4)
     tasks = [teacher.sample() for _ in range(12)]
-    for length, ended in ((2, tasks[4:]), (40, tasks[:4])):
-        for task in ended:
+    for length, batch in ((2, tasks[4:]), (40, tasks[:4])):
+        for task in batch:
             teacher.update(Episode(task=task, total_reward=1.0, length=length))
     assert teacher._horizon() == 40
 

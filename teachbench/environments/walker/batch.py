@@ -140,7 +140,7 @@ class Walkers(Batch):
         """An episode begins after one step with limp motors, or six for a climber to take hold."""
         actions = np.zeros((self.size, self.body.action_count), np.float32)
         hanging = np.zeros(self.size, bool)
-        for slot in starting.nonzero()[0] if self.body.hands else ():
+        for slot in starting.nonzero()[0].tolist() if self.body.hands else ():
             hanging[slot] = self.terrains[slot].handhold is not None
         actions[hanging, len(self.body.motors) :] = 1
         self.advance(actions, starting)

@@ -38,8 +38,8 @@ def relief(
     """The heights of the ground and of the ceiling at XS."""
     rows = np.empty((TRACK_VERTICES, 4), np.float32)
     rows[:, 0], rows[:, 1:] = np.linspace(0, 1, TRACK_VERTICES), inputs
-    for matrix, activation in zip(weights, (np.tanh, _softplus) * 2, strict=False):
-        rows = activation(rows @ matrix)
+    for first, second in (weights[0:2], weights[2:4]):
+        rows = _softplus(np.tanh(rows @ first) @ second)
     outputs = (rows @ weights[-1]).astype(float)
     rises = np.concatenate([np.zeros((PAD_VERTICES, 2)), outputs - outputs[0]]) / smoothing
     ground = GROUND_LEVEL + rises[:, 0]

@@ -29,8 +29,9 @@ class _Track:
     def x(self) -> float:
         return len(self.ground) * STEP
 
-    def _bounds(self, name: str) -> list[float]:
-        return sorted(max(0, self.task[f"{name}_{end}"]) for end in ("low", "high"))
+    def _bounds(self, name: str) -> tuple[float, float]:
+        low, high = sorted(max(0, self.task[f"{name}_{end}"]) for end in ("low", "high"))
+        return low, high
 
     def _add(self, y: float) -> None:
         self.ground.append((self.x, y))
