@@ -49,14 +49,15 @@ def name_of(thing: Any) -> str:
         return f"{tidy_path(place)}:{name}" if place.endswith(".py") else thing
     if not isinstance(thing, type | FunctionType):
         raise InputError(f"give a name, a class or a function, not a {type(thing).__name__}")
-    module = sys.modules.get(thing.__module__)
-    if getattr(module, thing.__name__, None) is thing and thing.__module__ != "__main__":
+    place, name = thing.__module__, thing.__name__
+    module = sys.modules.get(place)
+    if getattr(module, name, None) is thing and place != "__main__":
         if getattr(module, "__spec__", None):
-            return f"{thing.__module__}:{thing.__name__}"
+            return f"{place}:{name}"
         if file := getattr(module, "__file__", None):
-            return f"{tidy_path(file)}:{thing.__name__}"
-    setattr(inline_module(), thing.__name__, thing)
-    return f"{INLINE}:{thing.__name__}"
+            return f"{tidy_path(file)}:{name}"
+    setattr(inline_module(), name, thing)
+    return f"{INLINE}:{name}"
 
 
 def is_ours(thing: Any) -> bool:
