@@ -21,10 +21,11 @@ from teachbench.analysis.figures.curriculum import curriculum_gif
 from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.runs import Damaged, StoredRun, read_runs
+from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, variant
 from teachbench.analysis.tables import worth_ranking
 from teachbench.benchmarks import store
+from teachbench.benchmarks.damage import Damaged
 from teachbench.benchmarks.knowledge import LEVELS
 from teachbench.errors import InputError
 

@@ -1,8 +1,6 @@
 """One run, as its folder holds it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,30 +10,13 @@ import numpy as np
 import pandas as pd
 
 from teachbench.benchmarks import store
+from teachbench.benchmarks.damage import Damaged, reading
 from teachbench.errors import InputError, require
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
 _TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group")
-
-
-class Damaged(InputError):
-    """A file that does not hold what the results format says."""
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except OSError as error:
-        raise Damaged(f"cannot read {path}: {error.strerror}") from None
-    except KeyError as error:
-        raise Damaged(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError, RecursionError) as error:
-        raise Damaged(f"{path} is damaged: {' '.join(str(error).split())[:120]}") from None
 
 
 def frozen(value: Any) -> Any:
@@ -109,7 +90,7 @@ class StoredRun:
         return self.state == "finished"
 
     def _read_description(self) -> None:
-        with _reading(path := self.folder / store.RUN):
+        with reading(path := self.folder / store.RUN):
             stored = json.loads(path.read_bytes())
             require(
                 stored["format_version"] <= store.FORMAT_VERSION,
@@ -129,7 +110,7 @@ class StoredRun:
             self.settings = _flatten(stored["config"])
 
     def _read_result(self) -> None:
-        with _reading(path := self.folder / store.RESULT):
+        with reading(path := self.folder / store.RESULT):
             stored = json.loads(path.read_bytes())
             self.curve = [_point(point) for point in stored["curve"]]
             if len(self.curve) != self.settings.get("evaluations") or not self.curve:
@@ -141,7 +122,7 @@ class StoredRun:
             }
 
     def _table(self, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
-        with _reading(path := self.folder / name):
+        with reading(path := self.folder / name):
             if not path.exists():  # A table is made with its first row.
                 return pd.DataFrame(columns=columns)
             # Only an empty cell is missing: "NA" and "None" are names that a family may have.
@@ -176,7 +157,7 @@ class StoredRun:
         return final.copy()
 
     def snapshots(self) -> list[dict[str, Any]]:
-        with _reading(path := self.folder / store.SNAPSHOTS):
+        with reading(path := self.folder / store.SNAPSHOTS):
             lines = path.read_bytes().splitlines() if path.exists() else []
             return [json.loads(line) for line in lines]
 

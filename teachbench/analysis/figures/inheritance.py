@@ -18,8 +18,9 @@ from teachbench.analysis.figures.canvas import (
     title_of,
 )
 from teachbench.analysis.results import Results
-from teachbench.analysis.runs import Damaged, StoredRun
+from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
+from teachbench.benchmarks.damage import Damaged
 
 _MOST_ROWS, _MOST_PANELS = 24, 4
 _CELLS = 48

@@ -10,8 +10,9 @@ from teachbench.analysis.figures.canvas import WIDTH, Box, NothingToDraw, Panels
 from teachbench.analysis.figures.curves import Curve, draw_curves
 from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
 from teachbench.analysis.results import Results
-from teachbench.analysis.runs import Damaged, StoredRun
+from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
+from teachbench.benchmarks.damage import Damaged
 from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError, match_name
 
