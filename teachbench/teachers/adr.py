@@ -23,7 +23,10 @@ class Probe:
 
 
 class Adr(BoxTeacher):
-    """Automatic domain randomisation. Arrays over faces have the lower ones in their first row."""
+    """Automatic domain randomisation: a box whose faces move out where the student does well.
+
+    Arrays over faces have the lower ones in their first row.
+    """
 
     requires = ("box", "return_range", "success_threshold")
     uses = ("easy_start",)

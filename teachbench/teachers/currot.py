@@ -124,7 +124,10 @@ class SuccessBuffer(Stateful):
 
 
 class Currot(BoxTeacher):
-    """The target is uniform. Points are raw coordinates of the dimensions that have a width."""
+    """Moves particles toward a uniform target, as far as the student is predicted to succeed.
+
+    Points are raw coordinates of the dimensions that have a width.
+    """
 
     requires = ("box", "return_range", "success_threshold")
     presets: ClassVar = {"teachdeeprl": {}}

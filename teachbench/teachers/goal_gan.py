@@ -28,7 +28,10 @@ class Trial:
 
 
 class GoalGan(BoxTeacher):
-    """Both networks see a task as its unit coordinates less ½."""
+    """A GAN learns to propose tasks at which the student succeeds only sometimes.
+
+    Both networks see a task as its unit coordinates less ½.
+    """
 
     requires = ("box", "success_threshold")
     uses = ("easy_start",)
