@@ -39,7 +39,7 @@ class Profile:
     engines: tuple[str, ...] = ()
     """The first trains by default. The last is the definition, and plays the final test."""
     actions: Literal["continuous", "discrete"] = "continuous"
-    step_cost: float = 1e-5
+    step_cost: float = 5e-6
     """Rough CPU-seconds per step on the default engine, for estimates of time."""
     space: TaskSpace
     box: BoxSpace | None = None
