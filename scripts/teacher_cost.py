@@ -32,7 +32,7 @@ HURRIED: dict[str, dict[str, Any]] = {
     "currot": {"period": 1000},
 }
 WINDOW = 3_000
-RUN_EPISODES, RUN_SECONDS = 5_000, 62  # A default run with the random teacher.
+RUN_EPISODES, RUN_SECONDS = 5_000, 81  # A whole default run with the random teacher.
 
 
 def tell(teacher: tb.Teacher, task: tb.Task, excess: float, rng: np.random.Generator) -> None:

@@ -56,7 +56,8 @@ def _draw_table(
     left = 0.35 + LETTER * max(len(line) for title in titles for line in title.split("\n"))
     room = WIDTH - left - 0.1
     cell = min(1.0, room / len(headings)) if headings else room / values.shape[1]
-    upright = cell >= 0.55
+    longest = max((len(text.split("-")[0]) for text in headings), default=0)
+    upright = cell >= max(0.55, LETTER * min(longest + 1, 12))  # So that no short word is broken.
     headings = [wrapped(text, cell if upright else 2.6) for text in headings]
     top = 0.1
     if headings:
