@@ -7,7 +7,7 @@ from typing import Any
 
 from teachbench.analysis.results import Results, load
 from teachbench.benchmarks import store
-from teachbench.benchmarks.plan import make_plan
+from teachbench.benchmarks.plan import make_plan, usual_student
 from teachbench.benchmarks.stages import seated
 from teachbench.benchmarks.sweep import carry_out, make_options
 from teachbench.benchmarks.sweep_file import open_sweep
@@ -75,7 +75,7 @@ def run(
     **options: Any,
 ) -> Results:
     """Train one student with one teacher, as `teachbench run` does. `options` are `sweep`'s."""
-    students = None if student is None else [student]
+    students = [student or usual_student(profile, options.get("tier"))]
     return sweep(
         out=out, profiles=[profile], teachers=[teacher], students=students, seeds=[seed], **options
     )

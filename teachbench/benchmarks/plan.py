@@ -133,6 +133,11 @@ class _Axes:
             yield point
 
 
+def usual_student(profile: Any, tier: str | None) -> str:
+    """For a single run, where a sweep would take all of the tier's students."""
+    return tier_of(canonical("profile", profile), tier or Sweep.tier).students[0]
+
+
 def _arenas(sweep: Sweep, profiles: list[str], axes: _Axes) -> Iterator[_Arena]:
     chosen = None if sweep.students is None else _names("student", sweep.students)
     for profile in profiles:

@@ -12,7 +12,7 @@ from teachbench.benchmarks import store
 from teachbench.benchmarks.checks import check_parts
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.estimates import cpu_seconds, spell_duration
-from teachbench.benchmarks.plan import Plan, Sweep, make_plan, shard_of
+from teachbench.benchmarks.plan import Plan, Sweep, make_plan, shard_of, usual_student
 from teachbench.benchmarks.stages import classrooms_to_build, seated
 from teachbench.benchmarks.sweep import across_seeds, carry_out, make_options, unfinished
 from teachbench.benchmarks.sweep_file import open_sweep
@@ -34,7 +34,7 @@ def run(parsed: Namespace) -> int:
     wanted = Sweep(
         profiles=parsed.profile,
         teachers=parsed.teacher,
-        students=parsed.student,
+        students=parsed.student or usual_student(parsed.profile, parsed.tier),
         knowledge=parsed.knowledge,
         seeds=[parsed.seed],
         settings=read_pairs(parsed.set, "--set"),

@@ -5,7 +5,7 @@ from harness.support import GUESTS
 
 import teachbench as tb
 from teachbench.benchmarks.config import configure
-from teachbench.benchmarks.plan import Sweep, make_plan, shard_of
+from teachbench.benchmarks.plan import Sweep, make_plan, shard_of, usual_student
 from teachbench.benchmarks.suites import SUITES, TIERS
 from teachbench.teachers import TEACHERS
 
@@ -155,3 +155,8 @@ def test_the_stumps_suite_runs_or_refuses_every_teacher():
     running = {run.teacher for run in made.runs}
     assert set(TEACHERS.entries) - running == {"again", "in", "jump-start"}
     assert {"again", "in", "jump-start"} <= {reason.split()[0] for reason in made.refusals}
+
+
+@pytest.mark.parametrize(("tier", "student"), [(None, "ppo"), ("smoke", "ppo"), ("paper", "sac")])
+def test_a_single_run_has_one_student(tier, student):
+    assert usual_student("Baseline", tier) == student
