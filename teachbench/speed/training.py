@@ -64,7 +64,7 @@ def _rates(trainers: dict[str, Trainer], seconds: float) -> dict[str, float]:
 def walker_training(seconds: float) -> dict[str, float]:
     """Steps per CPU-second, each measured for about this long and for at least one rollout.
 
-    All but the last have 64-64 networks, 8,192 steps per rollout, 5 epochs of minibatches of
+    All but the last have 64-64 tanh networks, 8,192 steps per rollout, 5 epochs of minibatches of
     1,024, and no action repeat.
     """
     envs = DummyVecEnv([lambda: gymnasium.make("BipedalWalker-v3")] * 16)
@@ -73,6 +73,7 @@ def walker_training(seconds: float) -> dict[str, float]:
     )
     trainers = {"Stable-Baselines3 PPO, 16 BipedalWalker-v3": _stock(stock)}
     equal = {"hidden": (64, 64), "batch_size": 1024, "epochs": 5, "action_repeat": 1}
+    equal["activation"] = "tanh"
     for slots in 16, 64:
         trainers[f"teachbench, equal settings, {slots} slots"] = _ours(
             "baseline", n_envs=slots, rollout_length=_ROLLOUT // slots, **equal

@@ -23,6 +23,7 @@ KINDS = {
         FORCES,
         {"shared": (8, 6), "hidden": (), "noise": None, "reward_scale": None, "value_clip": 0.05},
     ),
+    "tanh": (VECTORS, FORCES, {"shared": (6,), "hidden": (8,), "activation": "tanh"}),
     "bare memory": (VECTORS, FORCES, {"memory": 5, "hidden": (), "noise": None}),
     "discrete": (IMAGES, BUTTONS, {"hidden": (8,)}),
     "image and memory": (

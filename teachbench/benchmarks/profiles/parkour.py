@@ -27,6 +27,7 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
         honours_start=True,
         test_tasks=partial(_test_tasks, kind, space.names, teachmyagent),
         steps=12_000_000,
+        evaluations=6,
         return_range=(-150, 360),
         success_threshold=230,
     )

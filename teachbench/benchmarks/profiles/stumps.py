@@ -38,13 +38,14 @@ def _test_grid(space: BoxSpace) -> list[Task]:
     return _as_tasks(space, points)
 
 
-def _walker(environment: str, body: str, **fields: Any) -> Profile:
+def _walker(environment: str, body: str, evaluations: int = 6, **fields: Any) -> Profile:
     return Profile(
         environment=f"teachbench.environments.walker.stump_tracks:{environment}",
         options={"body": body},
         engines=("lanes", "box2d"),
         honours_start=True,
         steps=6_000_000,
+        evaluations=evaluations,
         return_range=(-150, 350),
         success_threshold=230,
         **fields,

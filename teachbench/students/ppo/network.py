@@ -1,7 +1,9 @@
 """The actor-critic in PyTorch."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import torch
@@ -9,6 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from teachbench.students.ppo.senses import CHANNELS, HEADINGS
+
+Activation = Literal["relu", "tanh"]
 
 _KERNEL = 3
 _HEADING_FEATURES = 5
@@ -27,8 +31,9 @@ class Linear(nn.Module):
         return inputs @ self.weight + self.bias
 
 
-def _tanh_layers(sizes: Sequence[int]) -> list[nn.Module]:
-    return [layer for pair in pairwise(sizes) for layer in (Linear(*pair), nn.Tanh())]
+def _dense_layers(sizes: Sequence[int], activation: Activation) -> list[nn.Module]:
+    kind = {"relu": nn.ReLU, "tanh": nn.Tanh}[activation]
+    return [layer for pair in pairwise(sizes) for layer in (Linear(*pair), kind())]
 
 
 class ImageEncoder(nn.Module):
@@ -81,14 +86,16 @@ class ActorCritic(nn.Module):
         shared: Sequence[int],
         memory: int,
         hidden: Sequence[int],
+        activation: Activation,
     ) -> None:
         super().__init__()
+        dense = partial(_dense_layers, activation=activation)
         sizes = [image.size if image else inputs, *shared]
-        self.encoder = nn.Sequential(*([image] if image else []), *_tanh_layers(sizes))
+        self.encoder = nn.Sequential(*([image] if image else []), *dense(sizes))
         self.lstm = LSTM(sizes[-1], memory) if memory else None
         sizes = [memory or sizes[-1], *hidden]
-        self.actor = nn.Sequential(*_tanh_layers(sizes), Linear(sizes[-1], outputs, gain=0.01))
-        self.critic = nn.Sequential(*_tanh_layers(sizes), Linear(sizes[-1], 1, gain=1.0))
+        self.actor = nn.Sequential(*dense(sizes), Linear(sizes[-1], outputs, gain=0.01))
+        self.critic = nn.Sequential(*dense(sizes), Linear(sizes[-1], 1, gain=1.0))
         self.log_std = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:

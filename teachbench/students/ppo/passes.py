@@ -53,6 +53,16 @@ class Tanh:
         return slope
 
 
+class ReLU:
+    def forward(self, inputs: np.ndarray) -> np.ndarray:
+        self.outputs = np.maximum(inputs, 0, out=inputs)
+        return self.outputs
+
+    def backward(self, slope: np.ndarray) -> np.ndarray:
+        slope *= self.outputs > 0
+        return slope
+
+
 class ImageEncoder:
     def __init__(self, twin: network.ImageEncoder) -> None:
         self.patches = twin.patches
@@ -80,7 +90,7 @@ class Sequential:
             elif isinstance(layer, network.ImageEncoder):
                 self.layers.append(ImageEncoder(layer))
             else:
-                self.layers.append({nn.Tanh: Tanh}[type(layer)]())  # type: ignore[index]
+                self.layers.append(Tanh() if isinstance(layer, nn.Tanh) else ReLU())
 
     def forward(self, inputs: np.ndarray) -> np.ndarray:
         for layer in self.layers:

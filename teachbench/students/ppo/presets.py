@@ -4,6 +4,7 @@ from typing import Any
 
 _ON_MAZES = {
     "action_repeat": 1,
+    "activation": "tanh",
     "gamma": 0.995,
     "reward_scale": 1.0,
     "reward_floor": None,
@@ -19,6 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "action_repeat": 1,
         "shared": (400, 300),
         "hidden": (),
+        "activation": "tanh",
         "epochs": 5,
         "batch_size": 1000,
         "learning_rate": 3e-4,

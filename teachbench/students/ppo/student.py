@@ -43,13 +43,14 @@ class PPO(Student):
         shared: tuple[int, ...] = (),
         memory: int = 0,
         hidden: tuple[int, ...] = (128, 128),
+        activation: network.Activation = "relu",
         sequence_length: int = 16,
-        epochs: int = 4,
-        batch_size: int = 512,
-        learning_rate: float = 1.5e-3,
+        epochs: int = 3,
+        batch_size: int = 1024,
+        learning_rate: float = 2e-3,
         anneal: bool = True,
-        gamma: float = 0.98,
-        gae_lambda: float = 0.9,
+        gamma: float = 0.985,
+        gae_lambda: float = 0.85,
         clip: float = 0.2,
         value_clip: float | None = None,
         value_weight: float = 0.5,
@@ -91,6 +92,7 @@ class PPO(Student):
             shared=shared,
             memory=memory,
             hidden=hidden,
+            activation=activation,
         )
         self.weights, self.gradient = network.flatten(self.network)
         self.passes = passes.ActorCritic(self.network)
