@@ -1,5 +1,8 @@
-"""For tools that still call setup.py. The metadata is in pyproject.toml."""
+"""The packages, with the published results as one of them. The metadata is in pyproject.toml."""
 
-from setuptools import setup
+from setuptools import find_namespace_packages, setup
 
-setup()
+setup(
+    packages=[*find_namespace_packages(include=["teachbench*"]), "teachbench.results"],
+    package_dir={"teachbench": "teachbench", "teachbench.results": "results"},
+)

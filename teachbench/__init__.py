@@ -10,7 +10,7 @@ from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 from teachbench.teachers import Knowledge, Teacher, make_teacher
 
 if TYPE_CHECKING:
-    from teachbench.analysis.results import load
+    from teachbench.analysis.results import load, published
     from teachbench.benchmarks.api import run, sweep
     from teachbench.benchmarks.conformance import check_teacher
     from teachbench.benchmarks.pool_files import read_pool
@@ -35,6 +35,7 @@ __all__ = [
     "gym_profile",
     "load",
     "make_teacher",
+    "published",
     "read_pool",
     "run",
     "share_teacher",
@@ -44,6 +45,7 @@ __all__ = [
 # Imported on first use, so that `import teachbench` loads no heavy library.
 _LAZY = {
     "load": "teachbench.analysis.results",
+    "published": "teachbench.analysis.results",
     "run": "teachbench.benchmarks.api",
     "sweep": "teachbench.benchmarks.api",
     "check_teacher": "teachbench.benchmarks.conformance",

@@ -55,18 +55,22 @@ def test_the_wheel_holds_every_file_and_runs_elsewhere(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "teachbench", source / "teachbench", ignore=lambda *_: ["__pycache__"])
     wanted = {path.relative_to(source).as_posix() for path in source.rglob("*.*")}
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    shutil.copytree(ROOT / "results", source / "results")
+    wanted |= {f"teachbench/{path.relative_to(source)}" for path in source.glob("results/*/*/*")}
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     python("from setuptools.build_meta import build_wheel; build_wheel('..')", cwd=source)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert wanted <= set(wheel.namelist())
         wheel.extractall(site)
 
-    run = "run --profile toy --teacher random --steps 200 --out runs"
-    code = f"import teachbench.cli as cli; cli.main({run.split()}); print(cli.__file__)"
+    run = "run --profile toy --teacher random --out runs"
+    commands = [run.split(), ["report", "runs", "--baselines"]]
+    code = f"import teachbench.cli as cli; print(cli.__file__, *map(cli.main, {commands}))"
     printed = python(code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
     assert str(site) in printed
     assert len(tb.load(tmp_path / "runs").scores) == 1
+    assert "published runs" in (tmp_path / "runs/report.html").read_text()
 
 
 def test_compiled_code_is_cached_outside_the_package(tmp_path):

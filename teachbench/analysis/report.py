@@ -16,6 +16,7 @@ from matplotlib import rc_context, rcParamsDefault
 
 from teachbench import __version__
 from teachbench.analysis import export, figures, statistics
+from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
 from teachbench.analysis.figures.inheritance import has_classroom
@@ -202,9 +203,10 @@ def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
     }
 
 
-def _contents(folder: Path) -> dict[str, Any]:
-    runs = read_runs(folder)
-    results = Results(runs)
+def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
+    own = read_runs(folder)
+    runs = own + baselines_for(own) if baselines else own
+    results, alone = Results(runs), Results(own)
     challenges = samples_of(results)
     samples = [sample for group in challenges.values() for sample in group]
     versions = grouped(
@@ -221,9 +223,10 @@ def _contents(folder: Path) -> dict[str, Any]:
     return {
         "title": folder.resolve().name,
         "version": __version__,
-        "finished": len(results.scores),
+        "finished": len(alone.scores),
+        "published": len(results.scores) - len(alone.scores),
         "teachers": len({sample.teacher for sample in samples}),
-        "cpu_seconds": results.scores["cpu_seconds"].sum(),
+        "cpu_seconds": alone.scores["cpu_seconds"].sum(),
         "smoke": any(run.settings.get("smoke") for run in runs),
         "colours": {sample.label: sample.colour for sample in samples},
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
@@ -240,13 +243,13 @@ def _contents(folder: Path) -> dict[str, Any]:
     }
 
 
-def write_report(folder: Path) -> Path:
+def write_report(folder: Path, baselines: bool = False) -> Path:
     """Write report.html into a results folder, and return its path."""
     folder = Path(folder).expanduser()
     defaults = {key: item for key, item in rcParamsDefault.items() if key != "backend"}
     with rc_context(defaults | _SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser has more fonts.
-        contents = _contents(folder)
+        contents = _contents(folder, baselines)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("teachbench.analysis"),
         autoescape=True,

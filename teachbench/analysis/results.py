@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import export, labels, tables
+from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
@@ -283,14 +284,25 @@ def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:
     return match_name(key, value, [item for item in present if isinstance(item, str)])
 
 
-def load(*folders: Location) -> Results:
-    """The runs in these results folders. A single run's folder will do too."""
+def load(*folders: Location, baselines: bool = False) -> Results:
+    """The runs in these results folders. A single run's folder will do too.
+
+    With `baselines`, the published runs on the same challenges stand beside them.
+    """
     require(folders, "load needs a results folder")
     for folder in folders:
         kind = type(folder).__name__
         require(isinstance(folder, str | os.PathLike), f"load takes folder names, not a {kind}")
-    results = Results(run for folder in folders for run in read_runs(Path(folder).expanduser()))
+    runs = [run for folder in folders for run in read_runs(Path(folder).expanduser())]
+    results = Results(runs + baselines_for(runs) if baselines else runs)
     if not all(run.finished for run in results._runs):
         message = f"{results._census()}. Only finished runs have scores; see .unfinished"
         warnings.warn(message, stacklevel=2)
     return results
+
+
+def published(suite: str) -> Results:
+    """The published runs of a suite, with their curves and their last test, task by task."""
+    runs = published_runs(match_name("suite", suite, SUITES))
+    require(runs, f"no runs of {suite} have been published")
+    return Results(runs)

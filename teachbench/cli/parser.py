@@ -109,7 +109,9 @@ def make_parser() -> argparse.ArgumentParser:
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
     status = command("status", "tools:status", "show where the runs in a folder stand")
     status.add_argument("folder", metavar="DIR")
-    command("report", "tools:report", "write DIR/report.html").add_argument("folder", metavar="DIR")
+    add = command("report", "tools:report", "write DIR/report.html").add_argument
+    add("folder", metavar="DIR")
+    add("--baselines", action="store_true", help="set the published runs beside these")
 
     add = command("replay", "tools:replay", "make a video of a trained student").add_argument
     add("folder", metavar="RUN", help="a finished run's folder")

@@ -34,7 +34,7 @@ def status(parsed: Namespace) -> int:
 def report(parsed: Namespace) -> None:
     from teachbench.analysis.report import write_report
 
-    print(write_report(Path(parsed.folder).expanduser()))
+    print(write_report(Path(parsed.folder).expanduser(), parsed.baselines))
 
 
 def replay(parsed: Namespace) -> None:

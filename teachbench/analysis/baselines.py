@@ -1,0 +1,80 @@
+"""The published runs, which ship with the package, and which of them a user's runs may join."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from teachbench.analysis.labels import (
+    Settings,
+    challenge_settings,
+    differing,
+    grouped,
+    setting_text,
+    signature,
+)
+from teachbench.analysis.runs import StoredRun
+from teachbench.benchmarks import store
+from teachbench.errors import InputError, require
+
+SUITES = ("toy", "meta", "stumps", "maze", "parkour")
+
+_PACKAGE = Path(__file__).parents[1]
+# A clone has the folder beside the package, and an installation has it inside.
+FOLDER = _PACKAGE / "results" if (_PACKAGE / "results").is_dir() else _PACKAGE.parent / "results"
+
+# Where one of these differs, other settings differ with it.
+_CAUSES = ("profile_version", "student", "budget")
+_MOST_NAMED = 4
+
+
+def published_runs(suite: str) -> list[StoredRun]:
+    paths = sorted((FOLDER / suite).glob(f"*/{store.RUN}"))
+    return [StoredRun.read(path.parent) for path in paths]
+
+
+def baselines_for(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """The published runs on these runs' challenges.
+
+    A profile with no published runs is left alone. One that was run on other terms is refused.
+    """
+    own = grouped((run for run in runs if run.settings), lambda run: run.settings["profile"])
+    published = grouped(
+        (run for suite in SUITES for run in published_runs(suite) if run.finished),
+        lambda run: run.settings["profile"],
+    )
+    require(
+        own.keys() & published.keys(),
+        f"there are no baselines for {', '.join(own)}; there are for {', '.join(published)}",
+    )
+    found = []
+    for profile in filter(published.__contains__, own):
+        challenges = grouped(published[profile], _challenge)
+        for challenge, (first, *_) in grouped(own[profile], _challenge).items():
+            if challenge not in challenges:
+                raise InputError(_refusal(first, [group[0] for group in challenges.values()]))
+            found += challenges[challenge]
+    return found
+
+
+def _challenge(run: StoredRun) -> frozenset[tuple[str, object]]:
+    return signature(challenge_settings(run))
+
+
+def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
+    own = challenge_settings(run)
+    nearest = min(
+        map(challenge_settings, published),
+        key=lambda other: (
+            other.get("student") != own.get("student"),
+            len(differing([own, other])),
+        ),
+    )
+    keys = differing([own, nearest])
+    keys = [key for key in _CAUSES if key in keys] or keys[:_MOST_NAMED]
+
+    def spell(settings: Settings) -> str:
+        return ", ".join(setting_text(key, settings.get(key, "unset")) for key in keys)
+
+    return (
+        f"{run.name} does not compare with the baselines: "
+        f"it has {spell(own)}, and they have {spell(nearest)}"
+    )
