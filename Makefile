@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test notebooks
+.PHONY: demo test notebooks controls results
 
 demo: .venv/installed
 	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm --seeds 3 --steps 6M --out runs/demo
@@ -16,13 +16,19 @@ test: .venv/installed-dev
 notebooks: .venv/installed-dev
 	$(BIN)/pytest -m notebook
 
+controls: .venv/installed
+	$(BIN)/python scripts/published controls
+
+results: .venv/installed
+	$(BIN)/python scripts/published all
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/installed: pyproject.toml setup.py constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/installed-dev: pyproject.toml setup.py constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed

@@ -1,0 +1,177 @@
+"""The tables of docs/controls.md."""
+
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from pages import by_seed, commands, markdown, mean_text, with_interval
+from scipy import optimize, stats
+from sweeps import CONTROLS
+
+import teachbench as tb
+from teachbench.analysis import statistics
+from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.export import p_text
+from teachbench.analysis.labels import count_text
+
+_USUAL = {
+    "student": "ppo",
+    "budget": 6_000_000,
+    "engine": "lanes",
+    "student.n_envs": 64,
+    "teacher.scale_returns": False,
+}
+_POWER, _LEVEL = 0.8, 0.05
+
+
+@cache
+def _scores(*folders):
+    return tb.load(*(path for name in folders if (path := Path("results", name)).is_dir())).scores
+
+
+def _runs(profile, teacher, **changes):
+    """By seed: this teacher's runs at the laptop tier, but for these changes."""
+    table = _scores("stumps", "controls")
+    table = table[(table["profile"] == profile) & table["teacher"].str.endswith(teacher)]
+    for column, value in (_USUAL | changes).items():
+        if column in table:
+            table = table[(table[column] == value) | table[column].isna()]
+        elif column in changes:
+            return table[:0]
+    return table.sort_values("seed")
+
+
+def _against(scores, rival):
+    return {
+        "Difference": f"{np.mean(scores) - np.mean(rival):+.1f}",
+        "p": p_text(statistics.welch_test(scores, rival)),
+    }
+
+
+def _described(scores):
+    return {"Scores": by_seed(scores), "Mean": mean_text(scores)}
+
+
+def positive():
+    random = _runs("mostly-unfeasible", "random")["score"].to_numpy()
+    confined = _runs("mostly-unfeasible", "Confined")["score"].to_numpy()
+    rows = [{"Teacher": "Random, seeds 0 to 4", **_described(random[:5])}]
+    for name, scores in ("Confined, seeds 0 to 4", confined), ("Random, seeds 5 to 9", random[5:]):
+        rows.append({"Teacher": name, **_described(scores), **_against(scores, random[:5])})
+    halves = [[0, *rest] for rest in combinations(range(1, len(random)), len(random) // 2 - 1)]
+    alarms = sum(statistics.welch_test(random[h], np.delete(random, h)) < _LEVEL for h in halves)
+    note = (
+        f"\nOf the {len(halves)} ways to halve Random's seeds, {alarms} differ at p < {_LEVEL}.\n"
+    )
+    return markdown(rows) + note + commands(CONTROLS["positive"])
+
+
+def budget():
+    rows = [
+        {
+            "Steps": count_text(steps),
+            **_described(runs["score"]),
+            "CPU-seconds a run": by_seed(runs["cpu_seconds"].round()),
+        }
+        for steps in (6_000_000, 30_000_000)
+        if len(runs := _runs("baseline", "random", budget=steps))
+    ]
+    return markdown(rows) + commands(CONTROLS["budget"])
+
+
+def engine_gap():
+    table = _scores(*SUITES, "controls").query("engine == 'lanes'")
+    rows = []
+    for name, runs in [*table.groupby("profile", sort=False), (None, table)]:
+        gaps = runs["score"] - runs["training_engine_score"]
+        rows.append(
+            {
+                "Profile": f"`{name}`" if name else "All",
+                "Runs": len(runs),
+                "On `lanes`": f"{runs['training_engine_score'].mean():.1f}",
+                "On Box2D": f"{runs['score'].mean():.1f}",
+                "Mean gap": mean_text(gaps),
+                "Largest gap": f"{gaps.abs().max():g}",
+            }
+        )
+    return markdown(rows)
+
+
+def engines():
+    lanes, box2d = (
+        _runs("baseline", "random", budget=2_000_000, engine=engine)
+        for engine in ("lanes", "box2d")
+    )
+    rows = [
+        {
+            "Trained on": f"`{runs['engine'].iloc[0]}`",
+            "CPU-seconds a run": f"{runs['cpu_seconds'].mean():.0f}",
+            **_described(runs["score"]),
+            **(_against(runs["score"], box2d["score"]) if runs is lanes and len(box2d) else {}),
+        }
+        for runs in (box2d, lanes)
+        if len(runs)
+    ]
+    return markdown(rows) + commands(CONTROLS["engines"])
+
+
+def smallest_difference(seeds):
+    """In standard deviations: what a two-sided t test with this many seeds a side usually finds."""
+    freedom = 2 * seeds - 2
+    critical = stats.t.ppf(1 - _LEVEL / 2, freedom)
+    shift = optimize.brentq(lambda x: stats.nct.sf(critical, freedom, x) - _POWER, 0, 10)
+    return shift * np.sqrt(2 / seeds)
+
+
+def detectable():
+    table = _scores(*SUITES).query("student != 'sb3-ppo'")
+    rows = []
+    for profile, runs in table.groupby("profile", sort=False):
+        seeds = runs.groupby(["label", "seed"])["score"].mean()
+        errors = seeds - seeds.groupby("label").transform("mean")
+        if freedom := len(seeds) - runs["label"].nunique():
+            spread = np.sqrt((errors**2).sum() / freedom)
+            row = {
+                "Profile": f"`{profile}`",
+                "Deviation": f"{spread:.1f}",
+                "Degrees of freedom": freedom,
+            }
+            rows.append(
+                row
+                | {f"{n} seeds": f"{spread * smallest_difference(n):.0f}" for n in (3, 5, 10, 16)}
+            )
+    return markdown(rows)
+
+
+def replication():
+    cases = {
+        "The laptop tier: `ppo`, 6M steps, 64 environments, raw returns": {},
+        "Returns scaled to [0, 1] for the teacher": {"teacher.scale_returns": True},
+        "16 environments": {"student.n_envs": 16},
+        "20M steps": {"budget": 20_000_000},
+        "`sac`, 2M steps": {"student": "sac", "budget": 2_000_000, "student.n_envs": 32},
+    }
+    rows = []
+    for name, changes in cases.items():
+        random, taught = (
+            _runs("mostly-unfeasible", teacher, **changes).query("seed < 5")["score"]
+            for teacher in ("random", "alp-gmm")
+        )
+        if len(random) and len(taught):
+            rows.append(
+                {
+                    "Setting": name,
+                    "Random": f"{random.mean():.1f} ({by_seed(random)})",
+                    "ALP-GMM": f"{taught.mean():.1f} ({by_seed(taught)})",
+                    "Ratio": with_interval(statistics.ratio(taught, random), 2),
+                    "p": p_text(statistics.welch_test(taught, random)),
+                }
+            )
+    return markdown(rows) + commands(CONTROLS["replication"])
+
+
+TABLES = {
+    table.__name__: table
+    for table in (positive, budget, engine_gap, engines, detectable, replication)
+}

@@ -1,0 +1,128 @@
+"""The tables and the radar chart of the README and docs/leaderboard.md."""
+
+from functools import partial
+
+from pages import commands, markdown, with_interval
+from sweeps import CHALLENGES, LEADERBOARDS
+
+import teachbench as tb
+from teachbench.analysis import figures
+from teachbench.analysis.baselines import published_runs
+from teachbench.analysis.export import number_text, p_text
+from teachbench.analysis.figures.canvas import FittedFigure
+from teachbench.analysis.labels import count_text
+
+RADAR = "docs/images/radar.png"
+_NOT_RUN = markdown([])
+
+
+def _challenges():
+    results = tb.published("stumps")
+    return results.filter(profile=set(CHALLENGES) & set(results.scores["profile"]))
+
+
+def _span(counts):
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
+
+
+def _mark(row):
+    return " ▲▼"[(row.p_holm < 0.05) * (1 + (row.ratio < 1))].strip()
+
+
+def _across(results, cell):
+    """A row for each teacher, the best mean first, and a column for each profile."""
+    summary, rows = results.summary().query("seeds > 0"), []
+    levels = results.scores.groupby("label")["knowledge"].first()
+    for teacher in results.leaderboard().sort_values("mean", ascending=False).itertuples():
+        own = summary[summary["label"] == teacher.label]
+        if len(own):
+            rows.append(
+                {
+                    "Teacher": f"`{teacher.label}`",
+                    "Knowledge": levels[teacher.label],
+                    "Seeds": _span(own["seeds"]),
+                    **{row.challenge.partition(" · ")[0]: cell(row) for row in own.itertuples()},
+                    "Mean": number_text(teacher.mean),
+                }
+            )
+    return markdown(rows)
+
+
+def _mean(row):
+    return with_interval((row.mean, row.mean_low, row.mean_high))
+
+
+def _score(row):
+    return f"{_mean(row)} {_mark(row)}".strip()
+
+
+def headline():
+    return _across(_challenges(), lambda row: f"{row.mean:.0f} {_mark(row)}".strip())
+
+
+def stumps():
+    return _across(_challenges(), _score) + commands(LEADERBOARDS["stumps"])
+
+
+def ratios():
+    table = _across(_challenges(), lambda row: f"{number_text(row.ratio, 2)} {_mark(row)}".strip())
+    return table.replace("| Mean |", "| Mean score |")
+
+
+def parkour():
+    table = _across(tb.published("parkour"), _score) if published_runs("parkour") else _NOT_RUN
+    return table + commands(LEADERBOARDS["parkour"])
+
+
+def _in_full(results):
+    summary, levels = results.summary(), results.scores.groupby("label")["knowledge"].first()
+    scouts = (summary["trained_steps"] < summary["steps"]).any()
+    several = summary["challenge"].nunique() > 1
+    return markdown(
+        {
+            **({"Student": f"`{row.challenge.partition(' · ')[2]}`"} if several else {}),
+            "Teacher": f"`{row.label}`",
+            "Knowledge": levels[row.label],
+            "Seeds": row.seeds,
+            "Score": _score(row),
+            "Area under the curve": number_text(row.auc),
+            "p (Holm)": p_text(row.p_holm),
+            **({"Trained steps": count_text(row.trained_steps)} if scouts else {}),
+        }
+        for row in summary.itertuples()
+    )
+
+
+def _suite(name):
+    table = _in_full(tb.published(name)) if published_runs(name) else _NOT_RUN
+    return table + commands(LEADERBOARDS[name])
+
+
+def students():
+    table = _in_full(tb.published("stumps").filter(profile="baseline"))
+    return table + commands(LEADERBOARDS["students"])
+
+
+def cost():
+    """What the 30 runs of five challenges and five seeds take, from each challenge's mean."""
+    scores = _challenges().scores
+    seconds = scores.groupby(["label", "profile", "body"])["cpu_seconds"].mean().groupby("label")
+    whole = seconds.sum()[seconds.size() == seconds.size().max()]
+    return markdown(
+        [
+            {"": "CPU-minutes"}
+            | {f"`{label}`": f"{5 * each / 60:.0f}" for label, each in whole.items()}
+        ]
+    )
+
+
+def draw():
+    figure = FittedFigure(dpi=130)
+    figures.plot_radar(_challenges(), figure.add_subplot())
+    figure.savefig(RADAR, metadata={"Software": None})
+
+
+TABLES = {
+    **{table.__name__: table for table in (headline, stumps, ratios, students, parkour, cost)},
+    **{name: partial(_suite, name) for name in ("toy", "meta", "maze")},
+}

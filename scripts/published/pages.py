@@ -1,0 +1,44 @@
+"""Tables in the README and the docs, between `<!-- table NAME -->` and `<!-- end -->`."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from teachbench.analysis import export, statistics
+
+PAGES = [Path("README.md"), Path("docs/leaderboard.md"), Path("docs/controls.md")]
+_BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def filled(tables):
+    """Each page's text, with every table made afresh by the function of that name."""
+    return {
+        page: _BLOCK.sub(lambda m: f"{m[1]}\n{tables[m[2]]()}\n{m[3]}", page.read_text())
+        for page in PAGES
+    }
+
+
+def markdown(rows):
+    table = pd.DataFrame(rows).fillna(export.NOTHING)
+    if table.empty:
+        return "Not run yet.\n"
+    lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def commands(sweeps):
+    return "\n```sh\n" + "".join(f"{sweep.command()}\n" for sweep in sweeps) + "```\n"
+
+
+def with_interval(estimate, digits=1):
+    value, low, high = estimate
+    return f"{export.number_text(value, digits)} {export.interval_text(low, high, digits)}".strip()
+
+
+def mean_text(scores):
+    return with_interval(statistics.mean(scores))
+
+
+def by_seed(scores):
+    return ", ".join(f"{score:g}" for score in scores)

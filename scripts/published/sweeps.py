@@ -1,0 +1,77 @@
+"""Every sweep behind the published results."""
+
+from typing import NamedTuple
+
+CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
+PROGRESS_TEACHERS = ("random", "alp-gmm", "covar-gmm", "riac")
+OTHER_TEACHERS = ("adr", "spdl", "goal-gan", "setter-solver", "robust-plr", "accel")
+MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
+PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel")
+
+
+class Sweep(NamedTuple):
+    folder: str
+    arguments: str
+    seeds: int | None = None
+    """None where a suite or a file gives them."""
+
+    def command(self, root: str = "runs", most_seeds: int | None = None) -> str:
+        seeds = self.seeds and f" --seeds {min(self.seeds, most_seeds or self.seeds)}"
+        return f"teachbench sweep {self.arguments}{seeds or ''} --out {root}/{self.folder}"
+
+
+def _of(profiles, teachers, more=""):
+    return f"--profiles {' '.join(profiles)} --teachers {' '.join(teachers)} {more}".strip()
+
+
+def _unfeasible(teachers, more=""):
+    return _of(["mostly-unfeasible"], teachers, more)
+
+
+def _baseline(teachers, more=""):
+    return _of(["baseline"], teachers, more)
+
+
+_PAIR = ("random", "alp-gmm")
+_FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
+
+# By the name of the table that each makes.
+CONTROLS = {
+    "positive": [
+        Sweep("stumps", _unfeasible(["random"]), 5),
+        Sweep("controls", _unfeasible(["scripts/published/confined.py:Confined"]), 5),
+        Sweep("controls", "scripts/published/other_seeds.toml"),
+    ],
+    "budget": [
+        Sweep("stumps", _baseline(["random"]), 5),
+        Sweep("controls", _baseline(["random"], "--steps 30M"), 5),
+    ],
+    "engines": [
+        Sweep("controls", _baseline(["random"], f"--steps 2M --evaluations 1 --engine {engine}"), 5)
+        for engine in ("lanes", "box2d")
+    ],
+    "replication": [
+        Sweep("stumps", _unfeasible(_PAIR), 5),
+        Sweep("controls", _unfeasible(["alp-gmm"], "--set teacher.scale_returns=true"), 5),
+        Sweep("controls", _unfeasible(_PAIR, "--steps 20M"), 3),
+        Sweep("controls", _unfeasible(_PAIR, _FEW_ENVS), 3),
+        Sweep("controls", _unfeasible(_PAIR, "--students sac --steps 2M --evaluations 2"), 3),
+    ],
+}
+LEADERBOARDS = {
+    "toy": [Sweep("toy", "toy", 10)],
+    "meta": [Sweep("meta", "meta")],
+    "stumps": [
+        Sweep("stumps", _of(CHALLENGES, PROGRESS_TEACHERS), 5),
+        Sweep("stumps", _of(CHALLENGES, OTHER_TEACHERS), 3),
+    ],
+    "students": [
+        Sweep("stumps", _baseline(["random"]), 5),
+        Sweep("stumps", _baseline(["alp-gmm"]), 3),
+        Sweep("stumps", _baseline(_PAIR, "--students sb3-ppo"), 3),
+    ],
+    "maze": [Sweep("maze", _of(["maze"], MAZE_TEACHERS), 3)],
+    "parkour": [Sweep("parkour", _of(["parkour-walker", "parkour-fish"], PARKOUR_TEACHERS), 3)],
+}
+SWEEPS = CONTROLS | LEADERBOARDS
+GROUPS = {"controls": list(CONTROLS), "all": list(SWEEPS)}
