@@ -1,0 +1,71 @@
+"""results/, and the tables that are made from it."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+import teachbench as tb
+from teachbench.analysis.runs import StoredRun
+from teachbench.benchmarks import store
+from teachbench.benchmarks.plan import make_plan
+from teachbench.benchmarks.sweep_file import open_sweep
+from teachbench.cli.parser import make_parser, read_pairs
+
+ROOT = Path(__file__).parents[1]
+RUNS = sorted(path.parent for path in ROOT.glob(f"results/*/*/{store.RUN}"))
+
+
+@pytest.fixture
+def scripts(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.syspath_prepend(ROOT / "scripts/published")
+
+
+def test_every_run_is_whole_and_its_tasks_give_its_score():
+    assert RUNS
+    for folder in RUNS:
+        run = StoredRun.read(folder)
+        assert run.finished, run.reason
+        assert len(run.final_evaluation) == len(run.evaluations())
+    assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 15e6
+
+
+def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
+    """It fails when a default changes. Such a change needs a new profile version, and new runs."""
+    from sweeps import SWEEPS
+
+    planned = set()
+    for sweep in {sweep for group in SWEEPS.values() for sweep in group}:
+        parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
+        keys = "profiles", "teachers", "students", "seeds", "steps", "engine", "evaluations"
+        given = {key: parsed[key] for key in keys if parsed[key]}
+        plan = make_plan(open_sweep(parsed["source"], read_pairs(parsed["set"], "--set"), **given))
+        planned |= {(sweep.folder, run.name) for run in plan.runs}
+    for folder in RUNS:
+        # A run that learns from a classroom is named after it, so only once that is built.
+        if not json.loads((folder / store.RUN).read_text())["config"]["teacher_settings"].get(
+            "classroom"
+        ):
+            assert (folder.parent.name, folder.name) in planned
+
+
+def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
+    import controls
+    import leaderboard
+    import pages
+
+    for page, text in pages.filled(leaderboard.TABLES | controls.TABLES).items():
+        assert page.read_text() == text, "run `python scripts/published`"
+
+
+def test_a_rerun_gives_the_published_curve(tmp_path):
+    """This one has no sums whose rounding could depend on the processor."""
+    rerun = tb.run("toy", "oracle", seed=0, out=tmp_path)
+    stored = tb.published("toy").filter(run=rerun.scores["run"][0])
+    assert rerun.curves["score"].tolist() == stored.curves["score"].tolist()
+    assert rerun.curves["mean_return"].tolist() == pytest.approx(
+        stored.curves["mean_return"].tolist()
+    )
+    assert stored.curves["mean_return"].iloc[-1] > 0
