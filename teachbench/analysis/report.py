@@ -76,6 +76,17 @@ def _final_tasks(run: StoredRun) -> pd.DataFrame | None:
         return None
 
 
+def _with_episodes(results: Results) -> Results:
+    """Without the teachers whose finished runs keep no episodes, as published ones do not."""
+    (samples,) = samples_of(results).values()
+    kept = [
+        sample.label
+        for sample in samples
+        if not sample.counted or any((run.folder / store.EPISODES).exists() for run in sample.runs)
+    ]
+    return results.filter(label=kept) if kept else results
+
+
 def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> Iterator[Picture]:
     tasks = next((tasks for tasks in map(_final_tasks, runs) if tasks is not None), None)
     bands = "Mean over seeds. A band is a 95% interval, and needs two seeds or more."
@@ -90,6 +101,7 @@ def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> It
     yield _figure("Test tasks mastered", caption, figures.plot_mastery, results)
     if tasks is not None and tasks["group"].notna().any():
         yield _figure("Solved rate by family", caption, figures.plot_families, results)
+    results = _with_episodes(results)
     if any(map(has_classroom, runs)):
         caption = "A lesson is one of the earlier student's mixtures. At most 24 seeds a teacher."
         yield _figure("Earlier students chosen", caption, figures.plot_priors, results)

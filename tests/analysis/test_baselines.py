@@ -1,5 +1,8 @@
 """A user's runs beside the published ones."""
 
+import base64
+import re
+
 import pytest
 from analysis.synthetic import write_run, write_seeds
 
@@ -71,7 +74,13 @@ def test_the_report_shows_them_and_a_refusal_keeps_it(mine, capsys):
     page = (mine / "report.html").read_text()
     assert "2 finished runs" in page
     assert "4 published runs" in page
-    assert "riac" in page
+    drawn = {
+        title: base64.b64decode(data).decode()
+        for title, data in re.findall(r'alt="([^"]+)" src="data:image/svg[^,]+,([^"]+)', page)
+    }
+    assert "riac" in drawn["Learning curves"]
+    assert "riac" not in drawn["Where the student was sent"]
+    assert "Mine" in drawn["Where the student was sent"]
 
     write_run(mine, "my.py:Mine", steps=8000)
     assert cli.main(["report", str(mine), "--baselines"]) == cli.BAD_INPUT
