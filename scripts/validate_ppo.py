@@ -2,8 +2,9 @@
 
     python scripts/validate_ppo.py baseline --steps 6M --seeds 0 1 --set hidden=64,64
 
-A walker's validation tasks are 256 uniform draws from the tested range. A maze's are the
-validation families, beside 512 fresh solvable levels. The times leave out scoring.
+On Stump Tracks the validation tasks are 256 uniform draws from the tested range. On Parkour they
+are 100 more draws by the test set's rule. A maze's are the validation families, beside 512 fresh
+solvable levels. The times leave out scoring.
 """
 
 import argparse
@@ -11,22 +12,34 @@ import time
 
 import numpy as np
 import torch
+from draw_parkour_terrain import make_test_set
 from threadpoolctl import threadpool_limits
 
 from teachbench.benchmarks.curriculum import Curriculum
 from teachbench.benchmarks.episodes import Player
 from teachbench.benchmarks.profiles import PROFILES
 from teachbench.environments.maze import cvar, families
+from teachbench.environments.walker.cppn import LAYERS, own_data
 from teachbench.settings import parse_count, resolve_settings
 from teachbench.students.ppo import PPO
+from teachbench.tasks import Task, draw_seed
 from teachbench.teachers import make_teacher
+
+PARKOUR = {"parkour-walker": "walking", "parkour-fish": "swimming", "parkour-climber": "climbing"}
 
 
 def validation_sets(name, profile):
     if name == "maze":
         fresh = cvar.solvable_levels(profile.space, 512)
         return {"families": families.held_out(validation=True), "fresh": fresh}
-    space, rng = PROFILES.load("baseline")().space, np.random.default_rng(2024)
+    rng = np.random.default_rng(2024)
+    if name in PARKOUR:
+        terrain = own_data()
+        weights = [terrain[f"layer{index}"] for index in range(len(LAYERS))]
+        rows = make_test_set(weights, terrain["centre"], PARKOUR[name], rng)
+        names = profile.space.names
+        return {"mastered": [Task(row, draw_seed(rng), names=names) for row in rows]}
+    space = PROFILES.load("baseline")().space
     return {"mastered": [space.sample(rng) for _ in range(256)]}
 
 
