@@ -45,10 +45,15 @@ _STREAMS = (
 
 
 def _processor() -> str:
+    """With its widest vectors: they decide the rounding, and virtual machines hide the model."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.is_file() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, None) or platform.processor() or platform.machine()
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    name = facts.get("model name") or platform.processor() or platform.machine()
+    flags = facts.get("flags", "").split()
+    if "avx512f" in flags:
+        return f"{name} with AVX-512"
+    return f"{name} with AVX2" if "avx2" in flags else name
 
 
 @cache
