@@ -1,4 +1,4 @@
-"""The tables and the radar chart of the README and docs/leaderboard.md."""
+"""The tables and the radar chart of the README, docs/leaderboard.md and docs/speed.md."""
 
 from functools import partial
 
@@ -116,6 +116,20 @@ def cost():
     )
 
 
+def run_times():
+    suites = [tb.published(name) for name in ("stumps", "parkour", "maze") if published_runs(name)]
+    return markdown(
+        {
+            "Profile": f"`{profile}`",
+            "Steps": count_text(runs["budget"].iloc[0]),
+            "Runs": len(runs),
+            "CPU-seconds a run": f"{runs['cpu_seconds'].mean():.0f}",
+        }
+        for results in suites
+        for profile, runs in results.scores.query("student == 'ppo'").groupby("profile", sort=False)
+    )
+
+
 def draw():
     figure = FittedFigure(dpi=130)
     figures.plot_radar(_challenges(), figure.add_subplot())
@@ -123,6 +137,7 @@ def draw():
 
 
 TABLES = {
-    **{table.__name__: table for table in (headline, stumps, ratios, students, parkour, cost)},
+    **{table.__name__: table for table in (headline, stumps, ratios, students, parkour)},
+    **{table.__name__: table for table in (cost, run_times)},
     **{name: partial(_suite, name) for name in ("toy", "meta", "maze")},
 }

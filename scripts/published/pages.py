@@ -7,7 +7,10 @@ import pandas as pd
 
 from teachbench.analysis import export, statistics
 
-PAGES = [Path("README.md"), Path("docs/leaderboard.md"), Path("docs/controls.md")]
+PAGES = [
+    Path("README.md"),
+    *(Path(f"docs/{name}.md") for name in ("leaderboard", "controls", "speed")),
+]
 _BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
