@@ -70,12 +70,13 @@ def positive():
 def budget():
     rows = [
         {
+            "Teacher": f"`{teacher}`",
             "Steps": count_text(steps),
             **_described(runs["score"]),
             "CPU-seconds a run": by_seed(runs["cpu_seconds"].round()),
         }
-        for steps in (6_000_000, 30_000_000)
-        if len(runs := _runs("baseline", "random", budget=steps))
+        for teacher, steps in (("random", 6e6), ("random", 30e6), ("covar-gmm", 48e6))
+        if len(runs := _runs("baseline", teacher, budget=steps))
     ]
     return markdown(rows) + commands(CONTROLS["budget"])
 

@@ -45,6 +45,7 @@ CONTROLS = {
     "budget": [
         Sweep("stumps", _baseline(["random"]), 5),
         Sweep("controls", _baseline(["random"], "--steps 30M"), 5),
+        Sweep("controls", _baseline(["covar-gmm"], "--steps 48M"), 5),
     ],
     "engines": [
         Sweep("controls", _baseline(["random"], f"--steps 2M --evaluations 1 --engine {engine}"), 5)
