@@ -14,6 +14,16 @@ from teachbench.analysis.labels import count_text
 
 RADAR = "docs/images/radar.png"
 _NOT_RUN = markdown([])
+# Ratios to Random in the order of CHALLENGES, read off figure 3 of Romac et al. (2021).
+_PAPER = {
+    "alp-gmm": (2.4, 2.4, 1.5, 1.4, 1.4),
+    "covar-gmm": (2.2, 1.8, 1.1, 1.3, 1.4),
+    "riac": (1.2, 1.1, 1.3, 1.2, 1.2),
+    "spdl": (0.4, 0.9, 0.4, 0.6, 0.4),
+    "adr": (0.4, 1.2, 0.8, 0.6, 0.7),
+    "goal-gan": (0.7, 2.1, 0.4, 1.1, 0.7),
+    "setter-solver": (1.4, 2.0, 1.2, 1.1, 1.1),
+}
 
 
 def _challenges():
@@ -64,9 +74,15 @@ def stumps():
     return _across(_challenges(), _score) + commands(LEADERBOARDS["stumps"])
 
 
+def _ratio(row):
+    ours = f"{number_text(row.ratio, 1)} {_mark(row)}".strip()
+    if row.label not in _PAPER:
+        return ours
+    return f"{ours} ({_PAPER[row.label][CHALLENGES.index(row.challenge.partition(' · ')[0])]})"
+
+
 def ratios():
-    table = _across(_challenges(), lambda row: f"{number_text(row.ratio, 2)} {_mark(row)}".strip())
-    return table.replace("| Mean |", "| Mean score |")
+    return _across(_challenges(), _ratio).replace("| Mean |", "| Mean score |")
 
 
 def parkour():
