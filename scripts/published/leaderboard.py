@@ -119,30 +119,37 @@ def students():
     return table + commands(LEADERBOARDS["students"])
 
 
+def _timed(suite):
+    """The default student's runs, with the make of processor: times differ too much to pool."""
+    makes = {
+        run.name: " ".join(run.versions["processor"].replace("(R)", "").split()[:2])
+        for run in published_runs(suite)
+    }
+    scores = tb.published(suite).scores.query("student == 'ppo'")
+    return scores.assign(processor=scores["run"].map(makes))
+
+
 def cost():
     """What the 30 runs of five challenges and five seeds take, from each challenge's mean."""
-    scores = _challenges().scores
-    seconds = scores.groupby(["label", "profile", "body"])["cpu_seconds"].mean().groupby("label")
-    whole = seconds.sum()[seconds.size() == seconds.size().max()]
-    return markdown(
-        [
-            {"": "CPU-minutes"}
-            | {f"`{label}`": f"{5 * each / 60:.0f}" for label, each in whole.items()}
-        ]
-    )
+    rows = []
+    scores = _timed("stumps")
+    for processor, runs in scores[scores["profile"].isin(CHALLENGES)].groupby("processor"):
+        seconds = runs.groupby(["label", "profile", "body"])["cpu_seconds"].mean().groupby("label")
+        whole = seconds.sum()[seconds.size() == len(CHALLENGES) + 1]  # `diverse` has two bodies.
+        minutes = {f"`{label}`": f"{5 * each / 60:.0f}" for label, each in whole.items()}
+        rows.append({"CPU-minutes on": processor} | minutes)
+    return markdown(rows)
 
 
 def run_times():
-    suites = [tb.published(name) for name in ("stumps", "parkour", "maze") if published_runs(name)]
     return markdown(
-        {
-            "Profile": f"`{profile}`",
-            "Steps": count_text(runs["budget"].iloc[0]),
-            "Runs": len(runs),
-            "CPU-seconds a run": f"{runs['cpu_seconds'].mean():.0f}",
+        {"Profile": f"`{profile}`", "Steps": count_text(runs["budget"].iloc[0])}
+        | {
+            processor: f"{seconds.mean():.0f} s ({len(seconds)} runs)"
+            for processor, seconds in runs.groupby("processor")["cpu_seconds"]
         }
-        for results in suites
-        for profile, runs in results.scores.query("student == 'ppo'").groupby("profile", sort=False)
+        for suite in ("stumps", "parkour", "maze")
+        for profile, runs in _timed(suite).groupby("profile", sort=False)
     )
 
 
