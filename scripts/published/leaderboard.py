@@ -137,7 +137,8 @@ def cost():
         seconds = runs.groupby(["label", "profile", "body"])["cpu_seconds"].mean().groupby("label")
         whole = seconds.sum()[seconds.size() == len(CHALLENGES) + 1]  # `diverse` has two bodies.
         minutes = {f"`{label}`": f"{5 * each / 60:.0f}" for label, each in whole.items()}
-        rows.append({"CPU-minutes on": processor} | minutes)
+        if minutes:
+            rows.append({"CPU-minutes on": processor} | minutes)
     return markdown(rows)
 
 
