@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from teachbench.benchmarks import store
 from teachbench.benchmarks.config import RunConfig
@@ -63,6 +64,10 @@ def versions() -> dict[str, str]:
         "machine": platform.machine(),
         "processor": _processor(),
     }
+    # They decide the rounding too, and two processors of one name may be given different ones.
+    pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
+    if kernels := sorted({pool["architecture"] for pool in pools if pool["architecture"]}):
+        found["openblas kernels"] = " and ".join(kernels)
     for library in _LIBRARIES:
         for distribution in metadata.distributions(name=library):
             found.setdefault(library, distribution.version)

@@ -1,4 +1,8 @@
 import json
+import os
+import platform
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -114,3 +118,10 @@ def test_final_measures_and_the_processor_are_stored(tmp_path):
     )
     assert 0 <= result(folder)["measures"]["solved_random"] <= 100
     assert json.loads((folder / store.RUN).read_text())["versions"]["processor"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="other BLAS")
+def test_the_openblas_kernels_in_use_are_recorded():
+    code = "from teachbench.benchmarks.run import versions; print(versions()['openblas kernels'])"
+    forced = os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=forced).strip() == b"Nehalem"
