@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
-PROGRESS_TEACHERS = ("random", "alp-gmm", "covar-gmm", "riac")
-OTHER_TEACHERS = ("adr", "spdl", "goal-gan", "setter-solver", "robust-plr", "accel")
+STUMPS_TEACHERS = (
+    *("random", "alp-gmm", "covar-gmm", "riac", "adr"),
+    *("spdl", "goal-gan", "setter-solver", "robust-plr", "accel"),
+)
 MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
 PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel")
 
@@ -62,10 +64,7 @@ CONTROLS = {
 LEADERBOARDS = {
     "toy": [Sweep("toy", "toy", 10)],
     "meta": [Sweep("meta", "meta")],
-    "stumps": [
-        Sweep("stumps", _of(CHALLENGES, PROGRESS_TEACHERS), 5),
-        Sweep("stumps", _of(CHALLENGES, OTHER_TEACHERS), 3),
-    ],
+    "stumps": [Sweep("stumps", _of(CHALLENGES, STUMPS_TEACHERS), 5)],
     "students": [
         Sweep("stumps", _baseline(["random"]), 5),
         Sweep("stumps", _baseline(["alp-gmm"]), 3),
