@@ -4,17 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from teachbench.environments import register_environments
 from teachbench.errors import InputError
+from teachbench.knowledge import Knowledge
 from teachbench.pools import PoolSpace
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
-from teachbench.teachers import Knowledge, Teacher, make_teacher
+from teachbench.teachers import Teacher, make_teacher
 
 if TYPE_CHECKING:
     from teachbench.analysis.results import load, published
-    from teachbench.benchmarks.api import run, sweep
-    from teachbench.benchmarks.conformance import check_teacher
-    from teachbench.benchmarks.pool_files import read_pool
+    from teachbench.api import run, sweep
     from teachbench.benchmarks.profiles.own import gym_profile
+    from teachbench.conformance import check_teacher
+    from teachbench.storage.pool_files import read_pool
     from teachbench.wrappers.sb3 import TeacherCallback
     from teachbench.wrappers.single import CurriculumWrapper
     from teachbench.wrappers.vector import share_teacher
@@ -46,10 +47,10 @@ __all__ = [
 _LAZY = {
     "load": "teachbench.analysis.results",
     "published": "teachbench.analysis.results",
-    "run": "teachbench.benchmarks.api",
-    "sweep": "teachbench.benchmarks.api",
-    "check_teacher": "teachbench.benchmarks.conformance",
-    "read_pool": "teachbench.benchmarks.pool_files",
+    "run": "teachbench.api",
+    "sweep": "teachbench.api",
+    "check_teacher": "teachbench.conformance",
+    "read_pool": "teachbench.storage.pool_files",
     "gym_profile": "teachbench.benchmarks.profiles.own",
     "CurriculumWrapper": "teachbench.wrappers.single",
     "share_teacher": "teachbench.wrappers.vector",

@@ -18,3 +18,21 @@ def reference():
     if not folder:
         pytest.skip("TEACHBENCH_REFERENCE does not name a folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command line in this process, and returns its status, output and errors."""
+    from teachbench.cli import main  # Once the threads are limited.
+
+    def run(line):
+        capsys.readouterr()
+        return main(line.split()), *capsys.readouterr()
+
+    return run

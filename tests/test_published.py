@@ -8,10 +8,10 @@ import pytest
 
 import teachbench as tb
 from teachbench.analysis.runs import StoredRun
-from teachbench.benchmarks import store
-from teachbench.benchmarks.plan import make_plan
-from teachbench.benchmarks.sweep_file import open_sweep
+from teachbench.benchmarks.sweeps.plan import make_plan
+from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.cli.parser import make_parser, read_pairs
+from teachbench.storage import store
 
 ROOT = Path(__file__).parents[1]
 RUNS = sorted(path.parent for path in ROOT.glob(f"results/*/*/{store.RUN}"))

@@ -19,7 +19,7 @@ import pages
 from sweeps import GROUPS, SWEEPS
 
 from teachbench import cli
-from teachbench.benchmarks import store
+from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
 

@@ -12,8 +12,8 @@ from teachbench.analysis.labels import (
     signature,
 )
 from teachbench.analysis.runs import StoredRun
-from teachbench.benchmarks import store
 from teachbench.errors import InputError, require
+from teachbench.storage import store
 
 SUITES = ("toy", "meta", "stumps", "maze", "parkour")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import cycle
 
-from teachbench.teachers import TEACHERS
+from teachbench.names import TEACHERS
 
 # Grey for Random, then Okabe and Ito's colours. Each later one is the farthest from all before it
 # in CIELAB, at its worst over normal vision, protanopia, deuteranopia and tritanopia.

@@ -25,10 +25,10 @@ from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, variant
 from teachbench.analysis.tables import worth_ranking
-from teachbench.benchmarks import store
-from teachbench.benchmarks.damage import Damaged
-from teachbench.benchmarks.knowledge import LEVELS
 from teachbench.errors import InputError
+from teachbench.knowledge import LEVELS
+from teachbench.storage import store
+from teachbench.storage.damage import Damaged
 
 REPORT = "report.html"
 # Animations are the heaviest figures, and a radar chart with more axes cannot be read.

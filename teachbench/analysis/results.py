@@ -18,9 +18,8 @@ from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
 from teachbench.analysis.samples import Sample, make_samples
-from teachbench.benchmarks.profiles import PROFILES
 from teachbench.errors import InputError, match_name, require
-from teachbench.teachers import TEACHERS
+from teachbench.names import PROFILES, TEACHERS
 
 Location = str | os.PathLike[str]
 _LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")

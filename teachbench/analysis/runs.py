@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teachbench.benchmarks import store
-from teachbench.benchmarks.damage import Damaged, reading
 from teachbench.errors import InputError, require
+from teachbench.storage import store
+from teachbench.storage.damage import Damaged, reading
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
 _EPISODE_COLUMNS = ("step", "role", "return", "length")

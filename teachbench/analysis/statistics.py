@@ -1,7 +1,7 @@
 """Statistics of scores, one score a seed. What cannot be estimated is NaN.
 
 Intervals are 95% and come from formulas, because a bootstrap of 3 or 5 seeds is far too narrow.
-scripts/interval_coverage.py measures how often each one covers the truth.
+scripts/measure/interval_coverage.py measures how often each one covers the truth.
 """
 
 from math import inf, isnan, nan, sqrt

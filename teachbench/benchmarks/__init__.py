@@ -1,1 +1,1 @@
-"""Joins teachers, students and environments: profiles, runs, sweeps and the results folder."""
+"""Joins teachers, students and environments: profiles, runs and sweeps."""

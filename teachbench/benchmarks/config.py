@@ -8,19 +8,21 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from teachbench.benchmarks import guests, guides, store
-from teachbench.benchmarks.knowledge import LEVELS, granted, sufficient_levels
-from teachbench.benchmarks.pairing import Refusal, check_pairing, knowledge_level
-from teachbench.benchmarks.pool_files import remembered_pool
-from teachbench.benchmarks.profiles import PROFILES
+from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.benchmarks.test_sets import read_test_set
+from teachbench.benchmarks.training import guides
+from teachbench.benchmarks.training.pairing import Refusal, check_pairing, knowledge_level
 from teachbench.errors import match_name, require
+from teachbench.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.names import PROFILES, STUDENTS, TEACHERS
 from teachbench.pools import PoolSpace
 from teachbench.settings import declared_settings, resolve_settings, setting_names
-from teachbench.students import STUDENTS, student_class
+from teachbench.storage import store
+from teachbench.storage.pool_files import remembered_pool
+from teachbench.storage.test_sets import read_test_set
+from teachbench.students import student_class
 from teachbench.tasks import BoxSpace
-from teachbench.teachers import TEACHERS, teacher_class
+from teachbench.teachers import teacher_class
 
 OWNERS = ("teacher", "student", "profile")
 MOST_STEPS = 10**12
@@ -93,14 +95,14 @@ class RunConfig:
     def present_sources(self) -> dict[str, str]:
         """`sources`, as the files are now."""
         hashes = {
-            owner: guests.source_hash(getattr(self, owner), factory(owner, getattr(self, owner)))
+            owner: plugins.source_hash(getattr(self, owner), factory(owner, getattr(self, owner)))
             for owner in OWNERS
         }
         if test_set := self.profile_settings.get("test_set"):
             settings = json.dumps(self.profile_settings)
             hashes["test_set"] = _hash_test_set(self.profile, settings, _stamp(Path(test_set)))
         if "classroom" in self.requirements() and self.teacher_settings["classroom"]:
-            from teachbench.benchmarks import classroom
+            from teachbench.benchmarks.meta import classroom
 
             hashes["teacher_classroom"] = classroom.digest(self.teacher_settings["classroom"])
         if self.profile_settings.get("pool") and (pool := self.make_profile().pool):
@@ -131,7 +133,7 @@ def _hash(data: Any) -> str:
 def canonical(owner: str, thing: Any) -> str:
     """The one name of a teacher, student or profile, given as a name or as the thing itself."""
     registry = {"teacher": TEACHERS, "student": STUDENTS, "profile": PROFILES}[owner]
-    name = registry.canonical(guests.name_of(thing))
+    name = registry.canonical(plugins.name_of(thing))
     return next((short for short, full in registry.entries.items() if full == name), name)
 
 
@@ -186,9 +188,9 @@ def _resolve(
     pool = given.pop("pool", None) if takes_pool else None
     resolved = resolve_settings(make, given, owner, defaults)
     if pool is not None:
-        resolved["pool"] = guests.tidy_path(str(pool))
+        resolved["pool"] = plugins.tidy_path(str(pool))
     if test_set is not None:
-        resolved["test_set"] = guests.tidy_path(str(test_set))
+        resolved["test_set"] = plugins.tidy_path(str(test_set))
         require(Path(resolved["test_set"]).exists(), f"there is no test set {str(test_set)!r}")
     if owner == "profile" and resolved.get("teachmyagent"):
         resolved["teachmyagent"] = str(Path(resolved["teachmyagent"]).expanduser().absolute())
@@ -250,7 +252,7 @@ def configure(
     required = teacher_class(teacher).requirements(teacher_settings)
     check_pairing(made, teacher, required, student)
     if "classroom" in required:
-        from teachbench.benchmarks import classroom
+        from teachbench.benchmarks.meta import classroom
 
         teacher_settings = classroom.tidied(teacher_settings)
         if teacher_settings["classroom"] is None and teacher_settings["classroom_size"] is None:

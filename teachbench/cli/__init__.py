@@ -14,7 +14,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    from teachbench.benchmarks import guests
+    from teachbench import plugins
 
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For module:Class, and a teacher's own helper modules.
@@ -31,9 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except Exception as error:
-        is_input = isinstance(error, InputError) or guests.users_line(error)
+        is_input = isinstance(error, InputError) or plugins.users_line(error)
         if not (is_input or isinstance(error, OSError)):
             raise
-        print(f"teachbench: {guests.explain(error)}", file=sys.stderr)
+        print(f"teachbench: {plugins.explain(error)}", file=sys.stderr)
         return BAD_INPUT if is_input else FAILED
     return status or 0

@@ -5,14 +5,13 @@ from argparse import Namespace
 from typing import Any
 
 from teachbench.benchmarks.config import Refusal, canonical, configure, factory
-from teachbench.benchmarks.profiles import PROFILES
-from teachbench.benchmarks.suites import SUITES
+from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.cli.printing import print_table
 from teachbench.errors import match_name
+from teachbench.names import PROFILES, STUDENTS, TEACHERS
 from teachbench.registry import import_object
 from teachbench.settings import resolve_settings
-from teachbench.students import STUDENTS
-from teachbench.teachers import TEACHERS, Teacher
+from teachbench.teachers import Teacher
 
 _REGISTRIES = {"teacher": TEACHERS, "student": STUDENTS, "profile": PROFILES}
 _ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}

@@ -5,12 +5,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from teachbench.benchmarks import store
 from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
 from teachbench.settings import convert
+from teachbench.storage import store
 
 
 def status(parsed: Namespace) -> int:
@@ -38,7 +38,7 @@ def report(parsed: Namespace) -> None:
 
 
 def replay(parsed: Namespace) -> None:
-    from teachbench.benchmarks.replay import write_replay
+    from teachbench.cli.video import write_replay
 
     path, episode = write_replay(
         Path(parsed.folder).expanduser(),
@@ -52,7 +52,7 @@ def replay(parsed: Namespace) -> None:
 
 
 def check(parsed: Namespace) -> int:
-    from teachbench.benchmarks.conformance import check_teacher
+    from teachbench.conformance import check_teacher
 
     pairs = read_pairs(parsed.set, "--set")
     settings: dict[str, Any] = {key.removeprefix("teacher."): value for key, value in pairs.items()}
@@ -64,6 +64,6 @@ def check(parsed: Namespace) -> int:
 def speed(parsed: Namespace) -> None:
     seconds = convert(parsed.seconds, float, "seconds")
     require(seconds > 0, f"seconds must be above 0, not {parsed.seconds}")
-    from teachbench.speed import compare
+    from teachbench.cli.speed import compare
 
     compare(seconds, parsed.only)

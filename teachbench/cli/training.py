@@ -8,19 +8,19 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from teachbench.benchmarks import store
-from teachbench.benchmarks.checks import check_parts
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.estimates import cpu_seconds, spell_duration
-from teachbench.benchmarks.plan import Plan, Sweep, make_plan, shard_of, usual_student
-from teachbench.benchmarks.stages import classrooms_to_build, seated
-from teachbench.benchmarks.sweep import across_seeds, carry_out, make_options, unfinished
-from teachbench.benchmarks.sweep_file import open_sweep
-from teachbench.benchmarks.worker import Options
+from teachbench.benchmarks.sweeps.costs import cpu_seconds, spell_duration
+from teachbench.benchmarks.sweeps.local import across_seeds, carry_out, make_options, unfinished
+from teachbench.benchmarks.sweeps.plan import Plan, Sweep, make_plan, shard_of, usual_student
+from teachbench.benchmarks.sweeps.preflight import check_parts
+from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
+from teachbench.benchmarks.sweeps.sweep_file import open_sweep
+from teachbench.benchmarks.sweeps.worker import Options
 from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
+from teachbench.storage import store
 
 _SHARED = ("tier", "steps", "evaluations", "engine", "equal")
 _SLURM = ("partition", "time", "memory", "gpus", "sbatch")
@@ -93,7 +93,7 @@ def _carry_out(plan: Plan, parsed: Namespace) -> int:
 
 
 def _submit(plan: Plan, parsed: Namespace, slurm: dict[str, Any]) -> int:
-    from teachbench.benchmarks.slurm import submit
+    from teachbench.benchmarks.sweeps.slurm import submit
 
     options, root = _options(parsed), Path(parsed.out).expanduser()
     if classrooms := classrooms_to_build(plan, root):

@@ -3,19 +3,8 @@
 import sys
 
 from teachbench.errors import require
-from teachbench.registry import Registry
+from teachbench.names import STUDENTS
 from teachbench.students.base import Student
-
-STUDENTS = Registry(
-    "student",
-    {
-        "ppo": "teachbench.students.ppo:PPO",
-        "sac": "teachbench.students.sac:SAC",
-        "sb3-ppo": "teachbench.students.sb3:Sb3Ppo",
-        "sb3-sac": "teachbench.students.sb3:Sb3Sac",
-        "simulated": "teachbench.students.simulated:Simulated",
-    },
-)
 
 
 def student_class(name: str) -> type[Student]:

@@ -5,49 +5,14 @@ from numbers import Integral
 from typing import Any
 
 from teachbench.errors import require
+from teachbench.knowledge import Knowledge
+from teachbench.names import TEACHERS
 from teachbench.pools import difficulty_scale
-from teachbench.registry import Registry
 from teachbench.settings import declared_settings, resolve_settings
 from teachbench.tasks import BoxSpace, TaskSpace
-from teachbench.teachers.base import Knowledge, Teacher
+from teachbench.teachers.common.base import Teacher
 
 __all__ = ["Knowledge", "Teacher", "make_teacher"]
-
-TEACHERS = Registry(
-    "teacher",
-    {
-        "random": "teachbench.teachers.uniform:Random",
-        "alp-gmm": "teachbench.teachers.alp_gmm:AlpGmm",
-        "covar-gmm": "teachbench.teachers.covar_gmm:CovarGmm",
-        "riac": "teachbench.teachers.riac:Riac",
-        "adr": "teachbench.teachers.adr:Adr",
-        "spdl": "teachbench.teachers.spdl:Spdl",
-        "goal-gan": "teachbench.teachers.goal_gan:GoalGan",
-        "setter-solver": "teachbench.teachers.setter_solver:SetterSolver",
-        "oracle": "teachbench.teachers.oracle:Oracle",
-        "currot": "teachbench.teachers.currot:Currot",
-        "plr": "teachbench.teachers.plr:Plr",
-        "robust-plr": "teachbench.teachers.plr:RobustPlr",
-        "accel": "teachbench.teachers.accel:Accel",
-        "sfl": "teachbench.teachers.sfl:Sfl",
-        "minimax": "teachbench.teachers.minimax:Minimax",
-        "paired": "teachbench.teachers.paired:Paired",
-        "repaired": "teachbench.teachers.repaired:Repaired",
-        "clutr": "teachbench.teachers.clutr:Clutr",
-        "again": "teachbench.teachers.again:Again",
-        "in": "teachbench.teachers.again:In",
-        "dump": "teachbench.teachers.dump:Dump",
-        "adarft": "teachbench.teachers.adarft:AdaRft",
-        "balanced-filter": "teachbench.teachers.balanced_filter:BalancedFilter",
-        "tscl": "teachbench.teachers.tscl:Tscl",
-        "magellan": "teachbench.teachers.magellan:Magellan",
-        "staged": "teachbench.teachers.staged:Staged",
-        "reverse": "teachbench.teachers.reverse:Reverse",
-        "jump-start": "teachbench.teachers.jump_start:JumpStart",
-    },
-    aliases={"self-paced": "spdl"},
-    plugin_group="teachbench.teachers",
-)
 
 
 def teacher_class(name: str | type[Teacher]) -> type[Teacher]:

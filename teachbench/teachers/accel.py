@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal
 
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.common.regret.needs import estimates_of
+from teachbench.teachers.common.regret.scores import Score, l1_value_loss
 from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
-from teachbench.teachers.regret.needs import estimates_of
-from teachbench.teachers.regret.scores import Score, l1_value_loss
 
 
 class Accel(RobustPlr):

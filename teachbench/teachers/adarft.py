@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import require_at_least, require_positive, require_share
-from teachbench.teachers.pool.outcomes import succeeded
-from teachbench.teachers.pool.ranking import RankingTeacher
+from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.pool.ranking import RankingTeacher
 
 HARDEST = 100.0
 

@@ -6,9 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import BoxTeacher, require_at_least, require_positive, require_share
+from teachbench.teachers.common.box import (
+    BoxTeacher,
+    require_at_least,
+    require_positive,
+    require_share,
+)
 
 # The original's step is in raw units, and suits ranges like those of its walkers.
 _STEP, _NARROWEST, _WIDEST = 0.1, 0.15, 10

@@ -9,13 +9,18 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import choose_proportionally, require_at_least, require_share
-from teachbench.teachers.classroom import Classroom, Graduate, score_distances, trait_distance
-from teachbench.teachers.gmm import Origin
-from teachbench.teachers.lessons import Form, Lesson, Syllabus, distil
+from teachbench.teachers.common.box import choose_proportionally, require_at_least, require_share
+from teachbench.teachers.common.classroom import (
+    Classroom,
+    Graduate,
+    score_distances,
+    trait_distance,
+)
+from teachbench.teachers.common.gmm import Origin
+from teachbench.teachers.common.lessons import Form, Lesson, Syllabus, distil
 
 PAPER_ALP_GMM: dict[str, Any] = {
     "min_components": 2,

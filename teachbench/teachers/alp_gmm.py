@@ -7,11 +7,11 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.gmm import TEACHDEEPRL, GmmTeacher
-from teachbench.teachers.history import History
-from teachbench.teachers.mixture import Mixture
+from teachbench.teachers.common.gmm import TEACHDEEPRL, GmmTeacher
+from teachbench.teachers.common.history import History
+from teachbench.teachers.common.mixture import Mixture
 
 _EPISODES_WITHOUT_PROGRESS = 6
 _BLOCK = 2048

@@ -6,9 +6,9 @@ from typing import Any
 
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Services, Teacher
-from teachbench.teachers.box import require_at_least
-from teachbench.teachers.pool.outcomes import succeeded
+from teachbench.teachers.common.base import Services, Teacher
+from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.pool.outcomes import succeeded
 
 _MOST_OPEN_TRIALS = 1000
 

@@ -9,13 +9,12 @@ from torch import nn
 from torch.distributions import Beta, Independent
 
 from teachbench.tasks import Task, TaskSpace
-from teachbench.teachers.box import require_at_least
-from teachbench.teachers.paired import Paired
-from teachbench.teachers.regret.adversary import PAPER_ROUNDS
-from teachbench.teachers.regret.designer import NOISE, Designer
-from teachbench.teachers.regret.drafting import BinnedBox, Designable, designable
-from teachbench.teachers.regret.needs import services_of
-from teachbench.teachers.regret.vae import (
+from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS
+from teachbench.teachers.common.regret.designer import NOISE, Designer
+from teachbench.teachers.common.regret.drafting import BinnedBox, Designable, designable
+from teachbench.teachers.common.regret.needs import services_of
+from teachbench.teachers.common.regret.vae import (
     LATENT_BOUND,
     SHAPES,
     Language,
@@ -23,6 +22,7 @@ from teachbench.teachers.regret.vae import (
     Shape,
     trained_vae,
 )
+from teachbench.teachers.paired import Paired
 
 _UNITS = 10
 # A run on a token budget does not wait for a full VAE.

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.gmm import TEACHDEEPRL, GmmTeacher
-from teachbench.teachers.mixture import Mixture
+from teachbench.teachers.common.gmm import TEACHDEEPRL, GmmTeacher
+from teachbench.teachers.common.mixture import Mixture
 
 
 class CovarGmm(GmmTeacher):

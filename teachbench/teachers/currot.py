@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import BoxTeacher, require_at_least, require_positive
+from teachbench.teachers.common.box import BoxTeacher, require_at_least, require_positive
 
 _JITTER = 0.001
 _WIDEST_NOISE = 0.25

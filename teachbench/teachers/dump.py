@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Knowledge, Teacher
-from teachbench.teachers.box import choose_proportionally, require_at_least, require_positive
-from teachbench.teachers.pool.catalogue import Catalogue
-from teachbench.teachers.pool.outcomes import return_of
-from teachbench.teachers.regret.scores import l1_value_loss
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.box import choose_proportionally, require_at_least, require_positive
+from teachbench.teachers.common.pool.catalogue import Catalogue
+from teachbench.teachers.common.pool.outcomes import return_of
+from teachbench.teachers.common.regret.scores import l1_value_loss
 
 
 def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: float) -> np.ndarray:

@@ -6,10 +6,15 @@ from typing import ClassVar
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import INITIAL_SPREAD, BoxTeacher, require_at_least, require_share
-from teachbench.teachers.perceptron import Perceptron
+from teachbench.teachers.common.box import (
+    INITIAL_SPREAD,
+    BoxTeacher,
+    require_at_least,
+    require_share,
+)
+from teachbench.teachers.common.perceptron import Perceptron
 
 _BATCH = 64
 _PRETRAINING_TASKS = 1_000

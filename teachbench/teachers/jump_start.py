@@ -5,10 +5,10 @@ from statistics import fmean, median
 from typing import Any, Literal
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Teacher
-from teachbench.teachers.box import require_at_least, require_share
-from teachbench.teachers.pool.ladder import Ladder
-from teachbench.teachers.pool.outcomes import return_of
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.box import require_at_least, require_share
+from teachbench.teachers.common.pool.ladder import Ladder
+from teachbench.teachers.common.pool.outcomes import return_of
 
 WHOLE_EPISODE = 10**9
 

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Teacher
-from teachbench.teachers.box import require_at_least, require_positive, require_share
-from teachbench.teachers.pool.catalogue import Catalogue
-from teachbench.teachers.pool.competence import Competence
-from teachbench.teachers.pool.outcomes import succeeded
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.pool.catalogue import Catalogue
+from teachbench.teachers.common.pool.competence import Competence
+from teachbench.teachers.common.pool.outcomes import succeeded
 
 _ARMS_WITHOUT_FEATURES = 64
 

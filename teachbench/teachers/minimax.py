@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from teachbench.teachers.regret.adversary import PAPER_ROUNDS, Adversary
+from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, Adversary
 
 
 class Minimax(Adversary):

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import WALKER_THRESHOLD, BoxTeacher, require_at_least
+from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher, require_at_least
 
 _DEFAULT_STRIDE = 1 / 30  # Of each range: (0.1, 0.2) on Stump Tracks.
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
-from teachbench.teachers.regret.needs import services_of
-from teachbench.teachers.regret.scores import flexible_regret, regret
+from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
+from teachbench.teachers.common.regret.needs import services_of
+from teachbench.teachers.common.regret.scores import flexible_regret, regret
 
 
 class Paired(Adversary):

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, draw_seed
-from teachbench.teachers.base import Teacher
-from teachbench.teachers.box import require_at_least, require_positive, require_share
-from teachbench.teachers.regret.buffer import LevelBuffer
-from teachbench.teachers.regret.needs import services_of
-from teachbench.teachers.regret.replay import Replay
-from teachbench.teachers.regret.scores import NEEDS, Score
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.regret.buffer import LevelBuffer
+from teachbench.teachers.common.regret.needs import services_of
+from teachbench.teachers.common.regret.replay import Replay
+from teachbench.teachers.common.regret.scores import NEEDS, Score
 
 PAPER = {"score": "maxmc", "capacity": 4000, "temperature": 0.1}
 PAPER_WALKER = {"score": "pvl", "capacity": 1000, "temperature": 0.1, "staleness": 0.5}

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
-from teachbench.teachers.box import require_at_least
+from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.regret.adversary import PAPER_DESIGNER, Designing
+from teachbench.teachers.common.regret.needs import services_of
+from teachbench.teachers.common.regret.scores import regret
 from teachbench.teachers.plr import PAPER, RobustPlr
-from teachbench.teachers.regret.adversary import PAPER_DESIGNER, Designing
-from teachbench.teachers.regret.needs import services_of
-from teachbench.teachers.regret.scores import regret
 
 
 class Repaired(RobustPlr, Designing):

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Teacher
-from teachbench.teachers.pool.ladder import Ladder, check_pace
-from teachbench.teachers.pool.outcomes import succeeded
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.pool.ladder import Ladder, check_pace
+from teachbench.teachers.common.pool.outcomes import succeeded
 
 
 class Reverse(Teacher):

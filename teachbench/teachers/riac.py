@@ -8,8 +8,8 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.box import BoxTeacher, choose_proportionally, require_at_least
-from teachbench.teachers.history import History
+from teachbench.teachers.common.box import BoxTeacher, choose_proportionally, require_at_least
+from teachbench.teachers.common.history import History
 
 _UNIFORM_SHARE = 0.2
 _MUTATION_SHARE = 0.1

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import BoxTeacher, require_at_least, require_share
-from teachbench.teachers.flow import Dense, Flow
+from teachbench.teachers.common.box import BoxTeacher, require_at_least, require_share
+from teachbench.teachers.common.flow import Dense, Flow
 
 _LEARNING_RATE = 3e-4
 _MARGIN = 1e-4

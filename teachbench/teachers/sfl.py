@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from teachbench.tasks import Task, TaskSpace
-from teachbench.teachers.base import Teacher
-from teachbench.teachers.box import require_at_least, require_positive, require_share
-from teachbench.teachers.regret.needs import services_of, success_of
-from teachbench.teachers.regret.scores import learnability
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.regret.needs import services_of, success_of
+from teachbench.teachers.common.regret.scores import learnability
 
 _LEVELS_PER_PROBE = 64
 

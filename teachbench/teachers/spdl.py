@@ -8,10 +8,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import INITIAL_SPREAD, BoxTeacher, require_at_least, require_positive
-from teachbench.teachers.gaussian import Gaussian
+from teachbench.teachers.common.box import (
+    INITIAL_SPREAD,
+    BoxTeacher,
+    require_at_least,
+    require_positive,
+)
+from teachbench.teachers.common.gaussian import Gaussian
 
 _PERIOD = 50_000
 _FEWEST_PERIODS = 100

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.base import Knowledge
-from teachbench.teachers.box import require_at_least
-from teachbench.teachers.pool.catalogue import bands
-from teachbench.teachers.pool.ladder import Ladder, check_pace
-from teachbench.teachers.pool.outcomes import succeeded
-from teachbench.teachers.pool.ranking import RankingTeacher
+from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.pool.catalogue import bands
+from teachbench.teachers.common.pool.ladder import Ladder, check_pace
+from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.pool.ranking import RankingTeacher
 
 
 class Staged(RankingTeacher):

@@ -1,7 +1,7 @@
 """Random: the baseline that every teacher is measured against."""
 
 from teachbench.tasks import Task
-from teachbench.teachers.base import Teacher
+from teachbench.teachers.common.base import Teacher
 
 
 class Random(Teacher):

@@ -7,7 +7,7 @@ from typing import Any
 from teachbench.errors import InputError, require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
-from teachbench.teachers.issuing import next_task
+from teachbench.teachers.common.issuing import next_task
 
 _CALLBACK = "train with Stable-Baselines3 and callback=teachbench.TeacherCallback(model, teacher"
 _SERVICES = {

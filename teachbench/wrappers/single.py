@@ -11,8 +11,8 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from teachbench.benchmarks.episodes import DISCOUNT
 from teachbench.environments.gym_batch import ApplyTask, check_apply_task, reset_to
+from teachbench.environments.player import DISCOUNT
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher

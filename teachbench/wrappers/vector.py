@@ -8,8 +8,8 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from teachbench.benchmarks.episodes import Player
 from teachbench.environments.gym_api import VectorEnv
+from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Episode, Task

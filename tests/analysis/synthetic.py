@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from teachbench.benchmarks import store
+from teachbench.storage import store
 
 NASTY = '=<script>alert("x")</script> it\'s $\\frac_a$ & b|c'
 GRIDS = ("#####/#>..#/#..G#/#####", "#####/#>#.#/#.#G#/#####")

@@ -11,7 +11,7 @@ import teachbench as tb
 from teachbench.analysis import figures, statistics
 from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.figures.canvas import FittedFigure
-from teachbench.teachers import TEACHERS
+from teachbench.names import TEACHERS
 
 PROFILES = ("baseline", "forgetting", "rugged")
 NEED_A_CLASSROOM = {"plot_inheritance", "plot_priors"}

@@ -8,7 +8,7 @@ from analysis.synthetic import NASTY, write_run, write_seeds
 
 from teachbench import InputError
 from teachbench.analysis.report import write_report
-from teachbench.benchmarks import store
+from teachbench.storage import store
 
 
 class Page(HTMLParser):

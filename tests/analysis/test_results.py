@@ -11,7 +11,7 @@ from analysis.synthetic import NASTY, write_run, write_seeds
 
 import teachbench as tb
 from teachbench.analysis import statistics
-from teachbench.benchmarks import store
+from teachbench.storage import store
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Only finished runs")
 

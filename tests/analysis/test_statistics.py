@@ -96,7 +96,7 @@ def test_bad_scores_are_refused(scores):
 
 @pytest.mark.parametrize("kind", ["normal", "skewed"])
 def test_intervals_cover_the_truth(kind):
-    script = runpy.run_path(Path(__file__).parents[2] / "scripts" / "interval_coverage.py")
+    script = runpy.run_path(Path(__file__).parents[2] / "scripts/measure/interval_coverage.py")
     for seeds in script["SEEDS"]:
         covered = script["coverage"](kind, seeds, 2500)
         assert min(covered.values()) >= 92, (seeds, covered)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import teachbench as tb
-from teachbench.benchmarks.conformance import check_teacher, checks, run_checks
+from teachbench.conformance import check_teacher, checks, run_checks
+from teachbench.names import TEACHERS
 from teachbench.settings import resolve_settings
-from teachbench.teachers import TEACHERS, teacher_class
+from teachbench.teachers import teacher_class
 
 
 @pytest.fixture(autouse=True)

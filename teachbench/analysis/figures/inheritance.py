@@ -20,7 +20,7 @@ from teachbench.analysis.figures.canvas import (
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
-from teachbench.benchmarks.damage import Damaged
+from teachbench.storage.damage import Damaged
 
 _MOST_ROWS, _MOST_PANELS = 24, 4
 _CELLS = 48

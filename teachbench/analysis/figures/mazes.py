@@ -12,9 +12,9 @@ from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
-from teachbench.benchmarks.damage import Damaged
 from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError, match_name
+from teachbench.storage.damage import Damaged
 
 _MEASURES = {
     "walls": "walls",

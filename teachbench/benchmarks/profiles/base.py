@@ -7,10 +7,10 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from teachbench.interfaces import Batch
+from teachbench.knowledge import Knowledge
 from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
-from teachbench.teachers import Knowledge
 
 Play = Callable[[Sequence[Task]], list[Episode]]
 """Plays each task once with the student's test policy, with fresh randomness at every call."""

@@ -18,7 +18,7 @@ Weights = Sequence[np.ndarray]
 
 @cache
 def own_weights() -> Weights:
-    """Our own draw. scripts/draw_parkour_terrain.py made it, and the test sets beside it."""
+    """Our own draw. scripts/generate/draw_parkour_terrain.py made it, and the test sets."""
     return [own_data()[f"layer{index}"] for index in range(len(LAYERS))]
 
 

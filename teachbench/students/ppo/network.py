@@ -10,7 +10,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
-from teachbench.students.ppo.senses import CHANNELS, HEADINGS
+from teachbench.students.ppo.preprocessing import CHANNELS, HEADINGS
 
 Activation = Literal["relu", "tanh"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from teachbench.students.ppo import network, passes
+from teachbench.students.ppo import gradients, network
 from teachbench.students.ppo.distributions import Distribution
 from teachbench.students.ppo.rollout import Minibatch
 
@@ -34,7 +34,7 @@ class Objective:
         losses = self.value_weight * error - gain - self.entropy_weight * policy.entropy()
         return losses @ batch.shares
 
-    def backpropagate(self, model: passes.ActorCritic, batch: Minibatch[np.ndarray]) -> None:
+    def backpropagate(self, model: gradients.ActorCritic, batch: Minibatch[np.ndarray]) -> None:
         """Leave the gradient of `loss` in the model."""
         features, _ = model.features(batch.inputs, batch.starts, batch.memory)
         outputs, values = model.actor.forward(features), model.values(features)

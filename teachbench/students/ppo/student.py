@@ -11,13 +11,13 @@ from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy, Trajectory
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo import network, passes
+from teachbench.students.ppo import gradients, network
 from teachbench.students.ppo.distributions import Categorical, Distribution, Gaussian
 from teachbench.students.ppo.objective import Autograd, Objective
 from teachbench.students.ppo.optimiser import Adam
+from teachbench.students.ppo.preprocessing import Inputs, Rewards
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
-from teachbench.students.ppo.senses import Inputs, Rewards
 from teachbench.tasks import Estimates, draw_seed
 
 _APPRAISED_AT_ONCE = 32
@@ -95,7 +95,7 @@ class PPO(Student):
             activation=activation,
         )
         self.weights, self.gradient = network.flatten(self.network)
-        self.passes = passes.ActorCritic(self.network)
+        self.passes = gradients.ActorCritic(self.network)
         place = read_device(device)
         self.autograd = None if place.type == "cpu" else Autograd(self.network, place)
         self.memory_size = memory

@@ -1,0 +1,1 @@
+"""Classrooms: finished runs from which a teacher learns how to teach."""

@@ -1,0 +1,248 @@
+"""A results folder of ALP-GMM runs, read as a classroom for AGAIN and IN."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from teachbench import plugins
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch
+from teachbench.storage import store
+from teachbench.storage.damage import reading
+from teachbench.tasks import Task
+from teachbench.teachers.common.classroom import Classroom, Graduate
+from teachbench.teachers.common.lessons import Fit
+from teachbench.teachers.common.mixture import Mixture
+
+if TYPE_CHECKING:
+    from teachbench.benchmarks.config import RunConfig
+
+
+@dataclass(frozen=True)
+class _Member:
+    """A finished ALP-GMM run."""
+
+    folder: Path
+    description: dict[str, Any]
+    milestones: list[int]
+    traits: dict[str, Any]
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.description["config"]
+
+    def fits(self, return_range: tuple[float, float]) -> list[Fit]:
+        with reading(path := self.folder / store.SNAPSHOTS):
+            low, high = return_range
+            unit = 1 if self.config["teacher_settings"]["scale_returns"] else high - low
+            lines = path.read_bytes().splitlines() if path.exists() else []
+            return [
+                Fit(
+                    Mixture(*(np.array(fit[key]) for key in ("weights", "means", "covariances"))),
+                    np.array(fit["progress"]) / unit,
+                    np.interp(fit["window_returns"], return_range, (0, 1)),
+                    np.array(fit["window_components"]),
+                )
+                for fit in (json.loads(line)["snapshot"] for line in lines)
+            ]
+
+    def scores(self, profile: Profile, tasks: list[Task]) -> np.ndarray:
+        """Scaled returns, by evaluation and probe task."""
+        path = self.folder / (store.EVALUATIONS if profile.measure else store.PROBES)
+        mismatch = (
+            f"the classroom's run {self.folder.name} has no scores on this profile's probe set: "
+            "build the classroom with the same profile and settings"
+        )
+        require(path.is_file(), mismatch)
+        with reading(path), path.open(encoding="utf-8") as file:
+            header = file.readline().rstrip().split(",")
+            names = ["return", "test_task", *(f"task.{name}" for name in tasks[0].names)]
+            columns = [header.index(name) for name in names]
+            table = np.loadtxt(file, delimiter=",", quotechar='"', usecols=columns, ndmin=2)
+            probed = table[: int(table[:, 1].max()) + 1, 2:]
+            require(np.array_equal(probed, [task.params for task in tasks]), mismatch)
+            returns = table[:, 0].reshape(len(self.milestones), len(tasks))
+        return np.interp(returns, profile.return_range, (0, 1))
+
+
+def _members(place: str) -> list[_Member]:
+    root, named = Path(place), f"the classroom {place!r}"
+    require(root.is_dir(), f"{named} is not a folder" if root.exists() else f"{named} is not there")
+    folders = store.run_folders(root)
+    require(folders, f"{named} is empty: fill it with `teachbench sweep --teachers alp-gmm`")
+    members, unfinished = [], []
+    for folder in folders:
+        with reading(folder / store.RUN):
+            description = json.loads((folder / store.RUN).read_bytes())
+            if description["config"]["teacher"] != "alp-gmm":
+                continue
+        if (state := store.run_state(folder)[0]) != "finished":
+            unfinished.append(f"{folder.name} is {state}")
+            continue
+        with reading(folder / store.RESULT):
+            result = json.loads((folder / store.RESULT).read_bytes())
+            milestones = [int(point["steps"]) for point in result["curve"]]
+            members.append(_Member(folder, description, milestones, dict(result.get("traits", {}))))
+    if unfinished:
+        counts = f"{len(unfinished)} of its {len(unfinished) + len(members)} runs"
+        raise InputError(f"{named} is unfinished in {counts}: {unfinished[0]}")
+    require(members, f"{named} holds no runs of alp-gmm")
+    return sorted(members, key=lambda member: json.dumps(member.config, sort_keys=True))
+
+
+@lru_cache(maxsize=4096)
+def _file_digest(path: Path, size: int, changed: int) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def digest(place: str) -> str:
+    """A hash of all that a teacher is shown of the classroom, wherever it lies."""
+    whole = hashlib.sha256()
+    for member in _members(place):
+        whole.update(json.dumps(member.config, sort_keys=True).encode())
+        for table in (store.SNAPSHOTS, store.PROBES, store.EVALUATIONS):
+            if (path := member.folder.absolute() / table).exists():
+                with reading(path):
+                    whole.update(_file_digest(path, path.stat().st_size, path.stat().st_ctime_ns))
+    return whole.hexdigest()[:10]
+
+
+def tidied(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A teacher's settings, in which a classroom that is named wins over one to be built."""
+    if not settings["classroom"]:
+        return {**settings, "classroom": None}
+    return {
+        **settings,
+        "classroom": plugins.tidy_path(settings["classroom"]),
+        "classroom_size": None,
+    }
+
+
+def _pretest_steps(members: list[_Member], pretest: int, budget: int) -> int:
+    if not pretest:
+        return 0
+    fewest = min(len(member.milestones) for member in members)
+    require(
+        pretest <= fewest,
+        f"pretest={pretest} is beyond the classroom's {fewest} evaluations: lower teacher.pretest",
+    )
+    steps, *others = sorted({member.milestones[pretest - 1] for member in members})
+    require(
+        not others,
+        f"the classroom mixes budgets: its students sat the pre-test at {steps:,} steps and at "
+        f"{max([steps, *others]):,}",
+    )
+    require(
+        steps < budget,
+        f"the pre-test ends at step {steps:,}, as in the classroom, which leaves nothing of a "
+        f"budget of {budget:,}: raise the steps or lower teacher.pretest",
+    )
+    return steps
+
+
+def _space_text(space: Mapping[str, Any]) -> str:
+    bounds = zip(space["names"], space["low"], space["high"], strict=True)
+    return ", ".join(f"{name} {low:g} to {high:g}" for name, low, high in bounds)
+
+
+def _probe_set(teacher: Any, config: "RunConfig", profile: Profile) -> list[Task]:
+    """The tasks on which students are compared. Refuses a prior that the profile cannot offer."""
+    require(
+        teacher.prior == "own" or not profile.disguise,
+        f"{config.profile} shuffles its space anew for each seed, so it needs teacher.prior=own",
+    )
+    require(
+        teacher.prior != "true" or profile.population,
+        f"prior=true needs students that differ, and those of {config.profile} do not",
+    )
+    if teacher.prior in ("own", "random"):
+        return []
+    make = profile.test_tasks if profile.measure else profile.probe_tasks
+    if make is None:
+        raise InputError(
+            f"{config.profile} has no probe set to compare students on: "
+            "set teacher.prior to own or random"
+        )
+    return make()
+
+
+def _require_space(members: list[_Member], space: Mapping[str, Any], place: str) -> None:
+    for member in members:
+        with reading(member.folder / store.RUN):
+            theirs = member.description["space"]
+            require(
+                theirs == space,
+                f"the classroom {place!r} is from another task space: it has "
+                f"{_space_text(theirs)}; this run has {_space_text(space)}",
+            )
+
+
+def _check_unbuilt(teacher: Any, config: "RunConfig", profile: Profile) -> None:
+    """What can be known before hours go into a classroom."""
+    _probe_set(teacher, config, profile)
+    require(teacher.prior != "own", "prior=own needs teacher.classroom: the student's first run")
+    require(
+        teacher.pretest < config.evaluations,
+        f"pretest={teacher.pretest} takes up all {config.evaluations} evaluations of the run",
+    )
+
+
+def admit(teacher: Any, config: "RunConfig", profile: Profile, batch: Batch | None) -> None:
+    """Hand the teacher its classroom, unless that is still to be built."""
+    if (place := config.teacher_settings["classroom"]) is None:
+        _check_unbuilt(teacher, config, profile)
+        return
+    members, seed, traits = _members(place), config.seed, profile.traits(config.seed)
+    _require_space(members, teacher.space.describe(), place)
+    tasks = _probe_set(teacher, config, profile)
+    if teacher.prior == "own":
+        members = [each for each in members if (each.config["seed"], each.traits) == (seed, traits)]
+        require(members, f"prior=own needs a run of the same student, seed {seed}, in {place!r}")
+    pretest_steps = _pretest_steps(members, teacher.pretest, config.steps)
+    if batch is None:  # Only the check reads every student's mixtures: a run needs few of them.
+        for member in members:
+            member.fits(profile.return_range)
+
+    def graduate(member: _Member) -> Graduate:
+        scores = member.scores(profile, tasks) if tasks else np.zeros((len(member.milestones), 0))
+        return Graduate(
+            run=member.folder.name,
+            seed=member.config["seed"],
+            read_fits=partial(member.fits, profile.return_range),
+            traits=member.traits,
+            pretest_scores=scores[teacher.pretest - 1],
+            final_score=float(scores[-1].sum()),
+        )
+
+    def examine() -> np.ndarray:
+        if profile.measure:
+            return np.interp(profile.measure(batch), profile.return_range, (0, 1))
+        returns = {episode.task: episode.total_reward for episode in teacher.services.probe(tasks)}
+        return np.interp(
+            [returns.get(task, np.nan) for task in tasks], profile.return_range, (0, 1)
+        )
+
+    graduates = [graduate(member) for member in members]
+    teacher.join(
+        Classroom(graduates=graduates, pretest_steps=pretest_steps, examine=examine, traits=traits)
+    )
+
+
+def check(configs: list["RunConfig"], make_teacher: Callable[["RunConfig"], Any]) -> None:
+    """Try each classroom before any run starts. Only a student's own prior depends on its seed."""
+    distinct = {
+        json.dumps(vars(config) | {"seed": _own_seed(config)}): config for config in configs
+    }
+    for config in distinct.values():
+        admit(make_teacher(config), config, config.make_profile(), batch=None)
+
+
+def _own_seed(config: "RunConfig") -> int | None:
+    return config.seed if config.teacher_settings["prior"] == "own" else None

@@ -1,0 +1,237 @@
+"""A sweep, and the list of runs that it stands for."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from teachbench.benchmarks.config import (
+    OWNERS,
+    Refusal,
+    RunConfig,
+    canonical,
+    configure,
+    factory,
+    resolve_profile,
+    settable,
+    split_key,
+)
+from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
+from teachbench.errors import InputError, match_name, require
+from teachbench.names import TEACHERS
+from teachbench.settings import convert, parse_count
+
+MOST_RUNS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """A sweep as the user wrote it. What is None comes from the suite, the tier or the profile."""
+
+    suite: str | None = None
+    tier: str = "laptop"
+    profiles: Any = None
+    teachers: Any = None
+    students: Any = None
+    knowledge: Any = None
+    seeds: Any = None
+    """A number of seeds, counted from 0, or a list of them."""
+    steps: Any = None
+    evaluations: Any = None
+    engine: str | None = None
+    equal: str = "total"
+    """Which steps are equal between teachers: "total", with scouting, or "trained"."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    """Settings with a list of values each. Every combination is run."""
+
+
+class Plan(NamedTuple):
+    runs: list[RunConfig]
+    refusals: dict[str, list[str]]
+    """By reason, the profiles on which it holds."""
+
+    def refusal_lines(self) -> list[str]:
+        return [f"not run on {', '.join(where)}: {why}" for why, where in self.refusals.items()]
+
+
+class _Arena(NamedTuple):
+    """A profile with its settings and a student: all of a run but the teacher's side."""
+
+    profile: str
+    settings: dict[str, Any]
+    engines: tuple[str, ...]
+    student: str
+    tier: Tier
+
+
+def _as_list(value: Any, what: str) -> list[Any]:
+    is_many = isinstance(value, Iterable) and not isinstance(value, str | Mapping | type)
+    items = list(value) if is_many else [value]
+    require(items, f"{what} is empty")
+    return items
+
+
+def _names(owner: str, value: Any) -> list[str]:
+    return list(dict.fromkeys(canonical(owner, item) for item in _as_list(value, f"{owner}s")))
+
+
+def _seeds(value: Any) -> Sequence[int]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        require(not isinstance(value, range) or len(value) <= MOST_RUNS, _too_many(MOST_RUNS + 1))
+        seeds = [parse_count(seed, "a seed") for seed in _as_list(value, "seeds")]
+        require(min(seeds) >= 0, f"a seed must be 0 or more, not {min(seeds)}")
+        require(max(seeds) < 2**63, f"a seed must be below 2^63, not {max(seeds)}")
+        return list(dict.fromkeys(seeds))
+    count = parse_count(value, "seeds")
+    require(count >= 1, f"seeds must be at least 1, not {count}")
+    require(count <= MOST_RUNS, _too_many(count))
+    return range(count)
+
+
+def _too_many(count: int) -> str:
+    return f"this sweep has {count:,} runs or more; the limit is {MOST_RUNS:,}"
+
+
+class _Axes:
+    """The user's settings, each with its values, handed to the parts that have them."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        for name in ("settings", "grid"):
+            require(isinstance(getattr(sweep, name), Mapping), f"{name} must map keys to values")
+        pairs = [(key, [value]) for key, value in sweep.settings.items()]
+        pairs += [
+            (key, _as_list(values, f"the grid of {key}")) for key, values in sweep.grid.items()
+        ]
+        self.asked = [(*split_key(key), values) for key, values in pairs]
+        self.values: dict[str, dict[str, list[Any]]] = {owner: {} for owner in OWNERS}
+        size = math.prod(len(values) for _, values in pairs)
+        require(size <= MOST_RUNS, _too_many(size))
+
+    def bind(self, owner: str, names: Iterable[str]) -> None:
+        """Spell this owner's keys as its parts do. A key that none of them has is an error."""
+        names = list(dict.fromkeys(names))
+        valid = [setting for name in names for setting in settable(owner, name)]
+        presets = [each for name in names for each in getattr(factory(owner, name), "presets", {})]
+        for _, key, values in (each for each in self.asked if each[0] == owner):
+            key = match_name(f"{owner} setting", key, valid)
+            require(key not in self.values[owner], f"{owner}.{key} is given twice")
+            if key == "preset" and presets:
+                values = [match_name(f"{owner} preset", value, presets) for value in values]
+            self.values[owner][key] = values
+
+    def points(self, owner: str, name: str) -> Iterator[dict[str, Any]]:
+        own = settable(owner, name)
+        axes = {key: values for key, values in self.values[owner].items() if key in own}
+        presets = getattr(factory(owner, name), "presets", None)
+        for values in product(*axes.values()):
+            point = dict(zip(axes, values, strict=True))
+            if presets and point.get("preset") not in presets:
+                point.pop("preset", None)
+            yield point
+
+
+def usual_student(profile: Any, tier: str | None) -> str:
+    """For a single run, where a sweep would take all of the tier's students."""
+    return tier_of(canonical("profile", profile), tier or Sweep.tier).students[0]
+
+
+def _arenas(sweep: Sweep, profiles: list[str], axes: _Axes) -> Iterator[_Arena]:
+    chosen = None if sweep.students is None else _names("student", sweep.students)
+    for profile in profiles:
+        tier = tier_of(profile, sweep.tier)
+        for point in axes.points("profile", profile):
+            defaults = tier.settings.get(profile, {})
+            for variant in resolve_profile(profile, {**defaults, **point})[1].variants or [{}]:
+                settings = {**defaults, **variant, **point}
+                pooled = settings.pop("student", None)
+                made = resolve_profile(profile, settings)[1]
+                students = [pooled] if pooled else chosen or tier.students
+                for student in [canonical("student", made.student)] if made.student else students:
+                    yield _Arena(profile, settings, made.engines, student, tier)
+
+
+def _prefixed(**points: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"{owner}.{key}": item for owner in points for key, item in points[owner].items()}
+
+
+def make_plan(sweep: Sweep) -> Plan:
+    """Every run of a sweep, once, seed by seed: what is cut short is still a fair comparison."""
+    suite = None if sweep.suite is None else SUITES[match_name("suite", sweep.suite, SUITES)]
+    require(suite or sweep.profiles is not None, "name a suite, a sweep file or some profiles")
+    profiles = _names(
+        "profile", suite.profiles if suite and sweep.profiles is None else sweep.profiles
+    )
+    tier = match_name("tier", sweep.tier, TIERS)
+    teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else list(TEACHERS.entries)
+    teachers = _names("teacher", teachers if sweep.teachers is None else sweep.teachers)
+    axes = _Axes(sweep)
+    axes.bind("profile", profiles)
+    axes.bind("teacher", teachers)
+    arenas = list(_arenas(sweep, profiles, axes))
+    axes.bind("student", (arena.student for arena in arenas))
+    engines = [engine for arena in arenas for engine in arena.engines]
+    require(engines or sweep.engine is None, f"{profiles[0]} has no choice of engine")
+    engine = None if sweep.engine is None else match_name("engine", sweep.engine, engines)
+    steps = convert(sweep.steps, int | None, "steps")
+    evaluations = convert(sweep.evaluations, int | None, "evaluations")
+    levels = None if sweep.knowledge is None else _as_list(sweep.knowledge, "knowledge")
+    shared = partial(
+        configure,
+        count_scouting=match_name("kind of steps", sweep.equal, ("total", "trained")) == "total",
+        smoke=tier == "smoke",
+    )
+
+    points = cache(lambda owner, name: list(axes.points(owner, name)))
+    cells = [
+        (
+            arena,
+            teacher,
+            _seeds(arena.tier.seeds if sweep.seeds is None else sweep.seeds),
+            (
+                levels or arena.tier.knowledge,
+                points("teacher", teacher),
+                points("student", arena.student),
+            ),
+        )
+        for arena, teacher in product(arenas, teachers)
+    ]
+    count = sum(len(seeds) * math.prod(map(len, choices)) for _, _, seeds, choices in cells)
+    require(count <= MOST_RUNS, _too_many(count))
+
+    found: dict[str, tuple[RunConfig, Sequence[int]]] = {}
+    refusals: dict[str, list[str]] = {}
+    for arena, teacher, seeds, choices in cells:
+        for level, for_teacher, for_student in product(*choices):
+            try:
+                config = shared(
+                    arena.profile,
+                    teacher,
+                    arena.student,
+                    knowledge=level,
+                    engine=engine if engine in arena.engines else arena.tier.engine,
+                    steps=arena.tier.steps if steps is None else steps,
+                    evaluations=arena.tier.evaluations if evaluations is None else evaluations,
+                    settings=_prefixed(
+                        profile=arena.settings, teacher=for_teacher, student=for_student
+                    ),
+                    defaults=arena.tier.settings,
+                )
+                found[config.identity] = config, seeds
+            except Refusal as refusal:
+                if arena.profile not in refusals.setdefault(str(refusal), []):
+                    refusals[str(refusal)].append(arena.profile)
+    if not found:
+        raise InputError(next(iter(refusals)))
+    runs = [replace(config, seed=seed) for config, seeds in found.values() for seed in seeds]
+    return Plan(sorted(runs, key=lambda config: config.seed), refusals)
+
+
+def shard_of(runs: list[RunConfig], shard: str) -> list[RunConfig]:
+    """The runs of shard "I/N", where I counts from 1."""
+    index, slash, count = (part.strip() for part in str(shard).partition("/"))
+    is_valid = slash and index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)
+    require(is_valid, f"a shard is I/N with I from 1 to N, such as 2/8, not {shard!r}")
+    return runs[int(index) - 1 :: int(count)]

@@ -1,0 +1,84 @@
+"""Building each distinct part of a sweep once, so that bad input shows before any run starts."""
+
+import importlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.training.run import build_guide, build_teacher, versions
+from teachbench.errors import require
+from teachbench.interfaces import Batch
+from teachbench.students import student_class
+from teachbench.teachers import teacher_class
+
+
+def _distinct(configs: Iterable[RunConfig], *fields: str) -> Iterator[RunConfig]:
+    keys = ("profile", "profile_settings", *fields)
+    keyed = {json.dumps([getattr(config, key) for key in keys]): config for config in configs}
+    return iter(keyed.values())
+
+
+def _try_environment(config: RunConfig) -> Batch:
+    """Take a step on each engine that the run uses, which compiles and caches its kernels."""
+    profile = config.make_profile()
+    task = profile.space.sample(np.random.default_rng(0))
+    profile.space.columns(task)
+    for engine in dict.fromkeys([*profile.engines[-1:], config.engine]):
+        batch = profile.make_batch(1, engine)
+        batch.start([0], [task])
+        batch.step(np.array([batch.action_space.sample()]), np.ones(1, int))
+    return batch
+
+
+def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
+    """`devices` is false where the runs will be on other machines than this one."""
+    spaces = {}
+    for config in _distinct(configs, "engine"):
+        tasks, batch = config.make_profile().test_tasks(), _try_environment(config)
+        require(tasks, f"{config.profile} has no test tasks")
+        for task in tasks if "test_set" in config.sources else ():
+            batch.read_task(task, np.random.default_rng(0))
+        key = config.profile, json.dumps(config.profile_settings)
+        spaces[key] = batch.observation_space, batch.action_space
+    tried = set()
+    for config in _distinct(configs, "student", "student_settings"):
+        settings = dict(config.student_settings)
+        if not devices and "device" in settings:
+            settings["device"] = "cpu"
+        fitted_to = spaces[config.profile, json.dumps(config.profile_settings)]
+        if (trial := repr((config.student, settings, fitted_to))) not in tried:
+            tried.add(trial)
+            student_class(config.student)(*fitted_to, seed=0, **settings)
+    for config in _distinct(configs, "teacher", "teacher_settings", "knowledge"):
+        build_teacher(config, profile := config.make_profile())
+        if "guide" in config.requirements():
+            build_guide(config, profile, profile.make_batch(1, config.engine))
+    if pupils := [config for config in configs if "classroom" in config.requirements()]:
+        from teachbench.benchmarks.meta import classroom
+
+        classroom.check(pupils, lambda config: build_teacher(config, config.make_profile())[0])
+
+
+def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:
+    """Load what every worker would otherwise load for itself.
+
+    No learner is built here, since a process that has touched a GPU cannot fork.
+    """
+    versions()
+    for config in _distinct(configs, "engine", "teacher", "student"):
+        if is_stopped():
+            return
+        with suppress(Exception):  # The run will meet the same error, and log it.
+            teacher_class(config.teacher)
+            student_class(config.student)
+    for config in _distinct(configs, "engine"):
+        if is_stopped():
+            return
+        with suppress(Exception):
+            _try_environment(config)
+    if "torch" in sys.modules and not is_stopped():
+        importlib.import_module("torch._dynamo")  # The first optimiser would, taking a second.

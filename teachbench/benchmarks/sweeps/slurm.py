@@ -1,0 +1,135 @@
+"""Sweeps as Slurm job arrays, a job for each run."""
+
+import math
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.sweeps.local import Supervision, prepare
+from teachbench.benchmarks.sweeps.plan import Plan
+from teachbench.benchmarks.sweeps.worker import Options
+from teachbench.errors import InputError, require
+from teachbench.settings import parse_count
+from teachbench.storage import store
+
+WARNING_SECONDS = 90
+"""How long before its time limit a job is told to save and queue again."""
+MOST_REQUEUES = 1000
+_USUAL_ARRAY_LIMIT = 1001
+_LEAST_MINUTES = 5
+_TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
+
+
+class Job:
+    """One run. submitit calls `checkpoint` near the time limit, and requeues what it returns."""
+
+    def __init__(self, config: RunConfig, root: Path, options: Options) -> None:
+        self.config, self.root, self.options = config, root, options
+        self.inline = plugins.inline_objects([config])
+        self.search_path = list(sys.path)
+        self.supervision: Supervision | None = None
+
+    def __call__(self) -> None:
+        sys.path.extend(entry for entry in self.search_path if entry not in sys.path)
+        vars(plugins.inline_module()).update(self.inline)
+        self.supervision = Supervision([self.config], self.root, self.options)
+        with self.supervision:
+            for _ in self.supervision.messages():
+                pass
+        state, reason = store.run_state(self.root / self.config.name)
+        if state != "finished":
+            raise RuntimeError(reason or f"the run is {state}")
+
+    def checkpoint(self) -> Any:
+        from submitit.helpers import DelayedSubmission
+
+        if self.supervision:
+            self.supervision.stop()
+        self.supervision = None
+        return DelayedSubmission(self)
+
+
+def read_minutes(limit: str) -> int:
+    """A time limit in any of Slurm's forms, rounded up to minutes."""
+    found = _TIME.fullmatch(limit.strip())
+    if not found:
+        raise InputError(f"a time limit is minutes, H:MM:SS or D-H:MM:SS, not {limit!r}")
+    days, *parts = found.groups()
+    units = (60, 1, 1 / 60) if days or parts[2] else (1, 1 / 60, 0)
+    minutes = sum(int(part or 0) * unit for part, unit in zip(parts, units, strict=True))
+    total = int(days or 0) * 1440 + math.ceil(minutes)
+    require(
+        total >= _LEAST_MINUTES,
+        f"a job needs at least {_LEAST_MINUTES} minutes, and Slurm reads {limit!r} as {total}",
+    )
+    return total
+
+
+def _array_limit() -> int:
+    shown = subprocess.run(["scontrol", "show", "config"], capture_output=True, text=True).stdout
+    found = re.search(r"MaxArraySize\s*=\s*(\d+)", shown)
+    return max(1, int(found[1])) if found else _USUAL_ARRAY_LIMIT
+
+
+def _try_request(request: Mapping[str, str]) -> None:
+    """Have Slurm judge a job like ours, without queueing it."""
+    for key, value in request.items():
+        is_plain = re.fullmatch(r"[a-z][a-z-]*", key) and value.isprintable()
+        require(is_plain, f"{key}={value!r} is not an option for sbatch")
+    flags = [f"--{key}={value}" for key, value in request.items()]
+    trial = subprocess.run(
+        ["sbatch", "--test-only", *flags, "--wrap=true"], capture_output=True, text=True
+    )
+    require(trial.returncode == 0, f"Slurm refuses these jobs: {' '.join(trial.stderr.split())}")
+
+
+def submit(
+    plan: Plan,
+    root: Path,
+    options: Options,
+    *,
+    partition: str | None = None,
+    time: str = "4:00:00",
+    memory: str | None = None,
+    gpus: str = "0",
+    sbatch: Mapping[str, str] | None = None,
+) -> list[str]:
+    """Queue the runs that are neither finished nor running, and return the jobs' ids."""
+    minutes, count = read_minutes(time), parse_count(gpus, "gpus")
+    require(count >= 0, f"gpus must be 0 or more, not {count}")
+    require(find_spec("submitit"), "--slurm needs `pip install 'teachbench[slurm]'`")
+    require(shutil.which("sbatch"), "--slurm needs Slurm's sbatch, which is not on the PATH")
+    named = {"partition": partition, "mem": memory, "gres": count and f"gpu:{count}"}
+    request = {key: str(value) for key, value in named.items() if value} | dict(sbatch or {})
+    _try_request(request | {"time": str(minutes)})
+
+    import submitit
+
+    root = root.absolute()
+    todo = prepare(plan, root, devices=False)
+    todo = [config for config in todo if store.run_state(root / config.name)[0] != "running"]
+    executor = submitit.SlurmExecutor(root / "slurm", max_num_timeout=MOST_REQUEUES)
+    executor.update_parameters(
+        job_name="teachbench",
+        time=minutes,
+        cpus_per_task=1,
+        signal_delay_s=WARNING_SECONDS,
+        additional_parameters=request,
+    )
+    limit = _array_limit()
+    ids: list[str] = []
+    for start in range(0, len(todo), limit):
+        jobs = [Job(config, root, options) for config in todo[start : start + limit]]
+        try:
+            ids += [job.job_id for job in executor.submit_array(jobs)]
+        except submitit.core.utils.FailedJobError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise ChildProcessError(f"Slurm took {len(ids)} of {len(todo)} jobs: {cause}") from None
+    return ids

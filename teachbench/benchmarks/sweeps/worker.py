@@ -1,0 +1,195 @@
+"""The life of the process that does one run: claim it, resume it, save it, and say how it ended."""
+
+import faulthandler
+import json
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+import traceback
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.training.run import Run, describe, seeds_of, versions
+from teachbench.errors import require
+from teachbench.storage import checkpoint, store
+from teachbench.storage.locks import RENEW_SECONDS, Claim, ClaimLost
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_CHECKPOINT_SECONDS = 60
+_CHECKPOINT_SHARE = 0.01
+_REPORT_SECONDS = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How runs are carried out. None of it changes a result."""
+
+    workers: int = 1
+    checkpoint_every: float | None = None
+    """Seconds. None is a minute, or longer where saving would take over 1% of the time."""
+    hang_after: float = 1800.0
+    """Seconds without a step after which a run has failed."""
+    tensorboard: bool = False
+
+
+def mark_failed(folder: Path, reason: str) -> None:
+    with suppress(OSError):  # On a full disk the run stays interrupted.
+        store.write_json(folder / store.FAILURE, {"reason": reason})
+
+
+def _log(message: str) -> None:
+    with suppress(OSError):
+        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}", flush=True)
+
+
+def _peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+class Worker:
+    """Sends the supervisor pairs: steps spent and taken, and at last the state and a reason."""
+
+    def __init__(self, config: RunConfig, root: Path, options: Options, line: Connection) -> None:
+        self.config, self.options, self.line = config, options, line
+        self.folder = root / config.name
+        self.claim = Claim(self.folder)
+        self.run: Run | None = None
+        self.earlier_seconds = 0.0
+        self.stopping, self.done = False, threading.Event()
+
+    def __call__(self) -> None:
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
+                signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        ending = self._claim_and_work()
+        with suppress(OSError):
+            self.line.send(ending)
+
+    def _claim_and_work(self) -> tuple[store.State, str]:
+        try:
+            if not self.claim.acquire():
+                return "running", ""
+        except OSError as error:
+            return "failed", plugins.explain(error)
+        watcher = threading.Thread(target=self._watch, args=(os.getppid(),), daemon=True)
+        watcher.start()
+        try:
+            is_finished = (self.folder / store.RESULT).is_file() or self._work()
+            return ("finished" if is_finished else "interrupted"), ""
+        except ClaimLost:
+            return "running", ""
+        except BaseException as error:  # A user's sys.exit() is a failure too.
+            with suppress(OSError):
+                traceback.print_exc()
+            reason = plugins.explain(error)
+            mark_failed(self.folder, reason)
+            return "failed", reason
+        finally:
+            self.done.set()
+            watcher.join()
+            self.claim.release()
+
+    def _watch(self, supervisor: int) -> None:
+        renewed = time.monotonic()
+        while not self.done.wait(_REPORT_SECONDS):
+            self.stopping |= os.getppid() != supervisor
+            with suppress(OSError, ClaimLost):
+                if time.monotonic() - renewed > RENEW_SECONDS:
+                    self.claim.renew()
+                    renewed = time.monotonic()
+                if self.run:
+                    self.line.send((self.run.curriculum.spent, self.run.curriculum.steps))
+
+    def _work(self) -> bool:
+        self._open_log()
+        (self.folder / store.FAILURE).unlink(missing_ok=True)
+        config = self.config
+        now = config.present_sources()
+        edited = [owner for owner, digest in config.sources.items() if now.get(owner) != digest]
+        require(not edited, f"the {' and '.join(edited)} changed after the sweep began")
+        checkpoint.seed_global_generators(seeds_of(config)["global"])
+        run = Run(config)
+        if not self._resume(run):
+            store.write_json(self.folder / store.RUN, describe(config) | {"versions": versions()})
+            run.writer = store.RunWriter(self.folder, guard=self.claim.renew)
+            run.curriculum.begin()
+        self.run = run
+        show = self._tensorboard()
+        due = time.monotonic() + (self.options.checkpoint_every or _CHECKPOINT_SECONDS)
+        while run.curriculum.progress < 1:
+            run.advance()
+            show(run.curve)
+            if self.stopping:
+                self._save(run)
+                return False
+            if time.monotonic() >= due:
+                cost = self._save(run)
+                usual = max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+                due = time.monotonic() + (self.options.checkpoint_every or usual)
+        result = run.conclude() | {"cpu_seconds": self._cpu_seconds()}
+        show(result["curve"])
+        run.writer.finish(result, run.student.get_policy())
+        _log(f"finished, with at most {_peak_megabytes():.0f} MB of memory")
+        return True
+
+    def _cpu_seconds(self) -> float:
+        return self.earlier_seconds + time.process_time()
+
+    def _open_log(self) -> None:
+        with (self.folder / store.LOG).open("ab") as log:
+            for descriptor in (1, 2):
+                os.dup2(log.fileno(), descriptor)
+        faulthandler.enable()
+        faulthandler.register(signal.SIGUSR1)  # The supervisor asks where a run hangs.
+        _log("started")
+
+    def _tensorboard(self) -> Any:
+        if not self.options.tensorboard:
+            return lambda curve: None
+        from teachbench.benchmarks.sweeps.tensorboard import CurveLog
+
+        return CurveLog(self.folder)
+
+    def _save(self, run: Run) -> float:
+        """Write a checkpoint, and return the seconds that it took."""
+        started = time.monotonic()
+        try:
+            header = {"run": self.config.name, "cpu_seconds": self._cpu_seconds()}
+            parts = checkpoint.capture(run, run.teacher) | {"tables": run.writer.commit()}
+            checkpoint.write(self.folder / store.CHECKPOINT, header | parts)
+        except TypeError as error:
+            _log(f"no checkpoint, so an interrupted run starts again: {error}")
+            return time.monotonic() - started
+        cost = time.monotonic() - started
+        _log(f"checkpoint at step {run.curriculum.steps} in {cost:.3f} s")
+        return cost
+
+    def _resume(self, run: Run) -> bool:
+        path = self.folder / store.CHECKPOINT
+        if not path.is_file():
+            return False
+        try:
+            saved = checkpoint.read(path)
+            sizes = {table: (self.folder / table).stat().st_size for table in saved["tables"]}
+            is_whole = all(sizes[table] >= size for table, size in saved["tables"].items())
+        except (zipfile.BadZipFile, KeyError, FileNotFoundError, json.JSONDecodeError):
+            is_whole = False
+        if not is_whole or saved["run"] != self.config.name:
+            _log("the checkpoint is damaged or does not fit the tables, so the run starts again")
+            path.unlink()
+            return False
+        checkpoint.reinstate(run, run.teacher, saved)
+        run.writer = store.RunWriter(self.folder, saved["tables"], self.claim.renew)
+        self.earlier_seconds = saved["cpu_seconds"]
+        _log(f"resumed at step {run.curriculum.steps} with {versions()}")
+        return True

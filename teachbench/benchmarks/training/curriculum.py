@@ -1,0 +1,125 @@
+"""The one object that joins a teacher and an environment."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from teachbench.benchmarks.training.guides import Guide
+from teachbench.environments.player import Player, ration
+from teachbench.environments.recorder import Appraise
+from teachbench.interfaces import Transition
+from teachbench.state import Stateful
+from teachbench.tasks import Episode
+from teachbench.teachers import Teacher
+from teachbench.teachers.common.issuing import next_task
+
+# A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
+# rollout's worth: this many decisions for each slot.
+_DECISIONS_PER_APPRAISAL = 64
+
+
+class Curriculum(Stateful):
+    """Fills each finished slot with the teacher's next task, and reports the episode.
+
+    `on_episode` hears of every training episode as it ends: after the teacher has, unless the
+    episode waits for the critic. `on_step` is called after every step.
+    """
+
+    transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "_appraise")
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        player: Player,
+        *,
+        budget: int,
+        count_scouting: bool = True,
+        action_repeat: int = 1,
+        seed: int = 0,
+        on_episode: Callable[[Episode], None] = lambda episode: None,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.teacher, self.player = teacher, player
+        self.budget, self.action_repeat = budget, action_repeat
+        self.count_scouting = count_scouting
+        self.rng = np.random.default_rng(seed)
+        self.on_episode, self.on_step = on_episode, on_step
+        self.trained_steps = self.scouting_steps = 0
+        self._appraise: Appraise | None = None
+        self.guide: Guide | None = None
+
+    def appraise_with(self, appraise: Appraise) -> None:
+        """Give the teacher a critic's estimates with every episode. Call it before `begin`."""
+        self._appraise = appraise
+        self.player.record()
+
+    @property
+    def steps(self) -> int:
+        return self.trained_steps + self.scouting_steps
+
+    @property
+    def spent(self) -> int:
+        """The steps that count toward the budget."""
+        return self.steps if self.count_scouting else self.trained_steps
+
+    @property
+    def left(self) -> int:
+        return self.budget - self.spent
+
+    @property
+    def progress(self) -> float:
+        return min(1.0, self.spent / self.budget)
+
+    @property
+    def observations(self) -> np.ndarray:
+        return self.player.batch.observations
+
+    def begin(self) -> None:
+        self._fill(list(range(self.player.batch.size)))
+
+    def step(self, actions: np.ndarray) -> Transition:
+        size, left = self.player.batch.size, self.left
+        repeats = np.full(size, self.action_repeat)
+        if left < size * self.action_repeat:  # The last step spends the budget exactly.
+            repeats = ration(repeats, left)
+        learnable = repeats > 0
+        if self.guide:
+            actions, guided = self.guide.take_over(self.player, actions)
+            repeats[guided] = np.minimum(repeats[guided], self.guide.action_repeat)
+            learnable &= ~guided
+        outcome, ended = self.player.step(actions, repeats)
+        guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
+        self._count(int(outcome.steps.sum()) - guided_steps)
+        self.scouting_steps += guided_steps
+        reached = self.observations.copy()
+        for episode in ended.values():
+            for report in self._reports(episode):
+                self.teacher.update(self.censored(report))
+            self.on_episode(episode)
+        if ended:
+            self._fill(list(ended))
+        self.on_step()
+        return Transition(*outcome[:3], next_observations=reached, learnable=learnable)
+
+    def _count(self, steps: int) -> None:
+        self.trained_steps += steps
+
+    def _reports(self, episode: Episode) -> Iterable[Episode]:
+        """What the teacher is to hear now that this episode has ended."""
+        recorder = self.player.recorder
+        if not (recorder and self._appraise):
+            return (episode,)
+        if recorder.waiting_decisions < _DECISIONS_PER_APPRAISAL * self.player.batch.size:
+            return ()
+        return recorder.release(self._appraise).values()
+
+    def censored(self, episode: Episode) -> Episode:
+        """Success would give away the threshold to a teacher that may not know it."""
+        if self.teacher.knowledge.success_threshold is None:
+            return replace(episode, success=None)
+        return episode
+
+    def _fill(self, slots: list[int]) -> None:
+        self.player.start(slots, [next_task(self.teacher, self.rng) for _ in slots])

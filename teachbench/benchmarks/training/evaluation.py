@@ -1,0 +1,92 @@
+"""Testing the student. It draws on no randomness of training, and changes nothing."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.environments.player import Player
+from teachbench.errors import require
+from teachbench.interfaces import Batch
+from teachbench.students import Student
+from teachbench.tasks import Episode, Task, TaskSpace
+
+SMOKE_TASKS = 4
+_SLOTS = 128
+
+
+class Diverged(ArithmeticError):
+    """A run's numbers have become NaN or infinite."""
+
+
+class Marks(NamedTuple):
+    """One test: a return and a length for each test task."""
+
+    engine: str | None
+    returns: np.ndarray
+    lengths: list[int]
+
+
+def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str, Any]:
+    return {f"{prefix}.{name}": value for name, value in space.columns(task).items()}
+
+
+class Examiner:
+    def __init__(
+        self, profile: Profile, student: Student, seed: int, smoke: bool, explore: bool = False
+    ) -> None:
+        self.profile, self.student, self.seed, self.explore = profile, student, seed, explore
+        self.tasks = profile.test_tasks()
+        require(self.tasks, "the profile has no test tasks")
+        if smoke and not profile.measure:
+            self.tasks = self.tasks[:: -(-len(self.tasks) // SMOKE_TASKS)]
+
+    def _play(
+        self, tasks: Sequence[Task], engine: str | None, rng: np.random.Generator
+    ) -> list[Episode]:
+        batch = self.profile.make_batch(min(len(tasks), _SLOTS), engine)
+        player = Player(batch, self.profile.success_threshold)
+        return player.play(
+            self.student.policy(rng, self.explore), tasks, self.student.action_repeat
+        )
+
+    def test(self, engine: str | None, training_batch: Batch) -> Marks:
+        for name, array in self.student.get_policy().items():
+            if array.dtype.kind == "f" and not np.isfinite(array).all():
+                raise Diverged(f"the student's {name} holds NaN or infinity")
+        if self.profile.measure:
+            return Marks(engine, self.profile.measure(training_batch), [1] * len(self.tasks))
+        episodes = self._play(self.tasks, engine, np.random.default_rng(self.seed))
+        returns = np.array([episode.total_reward for episode in episodes])
+        if not np.isfinite(returns).all():
+            raise Diverged("a test episode's return is NaN or infinite")
+        return Marks(engine, returns, [episode.length for episode in episodes])
+
+    def final_measures(self, engine: str | None) -> dict[str, float]:
+        if not self.profile.final_measures:
+            return {}
+        rng = np.random.default_rng([self.seed, 1])
+        return self.profile.final_measures(lambda tasks: self._play(tasks, engine, rng))
+
+    def summary(self, marks: Marks) -> dict[str, float]:
+        mastered = int((marks.returns > self.profile.success_threshold).sum())
+        return {
+            "score": 100 * mastered / len(self.tasks),
+            "mean_return": float(marks.returns.mean()),
+        }
+
+    def rows(self, marks: Marks, step: int) -> list[dict[str, Any]]:
+        return [
+            {
+                "step": step,
+                "engine": marks.engine,
+                "test_task": index,
+                "group": task.tag,
+                "return": float(marks.returns[index]),
+                "length": marks.lengths[index],
+                "seed": task.seed,
+                **task_columns(self.profile.space, task),
+            }
+            for index, task in enumerate(self.tasks)
+        ]

@@ -1,0 +1,138 @@
+"""Guides, who play a task's first `guided_steps` in the student's place."""
+
+import hashlib
+import json
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachbench import plugins
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.environments.player import Player
+from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch
+from teachbench.settings import resolve_settings
+from teachbench.state import Stateful
+from teachbench.storage import store
+from teachbench.students import Student, student_class
+from teachbench.tasks import Task
+
+
+class Guide(Stateful, ABC):
+    action_repeat = 1
+
+    def take_over(self, player: Player, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The actions with the guide's in place of the student's, and the slots where that is."""
+        limits = [player.tasks[slot].guided_steps for slot in range(player.batch.size)]
+        actions, guided = np.array(actions), player.lengths < limits
+        self._act(player, actions, guided)
+        return actions, guided
+
+    @abstractmethod
+    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
+        """Overwrite the guided slots' actions, and unmark a slot that the guide cannot help."""
+
+
+class Solver(Guide):
+    """Follows the actions that solve the task."""
+
+    transient = ("solve",)
+
+    def __init__(self, solve: Callable[[Task], Sequence[int]]) -> None:
+        self.solve = solve
+        self.plans: dict[int, list[int]] = {}
+
+    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
+        lengths = player.lengths.tolist()
+        for slot in guided.nonzero()[0].tolist():
+            if lengths[slot] == 0:
+                self.plans[slot] = list(self.solve(player.played(player.tasks[slot])))
+            if lengths[slot] < len(self.plans[slot]):
+                actions[slot] = self.plans[slot][lengths[slot]]
+            else:
+                guided[slot] = False
+
+
+class Graduate(Guide):
+    """An earlier run's student, acting as it did when tested.
+
+    Its memory is hidden in its policy, so its state is what it has seen, and is shown again.
+    """
+
+    transient = ("student", "policy")
+
+    def __init__(self, student: Student, slots: int, seed: int) -> None:
+        self.student, self.action_repeat = student, student.action_repeat
+        self.rng = np.random.default_rng(seed)
+        self.policy = student.policy(self.rng)
+        self.seen: list[tuple[np.ndarray, np.ndarray]] = []
+        self.decisions = np.zeros(slots, int)
+
+    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
+        if not guided.any():
+            return
+        starts = player.lengths == 0
+        self.decisions = np.where(starts, 1, self.decisions + 1)
+        self.seen.append((player.batch.observations.copy(), starts))
+        del self.seen[: -self.decisions[guided].max()]
+        actions[guided] = self.policy(*self.seen[-1])[guided]
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        for observations, starts in self.seen:
+            self.policy(observations, starts)
+        super().set_state({"rng": state["rng"]})
+
+
+def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
+    """The student of the one run in this folder: its name, its settings and its policy."""
+    root = Path(place).expanduser()
+    runs = store.run_folders(root) if root.is_dir() else []
+    require(runs, f"teacher.guide must be a run's folder, and there is no run in {place!r}")
+    require(len(runs) == 1, f"teacher.guide must be one run's own folder, such as {runs[0]}")
+    state = store.run_state(runs[0])[0]
+    require(state == "finished", f"the guide's run in {place!r} is {state}, not finished")
+    try:
+        config = json.loads((runs[0] / store.RUN).read_bytes())["config"]
+        with np.load(runs[0] / store.POLICY, allow_pickle=False) as arrays:
+            return str(config["student"]), dict(config["student_settings"]), dict(arrays)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"the guide's run in {place!r} is damaged") from None
+
+
+def tidied(settings: dict[str, Any]) -> dict[str, Any]:
+    place = settings.get("guide")
+    return settings | {"guide": plugins.tidy_path(place)} if place else settings
+
+
+def digest(place: str) -> str:
+    """A hash of all that the guide's actions depend on."""
+    student, settings, arrays = _read(place)
+    content = hashlib.sha256(json.dumps([student, settings], sort_keys=True).encode())
+    for name in sorted(arrays):
+        content.update(name.encode() + arrays[name].tobytes())
+    return content.hexdigest()[:10]
+
+
+def make_guide(place: str | None, profile: Profile, pupil: str, batch: Batch, seed: int) -> Guide:
+    """The student stored in `place`, or else the profile's solver. `pupil` is the run's student."""
+    if not place:
+        assert profile.solver
+        return Solver(profile.solver)
+    name, settings, arrays = _read(place)
+    # A results folder is data: it may not choose code to run.
+    is_safe = ":" not in name or name == pupil
+    require(is_safe, f"the guide's student is {name!r}, which must then be this run's student too")
+    cls = student_class(name)
+    settings |= {"device": "cpu"} if "device" in settings else {}
+    try:
+        resolved = resolve_settings(cls, settings, "student")
+        student = cls(batch.observation_space, batch.action_space, seed=0, **resolved)
+        student.set_policy(arrays)
+    except (ValueError, KeyError) as error:
+        raise InputError(f"the guide in {place!r} does not fit this profile: {error}") from None
+    return Graduate(student, batch.size, seed)

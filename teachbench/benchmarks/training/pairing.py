@@ -1,0 +1,57 @@
+"""Which teacher, student and profile can run together, and at what level of knowledge."""
+
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.errors import InputError
+from teachbench.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.pools import PoolSpace
+from teachbench.students import student_class
+from teachbench.tasks import BoxSpace
+from teachbench.teachers import teacher_class
+
+_FROM_STUDENT = {"critic": "a critic", "values": "an on-policy critic's advantages"}
+
+
+class Refusal(InputError):
+    """A teacher, a student and a profile that are each fine but cannot run together."""
+
+
+def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], student: str) -> None:
+    """Raise a Refusal if these cannot run together at any level of knowledge."""
+    learner = student_class(student)
+    if student != profile.student:
+        if student == "simulated":
+            raise Refusal("the simulated student lives in the toy alone")
+        if profile.actions not in learner.actions:
+            raise Refusal(f"{student} cannot take {profile.actions} actions")
+    if profile.measure and {"probe", "rival"} & set(required):
+        raise Refusal(f"{teacher} plays tasks without learning, which a simulated learner cannot")
+    for service, meaning in _FROM_STUDENT.items():
+        if service in required and service not in learner.offers:
+            raise Refusal(f"{teacher} needs {meaning}, which {student} cannot supply")
+    if "box" in required and not (profile.box or isinstance(profile.space, BoxSpace)):
+        raise Refusal(f"{teacher} needs a box of parameters, which this profile does not have")
+    if "box" in required and profile.pool:
+        raise Refusal(f"{teacher} needs a box of parameters, which a pool is not")
+    is_pool = isinstance(profile.pool or profile.space, PoolSpace)
+    if is_pool and getattr(teacher_class(teacher), "designs", False):
+        raise Refusal(f"{teacher} designs its own tasks, so it cannot choose from a pool")
+    if "start" in required and not profile.honours_start:
+        raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
+    if "guide" in required and profile.measure:
+        raise Refusal(f"{teacher} hands over within an episode, and here an episode is one step")
+    for name in LEVELS["high"]:
+        if name in required and getattr(profile.knowledge, name) is None:
+            raise Refusal(f"{teacher} needs {name}, which this profile does not have")
+
+
+def knowledge_level(
+    teacher: str, requirements: tuple[str, ...], profile: Profile, asked: str | None
+) -> str:
+    required = [name for name in requirements if sufficient_levels([name])[0] != "no"]
+    enough = sufficient_levels(required)
+    level = enough[0] if asked is None else asked
+    if level not in enough:
+        raise Refusal(f"{teacher} needs {' and '.join(required)}, so knowledge {enough[0]}")
+    wanted = [*required, *teacher_class(teacher).uses]
+    seen = granted(profile.knowledge, level, wanted)
+    return next(each for each in enough if granted(profile.knowledge, each, wanted) == seen)

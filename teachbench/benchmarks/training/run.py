@@ -1,0 +1,280 @@
+"""One run: a pure function of its configuration, on one thread, with one folder."""
+
+import math
+import platform
+import time
+from dataclasses import replace
+from functools import cache, partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.profiles.base import Disguise, Profile
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.evaluation import Diverged, Examiner, Marks, task_columns
+from teachbench.benchmarks.training.guides import Guide, make_guide
+from teachbench.benchmarks.training.services import RunServices
+from teachbench.environments.player import Player
+from teachbench.interfaces import Batch
+from teachbench.knowledge import DEMONSTRATIONS, granted
+from teachbench.pools import PoolSpace
+from teachbench.state import Stateful
+from teachbench.storage import store
+from teachbench.students import student_class
+from teachbench.tasks import Episode, TaskSpace
+from teachbench.teachers import Teacher, make_teacher
+
+_LIBRARIES = (
+    *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
+    *("scikit-learn", "scipy", "stable-baselines3", "torch"),
+)
+# Each part has a random stream of its own, so that changing one leaves the others alone.
+_STREAMS = (
+    "teacher",
+    "student",
+    "curriculum",
+    "services",
+    "disguise",
+    "evaluation",
+    "global",
+    "guide",
+)
+
+
+def _processor() -> str:
+    """With its widest vectors: they decide the rounding, and virtual machines hide the model."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.is_file() else []
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    name = facts.get("model name") or platform.processor() or platform.machine()
+    flags = facts.get("flags", "").split()
+    if "avx512f" in flags:
+        return f"{name} with AVX-512"
+    return f"{name} with AVX2" if "avx2" in flags else name
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "processor": _processor(),
+    }
+    # They decide the rounding too, and two processors of one name may be given different ones.
+    pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
+    if kernels := sorted({pool["architecture"] for pool in pools if pool["architecture"]}):
+        found["openblas kernels"] = " and ".join(kernels)
+    for library in _LIBRARIES:
+        for distribution in metadata.distributions(name=library):
+            found.setdefault(library, distribution.version)
+    return found
+
+
+def seeds_of(config: RunConfig) -> dict[str, int]:
+    streams = np.random.SeedSequence(config.seed).generate_state(len(_STREAMS)).tolist()
+    return dict(zip(_STREAMS, streams, strict=True))
+
+
+def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
+    return (profile.box if "box" in config.requirements() else profile.pool) or profile.space
+
+
+def describe(config: RunConfig) -> dict[str, Any]:
+    """A run's run.json, less the versions. Only "config" depends on the seed."""
+    profile = config.make_profile()
+    return {
+        "format_version": store.FORMAT_VERSION,
+        "config": vars(config),
+        "knowledge_levels": config.levels(),
+        "space": _teachers_space(config, profile).describe(),
+        "success_threshold": profile.success_threshold,
+        "pooled_over": sorted({key for variant in profile.variants for key in variant}),
+    }
+
+
+def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguise | None]:
+    """The teacher, told no more than its level allows, and the disguise that it sees through."""
+    seeds = seeds_of(config)
+    knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
+    disguise = profile.disguise and profile.disguise(np.random.default_rng(seeds["disguise"]))
+    if disguise and knowledge.easy_start:
+        knowledge = replace(knowledge, easy_start=disguise.to_teacher(knowledge.easy_start))
+    if disguise and (difficulty := knowledge.difficulty):
+        unmask = disguise.to_environment
+        knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
+    space = _teachers_space(config, profile)
+    teacher = make_teacher(
+        config.teacher,
+        space.unrated() if isinstance(space, PoolSpace) else space,
+        seeds["teacher"],
+        knowledge=knowledge,
+        **config.teacher_settings,
+    )
+    return teacher, disguise
+
+
+def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:
+    if "guide" not in config.requirements():
+        return None
+    place = config.teacher_settings.get("guide")
+    return make_guide(place, profile, config.student, batch, seeds_of(config)["guide"])
+
+
+class Run(Stateful):
+    """The parts of a run, put together. Building one writes nothing."""
+
+    transient = (
+        "config",
+        "profile",
+        "disguise",
+        "space",
+        "teacher",
+        "examiner",
+        "prober",
+        "writer",
+    )
+    writer: store.RunWriter
+
+    def __init__(self, config: RunConfig) -> None:
+        self.config = config
+        self.profile = profile = config.make_profile()
+        seeds = seeds_of(config)
+        self.teacher, self.disguise = build_teacher(config, profile)
+        self.space = _teachers_space(config, profile)
+        sample = profile.make_batch(1, config.engine)
+        make_student = partial(
+            student_class(config.student),
+            sample.observation_space,
+            sample.action_space,
+            **config.student_settings,
+        )
+        self.student = make_student(seed=seeds["student"])
+        self.curriculum = Curriculum(
+            self.teacher,
+            self._training_player(self.student.n_envs),
+            budget=config.steps,
+            count_scouting=config.count_scouting,
+            action_repeat=self.student.action_repeat,
+            seed=seeds["curriculum"],
+            on_episode=partial(self._record, "train"),
+            on_step=self._evaluate_if_due,
+        )
+        self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
+        self.teacher.services = self.services = RunServices(
+            config.requirements(),
+            self.curriculum,
+            self.student,
+            make_student,
+            self._training_player,
+            partial(self._record, "probe"),
+            seeds["services"],
+            on_rival=partial(self._record, "rival"),
+        )
+        self.examiner = Examiner(profile, self.student, seeds["evaluation"], config.smoke)
+        self.prober = None
+        if profile.probe_tasks and config.teacher == "alp-gmm":
+            probed = replace(profile, test_tasks=profile.probe_tasks)
+            self.prober = Examiner(probed, self.student, seeds["evaluation"], False, explore=True)
+        if "classroom" in config.requirements():
+            from teachbench.benchmarks.meta import classroom
+
+            classroom.admit(self.teacher, config, profile, self.curriculum.player.batch)
+        self.curve: list[dict[str, Any]] = []
+        self.resets_done = self.earlier_scouting = 0
+
+    def _training_player(self, size: int) -> Player:
+        batch = self.profile.make_batch(size, self.config.engine)
+        disguise = self.disguise.to_environment if self.disguise else None
+        return Player(batch, self.profile.success_threshold, disguise)
+
+    def execute(self, root: Path) -> Path:
+        """The whole run in this process, with no checkpoints. Returns its folder under `root`."""
+        folder, started = root / self.config.name, time.process_time()
+        folder.mkdir(parents=True, exist_ok=True)
+        store.write_json(folder / store.RUN, describe(self.config) | {"versions": versions()})
+        self.writer = store.RunWriter(folder)
+        self.curriculum.begin()
+        while self.curriculum.progress < 1:
+            self.advance()
+        result = self.conclude() | {"cpu_seconds": time.process_time() - started}
+        self.writer.finish(result, self.student.get_policy())
+        return folder
+
+    def advance(self) -> None:
+        """Train for a moment. Between two calls, `get_state` holds everything."""
+        self.student.learn(self.curriculum)
+        progress = self.curriculum.progress
+        due = sum(share <= progress for share in self.profile.forget_at)
+        if self.resets_done < due and progress < 1:
+            self.student.reset()
+            self.resets_done = due
+        self.writer.flush()
+
+    def _record(self, role: str, episode: Episode) -> None:
+        task = episode.task
+        if not math.isfinite(episode.total_reward):
+            raise Diverged(f"an episode's return is {episode.total_reward}")
+        row = {
+            "step": self.curriculum.steps,
+            "role": role,
+            "return": episode.total_reward,
+            "length": episode.length,
+            "seed": task.seed,
+            **task_columns(self.space, self.curriculum.player.played(task)),
+            **(task_columns(self.space, task, "teacher") if self.disguise else {}),
+        }
+        if any(need in self.teacher.requires for need in DEMONSTRATIONS):
+            row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
+        self.writer.add_row(store.EPISODES, row)
+        if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
+            self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot})
+
+    def _evaluate_if_due(self) -> None:
+        """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
+        config, curriculum, marks = self.config, self.curriculum, None
+        while (number := len(self.curve) + 1) < config.evaluations:
+            milestone = config.steps * number // config.evaluations
+            if curriculum.spent < milestone:
+                break
+            # Within a step of the loop, training comes before scouting.
+            if config.count_scouting:
+                counts = milestone, min(curriculum.trained_steps, milestone - self.earlier_scouting)
+            else:
+                counts = milestone + self.earlier_scouting, milestone
+            marks = marks or self.examiner.test(config.engine, curriculum.player.batch)
+            self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
+            self._probe(counts[0])
+        self.earlier_scouting = curriculum.scouting_steps
+
+    def _probe(self, steps: int) -> None:
+        """Store what a later student's pre-test is compared with, if this run joins a classroom."""
+        if self.prober:
+            marks = self.prober.test(self.config.engine, self.curriculum.player.batch)
+            for row in self.prober.rows(marks, steps):
+                self.writer.add_row(store.PROBES, row)
+
+    def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
+        for row in self.examiner.rows(marks, steps):
+            self.writer.add_row(store.EVALUATIONS, row)
+        return {"steps": steps, "trained_steps": trained_steps, **self.examiner.summary(marks)}
+
+    def conclude(self) -> dict[str, Any]:
+        """The run's result, from a last test on the engine that defines the benchmark."""
+        self._evaluate_if_due()
+        engine, batch = self.config.engine, self.curriculum.player.batch
+        counts = self.curriculum.steps, self.curriculum.trained_steps
+        self._probe(counts[0])
+        final = trained_on = self._report(self.examiner.test(engine, batch), *counts)
+        if self.profile.engines and engine != self.profile.engines[-1]:
+            final = self._report(self.examiner.test(self.profile.engines[-1], batch), *counts)
+        return {
+            **final,
+            "training_engine_score": trained_on["score"],
+            "measures": {} if self.config.smoke else self.examiner.final_measures(engine),
+            "traits": self.profile.traits(self.config.seed),
+            "curve": [*self.curve, final],
+        }

@@ -1,0 +1,158 @@
+"""What the harness does for a teacher on request."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.environments.player import Player
+from teachbench.errors import require
+from teachbench.state import Stateful
+from teachbench.students import Student
+from teachbench.tasks import Episode, Task, draw_seed
+from teachbench.teachers import Teacher
+
+_SCOUT_SLOTS = 64
+# So that the student gets to train even on a token budget.
+_PROBES_PER_BUDGET = 10
+
+
+class RunServices(Stateful):
+    """The Services of one run. A teacher gets only those that it has declared."""
+
+    transient = ("_declared", "_curriculum", "_student", "_scout", "_make_player", "_on_episode")
+
+    def __init__(
+        self,
+        declared: Collection[str],
+        curriculum: Curriculum,
+        student: Student,
+        make_student: Callable[..., Student],
+        make_player: Callable[[int], Player],
+        on_probe: Callable[[Episode], None],
+        seed: int,
+        on_rival: Callable[[Episode], None] = lambda episode: None,
+    ) -> None:
+        if "classroom" in declared:  # Its pre-test is a probe, except on the toy.
+            declared = [*declared, "probe"]
+        self._declared, self._curriculum, self._student = declared, curriculum, student
+        self._make_player = make_player
+        self._on_episode = {"probe": on_probe, "rival": on_rival}
+        self._scout: Player | None = None
+        self._rng = np.random.default_rng(seed)
+        if "values" in declared:
+            curriculum.appraise_with(student.appraise)
+        if "rival" in declared:
+            self._rival = rival = make_student(seed=draw_seed(self._rng))
+            self._rival_loop = _RivalLoop(curriculum, make_player(rival.n_envs), on_rival)
+            if "values" in declared:
+                self._rival_loop.appraise_with(rival.appraise)
+
+    @property
+    def steps(self) -> int:
+        return self._curriculum.steps
+
+    @property
+    def budget(self) -> int:
+        return self._curriculum.budget
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        self._check("critic")
+        return self._student.critic(observations)
+
+    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
+        return self._probe("probe", tasks)
+
+    def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
+        return self._probe("rival", tasks)
+
+    def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
+        self._check("rival")
+        return self._rival_loop.catch_up(self._rival, sample)
+
+    def _probe(self, service: str, tasks: Sequence[Task]) -> list[Episode]:
+        self._check(service)
+        student = self._rival if service == "rival" else self._student
+        curriculum, scout = self._curriculum, self._scout_player()
+        policy = student.policy(self._rng, explore=True)
+        episodes = scout.play(policy, tasks, student.action_repeat, self._probe_limit())
+        for episode in episodes:
+            curriculum.scouting_steps += episode.length
+            self._on_episode[service](episode)
+        if scout.recorder:
+            appraised = scout.recorder.release(student.appraise)
+            episodes = [appraised[episode] for episode in episodes]
+        return [curriculum.censored(episode) for episode in episodes]
+
+    def _probe_limit(self) -> int:
+        share, left = max(1, self.budget // _PROBES_PER_BUDGET), self._curriculum.left
+        return min(share, left) if self._curriculum.count_scouting else share
+
+    def _scout_player(self) -> Player:
+        if self._scout is None:
+            self._scout = self._make_player(_SCOUT_SLOTS)
+            if "values" in self._declared:
+                self._scout.record()
+        return self._scout
+
+    def _check(self, service: str) -> None:
+        require(service in self._declared, f"add {service!r} to the teacher's `requires` to use it")
+
+
+class _Relay(Teacher):
+    """Stands for the run's teacher in the rival's loop."""
+
+    transient = ("source",)
+    source: Callable[[], Task]
+
+    def __init__(self, teacher: Teacher) -> None:
+        super().__init__(teacher.space, knowledge=teacher.knowledge)
+        self.episodes: list[Episode] = []
+
+    def sample(self) -> Task:
+        return self.source()
+
+    def update(self, episode: Episode) -> None:
+        self.episodes.append(episode)
+
+
+class _RivalLoop(Curriculum):
+    """The rival's own slots. Its steps are the run's scouting, and its schedules follow the run."""
+
+    transient = ("main",)
+    teacher: _Relay
+
+    def __init__(
+        self, main: Curriculum, player: Player, on_episode: Callable[[Episode], None]
+    ) -> None:
+        super().__init__(
+            _Relay(main.teacher),
+            player,
+            # It learns by whole rollouts, one of which could use up a token budget.
+            budget=main.budget // 2 if main.count_scouting else main.budget,
+            action_repeat=main.action_repeat,
+            on_episode=on_episode,
+        )
+        self.main = main
+
+    @property
+    def left(self) -> int:
+        own = self.budget - self.trained_steps
+        return min(own, self.main.left) if self.main.count_scouting else own
+
+    @property
+    def progress(self) -> float:
+        return self.main.progress if self.left > 0 else 1.0
+
+    def _count(self, steps: int) -> None:
+        self.trained_steps += steps
+        self.main.scouting_steps += steps
+
+    def catch_up(self, rival: Student, sample: Callable[[], Task]) -> list[Episode]:
+        self.teacher.source = sample
+        while self.trained_steps < self.main.trained_steps and self.progress < 1:
+            if not self.player.tasks:
+                self.begin()
+            rival.learn(self)
+        episodes, self.teacher.episodes = self.teacher.episodes, []
+        return episodes

@@ -1,0 +1,195 @@
+"""A short run of a teacher in the real loop, with a stand-in environment and student."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.services import RunServices
+from teachbench.environments.player import Player
+from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
+from teachbench.knowledge import LEVELS, Knowledge, granted
+from teachbench.state import Stateful
+from teachbench.storage.checkpoint import seed_global_generators
+from teachbench.students import Student
+from teachbench.tasks import BoxSpace, Episode, Estimates, Task, TaskSpace
+from teachbench.teachers import Teacher, make_teacher
+from teachbench.teachers.common.classroom import Classroom, Graduate
+from teachbench.teachers.common.lessons import Fit
+from teachbench.teachers.common.mixture import Mixture
+
+LOWEST, HIGHEST, THRESHOLD = -150.0, 350.0, 230.0
+GLOBAL_SEED = 8191
+_SPACE = Box(-np.inf, np.inf, (1,))
+_LONGEST_EPISODE = 5
+_LOSS_PERIOD = 25
+
+
+def _payoff(margin: np.ndarray) -> np.ndarray:
+    return LOWEST + (HIGHEST - LOWEST) / (1 + np.exp(-10 * margin))
+
+
+class Hurdles(Batch):
+    """A task's height is observed. The return, paid at the end, grows as the action clears it."""
+
+    transient = ("space", "started")
+
+    def __init__(self, size: int, space: TaskSpace, started: list[Any], flat: bool) -> None:
+        self.size, self.space, self.started, self.flat = size, space, started, flat
+        self.observations, self.left = np.zeros((size, 1)), np.zeros(size, int)
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        return value
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        for slot, task in zip(slots, tasks, strict=True):
+            self.started.append((task, np.array(task.params)))
+            height = task.seed % 101 / 100
+            if isinstance(self.space, BoxSpace):
+                place = (task.params - self.space.low).sum() / (self.space.widths.sum() or 1)
+                height = 0.9 * place + 0.1 * height
+            self.observations[slot], self.left[slot] = height, 1 + task.seed % _LONGEST_EPISODE
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        steps = np.minimum(repeats, self.left)
+        self.left -= steps
+        ended = (steps > 0) & (self.left == 0)
+        rewards = _payoff(actions - self.observations)[:, 0] * (ended & (not self.flat))
+        return Outcome(rewards, ended, np.zeros(self.size, bool), steps)
+
+
+class Jumper(Student):
+    """Its action is its skill, which grows with the share of the budget that it has trained for."""
+
+    def __init__(self, n_envs: int, seed: int) -> None:
+        super().__init__(_SPACE, _SPACE, seed)
+        self.n_envs = n_envs
+        self.reset()
+
+    def learn(self, loop: Loop) -> None:
+        self.skill = 0.4 + 0.5 * loop.progress
+        loop.step(self.policy(self.rng)(loop.observations, np.empty(0)))
+
+    def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
+        return lambda observations, starts: rng.normal(self.skill, 0.05, observations.shape)
+
+    def reset(self) -> None:
+        self.skill = 0.4
+
+    def get_policy(self) -> dict[str, np.ndarray]:
+        return {"skill": np.array(self.skill)}
+
+    def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.skill = float(arrays["skill"])
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        return _payoff(self.skill - np.asarray(observations))[:, 0]
+
+    def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
+        return [
+            Estimates(
+                values=np.append(self.critic(seen[:-1]), 0 if ended else self.critic(seen[-1:])),
+                rewards=rewards,
+                gamma=0.99,
+                gae_lambda=0.95,
+            )
+            for seen, rewards, ended in trajectories
+        ]
+
+
+class _Lossy(Curriculum):
+    """With several slots, an episode now and then goes unreported."""
+
+    heard = 0
+
+    def _reports(self, episode: Episode) -> Iterable[Episode]:
+        for report in super()._reports(episode):
+            self.heard += 1
+            if self.player.batch.size == 1 or self.heard % _LOSS_PERIOD:
+                yield report
+
+
+def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
+    """One earlier student, who made its way along the diagonal."""
+    spread = np.diag(np.append(space.widths / 10 + 1e-3, 0.1) ** 2)
+    fits = [
+        Fit(
+            Mixture(np.ones(1), np.append(space.low + share * space.widths, 1)[None], spread[None]),
+            np.ones(1),
+            np.full(10, 0.5),
+            np.zeros(10, int),
+        )
+        for share in (0.2, 0.4, 0.6, 0.8)
+    ]
+    graduate = Graduate(run="stand-in", seed=0, read_fits=fits.copy, pretest_scores=np.zeros(1))
+    return Classroom(graduates=[graduate], pretest_steps=pretest_steps, examine=lambda: np.ones(1))
+
+
+class Trial(Stateful):
+    """The teacher knows no more than it must, unless it is `informed`. `flat` returns are all 0."""
+
+    transient = ("teacher", "started", "snapshots")
+
+    def __init__(
+        self,
+        cls: type[Teacher],
+        settings: Mapping[str, Any],
+        *,
+        space: TaskSpace,
+        budget: int,
+        slots: int = 1,
+        seed: int = 0,
+        flat: bool = False,
+        informed: bool = False,
+    ) -> None:
+        required = cls.requirements(settings)
+        known = Knowledge(
+            return_range=(LOWEST, HIGHEST),
+            success_threshold=THRESHOLD,
+            easy_start=tuple(space.low) if isinstance(space, BoxSpace) else None,
+        )
+        needed = set(required) & set(LEVELS["high"])
+        least = next(level for level, shown in LEVELS.items() if needed <= set(shown))
+        knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
+        seed_global_generators(GLOBAL_SEED)  # As a run does.
+        self.teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
+        self.started: list[tuple[Task, np.ndarray]] = []
+        """Every task played, probes included, with a copy of its parameters at the time."""
+        self.snapshots: list[Any] = []
+
+        def make_player(size: int) -> Player:
+            return Player(Hurdles(size, space, self.started, flat), THRESHOLD)
+
+        self.student = Jumper(slots, seed=0)
+        self.curriculum = _Lossy(
+            self.teacher,
+            make_player(slots),
+            budget=budget,
+            count_scouting=False,
+            seed=seed,
+            on_episode=lambda episode: self.snapshots.append(self.teacher.snapshot()),
+        )
+        self.teacher.services = self.services = RunServices(
+            required,
+            self.curriculum,
+            self.student,
+            lambda seed: Jumper(slots, seed),
+            make_player,
+            lambda episode: None,
+            seed=0,
+        )
+        if "classroom" in required:
+            cast(Any, self.teacher).join(_classroom(self.teacher.space, budget // 4))
+
+    def advance(self, until: float = 1.0) -> "Trial":
+        """Train up to this share of the budget."""
+        if not self.curriculum.player.tasks:
+            self.curriculum.begin()
+        while self.curriculum.progress < min(until, 1):
+            self.student.learn(self.curriculum)
+        return self
+
+    def sequence(self) -> list[tuple[int, bytes]]:
+        return [(task.seed, params.tobytes()) for task, params in self.started]

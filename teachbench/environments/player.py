@@ -1,0 +1,111 @@
+"""Playing tasks in a batch and adding up their episodes."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from teachbench.environments.recorder import Recorder
+from teachbench.interfaces import Batch, Outcome, Policy
+from teachbench.state import Stateful
+from teachbench.tasks import Episode, Task
+
+DISCOUNT = 0.99
+
+
+def ration(repeats: np.ndarray, left: int) -> np.ndarray:
+    """Each slot's steps, cut from the last slot backwards so that they add up to at most `left`."""
+    return np.clip(left - (repeats.cumsum() - repeats), 0, repeats)
+
+
+class Player(Stateful):
+    """A batch, with the running totals of the episode in each slot."""
+
+    transient = ("disguise",)
+
+    def __init__(
+        self,
+        batch: Batch,
+        success_threshold: float,
+        disguise: Callable[[Task], Task] | None = None,
+    ) -> None:
+        self.batch = batch
+        self.success_threshold = success_threshold
+        self.disguise = disguise
+        self.tasks: dict[int, Task] = {}
+        self.returns = np.zeros(batch.size)
+        self.discounted = np.zeros(batch.size)
+        self.lengths = np.zeros(batch.size, int)
+        self.first_observations = batch.observations.copy()
+        self.recorder: Recorder | None = None
+
+    def record(self) -> None:
+        """Keep every episode's trajectory, in `recorder`, from now on."""
+        self.recorder = Recorder(self.batch.observations)
+
+    def played(self, task: Task) -> Task:
+        """The task as the environment gets it."""
+        return self.disguise(task) if self.disguise else task
+
+    def start(self, slots: list[int], tasks: Sequence[Task]) -> None:
+        self.batch.start(slots, [self.played(task) for task in tasks])
+        for slot, task in zip(slots, tasks, strict=True):
+            self.tasks[slot] = task
+            self.returns[slot] = self.discounted[slot] = self.lengths[slot] = 0
+            self.first_observations[slot] = self.batch.observations[slot]
+        if self.recorder:
+            self.recorder.start(slots, self.batch.observations)
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
+        """The outcome, and the episodes that it ended, by slot."""
+        outcome = self.batch.step(actions, repeats)
+        self.returns += outcome.rewards
+        self.discounted += DISCOUNT**self.lengths * outcome.rewards
+        self.lengths += outcome.steps
+        if self.recorder:
+            self.recorder.add(outcome, self.batch.observations)
+        ended = (outcome.terminated | outcome.truncated).nonzero()[0].tolist()
+        return outcome, {slot: self._finish(slot, outcome.terminated[slot]) for slot in ended}
+
+    def _finish(self, slot: int, terminated: bool) -> Episode:
+        task = self.tasks.pop(slot)
+        episode = Episode(
+            task=task,
+            total_reward=float(self.returns[slot]),
+            length=int(self.lengths[slot]),
+            # Part of a track pays only that part of the return.
+            success=bool(self.returns[slot] > self.success_threshold * (1 - task.start)),
+            discounted_return=float(self.discounted[slot]),
+            first_observation=self.first_observations[slot].copy(),
+        )
+        if self.recorder:
+            self.recorder.finish(slot, episode, bool(terminated))
+        return episode
+
+    def play(
+        self, policy: Policy, tasks: Sequence[Task], action_repeat: int, limit: int = sys.maxsize
+    ) -> list[Episode]:
+        """One episode on each task, in their order.
+
+        After `limit` steps in all, episodes in play end as if timed out, and the rest are omitted.
+        """
+        episodes: dict[int, Episode] = {}
+        playing: dict[int, int] = {}
+        repeats = np.zeros(self.batch.size, int)
+        while len(episodes) < len(tasks) and limit > 0:
+            issued = len(episodes) + len(playing)
+            free = (repeats == 0).nonzero()[0][: len(tasks) - issued].tolist()
+            if free:
+                self.start(free, tasks[issued : issued + len(free)])
+                playing.update({slot: issued + offset for offset, slot in enumerate(free)})
+                repeats[free] = action_repeat
+            allowed = repeats if limit >= len(repeats) * action_repeat else ration(repeats, limit)
+            outcome, ended = self.step(policy(self.batch.observations, self.lengths == 0), allowed)
+            limit -= int(outcome.steps.sum())
+            for slot, episode in ended.items():
+                episodes[playing.pop(slot)] = episode
+                repeats[slot] = 0
+        for slot, index in playing.items():
+            if self.lengths[slot]:
+                episodes[index] = self._finish(slot, terminated=False)
+        return [episodes[index] for index in sorted(episodes)]

@@ -1,0 +1,41 @@
+"""Knowledge levels: how much of a profile's expert knowledge a teacher may see."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from teachbench.tasks import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Knowledge:
+    """Expert knowledge. Whatever the run's level withholds is None."""
+
+    return_range: tuple[float, float] | None = None
+    """The lowest and highest returns to expect."""
+    success_threshold: float | None = None
+    """An episode succeeds when its return is above this."""
+    easy_start: tuple[float, ...] | None = None
+    """The parameters of an easy task."""
+    difficulty: Callable[[Task], float] | None = None
+    """How hard a task is, on any scale."""
+
+
+LEVELS = {
+    "no": (),
+    "low": ("return_range", "success_threshold"),
+    "high": ("return_range", "success_threshold", "easy_start", "difficulty"),
+}
+DEMONSTRATIONS = ("start", "guide")
+"""Needs that show the student the way to the goal, which only level "high" allows."""
+
+
+def sufficient_levels(requirements: Collection[str]) -> list[str]:
+    if set(requirements) & set(DEMONSTRATIONS):
+        return ["high"]
+    needed = set(requirements) & set(LEVELS["high"])
+    return [level for level, shown in LEVELS.items() if needed <= set(shown)]
+
+
+def granted(known: Knowledge, level: str, wanted: Collection[str]) -> Knowledge:
+    """The part of what is known that the teacher declares and the level allows."""
+    return Knowledge(**{name: getattr(known, name) for name in LEVELS[level] if name in wanted})

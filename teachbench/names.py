@@ -1,0 +1,73 @@
+"""The built-in teachers, students and profiles, in the order in which they are shown."""
+
+from teachbench.registry import Registry
+
+TEACHERS = Registry(
+    "teacher",
+    {
+        "random": "teachbench.teachers.uniform:Random",
+        "alp-gmm": "teachbench.teachers.alp_gmm:AlpGmm",
+        "covar-gmm": "teachbench.teachers.covar_gmm:CovarGmm",
+        "riac": "teachbench.teachers.riac:Riac",
+        "adr": "teachbench.teachers.adr:Adr",
+        "spdl": "teachbench.teachers.spdl:Spdl",
+        "goal-gan": "teachbench.teachers.goal_gan:GoalGan",
+        "setter-solver": "teachbench.teachers.setter_solver:SetterSolver",
+        "oracle": "teachbench.teachers.oracle:Oracle",
+        "currot": "teachbench.teachers.currot:Currot",
+        "plr": "teachbench.teachers.plr:Plr",
+        "robust-plr": "teachbench.teachers.plr:RobustPlr",
+        "accel": "teachbench.teachers.accel:Accel",
+        "sfl": "teachbench.teachers.sfl:Sfl",
+        "minimax": "teachbench.teachers.minimax:Minimax",
+        "paired": "teachbench.teachers.paired:Paired",
+        "repaired": "teachbench.teachers.repaired:Repaired",
+        "clutr": "teachbench.teachers.clutr:Clutr",
+        "again": "teachbench.teachers.again:Again",
+        "in": "teachbench.teachers.again:In",
+        "dump": "teachbench.teachers.dump:Dump",
+        "adarft": "teachbench.teachers.adarft:AdaRft",
+        "balanced-filter": "teachbench.teachers.balanced_filter:BalancedFilter",
+        "tscl": "teachbench.teachers.tscl:Tscl",
+        "magellan": "teachbench.teachers.magellan:Magellan",
+        "staged": "teachbench.teachers.staged:Staged",
+        "reverse": "teachbench.teachers.reverse:Reverse",
+        "jump-start": "teachbench.teachers.jump_start:JumpStart",
+    },
+    aliases={"self-paced": "spdl"},
+    plugin_group="teachbench.teachers",
+)
+
+STUDENTS = Registry(
+    "student",
+    {
+        "ppo": "teachbench.students.ppo:PPO",
+        "sac": "teachbench.students.sac.student:SAC",
+        "sb3-ppo": "teachbench.students.sb3:Sb3Ppo",
+        "sb3-sac": "teachbench.students.sb3:Sb3Sac",
+        "simulated": "teachbench.students.simulated:Simulated",
+    },
+)
+
+PROFILES = Registry(
+    "profile",
+    {
+        "baseline": "teachbench.benchmarks.profiles.stumps:baseline",
+        "mostly-unfeasible": "teachbench.benchmarks.profiles.stumps:mostly_unfeasible",
+        "mostly-trivial": "teachbench.benchmarks.profiles.stumps:mostly_trivial",
+        "forgetting": "teachbench.benchmarks.profiles.stumps:forgetting",
+        "rugged": "teachbench.benchmarks.profiles.stumps:rugged",
+        "diverse": "teachbench.benchmarks.profiles.stumps:diverse",
+        "hexagon": "teachbench.benchmarks.profiles.stumps:hexagon",
+        "hardcore": "teachbench.benchmarks.profiles.hardcore:hardcore",
+        "parkour-walker": "teachbench.benchmarks.profiles.parkour:walker",
+        "parkour-fish": "teachbench.benchmarks.profiles.parkour:fish",
+        "parkour-climber": "teachbench.benchmarks.profiles.parkour:climber",
+        "maze": "teachbench.benchmarks.profiles.maze:maze",
+        "toy": "teachbench.benchmarks.profiles.toy:toy",
+        "classroom-toy": "teachbench.benchmarks.profiles.meta:classroom_toy",
+        "gap-track": "teachbench.benchmarks.profiles.meta:gap_track",
+    },
+)
+
+REGISTRIES = {registry.kind: registry for registry in (TEACHERS, STUDENTS, PROFILES)}

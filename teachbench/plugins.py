@@ -1,0 +1,159 @@
+"""Users' own teachers, students and profiles: their names, their hashes and their errors."""
+
+import hashlib
+import inspect
+import os
+import re
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import InputError
+
+INLINE = "inline"
+"""The module that holds what no worker could import, such as a class from a notebook cell."""
+
+_PACKAGE = str(Path(__file__).parent) + os.sep
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_NOT_SOURCE = re.compile(r"^<(frozen|string)|\.(pyx|pxi|pxd)$|/(site|dist)-packages/")
+
+
+def inline_module() -> ModuleType:
+    return sys.modules.setdefault(INLINE, ModuleType(INLINE))
+
+
+def inline_objects(configs: Iterable[Any]) -> dict[str, Any]:
+    """What must be sent to the workers that do these runs."""
+    used = {name for each in configs for name in (each.teacher, each.student, each.profile)}
+    hosted = vars(inline_module())
+    return {name: item for name, item in hosted.items() if f"{INLINE}:{name}" in used}
+
+
+def tidy_path(path: str | os.PathLike[str]) -> str:
+    """One spelling for a file, so that ./my.py and my.py are the same run."""
+    full = Path(os.path.normpath(Path(path).expanduser().absolute()))
+    return str(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full)
+
+
+def name_of(thing: Any) -> str:
+    """A name by which a worker finds this class or function. A name stands for itself."""
+    if isinstance(thing, str):
+        place, _, name = thing.rpartition(":")
+        return f"{tidy_path(place)}:{name}" if place.endswith(".py") else thing
+    if not isinstance(thing, type | FunctionType):
+        raise InputError(f"give a name, a class or a function, not a {type(thing).__name__}")
+    place, name = thing.__module__, thing.__name__
+    module = sys.modules.get(place)
+    if getattr(module, name, None) is thing and place != "__main__":
+        if getattr(module, "__spec__", None):
+            return f"{place}:{name}"
+        if file := getattr(module, "__file__", None):
+            return f"{tidy_path(file)}:{name}"
+    setattr(inline_module(), name, thing)
+    return f"{INLINE}:{name}"
+
+
+def is_ours(thing: Any) -> bool:
+    return thing.__module__.partition(".")[0] == "teachbench"
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:10]
+
+
+def source_hash(name: str, thing: Any) -> str | None:
+    """A hash of the code behind a name, or None for our own parts."""
+    if is_ours(thing):
+        return None
+    if name.startswith(f"{INLINE}:"):
+        return _digest(repr(list(_essence(thing, set()))).encode())
+    layers = [layer for layer in getattr(thing, "__mro__", [thing]) if not is_ours(layer)]
+    files = [getattr(sys.modules.get(layer.__module__), "__file__", None) for layer in layers]
+    own, *inherited = files
+    kept = [own, *(file for file in inherited if file and not file.startswith(_LIBRARIES))]
+    source = b"".join(Path(file).read_bytes() for file in dict.fromkeys(kept) if file)
+    return _digest(source.replace(b"\r\n", b"\n"))
+
+
+def _essence(thing: Any, seen: set[int]) -> Iterator[Any]:
+    """What a class or function does, with the helpers and constants that it names.
+
+    A notebook keeps no source of a class, so this reads the bytecode. It leaves out lists, dicts
+    and other objects that code may fill as it runs, unless they are attributes or defaults.
+    """
+    if isinstance(thing, type | FunctionType):
+        yield thing.__name__
+        module = sys.modules.get(thing.__module__)
+        is_importable = thing.__module__ != "__main__" and hasattr(module, thing.__qualname__)
+        if id(thing) in seen or is_importable or is_ours(thing):
+            return
+        seen.add(id(thing))
+    parts: list[Any] = []
+    if isinstance(thing, type):
+        members = [pair for pair in vars(thing).items() if not _is_bookkeeping(*pair)]
+        parts = [*thing.__bases__, *sorted(members, key=lambda pair: pair[0])]
+    elif isinstance(thing, FunctionType):
+        named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
+        named += inspect.getclosurevars(thing).nonlocals.values()
+        parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__]
+        parts += [item for item in named if _is_constant(item)]
+    elif isinstance(thing, CodeType):
+        parts = [thing.co_code, thing.co_names, thing.co_consts]
+    elif isinstance(thing, property | staticmethod | classmethod):
+        parts = [thing.fget if isinstance(thing, property) else thing.__func__]
+    elif isinstance(thing, dict | list | tuple):
+        parts = list(thing.items() if isinstance(thing, dict) else thing)
+    elif isinstance(thing, set | frozenset):
+        yield sorted(map(repr, thing))
+    elif isinstance(thing, np.ndarray):
+        yield thing.tolist()
+    elif is_dataclass(thing):
+        parts = [getattr(thing, field.name) for field in fields(thing)]
+    else:
+        yield re.sub(r" at 0x\w+", "", repr(thing))
+    for part in parts:
+        yield from _essence(part, seen)
+
+
+def _is_bookkeeping(name: str, member: Any) -> bool:
+    return name.startswith(("__", "_abc_")) and not isinstance(member, FunctionType)
+
+
+def _is_constant(thing: Any) -> bool:
+    if isinstance(thing, list | tuple | dict):
+        return all(map(_is_constant, thing.values() if isinstance(thing, dict) else thing))
+    return isinstance(thing, type | FunctionType | int | float | str | np.ndarray | np.number)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def users_line(error: BaseException) -> str | None:
+    """The innermost line of the user's own code that an error passed through, below ours."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{tidy_path(error.filename)}, line {error.lineno}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = frame.filename
+        if not (file.startswith((_PACKAGE, *_LIBRARIES)) or _NOT_SOURCE.search(file)):
+            return f"{tidy_path(file) if file[0] != '<' else file}, line {frame.lineno}"
+    return None
+
+
+def explain(error: BaseException) -> str:
+    """An error in one line, which points at the user's own code where that is involved."""
+    text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:500]
+    if not isinstance(error, InputError):
+        text = f"{type(error).__name__}: {text}".removesuffix(": ")
+    place = users_line(error)
+    return f"{text} ({place})" if place else text

@@ -1,0 +1,1 @@
+"""The results folder, checkpoints, and the readers of users' files."""

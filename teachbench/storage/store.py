@@ -1,0 +1,177 @@
+"""The results folder. docs/results-format.md describes it."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal, get_args
+
+import numpy as np
+
+from teachbench.storage.locks import is_claimed
+
+FORMAT_VERSION = 1
+RUN = "run.json"
+RESULT = "result.json"
+FAILURE = "failure.json"
+EPISODES = "episodes.csv"
+EVALUATIONS = "evaluations.csv"
+PROBES = "probes.csv"
+SNAPSHOTS = "snapshots.jsonl"
+POLICY = "policy.npz"
+CHECKPOINT = "checkpoint.zip"
+LOG = "log.txt"
+
+State = Literal["finished", "running", "failed", "interrupted", "waiting"]
+STATES = get_args(State)
+
+
+def run_name(profile: str, teacher: str, student: str, seed: int, identity: str) -> str:
+    names = (name.rpartition(":")[2] for name in (profile, teacher, student))
+    safe = (re.sub(r"[^A-Za-z0-9]+", "-", name)[:40] for name in names)
+    return "_".join([*safe, f"seed{seed}", identity])
+
+
+def run_folders(root: Path) -> list[Path]:
+    """Every run under `root`, finished or not. `root` may be a run's own folder."""
+    if (root / RUN).is_file():
+        return [root]
+    return sorted(path.parent for path in root.glob(f"*/{RUN}"))
+
+
+def run_state(folder: Path) -> tuple[State, str]:
+    """Where a run stands and, if it failed, one line that says why."""
+    if (folder / RESULT).is_file():
+        return "finished", ""
+    if is_claimed(folder):
+        return "running", ""
+    try:
+        return "failed", str(json.loads((folder / FAILURE).read_bytes())["reason"])
+    except FileNotFoundError:
+        return ("interrupted" if (folder / LOG).is_file() else "waiting"), ""
+    except (ValueError, KeyError, TypeError):
+        return "failed", f"its {FAILURE} is damaged"
+
+
+def share_done(folder: Path) -> float:
+    """How much of its budget an unfinished run had used by its latest episode."""
+    try:
+        budget = json.loads((folder / RUN).read_bytes())["config"]["steps"]
+        with (folder / EPISODES).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 2**16))
+            steps = re.findall(rb"\n(\d+),", file.read())
+        return min(1.0, int(steps[-1]) / budget)
+    except (OSError, ValueError, LookupError, TypeError):
+        return 0.0
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole, and otherwise vanishes."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def jsonable(value: Any) -> Any:
+    """The `default` of json.dumps, for NumPy's numbers and arrays."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be stored as JSON")
+
+
+def write_json(path: Path, data: Any, durable: bool = True) -> None:
+    with replacing(path, durable) as file:
+        file.write(json.dumps(data, indent=1, default=jsonable).encode() + b"\n")
+
+
+class RunWriter:
+    """Appends to one run's tables. The run is finished once `finish` has written its result.
+
+    `sizes` come from `commit`: whatever was written after that is cut off. `guard` is called before
+    each write, and raises if the folder is no longer this process's.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        sizes: Mapping[str, int] | None = None,
+        guard: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.folder, self.guard = folder, guard
+        self._pending: dict[str, list[Any]] = {
+            table: [] for table in (EPISODES, EVALUATIONS, PROBES, SNAPSHOTS)
+        }
+        for table in self._pending:
+            if sizes and table in sizes:
+                os.truncate(folder / table, sizes[table])
+            else:
+                (folder / table).unlink(missing_ok=True)
+        for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
+            partial.unlink(missing_ok=True)
+
+    def add_row(self, table: str, row: dict[str, Any]) -> None:
+        self._pending[table].append(row)
+
+    def add_snapshot(self, snapshot: dict[str, Any]) -> None:
+        self._pending[SNAPSHOTS].append(json.dumps(snapshot, default=jsonable) + "\n")
+
+    def flush(self) -> None:
+        for table, rows in self._pending.items():
+            if rows:
+                self.guard()
+                self._append(table, rows)
+                rows.clear()
+
+    def _append(self, table: str, rows: list[Any]) -> None:
+        with (self.folder / table).open("ab", buffering=0) as file:
+            size = file.tell()
+            text = "".join(rows) if table == SNAPSHOTS else _as_csv(rows, header=size == 0)
+            data = memoryview(text.encode())
+            try:
+                while data:
+                    data = data[file.write(data) :]
+            except OSError:
+                file.truncate(size)  # A full disk leaves no half row.
+                raise
+
+    def commit(self) -> dict[str, int]:
+        """Put every row so far on the disk itself, and return the size of each table."""
+        self.flush()
+        self.guard()
+        sizes = {}
+        for table in self._pending:
+            if (self.folder / table).exists():
+                with (self.folder / table).open("ab") as file:
+                    os.fsync(file.fileno())
+                    sizes[table] = file.tell()
+        return sizes
+
+    def finish(self, result: Mapping[str, Any], policy: Mapping[str, np.ndarray]) -> None:
+        self.commit()
+        with replacing(self.folder / POLICY) as file:
+            np.savez(file, allow_pickle=False, **policy)
+        write_json(self.folder / RESULT, result)
+        (self.folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+def _as_csv(rows: list[dict[str, Any]], header: bool, quoting: Any = csv.QUOTE_MINIMAL) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n", quoting=quoting)
+    if header:
+        writer.writeheader()
+    writer.writerows(rows)
+    if quoting == csv.QUOTE_MINIMAL and "\r" in text.getvalue():  # It would end a row unquoted.
+        return _as_csv(rows, header, csv.QUOTE_NONNUMERIC)
+    return text.getvalue()

@@ -1,0 +1,142 @@
+"""Stock Stable-Baselines3: its PPO, its SAC, and any other of its algorithms."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from inspect import Parameter, signature
+from typing import Any, ClassVar, Literal
+
+from gymnasium import Space
+from stable_baselines3 import PPO, SAC, TD3
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.policies import ActorCriticPolicy
+
+from teachbench.errors import InputError
+from teachbench.settings import declared_settings
+from teachbench.students import sac
+from teachbench.students.sb3.families import ActorCritic, OnPolicy, QLearning
+from teachbench.students.sb3.student import Sb3Student
+
+# Arguments that the adapter supplies, or whose state it could not save.
+_WITHHELD = {
+    *("verbose", "stats_window_size", "optimize_memory_usage", "device", "_init_setup_model"),
+    *("use_sde", "sde_sample_freq", "use_sde_at_warmup"),
+}
+# Arguments whose default does not show their type.
+_KINDS = {"clip_range_vf": float | None, "target_kl": float | None, "max_grad_norm": float}
+
+
+def _family(algorithm: Any) -> type[Sb3Student]:
+    policy = algorithm.policy_aliases.get("MlpPolicy", object)
+    if issubclass(algorithm, OnPolicyAlgorithm) and issubclass(policy, ActorCriticPolicy):
+        return OnPolicy
+    if issubclass(algorithm, OffPolicyAlgorithm) and policy is not object:
+        return QLearning if "exploration_fraction" in _arguments(algorithm) else ActorCritic
+    raise InputError(
+        f"{algorithm.__name__} cannot be a student: it must be an on-policy or off-policy "
+        "algorithm with a plain MlpPolicy"
+    )
+
+
+def _arguments(algorithm: type) -> dict[str, Parameter]:
+    """The algorithm's own arguments that are numbers or switches."""
+    found = {}
+    for name, parameter in declared_settings(algorithm).items():
+        kind = _KINDS.get(name, type(parameter.default))
+        if parameter.default == "auto":
+            kind = float | Literal["auto"]
+        elif kind not in (bool, int, float, *_KINDS.values()):
+            continue
+        if name not in _WITHHELD:
+            found[name] = parameter.replace(annotation=kind)
+    if issubclass(algorithm, OffPolicyAlgorithm):
+        found.pop("n_steps", None)  # Returns over several steps need SB3's own replay buffer.
+    if issubclass(algorithm, TD3):  # Its policy is deterministic, and SB3 adds no noise unasked.
+        noise = Parameter("action_noise", Parameter.KEYWORD_ONLY, default=0.1, annotation=float)
+        found[noise.name] = noise
+    return found
+
+
+def _constructor(algorithm: type, **defaults: Any) -> Callable[..., None]:
+    """An `__init__` that declares the adapter's settings and the algorithm's, with new defaults."""
+    family = _family(algorithm)
+    settings = {
+        name: parameter.replace(
+            kind=Parameter.KEYWORD_ONLY, default=defaults.get(name, parameter.default)
+        )
+        for name, parameter in (declared_settings(family) | _arguments(algorithm)).items()
+        if name != "seed"
+    }
+
+    def construct(
+        self: Any, observation_space: Space, action_space: Space, seed: int = 0, **given: Any
+    ) -> None:
+        chosen = {name: parameter.default for name, parameter in settings.items()} | given
+        family.__init__(self, observation_space, action_space, seed, **chosen)
+
+    *leading, _ = signature(construct).parameters.values()
+    declared = signature(construct).replace(parameters=[*leading, *settings.values()])
+    construct.__signature__ = declared  # type: ignore[attr-defined]
+    return construct
+
+
+@cache
+def adapt(algorithm: type) -> type[Sb3Student]:
+    """The student for an algorithm of Stable-Baselines3, with that algorithm's own defaults."""
+    members = {
+        "__doc__": f"Stable-Baselines3's {algorithm.__name__}.",
+        "__module__": __name__,
+        "__init__": _constructor(algorithm),
+        "algorithm": algorithm,
+    }
+    return type(algorithm.__name__, (_family(algorithm),), members)
+
+
+class Sb3Ppo(OnPolicy):
+    """Stable-Baselines3's PPO, with defaults that suit walkers."""
+
+    algorithm = PPO
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+        "paper": {
+            "n_envs": 1,
+            "action_repeat": 1,
+            "hidden": (400, 300),
+            "shared_trunk": True,
+            "log_std_init": 0.0,
+            "n_steps": 20_000,
+            "batch_size": 1000,
+            "n_epochs": 5,
+            "learning_rate": 3e-4,
+            "anneal": False,
+            "gamma": 0.99,
+            "clip_range_vf": 0.2,
+            "vf_coef": 0.25,  # The paper's 0.5 weighs half the squared error.
+            "reward_scale": 1.0,
+            "reward_floor": None,
+            "normalise_rewards": True,
+            "sample_at_test": True,
+        }
+    }
+    __init__ = _constructor(
+        PPO,
+        n_envs=64,
+        hidden=(128, 128),
+        log_std_init=-0.6,
+        n_steps=64,
+        batch_size=512,
+        n_epochs=5,
+        learning_rate=1e-3,
+        anneal=True,
+        reward_scale=0.1,
+        reward_floor=-10.0,
+    )
+
+
+class Sb3Sac(ActorCritic):
+    """Stable-Baselines3's SAC, with the lean SAC's defaults."""
+
+    algorithm = SAC
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": sac.PAPER}
+    __init__ = _constructor(
+        SAC, **{name: setting.default for name, setting in declared_settings(sac.SAC).items()}
+    )

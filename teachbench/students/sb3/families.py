@@ -1,0 +1,151 @@
+"""What differs between the families of Stable-Baselines3's algorithms."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space
+from gymnasium.spaces import Box
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from teachbench.interfaces import Trajectory
+from teachbench.state import export, restore
+from teachbench.students.sb3.bridge import LearnableReplay, LearnableRollouts
+from teachbench.students.sb3.student import Sb3Student
+from teachbench.tasks import Estimates
+
+
+class SharedTrunk(BaseFeaturesExtractor):
+    """Tanh layers that the policy and the critic share."""
+
+    def __init__(self, observation_space: Box, hidden: Sequence[int]) -> None:
+        super().__init__(observation_space, hidden[-1])
+        self.layers = nn.Sequential()
+        for inputs, outputs in pairwise([*observation_space.shape, *hidden]):
+            self.layers.extend([nn.Linear(inputs, outputs), nn.Tanh()])
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return self.layers(observations)
+
+
+class OnPolicy(Sb3Student):
+    """PPO, A2C and their kin."""
+
+    offers = ("critic", "values")
+    actions = ("continuous", "discrete")
+
+    def __init__(
+        self,
+        observation_space: Space,
+        action_space: Space,
+        seed: int = 0,
+        *,
+        shared_trunk: bool = False,
+        log_std_init: float = 0.0,
+        **settings: Any,
+    ) -> None:
+        self.shared_trunk, self.log_std_init = shared_trunk, log_std_init
+        super().__init__(observation_space, action_space, seed, **settings)
+
+    def _arguments(self) -> dict[str, Any]:
+        network: dict[str, Any] = {"log_std_init": self.log_std_init}
+        if self.shared_trunk:
+            network |= {
+                "features_extractor_class": SharedTrunk,
+                "features_extractor_kwargs": {"hidden": self.hidden or (64, 64)},
+                "net_arch": [],
+            }
+        return self.options | {
+            "policy_kwargs": network,
+            "rollout_buffer_class": LearnableRollouts,
+            "rollout_buffer_kwargs": {"source": self.source},
+        }
+
+    def _values(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.model.policy.predict_values(inputs)[:, 0]
+
+    def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
+        estimates = []
+        for observations, rewards, terminated in trajectories:
+            values = self._own_values(observations)
+            if terminated:
+                values[-1] = 0
+            estimates.append(
+                Estimates(
+                    values=values,
+                    rewards=self.env.normalize_reward(self.source.shape_rewards(rewards)),
+                    gamma=self.model.gamma,
+                    gae_lambda=self.model.gae_lambda,
+                )
+            )
+        return estimates
+
+
+class OffPolicy(Sb3Student):
+    """Algorithms with a replay buffer."""
+
+    offers = ("critic",)
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.options | {
+            "policy_kwargs": {},
+            "replay_buffer_class": LearnableReplay,
+            "replay_buffer_kwargs": {"source": self.source},
+        }
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"replay": export(self.model.replay_buffer.contents())}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({name: data for name, data in state.items() if name != "replay"})
+        self.model.replay_buffer.refill(restore(state["replay"]))
+
+
+class ActorCritic(OffPolicy):
+    """SAC, TD3 and their kin."""
+
+    actions = ("continuous",)
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = super()._arguments()
+        if std := arguments.pop("action_noise", None):
+            zeros = np.zeros(self.action_space.shape)
+            arguments["action_noise"] = NormalActionNoise(zeros, zeros + std)
+        return arguments
+
+    def _explore(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        actions, low, high = (
+            super()._explore(inputs, rng),
+            self.action_space.low,
+            self.action_space.high,
+        )
+        std = self.options.get("action_noise", 0) * (high - low) / 2
+        return np.clip(actions + std * rng.standard_normal(actions.shape, np.float32), low, high)
+
+    def _values(self, inputs: torch.Tensor) -> torch.Tensor:
+        policy = self.model.policy
+        worths = policy.critic(inputs, policy(inputs, deterministic=True))
+        if isinstance(worths, tuple):
+            return torch.cat(worths, dim=1).amin(dim=1)
+        return worths.flatten(1).mean(dim=1)  # Quantiles.
+
+
+class QLearning(OffPolicy):
+    """DQN and its kin."""
+
+    actions = ("discrete",)
+
+    def _explore(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        at_random = rng.random(len(inputs)) < self.model.exploration_rate
+        anything = rng.integers(self.action_space.n, size=len(inputs))
+        return np.where(at_random, anything, super()._explore(inputs, rng))
+
+    def _values(self, inputs: torch.Tensor) -> torch.Tensor:
+        policy = self.model.policy
+        if hasattr(policy, "quantile_net"):
+            return policy.quantile_net(inputs).mean(dim=1).amax(dim=1)
+        return policy.q_net(inputs).amax(dim=1)

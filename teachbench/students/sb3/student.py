@@ -1,0 +1,194 @@
+"""A Stable-Baselines3 algorithm as a student."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecNormalize
+
+from teachbench.errors import InputError
+from teachbench.interfaces import Loop, Policy
+from teachbench.state import export, restore
+from teachbench.students.base import Student
+from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
+from teachbench.students.sac.student import DECISIONS_PER_CALL
+from teachbench.students.sb3.bridge import (
+    BudgetSpent,
+    LoopEnv,
+    PrivateRandomness,
+    paced,
+)
+from teachbench.tasks import draw_seed
+
+
+class Sb3Student(Student):
+    """A stock algorithm behind VecNormalize. Further keywords go to its constructor."""
+
+    algorithm: ClassVar[type]
+    transient = ("device", "options", "source", "env", "model")
+
+    def __init__(
+        self,
+        observation_space: Space,
+        action_space: Space,
+        seed: int = 0,
+        *,
+        n_envs: int = 16,
+        action_repeat: int | None = None,
+        hidden: tuple[int, ...] | None = None,
+        anneal: bool = False,
+        reward_scale: float = 1.0,
+        reward_floor: float | None = None,
+        normalise_observations: bool = True,
+        normalise_rewards: bool = False,
+        sample_at_test: bool | None = None,
+        device: str = "cpu",
+        **options: Any,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed)
+        discrete = isinstance(action_space, Discrete)
+        if action_repeat is None:
+            action_repeat = 1 if discrete else 3
+        if sample_at_test is None:  # A maze traps the likeliest action in circles.
+            sample_at_test = discrete and issubclass(self.algorithm, OnPolicyAlgorithm)
+        self.n_envs, self.action_repeat, self.hidden = n_envs, action_repeat, hidden
+        self.anneal, self.sample_at_test, self.options = anneal, sample_at_test, options
+        check_spaces(f"Stable-Baselines3's {self.algorithm.__name__}", self)
+        check_ranges(**vars(self), **options, reward_scale=reward_scale)
+        self.device = read_device(device)
+        # Buffers take the type of the space, and SB3 seeds the action space that it is given.
+        seen = Box(-np.inf, np.inf, observation_space.shape, np.float32)
+        self.source = LoopEnv(n_envs, seen, deepcopy(action_space), reward_scale, reward_floor)
+        self.env: Any = VecNormalize(
+            self.source, norm_obs=normalise_observations, norm_reward=normalise_rewards
+        )
+        self.model = self._build()
+        self.env.gamma = self.model.gamma
+
+    @abstractmethod
+    def _arguments(self) -> dict[str, Any]:
+        """Keywords for the algorithm's constructor."""
+
+    @abstractmethod
+    def _values(self, inputs: torch.Tensor) -> torch.Tensor: ...
+
+    def _build(self) -> Any:
+        arguments = self._arguments()
+        if self.hidden:
+            arguments["policy_kwargs"].setdefault("net_arch", list(self.hidden))
+        if self.anneal:
+            arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0, 1)
+        algorithm = paced(self.algorithm, self.source)
+        try:
+            with PrivateRandomness(self.rng, self.device).swapped():
+                model = algorithm("MlpPolicy", self.env, device=self.device, **arguments)
+        except (AssertionError, ValueError, MemoryError) as error:  # How SB3 refuses a setting.
+            reason = " ".join(str(error).split())
+            raise InputError(f"{self.algorithm.__name__} refuses its settings: {reason}") from None
+        model.set_logger(Logger(folder=None, output_formats=[]))
+        return model
+
+    def reset(self) -> None:
+        """As in TeachMyAgent, the normalisers stay and the warm-up is not repeated."""
+        old, self.model = self.model, self._build()
+        for name in ("num_timesteps", "exploration_rate"):
+            if hasattr(old, name):
+                setattr(self.model, name, getattr(old, name))
+
+    def learn(self, loop: Loop) -> None:
+        model, source = self.model, self.source
+        # Seeding afresh at each call leaves no random state to save but `rng`.
+        source.loop, source.randomness = loop, PrivateRandomness(self.rng, self.device)
+        model.action_space.seed(draw_seed(self.rng))
+        model._last_original_obs = source.reset()
+        model._last_obs = self.env.normalize_obs(model._last_original_obs)
+        model._last_episode_starts = np.zeros(self.n_envs, bool)
+        try:
+            with source.randomness.swapped(), suppress(BudgetSpent):
+                model.learn(DECISIONS_PER_CALL, log_interval=None, reset_num_timesteps=False)
+        finally:  # A divergence is the cause of whatever else went wrong.
+            check_finite(model.policy)
+
+    def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
+        check_finite(self.model.policy)
+
+        def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
+            inputs = self.env.normalize_obs(observations.astype(np.float32))
+            if not (explore or self.sample_at_test):
+                return self.model.predict(inputs, deterministic=True)[0]
+            with PrivateRandomness(rng, self.device).swapped():
+                return self._explore(inputs, rng)
+
+        return act
+
+    def _explore(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.model.policy.predict(inputs, deterministic=False)[0]
+
+    @torch.no_grad()
+    def _own_values(self, observations: np.ndarray) -> np.ndarray:
+        """In the units of the rewards that the algorithm is given."""
+        self.model.policy.set_training_mode(False)
+        inputs = self.env.normalize_obs(observations.astype(np.float32))
+        return self._values(torch.as_tensor(inputs, device=self.device)).cpu().numpy()
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        return (
+            self.env.unnormalize_reward(self._own_values(observations)) / self.source.reward_scale
+        )
+
+    def _moments(self) -> dict[str, Any]:
+        return {name: vars(item) for name, item in vars(self.env).items() if name.endswith("_rms")}
+
+    def get_policy(self) -> dict[str, np.ndarray]:
+        weights = self.model.policy.state_dict()
+        arrays = {name: item.cpu().numpy().copy() for name, item in weights.items()}
+        if self.env.norm_obs:
+            arrays |= {
+                "mean": self.env.obs_rms.mean.copy(),
+                "variance": self.env.obs_rms.var.copy(),
+            }
+        return arrays
+
+    def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
+        policy = self.model.policy
+        policy.load_state_dict({name: torch.tensor(arrays[name]) for name in policy.state_dict()})
+        if self.env.norm_obs:
+            self.env.obs_rms.mean = arrays["mean"].copy()
+            self.env.obs_rms.var = arrays["variance"].copy()
+
+    def _loose_tensors(self) -> dict[str, torch.Tensor]:
+        """Those outside any network, such as SAC's temperature."""
+        return {name: getattr(self.model, name) for name in self.model._get_torch_save_params()[1]}
+
+    def get_state(self) -> dict[str, Any]:
+        numbers = {
+            name: item
+            for name, item in vars(self.model).items()
+            if isinstance(item, int | float) and name != "start_time"
+        }
+        parts = {
+            "parameters": self.model.get_parameters(),
+            "tensors": self._loose_tensors(),
+            "numbers": numbers,
+            "moments": self._moments(),
+            "returns": self.env.returns,
+        }
+        return super().get_state() | {"model": export(parts)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({name: data for name, data in state.items() if name != "model"})
+        parts = restore(state["model"], {"tensors": self._loose_tensors()})  # These in place.
+        self.model.set_parameters(parts["parameters"], device=self.device)
+        vars(self.model).update(parts["numbers"])
+        for name, moments in self._moments().items():
+            moments.update(parts["moments"][name])
+        self.env.returns = parts["returns"]

@@ -1,0 +1,1 @@
+"""What several teaching methods use."""

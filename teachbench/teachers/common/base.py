@@ -1,0 +1,85 @@
+"""What a teacher is, and what it may ask of the harness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from teachbench.knowledge import Knowledge
+from teachbench.state import Stateful
+from teachbench.tasks import Episode, Task, TaskSpace
+
+
+class Services(Protocol):
+    """What the harness does for a teacher that lists it in `requires`."""
+
+    @property
+    def steps(self) -> int:
+        """Environment steps so far, scouting included. Always available."""
+
+    @property
+    def budget(self) -> int:
+        """The steps that the run will take. Always available."""
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        """The student's present estimate of each observation's value."""
+
+    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
+        """Let the student play each task once without learning. The steps count as scouting.
+
+        A call spends at most a tenth of the budget, and no more than is left. Episodes in play
+        are then cut short, and tasks not yet begun are omitted.
+        """
+
+    def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
+        """Train a second student on tasks from `sample` until it has had the student's steps.
+
+        Needs "rival". The steps count as scouting. Returns the episodes that ended, often none.
+        """
+
+    def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
+        """Like `probe`, played by the second student. Needs "rival"."""
+
+
+class Teacher(Stateful, ABC):
+    """Chooses the tasks that a student trains on.
+
+    Many tasks are in play at once, so episodes come back late and out of order, and some never
+    do. Settings are the constructor's keyword arguments. All randomness comes from `self.rng`.
+    """
+
+    requires: tuple[str, ...] = ()
+    """What it cannot run without: "box", fields of Knowledge, and Services.
+
+    One that sets its tasks' `start` or `guided_steps` requires "start" or "guide".
+    """
+    uses: ClassVar[tuple[str, ...]] = ()
+    """Fields of Knowledge that it takes where the level allows them."""
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
+    transient: ClassVar[tuple[str, ...]] = ("space", "knowledge", "services", "requires")
+
+    def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
+        self.space: Any = space
+        self.rng = np.random.default_rng(seed)
+        self.knowledge = knowledge or Knowledge()
+        self.services: Services | None = None  # The harness sets it before the first `sample`.
+
+    @classmethod
+    def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        """`requires`, for a teacher whose needs depend on its settings."""
+        return cls.requires
+
+    @abstractmethod
+    def sample(self) -> Task:
+        """The next task to train on."""
+
+    def update(self, episode: Episode) -> None:
+        """Take note of a finished episode. `episode.task` is the very task that was issued."""
+
+    def snapshot(self) -> dict[str, Any] | None:
+        """JSON data worth keeping with the run, or None if nothing is new since the last call.
+
+        The harness asks after every `update`.
+        """
+        return None

@@ -1,0 +1,114 @@
+"""What the teachers of a box of parameters share."""
+
+import math
+
+import numpy as np
+
+from teachbench.errors import InputError, require
+from teachbench.knowledge import Knowledge
+from teachbench.tasks import BoxSpace, Episode, Task, read_vector
+from teachbench.teachers.common.base import Teacher
+
+# The walkers' scales stand in where a teacher is used with no knowledge.
+WALKER_RANGE = (-150.0, 350.0)
+WALKER_THRESHOLD = 230.0
+INITIAL_SPREAD = 0.1
+"""The initial Gaussian's standard deviation, as a share of each range."""
+
+
+def require_at_least(least: float, **settings: float) -> None:
+    for name, value in settings.items():
+        require(value >= least, f"{name} must be at least {least}, not {value}")
+
+
+def require_positive(**settings: float) -> None:
+    for name, value in settings.items():
+        require(value > 0, f"{name} must be above 0, not {value}")
+
+
+def require_share(**settings: float) -> None:
+    for name, value in settings.items():
+        require(0 <= value <= 1, f"{name} must be from 0 to 1, not {value}")
+
+
+def choose_proportionally(scores: np.ndarray, rng: np.random.Generator) -> int:
+    """An index with odds in proportion to its score, or any index if all scores are 0."""
+    totals = scores.cumsum()
+    if totals[-1] <= 0:
+        return int(rng.integers(len(scores)))
+    return int(totals.searchsorted(rng.random() * totals[-1], side="right"))
+
+
+class BoxTeacher(Teacher):
+    """A teacher of a BoxSpace, with the scales that follow from its knowledge.
+
+    Unit coordinates run from 0 to 1 over the dimensions that have a width, and omit the others.
+    """
+
+    requires: tuple[str, ...] = ("box",)
+
+    def __init__(self, space: BoxSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
+        super().__init__(space, seed, knowledge)
+        require(isinstance(space, BoxSpace), f"{type(self).__name__} needs a BoxSpace")
+        self.free = space.widths > 0
+        low, high = self.return_range
+        require(low < high, f"return_range must rise, not go from {low} to {high}")
+
+    def read(self, episode: Episode) -> tuple[np.ndarray, float]:
+        """The episode's parameters, clipped to the box, and its return."""
+        if not math.isfinite(episode.total_reward):
+            raise InputError(f"total_reward must be a finite number, not {episode.total_reward}")
+        params = read_vector(episode.task.params, self.space.names)
+        return self.clip(params), float(episode.total_reward)
+
+    def clip(self, params: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(params, self.space.low), self.space.high)
+
+    def to_unit(self, params: np.ndarray) -> np.ndarray:
+        return (params - self.space.low)[self.free] / self.space.widths[self.free]
+
+    def unit_task(self, unit: np.ndarray, tag: object = None) -> Task:
+        params = self.space.low.copy()
+        params[self.free] += unit * self.space.widths[self.free]
+        return self.space.task(params, self.rng, tag)
+
+    def count_free_dims(self) -> int:
+        """For a method that has nothing to model in a box that is a single point."""
+        require(self.free.any(), f"{type(self).__name__} needs a parameter that can vary")
+        return int(self.free.sum())
+
+    def initial_mean(self) -> np.ndarray:
+        """The easy start where it is known, and otherwise a uniform draw."""
+        if self.knowledge.easy_start is None:
+            return self.space.sample(self.rng).params.copy()
+        return self.clip(read_vector(self.knowledge.easy_start, self.space.names))
+
+    @property
+    def return_range(self) -> tuple[float, float]:
+        return self.knowledge.return_range or WALKER_RANGE
+
+    @property
+    def success_threshold(self) -> float:
+        known = self.knowledge.success_threshold
+        return self._on_range(WALKER_THRESHOLD) if known is None else known
+
+    def succeeded(self, episode: Episode) -> bool:
+        if episode.success is None:
+            return episode.total_reward > self.success_threshold
+        return bool(episode.success)
+
+    def like_walker_return(self, walker_return: float) -> float:
+        """The mean return that lies as far from the lowest toward success as this does on walkers.
+
+        Where any return above the lowest is a success, as in a maze, the threshold says nothing
+        about means, and the return takes the same place in the whole range.
+        """
+        low, threshold = self.return_range[0], self.success_threshold
+        if threshold <= low:
+            return self._on_range(walker_return)
+        floor = WALKER_RANGE[0]
+        return low + (threshold - low) * (walker_return - floor) / (WALKER_THRESHOLD - floor)
+
+    def _on_range(self, walker_return: float) -> float:
+        (low, high), (floor, ceiling) = self.return_range, WALKER_RANGE
+        return low + (high - low) * (walker_return - floor) / (ceiling - floor)

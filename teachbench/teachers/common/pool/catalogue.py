@@ -1,0 +1,120 @@
+"""Any task space as a numbered pool, and that pool cut into arms."""
+
+import heapq
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from teachbench.pools import Difficulty, PoolSpace
+from teachbench.state import Stateful
+from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed
+from teachbench.teachers.common.box import require_at_least
+
+Arms = list[np.ndarray]
+"""For each arm, the numbers of its items."""
+
+
+class Catalogue(Stateful):
+    """A PoolSpace's own items, or `size` draws from any other space. Its state is its seed."""
+
+    transient = ("space", "items", "features")
+
+    def __init__(self, space: TaskSpace, size: int, rng: np.random.Generator) -> None:
+        require_at_least(1, pool_size=size)
+        self.space, self.seed = space, draw_seed(rng)
+        self.size = len(space) if isinstance(space, PoolSpace) else size
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if state["seed"] != self.seed:
+            for name in ("items", "features"):
+                vars(self).pop(name, None)
+        super().set_state(state)
+
+    @cached_property
+    def items(self) -> Sequence[Any]:
+        space, rng = self.space, np.random.default_rng(self.seed)
+        if isinstance(space, PoolSpace):
+            return space.items
+        if type(space).sample is BoxSpace.sample and isinstance(space, BoxSpace):
+            return list(space.low + space.widths * rng.random((self.size, space.dims)))
+        return [space.sample(rng).params for _ in range(self.size)]
+
+    def task(self, item: int, rng: np.random.Generator, tag: Any = None) -> Task:
+        return self.space.task(self.items[item], rng, tag)
+
+    def draw(self, arm: np.ndarray, rng: np.random.Generator, tag: Any = None) -> Task:
+        return self.task(arm[rng.integers(len(arm))], rng, tag)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """A standardised row for each item. It has no columns if nothing tells the items apart."""
+        table = self._raw_features()
+        table = table[:, np.ptp(table, axis=0) > 0]
+        return (table - table.mean(axis=0)) / table.std(axis=0)
+
+    def _raw_features(self) -> np.ndarray:
+        space: Any = self.space
+        if isinstance(space, PoolSpace):
+            if space.features is not None or not space.within:
+                return np.empty((self.size, 0)) if space.features is None else space.features
+            space = space.within
+        if isinstance(space, BoxSpace):
+            return np.array(self.items)
+        if hasattr(space, "features"):
+            return np.array([space.features(Task(item)) for item in self.items], float)
+        rows = (space.columns(Task(item)).values() for item in self.items)
+        return np.array([[cell for cell in row if isinstance(cell, Real)] for row in rows], float)
+
+    def difficulties(self, scale: Difficulty | None) -> np.ndarray | None:
+        """By the expert's scale, or else the pool's own. Impossible tasks tie with the hardest."""
+        if scale is None:
+            return self.space.difficulties if isinstance(self.space, PoolSpace) else None
+        names = getattr(getattr(self.space, "within", None) or self.space, "names", ())
+        rated = np.array([scale(Task(item, names=names)) for item in self.items], float)
+        possible = np.isfinite(rated)
+        return np.where(possible, rated, max(rated[possible], default=0))
+
+    def arms(self, count: int, scale: Difficulty | None = None) -> Arms:
+        """The pool's groups, or `count` arms: by difficulty, by features or in the listed order."""
+        require_at_least(1, arms=count)
+        if groups := getattr(self.space, "groups", None):
+            return by_value(np.array(groups))
+        if (difficulties := self.difficulties(scale)) is not None:
+            return bands(difficulties, count)
+        if self.features.shape[1]:
+            return cells(self.features, count)
+        return bands(np.arange(self.size), count)
+
+
+def by_value(values: np.ndarray) -> Arms:
+    order = values.argsort(kind="stable")
+    return np.split(order, np.unique(values[order], return_index=True)[1][1:])
+
+
+def bands(values: np.ndarray, count: int) -> Arms:
+    """At most `count` arms of about equal size, lowest values first. Equal values stay together."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= count:
+        return by_value(values)
+    band = (counts.cumsum() - counts / 2) * count // len(values)
+    return by_value(band[distinct.searchsorted(values)])
+
+
+def cells(features: np.ndarray, count: int) -> Arms:
+    """Halve the largest cell along its widest feature until there are `count`."""
+    whole: Arms = []
+    divisible = [(0, 0, np.arange(len(features)))]
+    while divisible and len(whole) + len(divisible) < count:
+        *_, cell = heapq.heappop(divisible)
+        values = features[cell, features[cell].std(axis=0).argmax()]
+        if np.ptp(values) == 0:
+            whole.append(cell)
+            continue
+        middle = np.median(values)
+        lower = values <= middle if middle < values.max() else values < middle
+        for half in (cell[lower], cell[~lower]):
+            heapq.heappush(divisible, (-len(half), int(half[0]), half))
+    return whole + [cell for *_, cell in divisible]

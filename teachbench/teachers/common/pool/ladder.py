@@ -1,0 +1,81 @@
+"""Stages that a student passes one after another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.state import Stateful
+from teachbench.teachers.common.base import Services
+from teachbench.teachers.common.box import require_at_least, require_share
+
+_QUORUM = 0.9
+_MOST_OPEN_WINDOWS = 1000
+_PATIENCE_WITHOUT_BUDGET = 1000
+
+
+class Ladder(Stateful):
+    """The present stage, and how the student does on it.
+
+    Successes often end sooner than failures, so the latest episodes to end flatter the student. A
+    window is therefore `window` tasks issued in a row, and is judged once nine in ten are back.
+    """
+
+    def __init__(self, stages: int, window: int, patience: int | None) -> None:
+        require_at_least(1, stages=stages, window=window)
+        require_at_least(1, patience=1 if patience is None else patience)
+        self.stages, self.window, self.patience = stages, window, patience
+        self.stage = self.issued = 0
+        self.windows: dict[int, list[float]] = {}
+        self.news: dict[str, Any] | None = None
+
+    def issue(self, services: Services | None) -> tuple[int, int]:
+        """The tag for a task of the present stage. One that is out of time is left first."""
+        if services and self.patience is None:
+            is_late = services.steps * self.stages >= services.budget * (self.stage + 1)
+        else:
+            is_late = self.issued >= (self.patience or _PATIENCE_WITHOUT_BUDGET)
+        if is_late:
+            self.climb("time")
+        self.issued += 1
+        return self.stage, (self.issued - 1) // self.window
+
+    def choose(
+        self, review: float | None, rng: np.random.Generator, services: Services | None
+    ) -> tuple[int, tuple[int, int] | None]:
+        """A stage to play, and its tag if it is the present one. `review` is the others' share."""
+        earlier = self.stage / (self.stage + 1) if review is None else review
+        if self.stage and rng.random() < earlier:
+            return int(rng.integers(self.stage)), None
+        tag = self.issue(services)
+        return tag[0], tag
+
+    def record(self, tag: Any, value: float) -> Sequence[float]:
+        """The values of the window that this one completes, and otherwise none."""
+        if not (isinstance(tag, tuple) and tag[0] == self.stage):
+            return ()
+        values = self.windows.setdefault(tag[1], [])
+        values.append(value)
+        if len(self.windows) > _MOST_OPEN_WINDOWS:
+            del self.windows[min(self.windows)]
+        return values if len(values) - 1 < _QUORUM * self.window <= len(values) else ()
+
+    def climb_on_success(self, tag: Any, success: bool, pass_rate: float) -> None:
+        if (window := self.record(tag, success)) and sum(window) >= pass_rate * len(window):
+            self.climb("passed")
+
+    def climb(self, cause: str) -> None:
+        if self.stage + 1 < self.stages:
+            self.stage, self.issued, self.windows = self.stage + 1, 0, {}
+            self.news = {"kind": "stage", "stage": self.stage, "cause": cause}
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news
+
+
+def check_pace(review: float | None, pass_rate: float | None) -> None:
+    # With nothing but review, the present stage would never be played, and so never left.
+    require(review is None or 0 <= review < 1, f"review must be from 0 to below 1, not {review}")
+    require_share(pass_rate=pass_rate or 0)

@@ -1,0 +1,80 @@
+"""Teachers that order their pool from easy to hard."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from teachbench.knowledge import Knowledge
+from teachbench.tasks import BoxSpace, TaskSpace
+from teachbench.teachers.common.base import Services, Teacher
+from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.pool.catalogue import Catalogue
+from teachbench.teachers.common.regret.needs import services_of
+
+
+class RankingTeacher(Teacher):
+    """Takes each item's difficulty from an expert, or estimates it by probing the student."""
+
+    requires = ("difficulty", "success_threshold")
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        pool_size: int = 10_000,
+        difficulty: Literal["expert", "probe"] = "expert",
+        probes: int = 5,
+        probe_arms: int = 16,
+        probe_episodes: int = 4,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(1, probes=probes, probe_arms=probe_arms, probe_episodes=probe_episodes)
+        self.catalogue = Catalogue(space, pool_size, self.rng)
+        self.probes = probes if difficulty == "probe" else 0
+        self.probe_episodes, self.probes_done = probe_episodes, 0
+        self.arms = self.catalogue.arms(probe_arms) if self.probes else []
+
+    @classmethod
+    def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        is_probed = settings.get("difficulty") == "probe"
+        return ("probe", "success_threshold") if is_probed else cls.requires
+
+    @abstractmethod
+    def rank(self, difficulties: np.ndarray) -> None:
+        """Take these as the items' difficulties from now on."""
+
+    def known_difficulties(self) -> np.ndarray:
+        """With no scale at all, a box is easiest at its low corner and a pool at its first item."""
+        catalogue = self.catalogue
+        if self.probes:
+            return np.zeros(catalogue.size)
+        if (known := catalogue.difficulties(self.knowledge.difficulty)) is not None:
+            return known
+        if isinstance(self.space, BoxSpace):
+            return catalogue.features.sum(axis=1)
+        return np.arange(catalogue.size, dtype=float)
+
+    def probe_if_due(self) -> None:
+        if self.probes_done < self.probes:
+            services = services_of(self)
+            if services.steps * self.probes >= services.budget * self.probes_done:
+                self.probes_done += 1
+                self._probe(services)
+
+    def _probe(self, services: Services) -> None:
+        """An item is as hard as its arm's mean return is low. An unplayed arm is the hardest."""
+        order = np.tile(self.rng.permutation(len(self.arms)), self.probe_episodes).tolist()
+        tasks = [self.catalogue.draw(self.arms[arm], self.rng, arm) for arm in order]
+        returns: dict[int, list[float]] = {}
+        for episode in services.probe(tasks):
+            returns.setdefault(episode.task.tag, []).append(episode.total_reward)
+        if returns:
+            means = {arm: float(np.mean(each)) for arm, each in returns.items()}
+            difficulties = np.full(self.catalogue.size, -min(means.values()))
+            for arm, mean in means.items():
+                difficulties[self.arms[arm]] = -mean
+            self.rank(difficulties)

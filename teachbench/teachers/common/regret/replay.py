@@ -1,0 +1,82 @@
+"""One student's visits to levels: issued, scored and kept."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.state import Stateful
+from teachbench.tasks import Episode, Task
+from teachbench.teachers.common.regret import scores
+from teachbench.teachers.common.regret.buffer import Level, LevelBuffer
+from teachbench.teachers.common.regret.needs import estimates_of, success_of
+
+# Added at random to every score. Otherwise, where all are 0, one level would stay first for good.
+_TIE_BREAK = 1e-9
+
+
+class Replay(Stateful):
+    """A visit is `attempts` episodes on one level, which is scored once they are all back."""
+
+    def __init__(self, buffer: LevelBuffer, score: scores.Score, attempts: int, seed: int) -> None:
+        self.buffer, self.score, self.attempts = buffer, score, attempts
+        self.rng = np.random.default_rng(seed)
+        self.to_issue: list[Task] = []
+        self.returned: dict[Task, list[Episode]] = {}
+
+    def draw(self) -> Task:
+        return self.buffer.draw(self.rng)
+
+    def issue(self, choose: Callable[[], Task]) -> Task:
+        """The next attempt of this visit, or the first on a newly chosen level."""
+        if not self.to_issue:
+            self.to_issue = [choose()] * self.attempts
+        return self.to_issue.pop()
+
+    def visits(self, tasks: Iterable[Task]) -> list[Task]:
+        return [task for task in tasks for _ in range(self.attempts)]
+
+    def note(self, episodes: Iterable[Episode]) -> None:
+        for episode in episodes:
+            self._check(episode)
+            visit = self.returned.setdefault(episode.task, [])
+            visit.append(episode)
+            if len(visit) == self.attempts:
+                self._close(episode.task)
+
+    def note_probes(self, episodes: Iterable[Episode]) -> None:
+        """Like `note`, but no more will come of these visits: a probe may have been cut short."""
+        episodes = list(episodes)
+        self.note(episodes)
+        for episode in episodes:
+            if episode.task in self.returned:
+                self._close(episode.task)
+
+    def _check(self, episode: Episode) -> None:
+        if "values" in scores.NEEDS[self.score]:
+            estimates_of(episode)
+        if "success_threshold" in scores.NEEDS[self.score]:
+            success_of(episode)
+
+    def _close(self, task: Task) -> None:
+        level = self.buffer.level_of(task)
+        score = self._score(level, self.returned.pop(task))
+        require(math.isfinite(score), f"a level's {self.score} score is {score}: check the critic")
+        self.buffer.offer(level, score + _TIE_BREAK * self.rng.random())
+
+    def _score(self, level: Level, visit: list[Episode]) -> float:
+        if self.score == "learnability":
+            return scores.learnability([success_of(episode) for episode in visit])
+        played = [estimates_of(episode) for episode in visit]
+        if self.score == "maxmc":
+            returns = [float(estimates.rewards.sum()) for estimates in played]
+            level.best_return = max(level.best_return, *returns)
+            each = [scores.max_monte_carlo(estimates, level.best_return) for estimates in played]
+        elif self.score == "mna":
+            level.solved |= any(map(success_of, visit))
+            each = list(map(scores.maximised_negative_advantage, played)) if level.solved else []
+        else:
+            loss = scores.l1_value_loss if self.score == "l1" else scores.positive_value_loss
+            each = list(map(loss, played))
+        return sum(each) / len(visit)

@@ -1,0 +1,241 @@
+"""Classrooms as results folders, and the suite that builds one."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import teachbench as tb
+from teachbench.analysis import figures
+from teachbench.analysis.figures.canvas import FittedFigure
+from teachbench.benchmarks.config import Refusal, configure
+from teachbench.benchmarks.profiles.meta import classroom_toy
+from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
+from teachbench.benchmarks.sweeps.preflight import check_parts
+from teachbench.benchmarks.sweeps.stages import classrooms_to_build
+from teachbench.benchmarks.training.run import Run
+from teachbench.errors import InputError
+from teachbench.storage import store
+
+SMALL = {"profile.types": "corners", "profile.cubes_per_dim": 4}
+TRAITS = classroom_toy("corners").traits
+# The first seed from 100 of each type.
+SEEDS = {TRAITS(seed)["corner"]: seed for seed in range(130, 99, -1)}
+
+
+def config(teacher, profile="classroom-toy", *, seed=0, steps=1500, of_profile=SMALL, **settings):
+    settings = of_profile | {f"teacher.{key}": value for key, value in settings.items()}
+    return configure(profile, teacher, seed=seed, steps=steps, evaluations=5, settings=settings)
+
+
+def inheritance(folder):
+    snapshots = (line["snapshot"] for line in tb.load(folder).snapshots())
+    return next(each for each in snapshots if each["kind"] == "inheritance")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    root = tmp_path_factory.mktemp("classroom")
+    for seed in SEEDS.values():
+        Run(config("alp-gmm", seed=seed, fit_period=100, max_components=5)).execute(root)
+    return root
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def taught(built, tmp_path_factory):
+    root = tmp_path_factory.mktemp("taught")
+    for seed in range(3):
+        Run(config("again", seed=seed, classroom=built, neighbours=1)).execute(root)
+    Run(config("random")).execute(root)
+    return root
+
+
+def test_the_pretest_finds_the_student_of_the_same_type(taught):
+    for seed, folder in enumerate(sorted(taught.glob("*_again_*"))):
+        choice = inheritance(folder)
+        assert choice["traits"] == choice["prior"]["traits"] == TRAITS(seed)
+        assert choice["prior"]["seed"] == SEEDS[TRAITS(seed)["corner"]]
+
+
+def test_the_pretest_ends_at_the_classrooms_milestone_within_the_budget(built, tmp_path):
+    results = tb.load(Run(config("in", classroom=built, steps=700)).execute(tmp_path))
+    steps = {line["snapshot"]["kind"]: line["step"] for line in results.snapshots()}
+    assert steps["inheritance"] == 601  # Reported with the first episode that it drew.
+    assert len(results.episodes()) == results.scores["steps"].item() == 700
+
+
+def test_the_figures_name_the_chosen_student_and_draw_its_curriculum(taught):
+    results = tb.load(taught)
+    assert len(results.challenges) == 1
+    table = figures.plot_priors(results, FittedFigure().add_subplot())
+    corner = TRAITS(0)["corner"]
+    assert f"seed {SEEDS[corner]}   corner={corner}" in [text.get_text() for text in table.texts]
+
+    drawn = figures.plot_inheritance(results, FittedFigure().add_subplot())
+    for seed, image in enumerate(drawn.images[:3]):
+        times = image.get_array()
+        rows, columns = (np.nonzero(times.filled(1) < np.ma.median(times))[i] for i in (0, 1))
+        early = f"{'upper' if rows.mean() > 24 else 'lower'} "
+        early += "right" if columns.mean() > 24 else "left"
+        assert early == TRAITS(seed)["corner"]
+
+
+def test_identity_follows_the_classrooms_content_and_not_its_path(built, copy):
+    def identity(folder):
+        return config("again", classroom=folder).identity
+
+    seen = {identity(built)}
+    assert identity(copy) in seen
+    Run(config("random")).execute(copy)
+    assert identity(copy) in seen
+
+    first, second, *_ = sorted(copy.glob("*_alp-gmm_*"))
+    shutil.rmtree(first)
+    seen.add(identity(copy))
+    lines = (second / store.SNAPSHOTS).read_text().splitlines(keepends=True)
+    (second / store.SNAPSHOTS).write_text("".join(lines[:-1]))
+    assert len(seen | {identity(copy)}) == 3
+
+
+def test_runs_from_a_moved_classroom_are_one_sample(taught, copy, tmp_path):
+    Run(config("again", seed=3, classroom=copy, neighbours=1)).execute(tmp_path / "more")
+    summary = tb.load(taught, tmp_path / "more").summary()
+    assert dict(zip(summary["label"], summary["seeds"], strict=True)) == {"random": 1, "again": 4}
+
+
+def refusal(*arguments, **settings):
+    with pytest.raises(InputError) as caught:
+        check_parts([config("again", *arguments, **settings)])
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def test_a_missing_or_empty_classroom_is_named(tmp_path):
+    with pytest.raises(Refusal, match=r"again needs teacher\.classroom"):
+        config("again")
+    assert "is not there" in refusal(classroom=tmp_path / "absent")
+    assert "is empty" in refusal(classroom=tmp_path)
+    Run(config("random", steps=10)).execute(tmp_path)
+    assert "holds no runs of alp-gmm" in refusal(classroom=tmp_path)
+
+
+def test_an_unfinished_classroom_is_named(copy):
+    run = store.run_folders(copy)[0]
+    (run / store.RESULT).unlink()
+    (run / store.LOG).touch()
+    assert f"unfinished in 1 of its 4 runs: {run.name} is interrupted" in refusal(classroom=copy)
+
+
+@pytest.mark.parametrize("name", [store.RUN, store.RESULT, store.EVALUATIONS, store.SNAPSHOTS])
+@pytest.mark.parametrize("student", [0, -1])
+def test_a_damaged_classroom_is_named(copy, name, student):
+    (store.run_folders(copy)[student] / name).write_text("{}\n")
+    assert f"{name} is damaged" in refusal(classroom=copy)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"profile": "toy", "of_profile": {"profile.irrelevant_dims": 1}}, "another task space"),
+        ({"of_profile": {}}, "no scores on this profile's probe set"),
+        ({"steps": 600}, "pre-test ends at step 600"),
+        ({"pretest": 6}, "beyond the classroom's 5 evaluations"),
+        ({"min_progress": 1}, "above min_progress=1"),
+        ({"prior": "own"}, "a run of the same student, seed 0"),
+        ({"profile": "toy", "of_profile": {}, "prior": "true"}, "students that differ"),
+    ],
+)
+def test_a_classroom_that_does_not_fit_is_named(built, settings, words):
+    assert words in refusal(classroom=built, **settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"profile": "baseline", "of_profile": {}}, "baseline has no probe set"),
+        ({"prior": "own"}, "the student's first run"),
+        ({"pretest": 5}, "takes up all 5 evaluations"),
+    ],
+)
+def test_a_classroom_that_could_not_be_used_is_not_built(settings, words):
+    assert words in refusal(classroom_size=2, **settings)
+
+
+def test_a_classroom_of_mixed_budgets_is_named(copy):
+    Run(config("alp-gmm", steps=50)).execute(copy)
+    assert "mixes budgets" in refusal(classroom=copy)
+
+
+def test_the_two_run_form_inherits_from_the_same_seed_at_once(built, tmp_path):
+    seed = max(SEEDS.values())
+    run = Run(config("again", seed=seed, steps=20, classroom=built, prior="own"))
+    (line,) = tb.load(run.execute(tmp_path)).snapshots()[:1]
+    assert (line["step"], line["snapshot"]["prior"]["seed"]) == (1, seed)
+
+
+def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
+    student = {"n_envs": 4, "rollout_length": 32, "batch_size": 64, "hidden": (16,), "epochs": 1}
+    settings = {f"student.{key}": value for key, value in student.items()}
+
+    def execute(teacher, seed, **own):
+        own = settings | {f"teacher.{key}": value for key, value in own.items()}
+        fields = {"seed": seed, "steps": 20_000, "evaluations": 2, "smoke": True}
+        return Run(configure("gap-track", teacher, settings=own, **fields)).execute(
+            tmp_path / teacher
+        )
+
+    earlier = execute("alp-gmm", 1, fit_period=4)
+    probes = pd.read_csv(earlier / store.PROBES)
+    assert probes.groupby("step").size().to_dict() == {10_000: 36, 20_000: 36}
+    assert tb.load(earlier).scores["trained_steps"].item() == 20_000
+
+    new = execute("again", 0, classroom=earlier.parent, pretest=1, min_progress=0)
+    episodes, score = tb.load(new).episodes(), tb.load(new).scores.iloc[0]
+    played = episodes[episodes["role"] == "probe"]
+    assert set(played["seed"]) <= set(probes["seed"])
+    assert played["length"].sum() == score["steps"] - score["trained_steps"] > 0
+    assert score["steps"] == 20_000
+    assert max(max(lesson["progress"]) for lesson in inheritance(new)["lessons"]) <= 1
+    assert not (new / store.PROBES).exists()
+
+
+@pytest.mark.parametrize("tier", ["smoke", "laptop", "paper"])
+@pytest.mark.parametrize("profile", ["classroom-toy", "gap-track"])
+def test_the_suites_classroom_is_its_own_alp_gmm_on_other_students(tier, profile, tmp_path):
+    plan = make_plan(Sweep(suite="meta", tier=tier, profiles=profile))
+    assert {run.teacher for run in plan.runs} == {"again", "in", "alp-gmm", "random"}
+    (classroom,) = classrooms_to_build(plan, tmp_path).values()
+    rival = next(run for run in plan.runs if run.teacher == "alp-gmm")
+    assert all(vars(run) | {"seed": rival.seed} == vars(rival) for run in classroom.runs)
+    assert not {run.seed for run in classroom.runs} & {run.seed for run in plan.runs}
+
+
+def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(tmp_path):
+    command = [sys.executable, "-m", "teachbench", "sweep", "meta", "--tier", "smoke"]
+    command += ["--steps", "1000", "--set", "profile.cubes_per_dim=4"]
+    command += ["--workers", "1", "--out", str(tmp_path)]
+    with subprocess.Popen(command) as sweep:
+        while not (done := list(tmp_path.glob(f"*/*/{store.RESULT}"))):
+            assert sweep.poll() is None
+            time.sleep(0.01)
+        sweep.send_signal(signal.SIGTERM)
+    assert sweep.returncode != 0
+    written = done[0].stat().st_mtime_ns
+
+    subprocess.run(command, check=True)
+    assert done[0].stat().st_mtime_ns == written
+    assert sorted(tb.load(tmp_path).scores["teacher"]) == ["again", "alp-gmm", "in", "random"]
+    (folder,) = tmp_path.glob("*_again_*")
+    stored = json.loads((folder / store.RUN).read_text())["config"]
+    assert stored["teacher_settings"]["classroom"] == str(done[0].parents[1])

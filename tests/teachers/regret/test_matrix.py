@@ -1,0 +1,76 @@
+"""Every teacher on every kind of environment."""
+
+import pandas as pd
+import pytest
+from benchmarks.runs import small_run, train
+
+from teachbench.benchmarks.config import Refusal
+from teachbench.names import TEACHERS
+from teachbench.teachers import teacher_class
+
+STEPS = {"toy": 100, "mostly-unfeasible": 3000, "maze": 1500}
+NO_PROBES = "without learning, which a simulated learner cannot"
+REFUSED = {
+    ("toy", "plr"): "critic's advantages, which simulated cannot supply",
+    **{
+        ("toy", teacher): NO_PROBES
+        for teacher in ("robust-plr", "accel", "sfl", "paired", "repaired", "clutr")
+    },
+    ("toy", "dump"): "critic's advantages, which simulated cannot supply",
+    ("toy", "balanced-filter"): NO_PROBES,
+    ("toy", "reverse"): "part of the way, which this environment cannot",
+    ("toy", "jump-start"): "an episode is one step",
+    ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
+}
+
+
+def check_run(run, folder):
+    curriculum = train(run, folder).curriculum
+    assert curriculum.steps == run.config.steps
+    assert curriculum.trained_steps > run.config.steps / 5
+    lengths = pd.read_csv(folder / "episodes.csv").groupby("role").length.sum()
+    in_play = curriculum.player.lengths.sum()
+    needs = set(run.config.requirements())
+    if "guide" in needs:  # The guide's steps, within training episodes, count as scouting.
+        assert lengths["train"] + in_play == curriculum.steps > curriculum.trained_steps
+        return
+    assert lengths.get("train", 0) + in_play == curriculum.trained_steps
+    assert (curriculum.scouting_steps > 0) == bool(needs & {"probe", "rival"})
+    if "rival" not in needs:
+        assert lengths.get("probe", 0) == curriculum.scouting_steps
+
+
+@pytest.mark.parametrize("teacher", TEACHERS.entries)
+@pytest.mark.parametrize("profile", STEPS)
+def test_a_teacher_runs_or_is_refused_with_the_reason(profile, teacher, tmp_path):
+    reason = REFUSED.get((profile, teacher))
+    if "classroom" in teacher_class(teacher).requires:
+        reason = "classroom"
+    if reason:
+        with pytest.raises(Refusal, match=reason):
+            small_run(profile, teacher, STEPS[profile])
+    else:
+        check_run(small_run(profile, teacher, STEPS[profile]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("profile", "score"),
+    [("toy", "learnability"), *(("maze", score) for score in ("l1", "maxmc", "mna"))],
+)
+def test_plr_runs_with_every_score(profile, score, tmp_path):
+    run = small_run(profile, "plr", STEPS[profile], teacher_settings={"score": score})
+    check_run(run, tmp_path)
+    assert len(run.teacher.replay.buffer) > 10
+
+
+@pytest.mark.parametrize("teacher", ["accel", "repaired"])
+def test_value_scores_work_with_sb3_ppo(teacher, tmp_path):
+    run = small_run("maze", teacher, 1500, "sb3-ppo")
+    check_run(run, tmp_path)
+    assert run.teacher.replay.buffer.scores.max() > 0.01
+
+
+@pytest.mark.parametrize("student", ["sac", "sb3-sac"])
+def test_value_scores_are_refused_without_an_on_policy_critic(student):
+    with pytest.raises(Refusal, match=f"advantages, which {student} cannot supply"):
+        small_run("mostly-unfeasible", "accel", 1000, student)
