@@ -256,7 +256,12 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
 
 
 def write_report(folder: Path, baselines: bool = False) -> Path:
-    """Write report.html into a results folder, and return its path."""
+    """Write report.html into a results folder, and return its path.
+
+    Args:
+        folder: The results folder.
+        baselines: Whether the published runs of the same challenges stand beside its own.
+    """
     folder = Path(folder).expanduser()
     defaults = {key: item for key, item in rcParamsDefault.items() if key != "backend"}
     with rc_context(defaults | _SVG), warnings.catch_warnings():

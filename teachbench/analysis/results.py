@@ -56,7 +56,11 @@ def _position(name: str, names: Iterable[str]) -> tuple[int, str]:
 
 
 class Results:
-    """Runs in any state. `teachbench.load` makes one."""
+    """Runs in any state. `teachbench.load` makes one.
+
+    Args:
+        runs: The stored runs. One that lies in two folders counts once.
+    """
 
     def __init__(self, runs: Iterable[StoredRun]) -> None:
         self._runs = _distinct(runs)
@@ -120,7 +124,10 @@ class Results:
 
     @cached_property
     def unfinished(self) -> pd.DataFrame:
-        """A row for each run that is failed, damaged, interrupted, running or waiting."""
+        """A row for each run that is failed, damaged, interrupted, running or waiting.
+
+        The columns `state` and `reason` say which, and why.
+        """
         rows = [
             self._identity(run) | {"state": run.state, "reason": run.reason}
             for run in self._runs
@@ -147,11 +154,15 @@ class Results:
 
     @property
     def challenges(self) -> list[str]:
-        """The settings in which teachers can be compared: all but teacher and seed is equal."""
+        """The names of the challenges: within one, runs differ only in teacher and seed."""
         return [*self._samples, *self._overall._samples]
 
     def summary(self, against: str = "random") -> pd.DataFrame:
-        """Statistics over seeds, with a row for each teacher on each challenge."""
+        """Statistics over seeds, with a row for each teacher on each challenge.
+
+        Args:
+            against: The teacher, or label, that ratios and tests compare with.
+        """
         if against != "random":
             samples = [sample for group in self._samples.values() for sample in group]
             names = [name for sample in samples for name in (sample.teacher, sample.label)]
@@ -173,9 +184,12 @@ class Results:
         return {key: (value,) for key, value in values.items()} | {"knowledge": run.levels}
 
     def filter(self, **conditions: Any) -> "Results":
-        """The runs whose settings equal these values, or one in a list of values.
+        """The runs that match, as in `filter(teacher=["adr", "random"], body="spider")`.
 
-        `knowledge` selects the runs that stand at that level, so Random is kept at each.
+        Args:
+            **conditions: A value, or a list of values, for any setting or for `run`, `state`,
+                `challenge` or `label`. `knowledge` keeps every run that stands at that level, so
+                Random is kept at each.
         """
         if str(conditions.get("challenge")) in self._overall._samples:
             return self._overall.filter(**conditions)
@@ -196,7 +210,11 @@ class Results:
         return self._subset(kept)
 
     def merge(self, *others: "Results") -> "Results":
-        """These runs and the others' together, labelled afresh."""
+        """These runs and the others' together, labelled afresh.
+
+        Args:
+            *others: Other loaded results.
+        """
         require(all(isinstance(other, Results) for other in others), "merge takes loaded results")
         return Results(
             replace(run, pooled_over=tuple(key for key in run.pooled_over if key != "profile"))
@@ -213,15 +231,27 @@ class Results:
         return runs[name]
 
     def episodes(self, run: str | None = None) -> pd.DataFrame:
-        """One run's episodes. The name may be left out when there is only one run."""
+        """One run's episodes.
+
+        Args:
+            run: A name from the `run` column. It may be left out when there is only one run.
+        """
         return self._run(run).episodes()
 
     def evaluations(self, run: str | None = None) -> pd.DataFrame:
-        """One run's evaluations, with a row for each test task each time."""
+        """One run's evaluations, with a row for each test task each time.
+
+        Args:
+            run: A name from the `run` column. It may be left out when there is only one run.
+        """
         return self._run(run).evaluations()
 
     def snapshots(self, run: str | None = None) -> list[dict[str, Any]]:
-        """What one run's teacher saved of itself: dicts of "step" and "snapshot"."""
+        """What one run's teacher saved of itself: dicts of "step" and "snapshot".
+
+        Args:
+            run: A name from the `run` column. It may be left out when there is only one run.
+        """
         return self._run(run).snapshots()
 
     def _export(
@@ -241,15 +271,30 @@ class Results:
         return text
 
     def to_csv(self, path: Location | None = None, *, table: str = "summary") -> str:
-        """A table as CSV, also written to `path` if one is given."""
+        """A table as CSV. Text that starts like a formula gets a leading apostrophe.
+
+        Args:
+            path: A file to write it to as well.
+            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+        """
         return self._export(export.as_csv, path, table)
 
     def to_markdown(self, path: Location | None = None, *, table: str = "summary") -> str:
-        """A table as Markdown, also written to `path` if one is given."""
+        """A table as Markdown.
+
+        Args:
+            path: A file to write it to as well.
+            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+        """
         return self._export(export.as_markdown, path, table)
 
     def to_latex(self, path: Location | None = None, *, table: str = "summary") -> str:
-        """A table for LaTeX's booktabs package, also written to `path` if one is given."""
+        """A table for LaTeX's booktabs package.
+
+        Args:
+            path: A file to write it to as well.
+            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+        """
         return self._export(export.as_latex, path, table)
 
     def _census(self) -> str:
@@ -286,7 +331,10 @@ def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:
 def load(*folders: Location, baselines: bool = False) -> Results:
     """The runs in these results folders. A single run's folder will do too.
 
-    With `baselines`, the published runs on the same challenges stand beside them.
+    Args:
+        *folders: One or more. A folder that is missing, empty, wholly damaged or of a newer format
+            raises `InputError`.
+        baselines: Whether the published runs of the same challenges stand beside them.
     """
     require(folders, "load needs a results folder")
     for folder in folders:
@@ -301,7 +349,11 @@ def load(*folders: Location, baselines: bool = False) -> Results:
 
 
 def published(suite: str) -> Results:
-    """The published runs of a suite, with their curves and their last test, task by task."""
+    """The published runs of a suite, with their curves and their last test, task by task.
+
+    Args:
+        suite: Its name, such as "stumps".
+    """
     runs = published_runs(match_name("suite", suite, SUITES))
     require(runs, f"no runs of {suite} have been published")
     return Results(runs)

@@ -17,9 +17,14 @@ _QUANTILE = 0.975
 
 
 class Estimate(NamedTuple):
+    """A statistic with its 95% interval."""
+
     value: float = nan
+    """The statistic itself."""
     low: float = nan
+    """The interval's lower end."""
     high: float = nan
+    """Its upper end."""
 
 
 def _sample(scores: ArrayLike) -> np.ndarray:
@@ -45,7 +50,11 @@ def _around(value: float, squared_error: float, freedom: int) -> Estimate:
 
 
 def mean(scores: ArrayLike) -> Estimate:
-    """The mean, with Student's t interval."""
+    """The mean, with Student's t interval.
+
+    Args:
+        scores: One for each seed.
+    """
     sample = _sample(scores)
     if not len(sample):
         return Estimate()
@@ -53,7 +62,13 @@ def mean(scores: ArrayLike) -> Estimate:
 
 
 def interquartile_mean(scores: ArrayLike) -> Estimate:
-    """The mean without the lowest and highest quarter, with Yuen's interval for a trimmed mean."""
+    """The mean without the lowest and highest quarter of the seeds, rounded down.
+
+    The interval is Yuen's for a trimmed mean, from the winsorised variance.
+
+    Args:
+        scores: One for each seed.
+    """
     sample = np.sort(_sample(scores))
     count, cut = len(sample), len(sample) // 4
     if not cut:
@@ -68,6 +83,10 @@ def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
 
     Each sample gets its own t quantile (Banerjee's bound), which holds for any two variances and
     counts. There is no upper end while the baseline's own interval reaches 0.
+
+    Args:
+        scores: The teacher's scores, one for each seed.
+        baseline: The scores to compare with, such as Random's.
     """
     top, bottom = _sample(scores), _sample(baseline)
     require((top >= 0).all() and (bottom >= 0).all(), "a ratio needs scores of 0 or more")
@@ -85,7 +104,12 @@ def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
 
 
 def welch_test(scores: ArrayLike, baseline: ArrayLike) -> float:
-    """The two-sided p-value for equal means."""
+    """Welch's two-sided p-value for equal means.
+
+    Args:
+        scores: The teacher's scores, one for each seed.
+        baseline: The scores to compare with, such as Random's.
+    """
     first, second = _sample(scores), _sample(baseline)
     if min(len(first), len(second)) < 2:
         return nan
@@ -97,7 +121,11 @@ def welch_test(scores: ArrayLike, baseline: ArrayLike) -> float:
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """Holm's correction of a family of p-values. A NaN is no test, and stays NaN."""
+    """Holm's correction of a family of p-values. A NaN is no test, and stays NaN.
+
+    Args:
+        p_values: One for each test of the family.
+    """
     adjusted = np.array(p_values, dtype=float)
     order = [index for index in adjusted.argsort() if not isnan(adjusted[index])]
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
@@ -106,15 +134,24 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def share_of_wins(scores: np.ndarray, baseline: np.ndarray) -> float:
-    """Over all pairs of a score and a baseline score. A tie is half a win."""
+    """The share of all pairs in which the score beats the baseline score. A tie is half a win.
+
+    Args:
+        scores: The teacher's scores, one for each seed.
+        baseline: The scores to compare with, such as Random's.
+    """
     return float(np.sign(np.subtract.outer(scores, baseline)).mean() + 1) / 2
 
 
 def probability_of_improvement(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
-    """The chance that one seed beats one seed of the baseline.
+    """The chance that one seed beats one seed of the baseline, a tie counting half.
 
     The interval is Wilson's for the smaller count, since p(1 - p) / min(m, n) is the largest
     variance that the share of wins can have. Half a pair on each side allows for its coarseness.
+
+    Args:
+        scores: The teacher's scores, one for each seed.
+        baseline: The scores to compare with, such as Random's.
     """
     first, second = _sample(scores), _sample(baseline)
     count = min(len(first), len(second))
@@ -131,7 +168,12 @@ def probability_of_improvement(scores: ArrayLike, baseline: ArrayLike) -> Estima
 
 
 def area_under_curve(steps: ArrayLike, scores: ArrayLike) -> float:
-    """The mean height of one run's curve between its first and last evaluation."""
+    """The mean height of one run's curve between its first and last evaluation.
+
+    Args:
+        steps: The step of each evaluation, in order.
+        scores: The score at each.
+    """
     x, y = _sample(steps), _sample(scores)
     require(len(x) == len(y) > 0, "a curve needs one score for each of its steps")
     return float(np.trapezoid(y, x) / (x[-1] - x[0]) if x[-1] > x[0] else y[-1])

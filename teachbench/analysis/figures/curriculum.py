@@ -60,7 +60,13 @@ def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
 def plot_curriculum(
     results: Results, ax: Axes | None = None, *, dimensions: Sequence[str] | None = None
 ) -> Axes:
-    """For each teacher, a band per task parameter that shows its values from start to end."""
+    """For each teacher, a band per task parameter that shows its values from start to end.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        dimensions: The names of the task parameters to show, of any number. Without it, all.
+    """
     samples = one_challenge(results)
     tables = visits_of(samples)
     ranges = parameter_ranges(samples, tables, dimensions)
@@ -122,7 +128,14 @@ def plot_task_space(
     dimensions: Sequence[str] | None = None,
     window: tuple[float, float] = (0, 1),
 ) -> Axes:
-    """Training tasks over two parameters, by default the first two, in a share of the run."""
+    """Training tasks over two parameters, in a share of the run.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        dimensions: The names of two task parameters. Without it, the first two.
+        window: The start and end of that share: (0.5, 1) is the second half.
+    """
     require(
         np.shape(window) == (2,) and 0 <= window[0] < window[1] <= 1,
         f"window must be a start and a later end between 0 and 1, not {window}",
@@ -158,7 +171,14 @@ def curriculum_gif(
 def animate_curriculum(
     results: Results, path: Location, *, dimensions: Sequence[str] | None = None, frames: int = 20
 ) -> Path:
-    """Write a GIF of each teacher's tasks moving over two parameters, and return its path."""
+    """Write a GIF of each teacher's tasks moving over two parameters, and return its path.
+
+    Args:
+        results: Runs of one challenge.
+        path: The file to write, whose name ends in .gif.
+        dimensions: The names of two task parameters. Without it, the first two.
+        frames: The number of pictures, from 2 to 200.
+    """
     path = Path(path)
     require(
         path.suffix.lower() == ".gif", f"the animation's name must end in .gif, not {path.name}"

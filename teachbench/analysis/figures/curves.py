@@ -135,7 +135,14 @@ def plot_curves(
     x: Literal["steps", "trained_steps"] = "steps",
     panels: bool | None = None,
 ) -> Axes:
-    """Mean score over training, with its 95% interval. Past six teachers, each gets a panel."""
+    """Mean score over training, with its 95% interval.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        x: Which steps the x axis counts: all of them, or only those that the student learned from.
+        panels: Whether each teacher gets a panel. Without it, they do past six teachers.
+    """
     count = match_name("x axis", x, ("steps", "trained_steps"))
     curves = {}
     for sample in one_challenge(results):

@@ -91,7 +91,12 @@ def _heirs(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
 
 
 def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
-    """A table of each teacher's first 24 students, with the earlier one chosen for each."""
+    """A table of each teacher's first 24 students, with the earlier one chosen for each.
+
+    Args:
+        results: Runs of one challenge, some of them of `again` or `in`.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     found = _heirs(results, _MOST_ROWS)
     canvas = Canvas(ax, LINE * (1.5 + sum(len(heirs) + 1.7 for heirs in found.values())))
     y = LINE
@@ -132,7 +137,12 @@ def _timetable(heir: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.n
 
 
 def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
-    """The curriculum that each teacher's first four students inherited, over two parameters."""
+    """The curriculum that each teacher's first four students inherited, over two parameters.
+
+    Args:
+        results: Runs of one challenge, some of them of `again` or `in`.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     pairs = [
         (sample, heir) for sample, own in _heirs(results, _MOST_PANELS).items() for heir in own
     ]

@@ -46,7 +46,12 @@ def _picture(run: StoredRun, grid: str) -> np.ndarray:
 
 
 def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
-    """For each teacher's first seed, the level trained on at ten evenly spaced moments."""
+    """For each teacher's first seed, the level trained on at ten evenly spaced moments.
+
+    Args:
+        results: Runs of one challenge on mazes.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     samples = _maze_samples(results)
     pitch = (WIDTH - 0.3) / _LEVELS_SHOWN
     panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0.05)
@@ -82,7 +87,14 @@ def plot_level_measure(
     measure: Literal["walls", "path_length", "solvable"] = "walls",
     panels: bool | None = None,
 ) -> Axes:
-    """A measure of the levels trained on, in each tenth of the run, with its 95% interval."""
+    """A measure of the levels trained on, in each tenth of the run, with its 95% interval.
+
+    Args:
+        results: Runs of one challenge on mazes.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        measure: The number of walls, the shortest path of solvable levels, or the share of those.
+        panels: Whether each teacher gets a panel. Without it, they do past six teachers.
+    """
     name = match_name("measure", measure, _MEASURES)
     curves = {}
     for sample in _maze_samples(results):

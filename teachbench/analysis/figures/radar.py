@@ -104,7 +104,13 @@ def _rings(highest: float) -> np.ndarray:
 
 
 def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | None = None) -> Axes:
-    """Ratios to Random of the runs that stand at a knowledge level, or by default of all runs."""
+    """Each teacher's ratio to Random on each challenge. Past 4×, the rings double.
+
+    Args:
+        results: Runs of three challenges or more, Random's among them.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        knowledge: Keeps the runs that stand at this level. Without it, all are drawn.
+    """
     challenges = worth_ranking(samples_of(results))
     results = results.filter(challenge=list(challenges))
     if knowledge is not None:

@@ -112,7 +112,12 @@ def _draw_plane(
 
 
 def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
-    """Which test tasks were mastered: a map if they vary in two parameters, or else a row each."""
+    """Which test tasks were mastered: a map if they vary in two parameters, or else a row each.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     samples = one_challenge(results)
     tasks, shares = _mastery(samples)
     parameters = tasks.filter(regex=r"^task\.")
@@ -125,7 +130,12 @@ def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
 
 
 def plot_families(results: Results, ax: Axes | None = None) -> Axes:
-    """The solved rate in each family of test tasks, such as each kind of maze."""
+    """The solved rate in each family of test tasks, such as each kind of maze.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     samples = one_challenge(results)
     tasks, shares = _mastery(samples)
     if tasks["group"].isna().all():
@@ -136,7 +146,12 @@ def plot_families(results: Results, ax: Axes | None = None) -> Axes:
 
 
 def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
-    """Each teacher's mean score on each challenge, in the leaderboard's order."""
+    """Each teacher's mean score on each challenge, in the leaderboard's order.
+
+    Args:
+        results: Runs of any number of challenges.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+    """
     challenges = worth_ranking(samples_of(results))
     colours = {sample.label: sample.colour for group in challenges.values() for sample in group}
     board = results.leaderboard()
