@@ -1,19 +1,25 @@
 """State as plain data: None, numbers, text, arrays, and lists and dicts of those."""
 
-import dataclasses
 import sys
+import warnings
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from teachbench.registry import import_object
+from teachbench.errors import InputError, require
+from teachbench.migrations import record_of_format_1
+from teachbench.plugins import is_ours
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_Record = TypeVar("_Record", bound=type)
+_RECORDS: dict[str, type] = {}
+_RECORD_NAMES: dict[type, str] = {}
 
 
 class Aside(NamedTuple):
@@ -42,26 +48,73 @@ def setting_aside(aside: Aside) -> Iterator[None]:
 
 
 class Stateful:
-    """An object whose state is its attributes, apart from those that it lists as `transient`.
+    """An object that can be saved and resumed.
 
-    Attributes may be plain data, the usual containers, generators, dataclasses, other Stateful
+    Attributes may be plain data, the usual containers, generators, our records, other Stateful
     objects and torch tensors, modules and optimisers. The last three kinds of object are restored
     in place, so the constructor must have made them.
+
+    Each attribute of a built-in class is either a stored field or transient. A user's class need
+    declare nothing: whatever is not transient is saved.
     """
 
+    state_fields: ClassVar[str] = ""
+    """The fields that this class stores beside those of its bases, with spaces between them.
+
+    They are a format: a change needs a `set_state` that still reads the old fields.
+    """
     transient: ClassVar[tuple[str, ...]] = ()
+    """Attributes that are not saved, since the constructor or the harness makes them anew."""
 
     def get_state(self) -> dict[str, Any]:
-        return {name: export(item) for name, item in lasting_attributes(self).items()}
+        """A copy of all that is needed to go on from here, as plain data."""
+        attributes, cls = lasting_attributes(self), type(self)
+        for name in sorted(attributes.keys() - _declared(cls)) if is_ours(cls) else ():
+            warnings.warn(f"{cls.__name__}.{name} is not a state field: not saved", stacklevel=2)
+            del attributes[name]
+        return {name: export(item) for name, item in attributes.items()}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Go on from a saved state.
+
+        Args:
+            state: What `get_state` returned, on an object built with the same arguments.
+        """
+        cls = type(self)
+        if is_ours(cls.get_state) and is_ours(cls.set_state):  # Or the user chooses the fields.
+            needed = _declared(cls) & lasting_attributes(self).keys()
+            check_fields(cls, state, needed, _declared(cls) if is_ours(cls) else state)
         for name, data in state.items():
             setattr(self, name, restore(data, getattr(self, name, None)))
+
+
+def _declared(cls: type) -> set[str]:
+    return {name for base in cls.__mro__ for name in getattr(base, "state_fields", "").split()}
 
 
 def lasting_attributes(owner: Stateful) -> dict[str, Any]:
     skipped = {name for base in type(owner).__mro__ for name in getattr(base, "transient", ())}
     return {name: item for name, item in vars(owner).items() if name not in skipped}
+
+
+def check_fields(
+    owner: type, found: Iterable[str], needed: Iterable[str], known: Iterable[str] = ()
+) -> None:
+    """Refuse state that lacks a needed field, or has one that is neither needed nor known."""
+    found, needed = set(found), set(needed)
+    for fault, names in ("lacks", needed - found), ("has the unknown", found - {*needed, *known}):
+        message = f"the saved state of {owner.__name__} {fault} field {min(names, default='')!r}"
+        require(not names, message)
+
+
+def stored_as(name: str) -> Callable[[_Record], _Record]:
+    """Declare a dataclass to be a record. It keeps this name in storage wherever it moves."""
+
+    def declare(cls: _Record) -> _Record:
+        _RECORDS[name], _RECORD_NAMES[cls] = cls, name
+        return cls
+
+    return declare
 
 
 def export(value: Any) -> Any:
@@ -87,16 +140,11 @@ def export(value: Any) -> Any:
     if isinstance(value, np.random.Generator):
         return {"kind": "generator", "state": export(value.bit_generator.state)}
     if isinstance(value, Stateful):
-        return {"kind": "stateful", "state": _as_pairs(value.get_state())}
-    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("teachbench."):
-        reference = f"{type(value).__module__}:{type(value).__name__}"
-        fields = {name: export(item) for name, item in vars(value).items()}
-        return {"kind": "dataclass", "class": reference, "state": _as_pairs(fields)}
+        return {"kind": "stateful", "state": [list(pair) for pair in value.get_state().items()]}
+    if name := _RECORD_NAMES.get(type(value)):
+        fields = {each.name: export(getattr(value, each.name)) for each in fields(value)}
+        return {"kind": "record", "name": name, "state": _as_pairs(fields)}
     return _export_torch(value)
-
-
-def _as_pairs(fields: dict[str, Any]) -> list[list[Any]]:
-    return [[name, item] for name, item in fields.items()]
 
 
 def _export_torch(value: Any) -> Any:
@@ -145,17 +193,17 @@ def restore(data: Any, into: Any = None) -> Any:
     if kind == "stateful":
         into.set_state(dict(data["state"]))
         return into
-    if kind == "dataclass":
-        return _restore_dataclass(data)
+    if kind in ("record", "dataclass"):
+        return _restore_record(data)
     return _restore_torch(data, into)
 
 
-def _restore_dataclass(data: dict[str, Any]) -> Any:
-    # Stored data may name our own record types and nothing else, and no code of theirs runs.
-    cls = import_object(data["class"]) if data["class"].startswith("teachbench.") else None
-    if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
-        raise TypeError(f"{data['class']} is not one of teachbench's records")
-    record: Any = object.__new__(cls)
+def _restore_record(data: dict[str, Any]) -> Any:
+    cls = _RECORDS.get(data["name"]) if "name" in data else record_of_format_1(data["class"])
+    if cls is None:
+        raise InputError(f"the saved state has the unknown record {data['name']!r}")
+    check_fields(cls, dict(data["state"]), (each.name for each in fields(cls)))
+    record: Any = object.__new__(cls)  # No code of the record's runs.
     vars(record).update({name: restore(item) for name, item in data["state"]})
     return record
 

@@ -34,6 +34,7 @@ def _payoff(margin: np.ndarray) -> np.ndarray:
 class Hurdles(Batch):
     """A task's height is observed. The return, paid at the end, grows as the action clears it."""
 
+    state_fields = "size flat observations left"
     transient = ("space", "started")
 
     def __init__(self, size: int, space: TaskSpace, started: list[Any], flat: bool) -> None:
@@ -62,6 +63,8 @@ class Hurdles(Batch):
 
 class Jumper(Student):
     """Its action is its skill, which grows with the share of the budget that it has trained for."""
+
+    state_fields = "n_envs skill"
 
     def __init__(self, n_envs: int, seed: int) -> None:
         super().__init__(_SPACE, _SPACE, seed)
@@ -103,6 +106,7 @@ class _Lossy(Curriculum):
     """With several slots, an episode now and then goes unreported."""
 
     heard = 0
+    state_fields = "heard"
 
     def _reports(self, episode: Episode) -> Iterable[Episode]:
         for report in super()._reports(episode):
@@ -130,6 +134,7 @@ def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
 class Trial(Stateful):
     """The teacher knows no more than it must, unless it is `informed`. `flat` returns are all 0."""
 
+    state_fields = "student curriculum services"
     transient = ("teacher", "started", "snapshots")
 
     def __init__(

@@ -17,6 +17,8 @@ CORNERS = {
 class CornerToy(Toy):
     """Version 1: the toy turned about its centre, so that learning spreads from `corner`."""
 
+    state_fields = "corner"
+
     def __init__(self, size: int, *, cubes_per_dim: int = 20, corner: str = "lower left") -> None:
         super().__init__(size, cubes_per_dim=cubes_per_dim)
         self.corner = CORNERS[match_name("corner", corner, CORNERS)]

@@ -47,6 +47,7 @@ class GymBatch(Batch):
     Its state is each slot's task and actions, which it plays again when restored.
     """
 
+    state_fields = "size max_steps episodes observations"
     transient: ClassVar[Any] = ("make_env", "apply_task", "envs", "own_actions")
 
     def __init__(

@@ -21,6 +21,8 @@ def ration(repeats: np.ndarray, left: int) -> np.ndarray:
 class Player(Stateful):
     """A batch, with the running totals of the episode in each slot."""
 
+    state_fields = """batch success_threshold tasks returns discounted lengths first_observations
+        recorder"""
     transient = ("disguise",)
 
     def __init__(

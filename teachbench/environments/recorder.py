@@ -15,6 +15,8 @@ Appraise = Callable[[Sequence[Trajectory]], list[Estimates]]
 class Recorder(Stateful):
     """Each slot's episode so far, and the finished ones that await the critic."""
 
+    state_fields = "observations rewards decisions waiting waiting_decisions"
+
     def __init__(self, observations: np.ndarray) -> None:
         slots = len(observations)
         self.observations = np.zeros_like(observations)[:, None]

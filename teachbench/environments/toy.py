@@ -40,6 +40,7 @@ class Toy(Batch):
     Unlike in other batches, the slots share one learner, so an episode depends on earlier ones.
     """
 
+    state_fields = "size shape competence unlocked observations"
     transient = ("space",)
 
     def __init__(

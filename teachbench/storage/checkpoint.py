@@ -24,7 +24,7 @@ from teachbench.storage import store
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TREE, _ARRAYS, _ARRAY_KEY = "state.json", "arrays.bin", "__array__"
 
 

@@ -23,6 +23,7 @@ class Student(Stateful, ABC):
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     """The kinds of action space that it can learn in."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
+    state_fields = "rng"
     transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")
 
     n_envs = 1

@@ -8,6 +8,8 @@ _CLIP = 10.0
 
 
 class Normaliser(Stateful):
+    state_fields = "count mean variance"
+
     def __init__(self, size: int) -> None:
         self.count = 0
         self.mean = np.zeros(size, np.float32)

@@ -20,6 +20,7 @@ class Simulated(Student):
 
     offers = ("critic",)
     actions = ("discrete",)
+    state_fields = "n_envs values"
 
     def __init__(
         self, observation_space: Space, action_space: Space, seed: int = 0, *, n_envs: int = 1

@@ -19,6 +19,7 @@ class Accel(RobustPlr):
         "paper": {"capacity": 4000, "batch": 32, "parents": 4},
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
     }
+    state_fields = "start parents replayed owed_to_mutants"
 
     def __init__(
         self,

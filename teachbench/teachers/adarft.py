@@ -19,6 +19,8 @@ class AdaRft(RankingTeacher):
     """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady."""
 
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"step": 50.0}}
+    state_fields = """batch step sensitivity target_rate target successes news order difficulties
+        queue"""
 
     def __init__(
         self,

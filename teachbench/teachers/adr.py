@@ -7,6 +7,7 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import (
     BoxTeacher,
@@ -20,6 +21,7 @@ _STEP, _NARROWEST, _WIDEST = 0.1, 0.15, 10
 _OTHER_STEP = 1 / 30  # Of the range, as 0.1 is of the stumps' heights.
 
 
+@stored_as("boundary sample")
 @dataclass(frozen=True)
 class Probe:
     """A task's tag: the faces that it lay on when it was drawn."""
@@ -36,6 +38,8 @@ class Adr(BoxTeacher):
     requires = ("box", "return_range", "success_threshold")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"boundary_share": 0.5}}
+    state_fields = """shrink_below grow_above boundary_share queue_length strides faces queued
+        totals moved"""
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm
 from teachbench.teachers.common.box import choose_proportionally, require_at_least, require_share
@@ -32,6 +33,7 @@ PAPER_ALP_GMM: dict[str, Any] = {
 _EPISODES_PER_REVIEW = 100
 
 
+@stored_as("inherited")
 @dataclass(frozen=True)
 class Inherited:
     """The tag of a task that was drawn from a lesson."""
@@ -50,6 +52,7 @@ class In(AlpGmm):
     requires = ("box", "return_range", "classroom")
     uses = ()  # type: ignore[assignment]
     presets: ClassVar = {"walker-climber": {"pretest": 1, "neighbours": 3}}
+    state_fields = "prior neighbours pretest min_progress syllabus reports"
     transient: ClassVar[tuple[str, ...]] = ("_classroom",)
 
     def __init__(
@@ -166,6 +169,8 @@ class In(AlpGmm):
 
 class Again(In):
     """IN, with the pre-test's ALP-GMM kept running beside the inherited curriculum."""
+
+    state_fields = "later_uniform_share measured owed credits credited"
 
     def __init__(
         self,

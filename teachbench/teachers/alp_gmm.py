@@ -78,6 +78,7 @@ class AlpGmm(GmmTeacher):
     """
 
     presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
+    state_fields = "scale_returns history"
 
     def __init__(
         self,

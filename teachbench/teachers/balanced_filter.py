@@ -17,6 +17,7 @@ class BalancedFilter(Teacher):
     """Tries each task a few times, and trains on those with a success rate near one half."""
 
     requires = ("probe", "success_threshold")
+    state_fields = "attempts band probe batch rounds repeats queue trials candidates news"
 
     def __init__(
         self,

@@ -35,6 +35,7 @@ class Clutr(Paired):
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}
     }
+    state_fields = "vae_iterations"
 
     def __init__(
         self, space: TaskSpace, seed: int = 0, *, vae_iterations: int = 2000, **settings: Any

@@ -90,6 +90,8 @@ class ReturnModel:
 class SuccessBuffer(Stateful):
     """The best results until their median is enough, and from then on the best placed."""
 
+    state_fields = "size required_return results is_searching"
+
     def __init__(self, size: int, dims: int, required_return: float) -> None:
         self.size, self.required_return = size, required_return
         self.results = np.zeros((0, dims + 1))
@@ -131,6 +133,8 @@ class Currot(BoxTeacher):
 
     requires = ("box", "return_range", "success_threshold")
     presets: ClassVar = {"teachdeeprl": {}}
+    state_fields = """period required_return low high radius successes failures keeps_failures
+        lowest_return particles recent"""
 
     def __init__(
         self,

@@ -27,6 +27,8 @@ class Dump(Teacher):
 
     requires = ("values",)
     uses = ("difficulty",)
+    state_fields = """advantage window temperature batch catalogue arms recent sizes baselines
+        counts probabilities episodes news"""
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import (
     INITIAL_SPREAD,
@@ -25,6 +26,7 @@ _ARCHIVE_SIZE = 10_000
 _OPEN_TRIALS = 10_000
 
 
+@stored_as("goal trial")
 @dataclass(frozen=True)
 class Trial:
     """The tag that all plays of one generated task share."""
@@ -41,6 +43,8 @@ class GoalGan(BoxTeacher):
     requires = ("box", "success_threshold")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"replay_share": 0.2, "pretrain": False}}
+    state_fields = """noise replay_share iterations tasks_per_update plays_per_task dims generator
+        discriminator pretrain_at trials repeats outcomes labelled archive"""
 
     def __init__(
         self,

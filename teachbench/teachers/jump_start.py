@@ -20,6 +20,7 @@ class JumpStart(Teacher):
     """
 
     requires = ("guide",)
+    state_fields = "schedule horizon tolerance ladder best guide_lengths"
 
     def __init__(
         self,

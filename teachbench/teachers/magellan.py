@@ -28,6 +28,8 @@ class Magellan(Teacher):
 
     requires = ("success_threshold",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"learning_rate": 1e-4}}
+    state_fields = """period batch copy_period min_progress uniform_share uniform_decay catalogue
+        features competence items successes predictions running_progress episodes news"""
 
     def __init__(
         self,

@@ -7,12 +7,14 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher, require_at_least
 
 _DEFAULT_STRIDE = 1 / 30  # Of each range: (0.1, 0.2) on Stump Tracks.
 
 
+@stored_as("oracle position")
 @dataclass(frozen=True)
 class Position:
     """A task's tag: how often the window had advanced when it was drawn."""
@@ -25,6 +27,7 @@ class Oracle(BoxTeacher):
 
     requires = ("box", "return_range", "success_threshold", "easy_start")
     presets: ClassVar = {"teachdeeprl": {}}
+    state_fields = "block advance_above step sides advances returns corner moved"
 
     def __init__(
         self,

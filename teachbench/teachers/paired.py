@@ -19,6 +19,7 @@ class Paired(Adversary):
     }
     students = 2
     paper_has_memory = True
+    state_fields = "flexible"
 
     def __init__(
         self, space: TaskSpace, seed: int = 0, *, flexible: bool = False, **settings: Any

@@ -24,6 +24,7 @@ class Plr(Teacher):
     """Trains on new levels, and replays those that score highest or have waited longest."""
 
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER, "paper-walker": PAPER_WALKER}
+    state_fields = "replay_probability min_levels replay"
 
     def __init__(
         self,
@@ -80,6 +81,7 @@ class RobustPlr(Plr):
         "paper": PAPER | {"batch": 32},
         "paper-walker": PAPER_WALKER | {"batch": 16},
     }
+    state_fields = "batch owed"
 
     def __init__(
         self, space: TaskSpace, seed: int = 0, *, batch: int = 64, **settings: Any

@@ -21,6 +21,7 @@ class Repaired(RobustPlr, Designing):
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}
     }
+    state_fields = "rival_replay"
 
     def __init__(
         self, space: TaskSpace, seed: int = 0, *, replay_probability: float = 0.8, **settings: Any

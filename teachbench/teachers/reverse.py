@@ -13,6 +13,7 @@ class Reverse(Teacher):
     """Starts the student near the goal, and moves the start back as it succeeds."""
 
     requires = ("start", "success_threshold")
+    state_fields = "mixed review pass_rate ladder"
 
     def __init__(
         self,

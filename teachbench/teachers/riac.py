@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher, choose_proportionally, require_at_least
 from teachbench.teachers.common.history import History
@@ -17,6 +18,7 @@ _MUTATION_NOISE = 0.1
 _MUTATION_MARGIN = 1e-5
 
 
+@stored_as("region")
 @dataclass
 class Region:
     low: np.ndarray
@@ -39,6 +41,7 @@ class Riac(BoxTeacher):
     """Keeps a tree of regions, and draws in those whose returns are changing."""
 
     presets: ClassVar = {"teachdeeprl": {"capacity": 200, "split_attempts": 50, "min_side": 1 / 15}}
+    state_fields = "capacity split_attempts min_side history regions progress"
 
     def __init__(
         self,

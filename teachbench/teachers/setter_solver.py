@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher, require_at_least, require_share
 from teachbench.teachers.common.flow import Dense, Flow
@@ -17,6 +18,7 @@ _LEARNING_RATE = 3e-4
 _MARGIN = 1e-4
 
 
+@stored_as("setter request")
 @dataclass(frozen=True)
 class Request:
     """A task's tag: the chance of success that the setter was asked for."""
@@ -29,6 +31,7 @@ class SetterSolver(BoxTeacher):
 
     requires = ("box", "success_threshold")
     presets: ClassVar = {"teachdeeprl": {"period": 100, "noise": 0.01, "hidden_size": 128}}
+    state_fields = "period noise dims setter judge judge_optimiser setter_optimiser drawn records"
 
     def __init__(
         self,

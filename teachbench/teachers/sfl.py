@@ -25,6 +25,8 @@ class Sfl(Teacher):
             "kept_share": 0.04,
         }
     }
+    state_fields = """period candidates search_steps attempts kept_share replay_probability buffer
+        next_search news"""
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import (
     INITIAL_SPREAD,
@@ -29,6 +30,7 @@ _DAMPING = 0.01
 _KL_SLACK = 1.5
 
 
+@stored_as("spdl draw")
 @dataclass(frozen=True)
 class Draw:
     """A task's tag: the point before clipping, and its density under the Gaussian that drew it."""
@@ -43,6 +45,8 @@ class Spdl(BoxTeacher):
     requires = ("box", "critic")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"alpha_from": "values"}}
+    state_fields = """period first_update alpha_offset zeta kl_bound alpha_from use_critic gaussian
+        target recent episodes lengths updates updated_at moved"""
 
     def __init__(
         self,

@@ -16,6 +16,8 @@ from teachbench.teachers.common.pool.ranking import RankingTeacher
 class Staged(RankingTeacher):
     """Opens bands of difficulty in turn, each when the one before is passed or out of time."""
 
+    state_fields = "stages review pass_rate ladder bands"
+
     def __init__(
         self,
         space: TaskSpace,

@@ -29,6 +29,8 @@ class Tscl(Teacher):
     """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve."""
 
     uses = ("return_range", "difficulty")
+    state_fields = """form absolute choice window uniform_share temperature learning_rate catalogue
+        arms slopes changes counts history lowest highest held issued episodes news"""
 
     def __init__(
         self,

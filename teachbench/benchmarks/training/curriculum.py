@@ -27,6 +27,8 @@ class Curriculum(Stateful):
     episode waits for the critic. `on_step` is called after every step.
     """
 
+    state_fields = """teacher player budget action_repeat count_scouting rng trained_steps
+        scouting_steps guide"""
     transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "_appraise")
 
     def __init__(

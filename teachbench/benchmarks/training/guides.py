@@ -16,7 +16,7 @@ from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
 from teachbench.settings import resolve_settings
-from teachbench.state import Stateful
+from teachbench.state import Stateful, restore
 from teachbench.storage import store
 from teachbench.students import Student, student_class
 from teachbench.tasks import Task
@@ -40,6 +40,7 @@ class Guide(Stateful, ABC):
 class Solver(Guide):
     """Follows the actions that solve the task."""
 
+    state_fields = "plans"
     transient = ("solve",)
 
     def __init__(self, solve: Callable[[Task], Sequence[int]]) -> None:
@@ -63,6 +64,7 @@ class Graduate(Guide):
     Its memory is hidden in its policy, so its state is what it has seen, and is shown again.
     """
 
+    state_fields = "action_repeat rng seen decisions"
     transient = ("student", "policy")
 
     def __init__(self, student: Student, slots: int, seed: int) -> None:
@@ -85,7 +87,7 @@ class Graduate(Guide):
         super().set_state(state)
         for observations, starts in self.seen:
             self.policy(observations, starts)
-        super().set_state({"rng": state["rng"]})
+        restore(state["rng"], self.rng)  # Showing it again drew on the generator.
 
 
 def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:

@@ -127,6 +127,7 @@ def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | No
 class Run(Stateful):
     """The parts of a run, put together. Building one writes nothing."""
 
+    state_fields = "student curriculum services curve resets_done earlier_scouting"
     transient = (
         "config",
         "profile",

@@ -20,6 +20,7 @@ _PROBES_PER_BUDGET = 10
 class RunServices(Stateful):
     """The Services of one run. A teacher gets only those that it has declared."""
 
+    state_fields = "_rng _rival _rival_loop"
     transient = ("_declared", "_curriculum", "_student", "_scout", "_make_player", "_on_episode")
 
     def __init__(
@@ -102,6 +103,7 @@ class RunServices(Stateful):
 class _Relay(Teacher):
     """Stands for the run's teacher in the rival's loop."""
 
+    state_fields = "episodes"
     transient = ("source",)
     source: Callable[[], Task]
 

@@ -55,6 +55,7 @@ class Mazes(Batch):
     An observation is MiniGrid's image, flattened in (x, y, channel) order, then the heading.
     """
 
+    state_fields = "size view max_steps engine observations"
     transient = ("space", "structured_space")
     render_fps = 10
 

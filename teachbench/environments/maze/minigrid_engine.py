@@ -58,6 +58,7 @@ def _flatten(observation: dict[str, Any]) -> np.ndarray:
 class MinigridEngine(Stateful):
     """Its state is each slot's level and actions, which it plays again when restored."""
 
+    state_fields = "options episodes"
     transient = ("envs",)
 
     def __init__(self, size: int, view: int, see_through: bool) -> None:

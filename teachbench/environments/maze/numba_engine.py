@@ -148,6 +148,8 @@ def _step(
 
 
 class NumbaEngine(Stateful):
+    state_fields = "cells agents sight"
+
     def __init__(self, size: int, view: int, see_through: bool) -> None:
         self.cells = np.zeros((size, 0), np.uint8)  # It grows to hold the largest level.
         self.agents = np.zeros((size, HEIGHT + 1), np.int64)

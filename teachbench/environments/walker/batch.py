@@ -25,7 +25,7 @@ from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.registry import Registry
 from teachbench.settings import parse_count
-from teachbench.state import export, restore
+from teachbench.state import check_fields, export, restore
 from teachbench.tasks import Task, draw_seed, read_vector
 
 ENGINES = Registry(
@@ -182,6 +182,7 @@ class Walkers(Batch):
         return {"episodes": export(episodes)}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        check_fields(type(self), state, ["episodes"])
         lengths, actions = np.zeros(self.size, int), np.zeros_like(self.history)
         for slot, (task, options, taken) in restore(state["episodes"]).items():
             self.start([slot], [task], **options)

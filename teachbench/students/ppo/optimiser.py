@@ -12,6 +12,8 @@ from teachbench.state import Stateful
 class Adam(Stateful):
     """PyTorch's fused Adam. Its Optimizer class would add a second to each run's start-up."""
 
+    state_fields = "max_grad_norm mean square count"
+
     def __init__(self, size: int, max_grad_norm: float) -> None:
         self.max_grad_norm = max_grad_norm
         self.mean, self.square, self.count = torch.zeros(size), torch.zeros(size), torch.zeros(())

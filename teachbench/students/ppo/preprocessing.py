@@ -25,6 +25,8 @@ def maze_view(space: Box) -> int | None:
 class Inputs(Stateful):
     """Observations as floats, standardised or not. A maze's heading becomes one-hot."""
 
+    state_fields = "view size normaliser"
+
     def __init__(self, space: Box, normalise: bool) -> None:
         self.view = maze_view(space)
         self.size = space.shape[0] + (HEADINGS - 1 if self.view else 0)
@@ -47,6 +49,8 @@ class Inputs(Stateful):
 
 class Rewards(Stateful):
     """Rewards in the learner's units. With no `scale`, discounted returns get unit variance."""
+
+    state_fields = "gamma fixed_scale floor discounted moments"
 
     def __init__(self, slots: int, gamma: float, scale: float | None, floor: float | None) -> None:
         self.gamma, self.fixed_scale, self.floor = gamma, scale, floor

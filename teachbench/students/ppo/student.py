@@ -28,6 +28,10 @@ class PPO(Student):
 
     offers = ("critic", "values")
     presets = PRESETS
+    state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
+        learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
+        normalise_observations reward_scale reward_floor weights memory_size progress optimiser
+        inputs rewards memory starts born_at"""
     transient = ("network", "passes", "gradient", "objective", "distribution", "autograd")
 
     def __init__(

@@ -10,6 +10,8 @@ from teachbench.state import Stateful
 class Replay(Stateful):
     """The latest `capacity` rows."""
 
+    state_fields = "added rows"
+
     def __init__(self, capacity: int, width: int) -> None:
         self.capacity = capacity
         self.added = 0

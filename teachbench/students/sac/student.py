@@ -64,6 +64,10 @@ class SAC(Student):
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER | {"log_std_range": (-20.0, 2.0)}
     }
+    state_fields = """n_envs action_repeat hidden batch_size buffer_size learning_starts
+        learning_rate train_freq gradient_steps gamma tau ent_coef log_std_range
+        normalise_observations reward_scale reward_floor normaliser rounds networks target optimiser
+        replay"""
     transient = ("device",)
 
     def __init__(

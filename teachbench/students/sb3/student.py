@@ -34,6 +34,7 @@ class Sb3Student(Student):
     """A stock algorithm behind VecNormalize. Further keywords go to its constructor."""
 
     algorithm: ClassVar[type]
+    state_fields = "n_envs action_repeat hidden anneal sample_at_test"
     transient = ("device", "options", "source", "env", "model")
 
     def __init__(

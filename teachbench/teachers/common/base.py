@@ -57,6 +57,7 @@ class Teacher(Stateful, ABC):
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
+    state_fields = "rng"
     transient: ClassVar[tuple[str, ...]] = ("space", "knowledge", "services", "requires")
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:

@@ -46,6 +46,7 @@ class BoxTeacher(Teacher):
     """
 
     requires: tuple[str, ...] = ("box",)
+    state_fields = "free"
 
     def __init__(self, space: BoxSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         super().__init__(space, seed, knowledge)

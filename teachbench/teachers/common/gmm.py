@@ -8,6 +8,7 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
+from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.box import (
     INITIAL_SPREAD,
@@ -21,6 +22,7 @@ from teachbench.teachers.common.mixture import Mixture, fit_mixture
 TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 
 
+@stored_as("mixture origin")
 @dataclass(frozen=True)
 class Origin:
     """The tag of a task that was drawn from a mixture."""
@@ -33,6 +35,8 @@ class GmmTeacher(BoxTeacher):
     """Subclasses say which columns join the task's in the fit, and how a component is scored."""
 
     uses = ("easy_start",)
+    state_fields = """fit_period uniform_share counts fit_seed start window fits mixture progress
+        news"""
 
     def __init__(
         self,

@@ -8,6 +8,8 @@ from teachbench.state import Stateful
 class History(Stateful):
     """Tasks and returns in the order of their reports."""
 
+    state_fields = "count _rows"
+
     def __init__(self, dims: int) -> None:
         self.count = 0
         self._rows = np.zeros((256, dims + 1))

@@ -9,12 +9,15 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from teachbench.state import stored_as
+
 # scikit-learn's defaults.
 _MAX_ITERATIONS = 100
 _TOLERANCE = 1e-3
 _RIDGE = 1e-6
 
 
+@stored_as("mixture")
 @dataclass(frozen=True)
 class Mixture:
     weights: np.ndarray

@@ -18,6 +18,7 @@ class Perceptron(Stateful):
     Weights and biases are views of one vector, so that a step is a few calls for the whole network.
     """
 
+    state_fields = "sizes leak parameters mean_squares"
     transient = ("_gradient", "_work")
 
     def __init__(self, sizes: tuple[int, ...], leak: float, rng: np.random.Generator) -> None:

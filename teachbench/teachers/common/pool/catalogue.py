@@ -20,6 +20,7 @@ Arms = list[np.ndarray]
 class Catalogue(Stateful):
     """A PoolSpace's own items, or `size` draws from any other space. Its state is its seed."""
 
+    state_fields = "seed size"
     transient = ("space", "items", "features")
 
     def __init__(self, space: TaskSpace, size: int, rng: np.random.Generator) -> None:

@@ -10,6 +10,8 @@ _ROWS_AT_ONCE = 1024
 class Competence(Stateful):
     """The chance of success, from one tanh layer. Adam trains it on the cross-entropy."""
 
+    state_fields = "weights means squares rate steps"
+
     def __init__(self, inputs: int, hidden: int, rate: float, rng: np.random.Generator) -> None:
         first = rng.uniform(-1, 1, (inputs + 1, hidden)) / np.sqrt(inputs)
         # A last layer of zeros predicts one half everywhere, so no progress is seen at the start.

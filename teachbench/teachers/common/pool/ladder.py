@@ -22,6 +22,8 @@ class Ladder(Stateful):
     window is therefore `window` tasks issued in a row, and is judged once nine in ten are back.
     """
 
+    state_fields = "stages window patience stage issued windows news"
+
     def __init__(self, stages: int, window: int, patience: int | None) -> None:
         require_at_least(1, stages=stages, window=window)
         require_at_least(1, patience=1 if patience is None else patience)

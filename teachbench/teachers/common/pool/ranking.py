@@ -18,6 +18,7 @@ class RankingTeacher(Teacher):
     """Takes each item's difficulty from an expert, or estimates it by probing the student."""
 
     requires = ("difficulty", "success_threshold")
+    state_fields = "catalogue probes probe_episodes probes_done arms"
 
     def __init__(
         self,

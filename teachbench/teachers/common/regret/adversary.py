@@ -30,6 +30,7 @@ class Designing(Teacher):
     designs: ClassVar[bool] = True
     """Tells the harness that a pool of ready tasks will not do."""
     paper_has_memory: ClassVar[bool] = False
+    state_fields = "designer news"
 
     def __init__(
         self,
@@ -72,6 +73,7 @@ class Adversary(Designing):
     """
 
     students: ClassVar[int] = 1
+    state_fields = "batch level_steps round levels turns steps returns"
 
     def __init__(
         self,

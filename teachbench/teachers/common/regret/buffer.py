@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachbench.state import Stateful
+from teachbench.state import Stateful, stored_as
 from teachbench.tasks import Task
 from teachbench.teachers.common.box import choose_proportionally
 
 _REMEMBERED = 512
 
 
+@stored_as("level")
 @dataclass
 class Level:
     """A task, and what the scores remember of it."""
@@ -23,6 +24,8 @@ class Level:
 
 class LevelBuffer(Stateful):
     """Scored levels, drawn by P = (1 - staleness)·P_rank + staleness·P_age."""
+
+    state_fields = "staleness rank_weights levels seeds scores times clock evicted"
 
     def __init__(self, capacity: int, temperature: float, staleness: float) -> None:
         self.staleness = staleness

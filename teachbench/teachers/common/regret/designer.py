@@ -31,6 +31,8 @@ def seeded(make: Callable[[], Module], seed: int) -> Module:
 class Designer(Stateful, ABC):
     """`network(*inputs)` gives a distribution and values, each of shape (levels, steps)."""
 
+    state_fields = "rng network optimiser entropy epochs rollout"
+
     def __init__(
         self,
         make_network: Callable[[], nn.Module],

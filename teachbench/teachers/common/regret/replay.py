@@ -19,6 +19,8 @@ _TIE_BREAK = 1e-9
 class Replay(Stateful):
     """A visit is `attempts` episodes on one level, which is scored once they are all back."""
 
+    state_fields = "buffer score attempts rng to_issue returned"
+
     def __init__(self, buffer: LevelBuffer, score: scores.Score, attempts: int, seed: int) -> None:
         self.buffer, self.score, self.attempts = buffer, score, attempts
         self.rng = np.random.default_rng(seed)
