@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from teachbench.errors import InputError, match_name
 
@@ -19,6 +19,15 @@ _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
 _COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class File(NamedTuple):
+    """Marks a setting as a path: `Annotated[str | None, File("guide")]`.
+
+    The kind says how it is read. What it holds then names the run, and where it lies does not.
+    """
+
+    kind: Literal["test_set", "pool", "classroom", "guide", "teachmyagent"]
 
 
 def parse_count(value: object, what: str) -> int:
@@ -70,6 +79,8 @@ def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
 def convert(value: Any, kind: Any, what: str) -> Any:
     """`value`, which may be text from a command line, as the annotated type `kind`."""
     origin = typing.get_origin(kind) or kind
+    if origin is Annotated:
+        return convert(value, kind.__origin__, what)
     if origin in (typing.Union, types.UnionType):
         return _convert_union(value, typing.get_args(kind), what)
     if origin is Literal:
@@ -97,11 +108,13 @@ def _evaluated(parameter: inspect.Parameter, function: Any) -> inspect.Parameter
     """An annotation in quotes may name what is not imported, and then counts as none."""
     if not isinstance(parameter.annotation, str):
         return parameter
+    holder = types.SimpleNamespace(__annotations__={"kind": parameter.annotation})
+    names = getattr(inspect.unwrap(function), "__globals__", {})
     try:
-        names = getattr(inspect.unwrap(function), "__globals__", {})
-        return parameter.replace(annotation=eval(parameter.annotation, dict(names)))
+        hints = typing.get_type_hints(holder, dict(names), include_extras=True)
     except NameError:
-        return parameter.replace(annotation=parameter.empty)
+        hints = {}
+    return parameter.replace(annotation=hints.get("kind", parameter.empty))
 
 
 @cache
@@ -126,6 +139,16 @@ def _kind(parameter: inspect.Parameter) -> Any:
         return parameter.annotation
     # An unannotated `rate=1` may well be given 0.5.
     return int | float if type(parameter.default) is int else type(parameter.default)
+
+
+def declared_files(factory: Callable[..., Any]) -> dict[str, File]:
+    """The settings that are paths."""
+    return {
+        name: mark
+        for name, parameter in declared_settings(factory).items()
+        for mark in getattr(parameter.annotation, "__metadata__", ())
+        if isinstance(mark, File)
+    }
 
 
 def setting_names(factory: Callable[..., Any]) -> list[str]:

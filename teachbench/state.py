@@ -142,8 +142,8 @@ def export(value: Any) -> Any:
     if isinstance(value, Stateful):
         return {"kind": "stateful", "state": [list(pair) for pair in value.get_state().items()]}
     if name := _RECORD_NAMES.get(type(value)):
-        fields = {each.name: export(getattr(value, each.name)) for each in fields(value)}
-        return {"kind": "record", "name": name, "state": _as_pairs(fields)}
+        state = [[each.name, export(getattr(value, each.name))] for each in fields(value)]
+        return {"kind": "record", "name": name, "state": state}
     return _export_torch(value)
 
 

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
+from teachbench.settings import File
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm
@@ -51,6 +52,7 @@ class In(AlpGmm):
 
     requires = ("box", "return_range", "classroom")
     uses = ()  # type: ignore[assignment]
+    joins_classrooms = False
     presets: ClassVar = {"walker-climber": {"pretest": 1, "neighbours": 3}}
     state_fields = "prior neighbours pretest min_progress syllabus reports"
     transient: ClassVar[tuple[str, ...]] = ("_classroom",)
@@ -61,7 +63,7 @@ class In(AlpGmm):
         seed: int = 0,
         knowledge: Knowledge | None = None,
         *,
-        classroom: str | None = None,
+        classroom: Annotated[str | None, File("classroom")] = None,
         classroom_size: int | None = None,
         form: Form = "R",
         prior: Literal["nearest", "random", "true", "own"] = "nearest",
@@ -86,6 +88,11 @@ class In(AlpGmm):
         self.syllabus = Syllabus(form, return_window, tolerance, patience, strict=two_runs)
         self.reports: deque[dict[str, Any]] = deque()
         self._classroom: Classroom | None = None
+
+    @staticmethod
+    def classroom_teacher(settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """Who teaches a classroom that is built for these settings, and with which of its own."""
+        return "alp-gmm", PAPER_ALP_GMM | {"fit_period": settings["fit_period"]}
 
     def join(self, classroom: Classroom) -> None:
         self._classroom = classroom

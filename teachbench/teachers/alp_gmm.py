@@ -78,6 +78,8 @@ class AlpGmm(GmmTeacher):
     """
 
     presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
+    joins_classrooms = True
+    """Its runs also store pre-test scores, by which AGAIN and IN find a student like theirs."""
     state_fields = "scale_returns history"
 
     def __init__(

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from statistics import fmean, median
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from teachbench.settings import File
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.box import require_at_least, require_share
@@ -27,7 +28,7 @@ class JumpStart(Teacher):
         space: TaskSpace,
         seed: int = 0,
         *,
-        guide: str | None = None,
+        guide: Annotated[str | None, File("guide")] = None,
         schedule: Literal["curriculum", "random"] = "curriculum",
         stages: int = 16,
         horizon: int | None = None,
