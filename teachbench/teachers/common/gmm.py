@@ -17,7 +17,8 @@ from teachbench.teachers.common.box import (
     require_at_least,
     require_share,
 )
-from teachbench.teachers.common.mixture import Mixture, fit_mixture
+from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.common.mixture_fitting import fit_mixture
 
 TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 

@@ -10,7 +10,7 @@ from torch.distributions import MultivariateNormal, kl_divergence
 from teachbench.teachers.alp_gmm import ProgressHistory
 from teachbench.teachers.common.flow import Flow
 from teachbench.teachers.common.gaussian import Gaussian
-from teachbench.teachers.common.mixture import fit_mixture, information_criteria
+from teachbench.teachers.common.mixture_fitting import fit_mixture, information_criteria
 from teachbench.teachers.common.perceptron import Perceptron
 from teachbench.teachers.currot import ReturnModel, sliced_displacement
 
