@@ -32,7 +32,17 @@ def make_teacher(
     knowledge: Knowledge | None = None,
     **settings: Any,
 ) -> Teacher:
-    """A teacher by name, `file.py:Class` or `module:Class`. Keywords set its hyperparameters."""
+    """A teacher by name, `file.py:Class` or `module:Class`. Keywords set its hyperparameters.
+
+    Args:
+        name: A built-in or installed teacher's name, `file.py:Class`, `module:Class`, or the class
+            itself.
+        space: The tasks to choose from.
+        seed: Fixes every draw of the teacher. 0 or more.
+        knowledge: What an expert tells the teacher. With none, the teachers of a box assume the
+            walkers' scale of returns.
+        **settings: The teacher's own. `preset` names a set of them, which the others override.
+    """
     cls = teacher_class(name)
     require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
     require(isinstance(seed, Integral) and seed >= 0, f"seed must be 0 or more, not {seed!r}")

@@ -16,7 +16,16 @@ HARDEST = 100.0
 
 
 class AdaRft(RankingTeacher):
-    """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady."""
+    """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady.
+
+    Args:
+        batch: Items drawn nearest the target difficulty D (at most a tenth of the pool), and
+            episodes behind each move of D.
+        step: η, the bound on a move of D, on a scale from 0 to 100. The preset `paper` has 50.
+        sensitivity: With success rate R, D moves by η·tanh(`sensitivity`·(R − `target_rate`)).
+        target_rate: The success rate at which D stands still.
+        **settings: Those of `RankingTeacher`.
+    """
 
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"step": 50.0}}
     state_fields = """batch step sensitivity target_rate target successes news order difficulties

@@ -33,6 +33,17 @@ class Adr(BoxTeacher):
     """Automatic domain randomisation: a box whose faces move out where the student does well.
 
     Arrays over faces have the lower ones in their first row.
+
+    Args:
+        shrink_below: The mean return at or below which a face moves in. With none, the walkers' 0,
+            carried over to the known scale of returns.
+        grow_above: The mean return at or above which a face moves out. With none, the walkers' 180,
+            carried over likewise.
+        boundary_share: The share of draws pinned to a face. The preset `teachdeeprl` has 0.5.
+        queue_length: Returns behind each decision to move a face.
+        step: How far a face moves, in raw units. With none, the original's 0.1 on ranges from 0.15
+            to 10, and 1/30 of the range on others.
+        relative_step: Read `step` (0.1 if there is none) as a share of each range.
     """
 
     requires = ("box", "return_range", "success_threshold")

@@ -48,6 +48,29 @@ class In(AlpGmm):
 
     The harness reads the folder `classroom`, or builds one of `classroom_size` students, and hands
     it over through `join`.
+
+    Args:
+        classroom: A results folder of `alp-gmm` runs: the earlier students.
+        classroom_size: With no `classroom`, the number of students to train first.
+        form: When the next lesson begins. `R`: when returns reach the lesson's threshold. `T`:
+            after as many episodes as the earlier student spent on it. `P`: never, as all lessons
+            are one pool.
+        prior: Which earlier student to follow. `nearest`: the best of the `neighbours` nearest in
+            pre-test scores. The ablations are `random`, any that has a lesson, and `true`, the best
+            of the nearest in true traits. `own` is the two-run form: the run with the same seed.
+        pretest: The length of the pre-test, in the classroom's evaluations. It may be 0 unless
+            `prior=nearest`. With none, 2, or 0 for `prior=own`. The preset `walker-climber` has 1.
+        neighbours: The number of nearest earlier students, of whom the one with the best final
+            scores is followed. The preset `walker-climber` has 3.
+        min_progress: The mean absolute learning progress above which a component joins a lesson, as
+            a share of the return range. With none, 0.2, or 0.1 for `prior=own`.
+        return_window: For form R, how many of the latest returns on a lesson's own tasks are
+            averaged.
+        tolerance: For form R, the multiple of the lesson's threshold that this average must reach.
+        patience: For form R, a lesson also ends after this many of its own episodes. `none` waits
+            for ever.
+        fit_period: Episodes between fits of the live ALP-GMM, and of that of a classroom that is
+            built.
     """
 
     requires = ("box", "return_range", "classroom")
@@ -175,7 +198,12 @@ class In(AlpGmm):
 
 
 class Again(In):
-    """IN, with the pre-test's ALP-GMM kept running beside the inherited curriculum."""
+    """IN, with the pre-test's ALP-GMM kept running beside the inherited curriculum.
+
+    Args:
+        uniform_share: The share of uniform draws after the pre-test.
+        **settings: Those of `In`.
+    """
 
     state_fields = "later_uniform_share measured owed credits credited"
 

@@ -14,7 +14,17 @@ _MOST_OPEN_TRIALS = 1000
 
 
 class BalancedFilter(Teacher):
-    """Tries each task a few times, and trains on those with a success rate near one half."""
+    """Tries each task a few times, and trains on those with a success rate near one half.
+
+    Args:
+        attempts: How many times each candidate task is tried.
+        band: A task is kept if its success rate is within this of one half.
+        batch: Tasks kept for each spell of training, and candidates in each round.
+        rounds: Batches of candidates tried, after which unfiltered tasks fill the batch.
+        repeats: How many times a kept task is played in training.
+        probe: Play the trials without learning, as scouting. If false they are trained on, so
+            nothing is filtered out, and tasks that pass are only repeated.
+    """
 
     requires = ("probe", "success_threshold")
     state_fields = "attempts band probe batch rounds repeats queue trials candidates news"

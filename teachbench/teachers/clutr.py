@@ -30,7 +30,13 @@ _LEAST_STEPS_PER_ITERATION = 100
 
 
 class Clutr(Paired):
-    """PAIRED whose designer picks a point in the latent space of a frozen VAE of levels."""
+    """PAIRED whose designer picks a point in the latent space of a frozen VAE of levels.
+
+    Args:
+        vae_iterations: Steps of the VAE's training, at most one for every 100 steps of the budget.
+            The preset `paper` has 1M.
+        **settings: Those of `Paired`.
+    """
 
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}

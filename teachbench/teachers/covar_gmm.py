@@ -11,7 +11,15 @@ from teachbench.teachers.common.mixture import Mixture
 
 
 class CovarGmm(GmmTeacher):
-    """Fits a mixture to (task, time, return) and prefers components where the last two covary."""
+    """Fits a mixture to (task, time, return) and prefers components where the last two covary.
+
+    Args:
+        fit_period: Episodes between fits, and rows in each. The preset `teachdeeprl` has 250.
+        min_components: The fewest components tried. Of all the counts, that with the lowest AIC
+            wins.
+        max_components: The most components tried, itself included. The preset `teachdeeprl` has 10.
+        uniform_share: The share of uniform draws. The preset `teachdeeprl` has 0.2.
+    """
 
     presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
 

@@ -129,6 +129,15 @@ class Currot(BoxTeacher):
     """Moves particles toward a uniform target, as far as the student is predicted to succeed.
 
     Points are raw coordinates of the dimensions that have a width.
+
+    Args:
+        particles: The number of particles, and the size of the buffers of successes and of
+            failures.
+        period: Episodes between updates.
+        required_return: δ, the return that particles must be predicted to reach. With none, the
+            walkers' 180, carried over to the known scale of returns.
+        distance: A share of the box's diagonal. As in the original, the radius of a step is the
+            square root of that length.
     """
 
     requires = ("box", "return_range", "success_threshold")

@@ -23,7 +23,18 @@ def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: f
 
 
 class Dump(Teacher):
-    """A UCB bandit over groups of tasks, whose payoff is the size of the student's advantages."""
+    """A UCB bandit over groups of tasks, whose payoff is the size of the student's advantages.
+
+    Args:
+        pool_size: The number of draws that become the pool, where the space is not one already.
+        arms: The number of arms, of about equal size, where the pool has no groups.
+        advantage: `critic` takes an episode's mean absolute GAE, and needs an on-policy critic.
+            `return` takes its return less a moving mean of the arm's.
+        window: The latest episodes of an arm that make L, its mean absolute advantage.
+        temperature: Arms are drawn from softmax(U / `temperature`), where U is the upper confidence
+            bound on L.
+        batch: Episodes between renewals of the arms' odds.
+    """
 
     requires = ("values",)
     uses = ("difficulty",)

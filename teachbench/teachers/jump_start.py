@@ -18,6 +18,19 @@ class JumpStart(Teacher):
     """A guide plays the first steps of each episode, and ever fewer as the student keeps up.
 
     In stage 0 the guide plays alone, which sets the horizon and the return to keep up with.
+
+    Args:
+        guide: The folder of a finished run, whose trained student is the guide, acting as in its
+            tests. With none, the maze's solver.
+        schedule: `curriculum` lowers h, the number of steps that the guide plays, in stages.
+            `random` draws h uniformly below the horizon.
+        stages: The number of equal steps in which h falls from the horizon to 0.
+        horizon: The number of steps from which h falls. With none, the guide's median length in the
+            first window, which it plays alone.
+        tolerance: A stage ends when a window's mean return is within this share of the best so far.
+        window: Tasks issued in a row that are judged together, once nine in ten are back.
+        patience: A stage also ends after this many of its own tasks. With none, each stage, the
+            guide's own included, has an equal share of the budget, or outside a run 1,000 tasks.
     """
 
     requires = ("guide",)

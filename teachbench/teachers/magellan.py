@@ -24,7 +24,24 @@ def draw_recent(held: int, count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 class Magellan(Teacher):
-    """Learns to predict the student's success, and draws tasks whose prediction is changing."""
+    """Learns to predict the student's success, and draws tasks whose prediction is changing.
+
+    Args:
+        pool_size: The number of draws that become the pool, where the space is not one already.
+        period: Episodes between updates. Each is one Adam step of the network that predicts
+            success.
+        hidden: The number of the network's tanh units.
+        learning_rate: Adam's. The preset `paper` has 1e-4.
+        capacity: How many of the latest outcomes are kept to learn from.
+        batch: Outcomes in each update, the newest most likely.
+        copy_period: Updates between copies of the network, at each of which progress is measured.
+        copies: Copies kept. An item's progress is the absolute change in its prediction from the
+            oldest to the newest, so over (`copies` − 1) × `copy_period` updates.
+        min_progress: Progress under this counts as 0.
+        uniform_share: The share of uniform draws in the long run. It starts at 1.
+        uniform_decay: The share's excess over `uniform_share` fades as exp(−updates /
+            `uniform_decay`).
+    """
 
     requires = ("success_threshold",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"learning_rate": 1e-4}}

@@ -23,7 +23,16 @@ class Position:
 
 
 class Oracle(BoxTeacher):
-    """Draws in a window, and moves it by `step` after each block of episodes that went well."""
+    """Draws in a window, and moves it by `step` after each block of episodes that went well.
+
+    Args:
+        step: How far the window moves: a number for each dimension, in raw units. With none, 1/30
+            of each range, away from the easy start.
+        window: The window's sides, as a share of each range.
+        block: Episodes behind each decision.
+        advance_above: The mean return above which the window moves. With none, the walkers' 230,
+            carried over to the known scale of returns.
+    """
 
     requires = ("box", "return_range", "success_threshold", "easy_start")
     presets: ClassVar = {"teachdeeprl": {}}

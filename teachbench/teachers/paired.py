@@ -10,7 +10,13 @@ from teachbench.teachers.common.regret.scores import flexible_regret, regret
 
 
 class Paired(Adversary):
-    """A designer that is rewarded for levels on which a rival does better than the student."""
+    """A designer that is rewarded for levels on which a rival does better than the student.
+
+    Args:
+        flexible: On each level, the student with the higher best return is the antagonist.
+            Otherwise the rival always is.
+        **settings: Those of `Adversary`.
+    """
 
     requires = ("rival",)
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {

@@ -15,7 +15,13 @@ from teachbench.teachers.plr import PAPER, RobustPlr
 
 
 class Repaired(RobustPlr, Designing):
-    """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students."""
+    """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students.
+
+    Args:
+        replay_probability: New levels are probed for 1 − `replay_probability` steps for every
+            `replay_probability` that are replayed. The preset `paper` has 0.95.
+        **settings: Those of `RobustPlr` and of `Designing`.
+    """
 
     requires: tuple[str, ...] = ("probe", "rival")
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {

@@ -10,7 +10,19 @@ from teachbench.teachers.common.pool.outcomes import succeeded
 
 
 class Reverse(Teacher):
-    """Starts the student near the goal, and moves the start back as it succeeds."""
+    """Starts the student near the goal, and moves the start back as it succeeds.
+
+    Args:
+        stages: The number of starts. Stage k of K starts 1 − k/K of the way to the goal.
+        mixed: Draw all starts alike from the outset.
+        review: The share of draws from earlier stages. With `none`, all open stages are equally
+            likely.
+        pass_rate: A stage ends when this share of a window of its own tasks succeed.
+        window: Tasks issued in a row that are judged together, once nine in ten are back.
+        patience: A stage also ends after this many of its own tasks. With none, stage k of K ends
+            once the steps, scouting included, reach k/K of the budget, or outside a run after 1,000
+            tasks.
+    """
 
     requires = ("start", "success_threshold")
     state_fields = "mixed review pass_rate ladder"

@@ -27,7 +27,14 @@ class Request:
 
 
 class SetterSolver(BoxTeacher):
-    """A judge predicts success, and a setter learns to hit the chance that it is asked for."""
+    """A judge predicts success, and a setter learns to hit the chance that it is asked for.
+
+    Args:
+        period: Episodes between Adam steps, one for each network. The preset `teachdeeprl` has 100.
+        noise: The upper bound of the validity loss's one-sided noise, as a share of each range. The
+            preset `teachdeeprl` has 0.01.
+        hidden_size: The width of the setter's networks. The preset `teachdeeprl` has 128.
+    """
 
     requires = ("box", "success_threshold")
     presets: ClassVar = {"teachdeeprl": {"period": 100, "noise": 0.01, "hidden_size": 128}}

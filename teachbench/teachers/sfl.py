@@ -13,7 +13,18 @@ _LEVELS_PER_PROBE = 64
 
 
 class Sfl(Teacher):
-    """Now and then searches random levels for those that the student solves only sometimes."""
+    """Now and then searches random levels for those that the student solves only sometimes.
+
+    Args:
+        period: Steps between searches. The preset `paper` has 6,553,600.
+        candidates: The most levels in a search. The preset `paper` has 25,000.
+        search_steps: A search begins no more levels after this many steps, or a tenth of the
+            budget. The preset `paper` has 50M.
+        attempts: Episodes on each candidate. The preset `paper` has 10.
+        kept_share: The share of the candidates, those of highest learnability, that replace the
+            buffer. The preset `paper` has 0.04.
+        replay_probability: The chance of a level from the buffer in place of a fresh one.
+    """
 
     requires = ("probe", "success_threshold")
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {

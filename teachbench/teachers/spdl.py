@@ -40,7 +40,18 @@ class Draw:
 
 
 class Spdl(BoxTeacher):
-    """Moves a Gaussian toward valuable tasks and, as returns rise, toward a target on the box."""
+    """Moves a Gaussian toward valuable tasks and, as returns rise, toward a target on the box.
+
+    Args:
+        period: Steps between updates. With none, 50,000, or 1% of the budget if that is less.
+        first_update: Steps before the first update. With none, 4 periods.
+        alpha_offset: The first update with α above 0. α weighs the KL divergence to the target.
+        zeta: ζ. α is ζ × mean performance / KL divergence to the target.
+        kl_bound: The KL divergence that a step aims at. Up to 1.5 times as much is accepted.
+        alpha_from: Whether the performance behind α is the discounted returns or the critic's
+            values. The preset `teachdeeprl` has `values`.
+        use_critic: If false, an episode's return stands for its value, and any student fits.
+    """
 
     requires = ("box", "critic")
     uses = ("easy_start",)

@@ -14,7 +14,20 @@ from teachbench.teachers.common.pool.ranking import RankingTeacher
 
 
 class Staged(RankingTeacher):
-    """Opens bands of difficulty in turn, each when the one before is passed or out of time."""
+    """Opens bands of difficulty in turn, each when the one before is passed or out of time.
+
+    Args:
+        stages: The number of bands of difficulty, of about equal size.
+        review: The share of draws from earlier bands. With `none`, all open bands are equally
+            likely.
+        pass_rate: A stage ends when this share of a window of its own tasks succeed. `none` leaves
+            only the clock.
+        window: Tasks issued in a row that are judged together, once nine in ten are back.
+        patience: A stage also ends after this many of its own tasks. With none, stage k of K ends
+            once the steps, scouting included, reach k/K of the budget, or outside a run after 1,000
+            tasks.
+        **settings: Those of `RankingTeacher`.
+    """
 
     state_fields = "stages review pass_rate ladder bands"
 

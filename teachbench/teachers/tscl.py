@@ -26,7 +26,23 @@ def _slope(times: Iterable[float], scores: Iterable[float]) -> float:
 
 
 class Tscl(Teacher):
-    """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve."""
+    """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve.
+
+    Args:
+        pool_size: The number of draws that become the pool, where the space is not one already.
+        arms: The number of arms, of about equal size, where the pool has no groups.
+        form: What an arm's payoff Q is. `online`: a moving mean of the change in score. `naive`:
+            the same of the slope over `window` episodes, for which the choice is held. `window`:
+            the slope of the last `window` scores against their times, and 1 until there are two.
+            `sampling`: one of the last `window` changes, drawn at random, and 1 until there is one.
+        absolute: Choose by the size of Q, so that forgetting also attracts draws.
+        choice: Choose an arm ε-greedily, or by softmax.
+        uniform_share: ε, the share of uniformly drawn arms with `choice=greedy`.
+        temperature: That of `choice=softmax`, in shares of the return range. The paper's was meant
+            for accuracies.
+        learning_rate: The rate of the moving mean in the forms `online` and `naive`.
+        window: The number of an arm's scores or changes behind Q, in all forms but `online`.
+    """
 
     uses = ("return_range", "difficulty")
     state_fields = """form absolute choice window uniform_share temperature learning_rate catalogue

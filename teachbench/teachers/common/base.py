@@ -23,23 +23,37 @@ class Services(Protocol):
         """The steps that the run will take. Always available."""
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
-        """The student's present estimate of each observation's value."""
+        """The student's present estimate of each observation's value.
+
+        Args:
+            observations: One in each row, such as episodes' `first_observation`.
+        """
 
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
         """Let the student play each task once without learning. The steps count as scouting.
 
         A call spends at most a tenth of the budget, and no more than is left. Episodes in play
         are then cut short, and tasks not yet begun are omitted.
+
+        Args:
+            tasks: What to play. List a task several times to have it played several times.
         """
 
     def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
         """Train a second student on tasks from `sample` until it has had the student's steps.
 
         Needs "rival". The steps count as scouting. Returns the episodes that ended, often none.
+
+        Args:
+            sample: Gives the second student's next task, each time that it needs one.
         """
 
     def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
-        """Like `probe`, played by the second student. Needs "rival"."""
+        """Like `probe`, played by the second student. Needs "rival".
+
+        Args:
+            tasks: What to play, each once.
+        """
 
 
 class Teacher(Stateful, ABC):
@@ -47,6 +61,12 @@ class Teacher(Stateful, ABC):
 
     Many tasks are in play at once, so episodes come back late and out of order, and some never
     do. Settings are the constructor's keyword arguments. All randomness comes from `self.rng`.
+
+    Args:
+        space: The tasks to choose from.
+        seed: Seeds `self.rng`, and so fixes every draw.
+        knowledge: What an expert tells the teacher. `make_teacher` passes it to a constructor that
+            names it, and otherwise sets `self.knowledge` afterwards.
     """
 
     requires: tuple[str, ...] = ()
@@ -68,7 +88,11 @@ class Teacher(Stateful, ABC):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        """`requires`, for a teacher whose needs depend on its settings."""
+        """`requires`, for a teacher whose needs depend on its settings.
+
+        Args:
+            settings: The teacher's settings, by name.
+        """
         return cls.requires
 
     @abstractmethod
@@ -76,7 +100,11 @@ class Teacher(Stateful, ABC):
         """The next task to train on."""
 
     def update(self, episode: Episode) -> None:
-        """Take note of a finished episode. `episode.task` is the very task that was issued."""
+        """Take note of a finished episode. `episode.task` is the very task that was issued.
+
+        Args:
+            episode: The task, with its return and length. It may come late or out of order.
+        """
 
     def snapshot(self) -> dict[str, Any] | None:
         """JSON data worth keeping with the run, or None if nothing is new since the last call.

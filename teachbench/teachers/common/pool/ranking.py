@@ -15,7 +15,16 @@ from teachbench.teachers.common.regret.needs import services_of
 
 
 class RankingTeacher(Teacher):
-    """Takes each item's difficulty from an expert, or estimates it by probing the student."""
+    """Takes each item's difficulty from an expert, or estimates it by probing the student.
+
+    Args:
+        pool_size: The number of draws that become the pool, where the space is not one already.
+        difficulty: `expert` takes `Knowledge.difficulty`, which needs knowledge `high`. `probe`
+            needs only `low`: an item is as hard as the student's mean return on its arm is low.
+        probes: With `difficulty=probe`, how many times in a run the student is probed.
+        probe_arms: The number of arms that are probed, where the pool has no groups.
+        probe_episodes: Tasks that the student plays of each arm in a probe.
+    """
 
     requires = ("difficulty", "success_threshold")
     state_fields = "catalogue probes probe_episodes probes_done arms"

@@ -25,7 +25,18 @@ _SHORTEST_EPISODE = 16
 
 
 class Designing(Teacher):
-    """A teacher whose new levels come from a designer that learns."""
+    """A teacher whose new levels come from a designer that learns.
+
+    Args:
+        size: The designer's network. `small` has 64 units on the plain grid. `paper`, which the
+            preset `paper` has, is 128 filters and then 256 units, an LSTM in PAIRED. In CLUTR it is
+            the VAE: its embedding, encoder, decoder and latent sizes are 32, 32, 64 and 16, or the
+            paper's 300, 600, 800 and 64.
+        learning_rate: That of the designer's PPO. The preset `paper` has 0.0001.
+        entropy: The weight of the designer's entropy bonus. The preset `paper` has 0, or 0.01 for
+            `minimax`. PAIRED's preset `high-entropy` has 0.01.
+        epochs: PPO epochs in each of the designer's updates. The preset `paper` has 5.
+    """
 
     designs: ClassVar[bool] = True
     """Tells the harness that a pool of ready tasks will not do."""
@@ -70,6 +81,12 @@ class Adversary(Designing):
     """In each round the students take turns through a batch of levels, and the designer learns.
 
     A round lasts until each has finished every level, and has had `level_steps` steps a level.
+
+    Args:
+        batch: The number of levels designed in each round. The preset `paper` has 32.
+        level_steps: Steps that each student plays a level, on average, before the designer is
+            updated. An episode counts as at least 16. The preset `paper` has 256.
+        **settings: Those of `Designing`.
     """
 
     students: ClassVar[int] = 1
