@@ -1,0 +1,157 @@
+"""Write tests/releases/NUMBER with the code of a release, for every later one to be held to.
+
+    python scripts/generate/release_fixtures.py 1 d76cb61
+
+Files that exist are left alone, since what a release wrote is never written again.
+"""
+
+import argparse
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+RELEASES = ROOT / "tests" / "releases"
+
+_TINY_PPO = "student.n_envs=8 student.rollout_length=16 student.batch_size=64"
+_TRACKS = "--tier smoke --teachers alp-gmm --students mine.py:Climber --steps 1500"
+# Sweeps whose results others read as a setting.
+EARLIER = {
+    "class": """--profiles toy --teachers alp-gmm --seeds 3 --steps 500 --evaluations 5
+        --set profile.cubes_per_dim=3 teacher.fit_period=50 teacher.max_components=3""",
+    "guide": f"""--profiles baseline --teachers random --seeds 1 --steps 3000 --evaluations 1
+        --set profile.test_set=tests.csv student.hidden=8 {_TINY_PPO}""",
+}
+# A sweep costs seconds to start, so there are few, and each has many runs.
+SWEEPS = {
+    "toy": """--profiles toy --seeds 1 --steps 1300 --evaluations 5 --knowledge high
+        --teachers random alp-gmm covar-gmm riac adr spdl goal-gan setter-solver oracle currot
+        adarft tscl magellan staged again in mine.py:Delegating mine.py:Extended mine.py:SelfSaving
+        --set profile.cubes_per_dim=3 student.n_envs=2 teacher.classroom=class teacher.pretest=1
+        teacher.min_progress=0 teacher.patience=150 teacher.fit_period=120 teacher.max_components=3
+        teacher.period=60 teacher.first_update=100 teacher.iterations=3 teacher.pretrain=false
+        teacher.hidden_size=8 teacher.hidden=8 teacher.copy_period=2 teacher.particles=40
+        teacher.pool_size=100 teacher.batch=16""",
+    "classroom-toy": """--profiles classroom-toy --teachers again --seeds 1 --steps 1100
+        --evaluations 4 --set profile.cubes_per_dim=3 teacher.classroom_size=2 teacher.pretest=1
+        teacher.min_progress=0 teacher.fit_period=100 teacher.form=T""",
+    "maze": f"""--profiles maze --seeds 1 --steps 4000 --evaluations 2
+        --teachers plr robust-plr accel sfl minimax paired repaired clutr dump balanced-filter
+        reverse jump-start --set profile.side=5 profile.walls=4 profile.max_steps=12
+        profile.test_set=mazes profile.cvar_levels=4 profile.cvar_episodes=1 {_TINY_PPO}
+        student.shared=8 student.memory=8 student.epochs=1 teacher.capacity=16 teacher.batch=8
+        teacher.level_steps=24 teacher.epochs=1 teacher.vae_iterations=2 teacher.period=1000
+        teacher.candidates=16 teacher.search_steps=300 teacher.pool_size=50 teacher.window=8""",
+    "students": """--profiles baseline --teachers jump-start --seeds 1 --steps 6000 --evaluations 2
+        --students ppo sac sb3-ppo sb3-sac stable_baselines3:A2C
+        --set profile.test_set=tests.csv profile.pool=pool.csv teacher.guide=guide
+        teacher.horizon=40 teacher.window=4 student.n_envs=4 student.action_repeat=3
+        student.hidden=8 student.rollout_length=32 student.n_steps=32 student.batch_size=32
+        student.n_epochs=1 student.buffer_size=600 student.learning_starts=200
+        student.gradient_steps=1 student.train_freq=4""",
+    "lanes": f"""--profiles forgetting rugged hardcore parkour-climber gap-track poles.py:poles
+        {_TRACKS} --set teacher.fit_period=8""",
+    "box2d": f"""--profiles mostly-unfeasible gap-track {_TRACKS} --engine box2d
+        --set teacher.fit_period=8""",
+    "minigrid": """--profiles maze --teachers alp-gmm --students mine.py:Climber --seeds 1
+        --steps 1000 --evaluations 2 --engine minigrid --equal trained --set profile.minigrid=true
+        profile.max_steps=10 profile.test_set=mazes profile.cvar_levels=0 teacher.fit_period=30
+        teacher.max_components=3""",
+}
+# Python imports this in each process. Just before a checkpoint replaces one from past the middle
+# of the run, it copies the folder: that is what a kill would leave, later rows included.
+_WITNESS = """
+import json, re, shutil, sys
+from pathlib import Path
+
+def witness(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("checkpoint.zip"):
+        run = Path(arguments[1]).parent
+        top, sweep, *rest = run.parts
+        copy = Path("interrupted", sweep, *rest)
+        saved = re.findall(r"checkpoint at step (\\d+)", (run / "log.txt").read_text())
+        budget = json.loads((run / "run.json").read_text())["config"]["steps"]
+        if len(rest) == 1 and saved and int(saved[-1]) > 0.6 * budget and not copy.exists():
+            shutil.copytree(run, copy, ignore=shutil.ignore_patterns(".*", "claim.*"))
+
+sys.addaudithook(witness)
+"""
+
+
+def unpack(revision: str, folder: Path) -> Path:
+    archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def python(code: list[Path], folder: Path, *arguments: object) -> str:
+    """What Python prints when it runs in `folder` and imports from `code`."""
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    environment = os.environ | threads | {"PYTHONPATH": os.pathsep.join(map(str, code))}
+    command = [sys.executable, "-PB", *map(str, arguments)]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+
+def sweep(code: list[Path], folder: Path, flags: str, out: str) -> None:
+    python(code, folder, "-m", "teachbench", "sweep", *flags.split(), "--workers=1", "--out", out)
+
+
+def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+def runs(source: Path, work: Path) -> bytes:
+    """A user's folder: their files, and each sweep both as killed and as it ends unbroken."""
+    folder, hooks = work / "user", work / "hooks"
+    shutil.copytree(RELEASES / "inputs", folder, ignore=shutil.ignore_patterns("__pycache__"))
+    hooks.mkdir()
+    (hooks / "sitecustomize.py").write_text(_WITNESS)
+    python([source], folder, "own_loop.py")
+    for name, flags in EARLIER.items():
+        sweep([source], folder, flags, name)
+    for name, flags in SWEEPS.items():
+        sweep([source, hooks], folder, f"{flags} --checkpoint-every 1e-9", f"finished/{name}")
+        for run in (folder / "finished" / name).iterdir():
+            copy = folder / "interrupted" / name / run.name
+            if run.name.startswith("classroom_"):  # It was whole before any new student began.
+                shutil.copytree(run, copy)
+            assert copy.exists(), f"{run.name} ended before it could be interrupted"
+    commands = {name: " ".join(flags.split()) for name, flags in SWEEPS.items()}
+    (folder / "sweeps.json").write_text(json.dumps(commands, indent=1))
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:xz", preset=9) as archive:
+        archive.add(folder, ".", filter=_anonymous)
+    return packed.getvalue()
+
+
+def surface(source: Path, work: Path) -> bytes:
+    return python([source], work, RELEASES / "surface.py").encode()
+
+
+FIXTURES = {"runs.tar.xz": runs, "surface.json": surface}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("number", help="the release's number")
+    parser.add_argument("revision", help="its commit or tag")
+    parsed = parser.parse_args()
+    (out := RELEASES / parsed.number).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        source = unpack(parsed.revision, Path(temporary, "source"))
+        for name, make in FIXTURES.items():
+            if not (out / name).exists():
+                (work := Path(temporary, name)).mkdir()
+                (out / name).write_bytes(make(source, work))
+                print(f"{out / name}: {(out / name).stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()

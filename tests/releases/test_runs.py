@@ -1,0 +1,130 @@
+"""Runs and teachers that release 1 stored go on from where they were."""
+
+import json
+import pickle
+import re
+import runpy
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from releases.stored import HERE, unpack_runs
+
+import teachbench as tb
+
+SWEEPS = ("toy", "classroom-toy", "maze", "students", "lanes", "box2d", "minigrid")
+# Elsewhere, single precision and physics magnify the rounding that differs between processors.
+PORTABLE_SWEEPS = ("toy", "classroom-toy")
+NEURAL_TEACHERS = ("goal-gan", "setter-solver", "magellan")
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    assert tuple(unpack_runs(HERE / "1", folder)) == SWEEPS
+    return folder
+
+
+@pytest.fixture
+def repeat(stored, command):
+    """Copies a stored sweep to "out", and gives it the command that release 1 was given."""
+    bulk = shutil.ignore_patterns("finished", "interrupted", "stored")
+    shutil.copytree(stored, Path.cwd(), ignore=bulk, dirs_exist_ok=True)
+
+    def run(state, sweep):
+        shutil.copytree(stored / state / sweep, "out")
+        flags = json.loads(Path("sweeps.json").read_bytes())[sweep]
+        status, _, errors = command(f"sweep {flags} --out out")
+        assert status == 0, errors
+
+    return run
+
+
+def runs_in(folder):
+    return sorted(path.parent for path in folder.glob("*/run.json"))
+
+
+def config(run):
+    return json.loads((run / "run.json").read_bytes())["config"]
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def check_resumed(resumed, killed):
+    old_log = (killed / "log.txt").read_text()
+    step = re.findall(r"checkpoint at step (\d+)", old_log)[-1]
+    assert f"resumed at step {step} " in (resumed / "log.txt").read_text(), resumed.name
+    with zipfile.ZipFile(killed / "checkpoint.zip") as checkpoint:
+        sizes = json.loads(checkpoint.read("state.json"))["tables"]
+    assert sizes["episodes.csv"] > 0
+    for table, size in sizes.items():
+        is_kept = (resumed / table).read_bytes()[:size] == (killed / table).read_bytes()[:size]
+        assert is_kept, resumed / table
+    steps = pd.read_csv(resumed / "episodes.csv")["step"]
+    assert steps.is_monotonic_increasing and steps.iloc[-1] > int(step), resumed.name
+    assert json.loads((resumed / "result.json").read_bytes())["steps"] >= config(killed)["steps"]
+
+
+def check_same_ending(resumed, unbroken):
+    for table in ("episodes.csv", "evaluations.csv"):
+        ours, theirs = pd.read_csv(resumed / table), pd.read_csv(unbroken / table)
+        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, obj=str(resumed / table))
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_interrupted_runs_resume_under_their_old_names(sweep, stored, repeat):
+    repeat("interrupted", sweep)
+    killed = runs_in(stored / "interrupted" / sweep)
+    assert [run.name for run in runs_in(Path("out"))] == [run.name for run in killed]
+    for run in killed:
+        check_resumed(Path("out", run.name), run)
+        if sweep in PORTABLE_SWEEPS and config(run)["teacher"] not in NEURAL_TEACHERS:
+            check_same_ending(Path("out", run.name), stored / "finished" / sweep / run.name)
+
+
+def test_every_teacher_and_student_has_an_interrupted_run(stored):
+    surface = json.loads((HERE / "1" / "surface.json").read_bytes())
+    configs = [config(path.parent) for path in stored.glob("interrupted/*/*/checkpoint.zip")]
+    for owner in ("teacher", "student"):
+        names = {key.split()[1] for key in surface if key.startswith(f"{owner} ")}
+        assert names and names <= {each[owner] for each in configs}
+
+
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_finished_runs_load_and_are_not_run_again(sweep, stored, repeat):
+    repeat("finished", sweep)
+    assert contents(Path("out")) == contents(stored / "finished" / sweep)
+    results = tb.load("out")
+    scores = results.scores.set_index("run")["score"]
+    for run in runs_in(Path("out")):
+        assert scores[run.name] == json.loads((run / "result.json").read_bytes())["score"]
+        assert len(results.episodes(run.name)) == len(pd.read_csv(run / "episodes.csv"))
+
+
+def test_finished_runs_are_reported(stored, command):
+    for pattern in ("classroom-toy/*_again_*", "maze/*_accel_*"):
+        (run,) = stored.glob(f"finished/{pattern}")
+        shutil.copytree(run, Path("out", run.name))
+    assert command("report out")[0] == 0
+    report = Path("out/report.html").read_text()
+    assert "classroom-toy" in report and "accel" in report
+
+
+@pytest.mark.parametrize("kind", ["teacher", "state"])
+def test_teachers_stored_by_a_users_own_loop_go_on(kind, stored):
+    loop = runpy.run_path(str(stored / "own_loop.py"))
+    for name in loop["TEACHERS"]:
+        teacher = saved = pickle.loads((stored / "stored" / f"{name}.{kind}").read_bytes())
+        if kind == "state":
+            teacher = loop["make"](name)
+            teacher.set_state(saved)
+        expected = np.load(stored / "stored" / f"{name}.npy")
+        asked = loop["teach"](teacher, len(expected))
+        compared = 5 if name in NEURAL_TEACHERS else len(expected)  # Before they learn again.
+        np.testing.assert_allclose(asked[:compared], expected[:compared], 0, 1e-4, err_msg=name)
