@@ -49,7 +49,17 @@ def _read_actions(actions: Any, shape: tuple[int, ...] | None) -> np.ndarray:
 
 
 class SingleEnv(gymnasium.Env):
-    """`reset(options={"task": ...})` sets the task, which stays in force until another is given."""
+    """One of our environments, as `gymnasium.make` gives it.
+
+    `reset(options={"task": ...})` sets the task, which stays in force until another is given. With
+    none, each episode draws one from the usual ranges. Bare parameters get a fresh seed for every
+    episode. A Task carries its seed and replays exactly, and `info["task"]` holds the one in play.
+
+    Args:
+        batch: The Batch to play, as `module:Class`. The environment's id supplies it.
+        render_mode: "rgb_array" for pictures, or None.
+        **options: The batch's own, such as `engine`.
+    """
 
     metadata = _METADATA
 
@@ -86,9 +96,18 @@ class SingleEnv(gymnasium.Env):
 
 
 class VectorEnv(gymnasium.vector.VectorEnv):
-    """The reset option "task" is for every slot, and "tasks" lists one per slot.
+    """One of our environments, as `gymnasium.make_vec` gives it.
 
-    Either stays in force across automatic resets.
+    The reset option "task" is for every slot, and "tasks" lists one per slot. Either stays in force
+    across automatic resets. Bare parameters get a fresh seed for every slot and episode.
+
+    Args:
+        batch: The Batch to play, as `module:Class`. The environment's id supplies it.
+        num_envs: The number of slots.
+        render_mode: "rgb_array" for pictures, or None.
+        autoreset_mode: Any of Gymnasium's three.
+        max_episode_steps: Gymnasium's name for the batch's `max_steps`.
+        **options: The batch's own, such as `engine`.
     """
 
     def __init__(

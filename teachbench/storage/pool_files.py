@@ -26,10 +26,17 @@ _remembered: dict[tuple[Path, str], tuple[list[Path], list[Any], PoolSpace]] = {
 
 
 def read_pool(path: str | os.PathLike[str], within: TaskSpace | None = None) -> PoolSpace:
-    """An item per row, with any of the columns `difficulty`, `group` and `feature...`.
+    """A pool from a CSV file, with an item per row and at most a million items.
 
-    Within a box, a row holds its parameters. Otherwise it has an `item`, which among mazes is a
-    level file, relative to the pool's own.
+    The columns `difficulty`, `group` and any that begin with `feature` are optional, but then
+    filled in every row.
+
+    Args:
+        path: The file. It may have any usual delimiter, encoding and decimal mark, title rows, and
+            `#` before a comment.
+        within: The space that the items belong to. For a box, a row holds its parameters, which
+            must lie inside it. Otherwise a row has an `item`: text, or for mazes a level file,
+            relative to the pool's own.
     """
     return _read(Path(path).expanduser(), within)[0]
 

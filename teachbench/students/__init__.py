@@ -8,7 +8,12 @@ from teachbench.students.base import Student
 
 
 def student_class(name: str) -> type[Student]:
-    """A student by name, `file.py:Class` or `module:Class`, which may be an SB3 algorithm."""
+    """The class of a student.
+
+    Args:
+        name: A built-in name, `file.py:Class` or `module:Class`. The class is a subclass of
+            Student, or an algorithm of Stable-Baselines3.
+    """
     found = STUDENTS.load(name)
     # Only once its module is loaded can anything be one of its algorithms.
     sb3 = sys.modules.get("stable_baselines3.common.base_class")

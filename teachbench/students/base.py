@@ -16,6 +16,11 @@ class Student(Stateful, ABC):
     """A learner. Settings are the constructor's keyword arguments.
 
     The constructor refuses spaces that it cannot handle with an InputError.
+
+    Args:
+        observation_space: The space of one slot's observation.
+        action_space: The space of one slot's action.
+        seed: Seeds `self.rng`, from which all of the student's randomness comes.
     """
 
     offers: ClassVar[tuple[str, ...]] = ()
@@ -41,6 +46,10 @@ class Student(Stateful, ABC):
         """Train for a moment, such as one rollout and its update. Called until the budget is spent.
 
         Between calls, `get_state` holds everything.
+
+        Args:
+            loop: The slots to play. It starts episodes by itself, and says how much of the budget
+                is spent.
         """
 
     @abstractmethod
@@ -49,6 +58,10 @@ class Student(Stateful, ABC):
 
         It may be called from within `loop.step`. Playing it draws on `rng` alone and changes
         nothing in the student.
+
+        Args:
+            rng: The generator for any actions that are sampled.
+            explore: Whether to act as in training.
         """
 
     @abstractmethod
@@ -60,12 +73,25 @@ class Student(Stateful, ABC):
         """All that `policy` depends on: the weights and the normaliser."""
 
     @abstractmethod
-    def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+    def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take over a saved policy.
+
+        Args:
+            arrays: What `get_policy` returned, on a student with the same spaces and network.
+        """
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
-        """Each observation's value in units of the environment's return, if "critic" is offered."""
+        """Each observation's value in units of the environment's return, if "critic" is offered.
+
+        Args:
+            observations: A row for each observation.
+        """
         raise NotImplementedError
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
-        """What the present critic makes of these episodes, if "values" is offered."""
+        """What the present critic makes of these episodes, if "values" is offered.
+
+        Args:
+            trajectories: Whole episodes, with the environment's own rewards.
+        """
         raise NotImplementedError

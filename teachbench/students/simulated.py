@@ -15,7 +15,8 @@ _STEPS_PER_CALL = 250
 class Simulated(Student):
     """Plays one-step episodes with the only action. Its critic recalls the latest rewards.
 
-    With `n_envs` above 1, that many tasks are in play at once, as with a real student.
+    Args:
+        n_envs: Tasks in play at once. Above 1, episodes come back late, as with a real student.
     """
 
     offers = ("critic",)

@@ -134,8 +134,17 @@ class _LearnerServices:
 class TeacherCallback(BaseCallback):
     """Gives a teacher the critic and the estimates of a stock on-policy learner.
 
-    `probe_env`, for teachers that play tasks without learning, is one more environment made like
-    those that the model trains on, CurriculumWrapper included.
+    Estimates are the values that the policy had as it acted, with time-outs bootstrapped, also for
+    episodes that span rollouts.
+
+    Args:
+        model: An on-policy learner of Stable-Baselines3, to whose `learn` this callback is passed.
+            Recurrent policies are refused.
+        teacher: The teacher of the model's environment, and of no other. It gets "values" and
+            "critic".
+        probe_env: For teachers that require "probe", to play tasks without learning: one more
+            environment made like those that the model trains on, CurriculumWrapper included. It
+            plays one task at a time, and its steps come on top of those given to `learn`.
     """
 
     def __init__(

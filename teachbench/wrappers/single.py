@@ -24,11 +24,20 @@ _ABANDONED_BEFORE_WARNING = 20
 class CurriculumWrapper(gymnasium.Wrapper):
     """Plays the teacher's next task at each reset, and reports each episode as it ends.
 
-    `apply_task(env, task)` is called before each reset. Without it, the task is the reset option
-    "task". A reset that is given no seed takes the task's.
+    A reset that is given no seed takes the task's, so a task that is issued again replays. The
+    teacher hears the rewards that reach the wrapper, so put reward scaling outside it. A
+    `TimeLimit` may be on either side. An episode that any other reset cuts short is not reported.
 
-    `success` is a return to exceed, a key of the last step's info, or a function of the Episode.
-    In a worker of a vector environment `teacher` may be None, as `share_teacher` supplies it.
+    Args:
+        env: A single Gymnasium environment.
+        teacher: Chooses the tasks. In a worker of a vector environment it may be None, as
+            `share_teacher` supplies it.
+        apply_task: Called as `apply_task(env, task)` before each reset. Without it, the task goes
+            in as `reset(options={"task": task})`, which is how teachbench's own environments take
+            it.
+        success: A return to exceed (`475`), a key of the last step's info (`"is_success"`), or a
+            function of the Episode. Without it, the teacher's `success_threshold` decides, if it
+            knows one.
     """
 
     def __init__(

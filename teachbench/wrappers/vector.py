@@ -102,11 +102,19 @@ class _TaughtBatch:
 
 
 def share_teacher(envs: Any, teacher: Teacher) -> Any:
-    """A vector environment of Gymnasium or Stable-Baselines3, with one teacher for all workers.
+    """Give all the workers of a vector environment one teacher.
 
-    Each worker's environment must hold a CurriculumWrapper, at any depth. The teacher stays in
-    this process, and replaces any that the workers were given. Our own vector environments need
-    no wrapper.
+    A worker holds its next task in advance, so a task is chosen one episode before it is played.
+
+    Args:
+        envs: Gymnasium's `SyncVectorEnv` or `AsyncVectorEnv`, in any autoreset mode, or
+            Stable-Baselines3's `DummyVecEnv` or `SubprocVecEnv`. Each worker's environment must
+            hold a CurriculumWrapper, at any depth. teachbench's own vector environments need no
+            wrapper.
+        teacher: Stays in this process, and replaces any that the workers were given.
+
+    Returns:
+        The vector environment to use in place of `envs`.
     """
     if isinstance(envs, gymnasium.vector.VectorEnv):
         inner: Any = envs.unwrapped

@@ -50,9 +50,24 @@ def _read_actions(actions: np.ndarray) -> np.ndarray:
 
 
 class Mazes(Batch):
-    """A task is a level, or generator settings that make a level `side` cells square.
+    """MiniGrid's mazes: `teachbench/Maze-v0`.
 
-    An observation is MiniGrid's image, flattened in (x, y, channel) order, then the heading.
+    A task is a level, as text, a Path or a Task, or generator settings. An observation is
+    MiniGrid's image, flattened in (x, y, channel) order, then the heading. Through Gymnasium it is
+    a dict of `image` and `direction`. The defaults are the papers'; Farama's are `view=7,
+    see_through=False`.
+
+    Args:
+        size: The number of slots, which Gymnasium supplies.
+        view: The side of the agent's view: any odd size from 3.
+        see_through: If false, walls and shut doors hide what is behind them.
+        max_steps: One step limit for all levels. None goes by size: 250 up to 15 × 15 cells, outer
+            wall included, and beyond that twice the number of cells.
+        side: Cells along a side, within the outer wall, of the levels that generator settings make
+            and of the random ones that are played when no task is given.
+        walls: Wall draws in the random levels that are played when no task is given.
+        engine: `numba`, or `minigrid` to play in Farama's own package: `pip install
+            "teachbench[minigrid]"`.
     """
 
     state_fields = "size view max_steps engine observations"

@@ -47,7 +47,11 @@ _TOO_LARGE = f"a maze is at most {LARGEST_SIDE} x {LARGEST_SIDE} cells, with its
 
 
 def is_level(grid: Any) -> bool:
-    """Whether this is a level as it stands. It takes microseconds, unlike `read_level`."""
+    """Whether this is a level as it stands. It takes microseconds, unlike `read_level`.
+
+    Args:
+        grid: Any object. A level is a 2-D array of `uint8` codes.
+    """
     if not (isinstance(grid, np.ndarray) and grid.dtype == np.uint8 and grid.ndim == 2):
         return False
     is_complete = grid.tobytes().translate(None, _UNLIMITED) in _CASTS
@@ -61,18 +65,41 @@ def _is_walled(grid: np.ndarray) -> bool:
 
 
 def as_task(grid: np.ndarray, tag: Any = None) -> Task:
-    """Nothing in a level is random, so the seed is its hash: equal levels are equal tasks."""
+    """The task of a level.
+
+    Nothing in a level is random, so the seed is its hash: equal levels are equal tasks.
+
+    Args:
+        grid: A level, which becomes read-only.
+        tag: A note that comes back with the episode.
+    """
     grid.setflags(write=False)
     return Task(grid, zlib.crc32(grid.tobytes(), grid.shape[1]) >> 1, tag)
 
 
 def to_text(grid: np.ndarray, separator: str = "\n") -> str:
+    """A level as text, which `from_text` reads.
+
+    Args:
+        grid: A level.
+        separator: What joins the rows: a line end, or "/" for one line.
+    """
     text, width = grid.tobytes().translate(_TO_TEXT).decode(), grid.shape[1]
     return separator.join([text[at : at + width] for at in range(0, len(text), width)])
 
 
 def from_text(text: str, source: str = "the maze") -> np.ndarray:
-    """Rows are lines, or are joined by "/". A missing outer wall is added."""
+    """The level that a text draws, of at most 201 × 201 cells.
+
+    A missing outer wall is added. Line endings, a byte-order mark, spaces around a row and blank
+    lines around the grid change nothing. Anything else is refused with its line and cause.
+
+    Args:
+        text: Rows as lines, or one line joined by "/". `#` is a wall, `.` floor, `G` the goal, `L`
+            lava, `K` the key, `D` a locked door, and `>`, `v`, `<` or `^` the agent with its
+            heading.
+        source: What to call the text in an error.
+    """
     require(len(text) <= _LARGEST_TEXT, f"{source} is too large: {_TOO_LARGE}")
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text.lstrip("\ufeff"))]
     if sum(map(bool, lines)) == 1:
@@ -114,6 +141,11 @@ def _fault_in_row(row: str, index: int, rows: list[str]) -> str | None:
 
 
 def from_file(path: str | os.PathLike[str]) -> np.ndarray:
+    """The level in a text file.
+
+    Args:
+        path: A file of at most 1 MB, in UTF-8 or UTF-16, as `from_text` reads it.
+    """
     try:
         with Path(path).expanduser().open("rb") as file:
             data = file.read(_LARGEST_TEXT + 1)
@@ -125,7 +157,11 @@ def from_file(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
-    """The level in each .txt file, by the file's name."""
+    """The level in each .txt file, by the file's name.
+
+    Args:
+        path: The folder. Files whose names begin with a dot are left out.
+    """
     folder = Path(path).expanduser()
     require(folder.is_dir(), f"there is no folder {str(path)!r}")
     files = [file for file in folder.iterdir() if file.suffix.lower() == ".txt"]
@@ -135,7 +171,11 @@ def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
 
 
 def read_level(value: Any) -> np.ndarray:
-    """A new, checked level from text, a list of rows, a Path or an array of codes."""
+    """A new, checked level.
+
+    Args:
+        value: Text, a list of rows, a Path or an array of codes.
+    """
     if is_level(value):
         return value.copy()
     if isinstance(value, os.PathLike):
@@ -156,18 +196,30 @@ def read_level(value: Any) -> np.ndarray:
 
 
 def find_agent(grid: np.ndarray) -> tuple[int, int, int]:
-    """The agent's x, y and heading."""
+    """The agent's x, y and heading.
+
+    Args:
+        grid: A level.
+    """
     y, x = divmod(int(grid.argmax()), grid.shape[1])
     return x, y, grid.item(y, x) - AGENT
 
 
 def step_limit(grid: np.ndarray) -> int:
-    """The papers' 250 up to their 15 x 15 cells, and two steps a cell beyond."""
+    """The papers' 250 up to their 15 x 15 cells, and two steps a cell beyond.
+
+    Args:
+        grid: A level.
+    """
     return 250 if grid.size <= 225 else 2 * grid.size
 
 
 def count_walls(grid: np.ndarray) -> int:
-    """Walls inside the outer one."""
+    """Walls inside the outer one.
+
+    Args:
+        grid: A level.
+    """
     return grid.tobytes().count(WALL) - 2 * sum(grid.shape) + 4
 
 
@@ -181,7 +233,11 @@ _LAYERS = [_selector(*codes) for codes in (_AGENTS, [GOAL], [KEY], [LOCKED], [FL
 def path_length(grid: np.ndarray) -> int | None:
     """The fewest moves to the goal, by way of the key if that helps. None if there is no way.
 
-    A breadth-first search in which a set of cells is an integer, a bit per cell.
+    Turns do not count. A breadth-first search in which a set of cells is an integer, a bit per
+    cell.
+
+    Args:
+        grid: A level.
     """
     cells, width = grid.tobytes(), grid.shape[1]
     start, goal, key, doors, floor = (int(cells.translate(layer), 2) for layer in _LAYERS)

@@ -48,14 +48,26 @@ def _tiles(tile: int, holding: bool) -> np.ndarray:
 
 
 def draw(grid: np.ndarray, tile: int | None = None, holding: bool = False) -> np.ndarray:
-    """A level or a scene of play, `tile` pixels to a cell: by default about 480 in all."""
+    """A maze as an RGB image.
+
+    Args:
+        grid: A level or a scene of play.
+        tile: Pixels to a cell's side. None takes 4 to 32, for up to about 480 in all.
+        holding: Whether the agent holds the key.
+    """
     tile = tile or max(4, min(32, 480 // max(grid.shape)))
     pieces = _tiles(tile, holding)[grid]
     return pieces.transpose(0, 2, 1, 3, 4).reshape(len(grid) * tile, -1, 3)
 
 
 def draw_view(grid: np.ndarray, seen: np.ndarray, holding: bool) -> np.ndarray:
-    """A scene of play, tinted where `seen`, which lies like an observation's image, is true."""
+    """A scene of play as an RGB image, with what the agent sees tinted.
+
+    Args:
+        grid: The scene.
+        seen: True for each cell in sight. It lies like an observation's image.
+        holding: Whether the agent holds the key.
+    """
     y, x = np.argwhere((grid >= levels.AGENT) & (grid < levels.AGENT + 4))[0]
     dx, dy = ((1, 0), (0, 1), (-1, 0), (0, -1))[grid[y, x] - levels.AGENT]
     view, (i, j) = len(seen), seen.nonzero()

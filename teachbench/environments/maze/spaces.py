@@ -25,8 +25,14 @@ def _room(side: int) -> tuple[np.ndarray, np.ndarray]:
 def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None) -> np.ndarray:
     """The papers' generator: walls drawn with replacement, then agent and goal on free cells.
 
-    `goal_distance` picks the goal among the free cells, from the nearest (0) to the farthest (1)
-    with walls ignored. Drawn uniformly, it gives the same levels as None.
+    Unsolvable levels are kept.
+
+    Args:
+        side: Cells along a side, within the outer wall.
+        draws: How many cells are drawn to be walls.
+        rng: The source of randomness.
+        goal_distance: Picks the goal among the free cells, from the nearest (0) to the farthest (1)
+            with walls ignored. Drawn uniformly, it gives the same levels as None.
     """
     empty, inner = _room(side)
     uniform = rng.random(draws + 3)
@@ -49,7 +55,12 @@ def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None
 
 
 def level_of(task: Task, side: int) -> np.ndarray:
-    """The level that a task of either space stands for."""
+    """The level that a task of either space stands for.
+
+    Args:
+        task: A level, or generator settings with the seed that makes their level.
+        side: Cells along a side, within the outer wall, of a generated level.
+    """
     if task.params.ndim == 2:
         return task.params
     draws, goal_distance = task.params
@@ -80,9 +91,13 @@ def _drop_on_floor(cells: np.ndarray, inner: np.ndarray, code: int, rng: Any) ->
 
 
 class MazeSpace(TaskSpace):
-    """All levels. New ones are `side` cells square, within their outer wall.
+    """All levels, with the generator and the edits that make new ones.
 
-    `sample` makes `walls` wall draws, or with `vary_walls` any number up to that.
+    Args:
+        side: Cells along a side, within the outer wall, of new levels: 2 to 199.
+        walls: How many cells `sample` draws to be walls, with replacement.
+        vary_walls: Whether `sample` makes any number of wall draws up to `walls`.
+        edits: Cells drawn per mutation.
     """
 
     def __init__(
@@ -96,22 +111,49 @@ class MazeSpace(TaskSpace):
         self.design_length = self.walls + 2
 
     def sample(self, rng: np.random.Generator) -> Task:
+        """A level from `generate`, which may be unsolvable.
+
+        Args:
+            rng: The source of randomness.
+        """
         draws = int(rng.random() * (self.walls + 1)) if self.vary_walls else self.walls
         return levels.as_task(generate(self.side, draws, rng))
 
     def simplest(self, rng: np.random.Generator) -> Task:
-        """An empty room."""
+        """An empty room.
+
+        Args:
+            rng: Places the agent and the goal.
+        """
         return levels.as_task(generate(self.side, 0, rng))
 
     def task(self, params: Any, rng: np.random.Generator | None = None, tag: Any = None) -> Task:
-        """The task of a text grid, a Path or an array of codes."""
+        """The task of a level.
+
+        Args:
+            params: A text grid, a Path or an array of codes.
+            rng: Unused, since a level's seed is its hash.
+            tag: A note that comes back with the episode.
+        """
         return levels.as_task(levels.read_level(params), tag)
 
     def contains(self, task: Task) -> bool:
+        """Whether the task is a level, of whatever size.
+
+        Args:
+            task: Any task.
+        """
         return levels.is_level(task.params)
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """ACCEL's edits: a few cells each become wall, floor or the goal."""
+        """ACCEL's edits: a few cells each become wall, floor or the goal.
+
+        An overwritten agent or goal moves to a random free cell.
+
+        Args:
+            task: The level to edit a copy of.
+            rng: The source of randomness.
+        """
         grid = task.params
         cells = grid.flatten()
         inner = np.arange(grid.size).reshape(grid.shape)[1:-1, 1:-1].ravel()
@@ -127,7 +169,13 @@ class MazeSpace(TaskSpace):
         return levels.as_task(cells.reshape(grid.shape))
 
     def design(self, choices: Sequence[int], rng: np.random.Generator) -> Task:
-        """The level with walls on these cells, but for the last two: the goal, then the agent."""
+        """PAIRED's process: walls, then the goal, then the agent.
+
+        Args:
+            choices: Inner cells, numbered row by row from 0. All are walls but the last two: the
+                goal, then the agent.
+            rng: Draws the agent's heading, and a free cell for it if it was put on the goal.
+        """
         require(len(choices) >= 2, "a design needs at least two cells: the goal's and the agent's")
         cells, places = self._draft(choices, len(choices) - 2)
         agent = AGENT + int(rng.integers(4))
@@ -138,7 +186,11 @@ class MazeSpace(TaskSpace):
         return levels.as_task(cells.reshape(self.side + 2, -1))
 
     def canvas(self, choices: Sequence[int]) -> np.ndarray:
-        """What a designer sees before its next choice: MiniGrid's codes, as (x, y, channel)."""
+        """What a designer sees before its next choice: MiniGrid's codes, as (x, y, channel).
+
+        Args:
+            choices: The cells chosen so far, as for `design`.
+        """
         cells, _ = self._draft(choices, self.walls)
         return levels.ENCODING.take(cells.reshape(self.side + 2, -1).T, axis=0)
 
@@ -154,12 +206,27 @@ class MazeSpace(TaskSpace):
         return cells, places
 
     def columns(self, task: Task) -> dict[str, float | str]:
+        """The level's `grid`, `walls`, `path_length` (0 if there is no way) and `solvable`.
+
+        Args:
+            task: A task of this space.
+        """
         return _level_columns(task.params)
 
     def difficulty(self, task: Task) -> float:
+        """The path length, which is infinite for an unsolvable level.
+
+        Args:
+            task: A task of this space.
+        """
         return levels.path_length(task.params) or np.inf
 
     def features(self, task: Task) -> list[int]:
+        """The walls, those between agent and goal, and the two offsets of the goal.
+
+        Args:
+            task: A task of this space.
+        """
         return routes.surface_features(task.params)
 
     def describe(self) -> dict[str, Any]:
@@ -173,7 +240,14 @@ class MazeSpace(TaskSpace):
 
 
 class MazeBox(BoxSpace):
-    """The arguments of `generate`. A task's seed makes its level."""
+    """The arguments of `generate`: `wall_draws` and `goal_distance`.
+
+    A task's seed makes its level.
+
+    Args:
+        side: Cells along a side, within the outer wall: 2 to 199.
+        walls: The most wall draws.
+    """
 
     def __init__(self, side: int = 13, walls: int = 60) -> None:
         _check_size(side, walls)
@@ -181,7 +255,11 @@ class MazeBox(BoxSpace):
         self.side = side
 
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The settings and the level that they made. A test level has no settings."""
+        """The settings and the level that they made. A test level has no settings.
+
+        Args:
+            task: A task of this box, or a level.
+        """
         is_level = np.ndim(task.params) == 2
         settings = dict.fromkeys(SETTINGS, np.nan) if is_level else super().columns(task)
         return {**settings, **_level_columns(level_of(task, self.side))}

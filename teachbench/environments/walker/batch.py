@@ -51,7 +51,19 @@ def _numbers(value: Any, what: str, dimensions: int) -> Any:
 
 
 class Walkers(Batch):
-    """A subclass says how a task becomes terrain."""
+    """Two-dimensional bodies on generated terrain. A subclass says how a task becomes terrain.
+
+    The reset option "push" replaces the random push at the start, so that a recording can be
+    replayed.
+
+    Args:
+        size: The number of slots, which Gymnasium supplies.
+        body: The name of one of TeachMyAgent's bodies, such as `spider` or `fish`.
+        engine: `box2d` is the definition of the benchmark; `lanes` is the same algorithm, much
+            faster.
+        lidar: Where the rays point: `down`, `up` or `full`.
+        max_steps: After this many steps the environment truncates by itself; at most 100,000.
+    """
 
     start_options: tuple[str, ...] = ("push",)
     usual_ranges: Mapping[str, tuple[float, float]]

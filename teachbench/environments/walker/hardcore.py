@@ -80,6 +80,8 @@ class _Track:
 
 
 class Hardcore(Walkers):
+    """Rough ground, pits, stumps and stairs: `teachbench/Hardcore-v0`."""
+
     usual_ranges = BOUNDS
 
     def terrain(self, task: Mapping[str, float], rng: np.random.Generator) -> Terrain:

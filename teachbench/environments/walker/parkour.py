@@ -94,7 +94,19 @@ def _breathe(
 
 
 class Parkour(Walkers):
-    """`teachmyagent` is the path of a TeachMyAgent checkout, to use its terrain and not ours."""
+    """Ground, ceiling, creepers and water: `teachbench/Parkour-v0`.
+
+    The reset option "height_draws" replaces the random draws of the creepers' lengths.
+
+    Args:
+        size: The number of slots, which Gymnasium supplies.
+        body: The name of one of TeachMyAgent's bodies. Only chimpanzees can crash here.
+        lidar: Where the rays point: `down`, `up` or `full`. None goes by body: up for climbers,
+            full for those that breathe water, and down for the rest.
+        teachmyagent: The path of a TeachMyAgent checkout, to use its terrain network and boxes and
+            not ours. TensorFlow is not needed. Scores on the two terrains cannot be compared.
+        **options: Those of `Walkers`.
+    """
 
     start_options = ("push", "height_draws")
     medium = (SUBMERGED, DEAD)

@@ -107,7 +107,17 @@ def stump_track(
 
 
 class StumpTracks(Walkers):
-    """`parameters` names the numbers of a task that is given as a plain sequence."""
+    """Obstacles and gaps in turn: `teachbench/StumpTracks-v0`.
+
+    The reset option "height_draws" replaces the random draws of the stumps' heights.
+
+    Args:
+        size: The number of slots, which Gymnasium supplies.
+        parameters: What the numbers of a task mean when it is a plain sequence. They, and the keys
+            of a dict, may be `height`, `spacing`, `width`, `rotation`, `roughness`, a hexagon's
+            `dx0`, `dy0` … `dx5`, `dy5`, and five blocks' `height0`, `width0` … `height4`, `width4`.
+        **options: Those of `Walkers`.
+    """
 
     start_options = ("push", "height_draws")
     usual_ranges = USUAL_RANGES
@@ -133,5 +143,14 @@ class StumpTracks(Walkers):
 
 
 class HexagonTracks(StumpTracks):
+    """Stump Tracks with hexagons for obstacles: `teachbench/HexagonTracks-v0`.
+
+    Args:
+        size: The number of slots, which Gymnasium supplies.
+        parameters: What the numbers of a task mean when it is a plain sequence, as in
+            `StumpTracks`.
+        **options: Those of `Walkers`.
+    """
+
     def __init__(self, size: int, parameters: Sequence[str] = HEXAGON, **options: Any) -> None:
         super().__init__(size, parameters, **options)

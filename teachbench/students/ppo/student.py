@@ -24,7 +24,47 @@ _APPRAISED_AT_ONCE = 32
 
 
 class PPO(Student):
-    """Proximal Policy Optimization, tuned to learn in minutes on one core."""
+    """Proximal Policy Optimization, tuned to learn in minutes on one core.
+
+    The network is: convolution → `shared` → LSTM → two stacks of `hidden`, for the actor and the
+    critic. A decision is one action in one slot. Holding an action, and scaling or flooring
+    rewards, stay inside the student: budgets count environment steps, and teachers and scores see
+    the environment's own returns.
+
+    Args:
+        n_envs: Environments played side by side.
+        rollout_length: Decisions per environment between updates.
+        action_repeat: Environment steps for which an action is held.
+        filters: Filters of a 3 × 3 convolution over a maze's view; 0 for none.
+        shared: Widths of the layers that actor and critic share.
+        memory: Units of an LSTM; 0 for none.
+        hidden: Widths of the actor's own layers, and of the critic's.
+        activation: The activation of the dense layers.
+        sequence_length: With memory, the decisions that a gradient reaches back over, up to
+            `rollout_length`. Unused without memory.
+        epochs: How many times each rollout is trained on.
+        batch_size: Decisions per minibatch, at most.
+        learning_rate: Adam's, with ε = 1e-5.
+        anneal: Whether the learning rate falls linearly to 0 over the budget.
+        gamma: Discount per decision.
+        gae_lambda: λ of generalised advantage estimation.
+        clip: Clip of the probability ratio.
+        value_clip: Clip of a value's change within an update; `none` for no clip.
+        value_weight: Weight of the critic's squared error, which is not halved.
+        entropy_weight: Weight of the entropy bonus.
+        max_grad_norm: Clip of the gradient's norm.
+        noise: Standard deviation of continuous actions at the start and the end; `none` learns it,
+            from 1. Unused with discrete actions.
+        normalise_observations: Whether to standardise observations by running moments, clipped to
+            ±10.
+        reward_scale: Factor on rewards; `none` divides by the running deviation of discounted
+            returns, and clips to ±10.
+        reward_floor: Lowest reward per decision, before scaling; it makes a fall cheaper. `none`
+            for no floor.
+        bootstrap_timeouts: Whether a time-out takes the critic's value; if not, it is terminal.
+        sample_at_test: Whether test actions are sampled; if not, the likeliest is taken.
+        device: The torch device where gradients are found. Acting and Adam stay on the CPU.
+    """
 
     offers = ("critic", "values")
     presets = PRESETS

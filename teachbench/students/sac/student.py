@@ -57,7 +57,32 @@ class Draw(NamedTuple):
 
 
 class SAC(Student):
-    """A lean SAC, which holds each action for a few steps."""
+    """A lean SAC, which holds each action for a few steps.
+
+    A decision is one action in one slot. Budgets count environment steps, and the settings count
+    decisions.
+
+    Args:
+        n_envs: Slots: environments played side by side.
+        action_repeat: Environment steps per decision.
+        hidden: Widths of the ReLU layers of each network.
+        batch_size: Decisions per minibatch.
+        buffer_size: Decisions that the replay buffer holds. Memory is taken as it fills.
+        learning_starts: Uniformly random decisions before the first update.
+        train_freq: Decisions in every slot, after which come `gradient_steps` updates.
+        gradient_steps: Updates after each `train_freq` decisions in every slot.
+        learning_rate: Adam's.
+        gamma: Discount per decision.
+        tau: How far the target moves at each update.
+        ent_coef: The temperature α.
+        log_std_range: The lowest and highest log deviation of the policy, which starts in the
+            middle.
+        reward_scale: The learner sees scale × max(reward, floor). Teachers and scores see raw
+            rewards.
+        reward_floor: Lowest reward per decision, before scaling; `none` for no floor.
+        normalise_observations: Whether to standardise observations by running mean and variance.
+        device: Any torch device. Only `cpu` has been tested.
+    """
 
     offers = ("critic",)
     actions = ("continuous",)

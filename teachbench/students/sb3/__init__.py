@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from inspect import Parameter, signature
+from inspect import Parameter, cleandoc, signature
 from typing import Any, ClassVar, Literal
 
 from gymnasium import Space
@@ -13,7 +13,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from teachbench.errors import InputError
 from teachbench.settings import declared_settings
-from teachbench.students import sac
+from teachbench.students.sac.student import PAPER
+from teachbench.students.sac.student import SAC as LeanSAC
 from teachbench.students.sb3.families import ActorCritic, OnPolicy, QLearning
 from teachbench.students.sb3.student import Sb3Student
 
@@ -77,6 +78,9 @@ def _constructor(algorithm: type, **defaults: Any) -> Callable[..., None]:
     *leading, _ = signature(construct).parameters.values()
     declared = signature(construct).replace(parameters=[*leading, *settings.values()])
     construct.__signature__ = declared  # type: ignore[attr-defined]
+    # `help` shows no docstring of a base class, and that is where the settings are explained.
+    layers = [base for base in family.__mro__ if issubclass(base, Sb3Student)]
+    construct.__doc__ = "\n\n".join(cleandoc(base.__doc__ or "") for base in layers)
     return construct
 
 
@@ -136,7 +140,7 @@ class Sb3Sac(ActorCritic):
     """Stable-Baselines3's SAC, with the lean SAC's defaults."""
 
     algorithm = SAC
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": sac.PAPER}
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER}
     __init__ = _constructor(
-        SAC, **{name: setting.default for name, setting in declared_settings(sac.SAC).items()}
+        SAC, **{name: setting.default for name, setting in declared_settings(LeanSAC).items()}
     )

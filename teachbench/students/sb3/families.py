@@ -33,7 +33,25 @@ class SharedTrunk(BaseFeaturesExtractor):
 
 
 class OnPolicy(Sb3Student):
-    """PPO, A2C and their kin."""
+    """PPO, A2C and their kin.
+
+    Args:
+        shared_trunk: Whether policy and critic share the `hidden` layers.
+        log_std_init: The log deviation of continuous actions at the start. The noise is learned
+            from there.
+        n_steps: Decisions per slot in a rollout.
+        n_epochs: How many times PPO trains on each rollout.
+        gae_lambda: λ of generalised advantage estimation.
+        clip_range: PPO's clip of the probability ratio.
+        clip_range_vf: PPO's clip of a value's change within an update; `none` for no clip.
+        normalize_advantage: Whether to standardise the advantages of each minibatch.
+        ent_coef: Weight of the entropy bonus.
+        vf_coef: Weight of the critic's squared error, which is not halved.
+        target_kl: PPO ends an update early once the policy has moved 1.5 times this KL divergence;
+            `none` for no limit.
+        use_rms_prop: Whether A2C uses RMSprop; if not, Adam.
+        rms_prop_eps: The ε of A2C's RMSprop.
+    """
 
     offers = ("critic", "values")
     actions = ("continuous", "discrete")
@@ -87,7 +105,17 @@ class OnPolicy(Sb3Student):
 
 
 class OffPolicy(Sb3Student):
-    """Algorithms with a replay buffer."""
+    """Algorithms with a replay buffer.
+
+    Args:
+        buffer_size: Decisions that the replay buffer holds. Memory is taken as it fills.
+        learning_starts: Uniformly random decisions before the first update.
+        train_freq: Decisions in every slot, after which come `gradient_steps` updates.
+        gradient_steps: Updates after each `train_freq` decisions in every slot.
+        tau: How far the target moves each time that it is updated.
+        target_update_interval: How often the target is updated: in gradient steps for SAC, and in
+            decisions for DQN.
+    """
 
     offers = ("critic",)
 
@@ -107,7 +135,19 @@ class OffPolicy(Sb3Student):
 
 
 class ActorCritic(OffPolicy):
-    """SAC, TD3 and their kin."""
+    """SAC, TD3 and their kin.
+
+    Args:
+        ent_coef: SAC's temperature α; `auto` learns it.
+        target_entropy: The entropy that a learned temperature aims for; `auto` is minus the number
+            of action dimensions.
+        action_noise: The deviation of Gaussian exploration noise for TD3 and DDPG, since SB3 gives
+            them none. Actions span -1 to 1 here.
+        policy_delay: TD3's updates of the critics for each of the policy and the targets.
+        target_policy_noise: The deviation of the noise that TD3 adds to the target policy's
+            actions.
+        target_noise_clip: The largest size of that noise.
+    """
 
     actions = ("continuous",)
 
@@ -136,7 +176,14 @@ class ActorCritic(OffPolicy):
 
 
 class QLearning(OffPolicy):
-    """DQN and its kin."""
+    """DQN and its kin.
+
+    Args:
+        exploration_fraction: The share of the budget over which the chance of a random action
+            falls.
+        exploration_initial_eps: The chance of a random action at the start.
+        exploration_final_eps: The chance of a random action once it has fallen.
+    """
 
     actions = ("discrete",)
 

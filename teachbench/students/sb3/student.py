@@ -31,7 +31,35 @@ from teachbench.tasks import draw_seed
 
 
 class Sb3Student(Student):
-    """A stock algorithm behind VecNormalize. Further keywords go to its constructor."""
+    """A stock algorithm of Stable-Baselines3 behind VecNormalize.
+
+    Each numeric or boolean argument of the algorithm is a setting too, under SB3's name. The
+    exceptions are logging, state-dependent exploration (`use_sde`), `optimize_memory_usage` and the
+    off-policy `n_steps`. A decision is one action in one slot. Budgets count environment steps, and
+    the settings count decisions.
+
+    Args:
+        n_envs: Slots: environments played side by side.
+        action_repeat: Environment steps per decision; `none` is 3, or 1 if actions are discrete.
+        hidden: Widths of the layers of each network, which are tanh if on-policy and ReLU if
+            off-policy; `none` keeps SB3's.
+        anneal: Whether the learning rate falls linearly to 0 over the budget.
+        reward_scale: The learner sees scale × max(reward, floor). Teachers and scores see raw
+            rewards.
+        reward_floor: Lowest reward per decision, before scaling; `none` for no floor.
+        normalise_observations: Whether SB3's `VecNormalize` standardises observations by running
+            mean and variance.
+        normalise_rewards: Whether `VecNormalize` divides rewards by the running deviation of
+            discounted returns.
+        sample_at_test: Whether test actions are sampled; if not, the likeliest is taken. `none`
+            samples only if the algorithm is on-policy and actions are discrete.
+        device: Any torch device. Only `cpu` has been tested.
+        learning_rate: The optimiser's.
+        gamma: Discount per decision.
+        batch_size: Decisions per minibatch.
+        max_grad_norm: Clip of the gradient's norm.
+        **options: The algorithm's own arguments, such as the three above.
+    """
 
     algorithm: ClassVar[type]
     state_fields = "n_envs action_repeat hidden anneal sample_at_test"
