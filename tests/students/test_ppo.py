@@ -117,7 +117,7 @@ def test_the_written_out_gradient_is_autograds(kind):
     autograd = Autograd(student.network, torch.device("cpu"))
     for batch in sequences.minibatches(32, student.rng):
         expected = autograd(student.objective, student.weights, batch)
-        student.objective.backpropagate(student.passes, batch)
+        student.objective.backpropagate(student.numpy_network, batch)
         assert expected.abs().max() > 0.01
         np.testing.assert_allclose(student.gradient, expected, rtol=1e-3, atol=2e-6)
 
@@ -320,6 +320,8 @@ def test_the_papers_maze_network_has_the_papers_size():
     [
         *((name, 0) for name in ("n_envs", "rollout_length", "sequence_length", "epochs", "clip")),
         *((name, -1) for name in ("memory", "filters", "entropy_weight", "value_clip", "gamma")),
+        *((name, 0) for name in ("action_repeat", "learning_rate", "reward_scale")),
+        *((name, -1) for name in ("value_weight", "gae_lambda", "max_grad_norm")),
         *((name, (8, 0)) for name in ("hidden", "shared", "noise")),
         ("batch_size", 1),
         ("filters", 4),

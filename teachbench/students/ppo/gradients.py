@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from teachbench.students.ppo import network
+import teachbench.students.ppo.network as network
 from teachbench.students.ppo.preprocessing import HEADINGS
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from teachbench.students.ppo import gradients, network
 from teachbench.students.ppo.distributions import Distribution
+from teachbench.students.ppo.gradients import ActorCritic as NumpyActorCritic
+from teachbench.students.ppo.network import ActorCritic, flatten
 from teachbench.students.ppo.rollout import Minibatch
 
 
@@ -20,7 +21,7 @@ class Objective:
     value_weight: float
     entropy_weight: float
 
-    def loss(self, model: network.ActorCritic, batch: Minibatch[Tensor]) -> Tensor:
+    def loss(self, model: ActorCritic, batch: Minibatch[Tensor]) -> Tensor:
         """Equation 9 of the paper, negated."""
         outputs, values = model(batch.inputs, batch.starts, batch.memory)
         policy = self.distribution.in_torch(outputs, model.log_std)
@@ -34,7 +35,7 @@ class Objective:
         losses = self.value_weight * error - gain - self.entropy_weight * policy.entropy()
         return losses @ batch.shares
 
-    def backpropagate(self, model: gradients.ActorCritic, batch: Minibatch[np.ndarray]) -> None:
+    def backpropagate(self, model: NumpyActorCritic, batch: Minibatch[np.ndarray]) -> None:
         """Leave the gradient of `loss` in the model."""
         features, _ = model.features(batch.inputs, batch.starts, batch.memory)
         outputs, values = model.actor.forward(features), model.values(features)
@@ -55,9 +56,9 @@ class Objective:
 class Autograd:
     """A copy of the network on a device, for finding gradients there."""
 
-    def __init__(self, model: network.ActorCritic, device: torch.device) -> None:
+    def __init__(self, model: ActorCritic, device: torch.device) -> None:
         self.model = deepcopy(model).to(device)
-        self.weights, self.gradient = network.flatten(self.model)
+        self.weights, self.gradient = flatten(self.model)
 
     def __call__(
         self, objective: Objective, weights: Tensor, batch: Minibatch[np.ndarray]

@@ -11,8 +11,9 @@ from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy, Trajectory
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo import gradients, network
 from teachbench.students.ppo.distributions import Categorical, Distribution, Gaussian
+from teachbench.students.ppo.gradients import ActorCritic as NumpyActorCritic
+from teachbench.students.ppo.network import Activation, ActorCritic, ImageEncoder, flatten
 from teachbench.students.ppo.objective import Autograd, Objective
 from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Rewards
@@ -72,7 +73,7 @@ class PPO(Student):
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
         inputs rewards memory starts born_at"""
-    transient = ("network", "passes", "gradient", "objective", "distribution", "autograd")
+    transient = ("network", "numpy_network", "gradient", "objective", "distribution", "autograd")
 
     def __init__(
         self,
@@ -87,7 +88,7 @@ class PPO(Student):
         shared: tuple[int, ...] = (),
         memory: int = 0,
         hidden: tuple[int, ...] = (128, 128),
-        activation: network.Activation = "relu",
+        activation: Activation = "relu",
         sequence_length: int = 16,
         epochs: int = 3,
         batch_size: int = 1024,
@@ -108,7 +109,13 @@ class PPO(Student):
         sample_at_test: bool = False,
         device: str = "cpu",
     ) -> None:
-        check_ranges(**locals() | {"shared": shared or None, "hidden": hidden or None})
+        check_ranges(n_envs=n_envs, action_repeat=action_repeat, batch_size=batch_size)
+        check_ranges(rollout_length=rollout_length, sequence_length=sequence_length, epochs=epochs)
+        check_ranges(learning_rate=learning_rate, reward_scale=reward_scale)
+        check_ranges(max_grad_norm=max_grad_norm, clip=clip, value_clip=value_clip)
+        check_ranges(filters=filters, memory=memory, value_weight=value_weight)
+        check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
+        check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
         super().__init__(observation_space, action_space, seed)
         check_spaces("ppo", self)
         self.n_envs, self.rollout_length, self.action_repeat = n_envs, rollout_length, action_repeat
@@ -129,17 +136,17 @@ class PPO(Student):
 
         inputs = Inputs(self.observation_space, normalise=False)
         require(inputs.view or not filters, "student setting filters needs a maze's images")
-        self.network = network.ActorCritic(
+        self.network = ActorCritic(
             inputs.size,
             self.distribution.size,
-            image=network.ImageEncoder(inputs.view, filters) if inputs.view and filters else None,
+            image=ImageEncoder(inputs.view, filters) if inputs.view and filters else None,
             shared=shared,
             memory=memory,
             hidden=hidden,
             activation=activation,
         )
-        self.weights, self.gradient = network.flatten(self.network)
-        self.passes = gradients.ActorCritic(self.network)
+        self.weights, self.gradient = flatten(self.network)
+        self.numpy_network = NumpyActorCritic(self.network)
         place = read_device(device)
         self.autograd = None if place.type == "cpu" else Autograd(self.network, place)
         self.memory_size = memory
@@ -161,7 +168,7 @@ class PPO(Student):
 
     def _schedule_noise(self, age: float) -> None:
         if self.noise:
-            self.passes.log_std[:] = np.log(np.interp(age, (0, 1), self.noise))
+            self.numpy_network.log_std[:] = np.log(np.interp(age, (0, 1), self.noise))
 
     def learn(self, loop: Loop) -> None:
         if loop.progress >= 1:
@@ -178,7 +185,7 @@ class PPO(Student):
             self.inputs.update(rollout.observations[rollout.learnable])
 
     def _collect(self, loop: Loop) -> Rollout:
-        model, distribution = self.passes, self.distribution
+        model, distribution = self.numpy_network, self.distribution
         decisions: list[tuple[np.ndarray, ...]] = []
         for _ in range(self.rollout_length):
             observations, starts, before = loop.observations.copy(), self.starts, self.memory
@@ -200,7 +207,8 @@ class PPO(Student):
         cut = ended.copy()
         cut[:-1] |= ~rollout.learnable[1:]
         cut[-1] = True
-        values = self.passes.values(rows(rollout.features)).reshape(cut.shape)
+        model = self.numpy_network
+        values = model.values(rows(rollout.features)).reshape(cut.shape)
         following = np.roll(values, -1, axis=0)
         memory = rollout.memory_after.swapaxes(0, 1)[:, cut]
         following[cut] = self._values(rollout.next_observations[cut], memory)
@@ -211,7 +219,7 @@ class PPO(Student):
         advantages = generalised_advantages(errors, self.gamma * self.gae_lambda, cut)
         advantages, values = advantages.astype(np.float32).ravel(), values.ravel()
         actions = rows(rollout.actions)
-        log_probs, _ = self.distribution.assess(rows(rollout.outputs), self.passes.log_std, actions)
+        log_probs, _ = self.distribution.assess(rows(rollout.outputs), model.log_std, actions)
         columns = advantages, rows(rollout.inputs), actions, log_probs, values, advantages + values
         return Sequences(rollout, self.sequence_length, *columns)
 
@@ -221,13 +229,13 @@ class PPO(Student):
                 if self.autograd:
                     self.gradient.copy_(self.autograd(self.objective, self.weights, batch))
                 else:
-                    self.objective.backpropagate(self.passes, batch)
+                    self.objective.backpropagate(self.numpy_network, batch)
                 if self.noise:
-                    self.passes.log_std_gradient[:] = 0
+                    self.numpy_network.log_std_gradient[:] = 0
                 self.optimiser.step(self.weights, self.gradient, learning_rate)
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
-        model, distribution, memory = self.passes, self.distribution, self._blank(0)
+        model, distribution, memory = self.numpy_network, self.distribution, self._blank(0)
 
         def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
             nonlocal memory
@@ -246,8 +254,8 @@ class PPO(Student):
     def _values(self, observations: np.ndarray, memory: np.ndarray) -> np.ndarray:
         """The values along one sequence per memory, whose rows are interleaved."""
         starts = np.zeros(len(observations), bool).reshape(-1, memory.shape[1])
-        features, _ = self.passes.features(self.inputs(observations), starts, memory)
-        return self.passes.values(features)
+        features, _ = self.numpy_network.features(self.inputs(observations), starts, memory)
+        return self.numpy_network.values(features)
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
         """With memory, each observation is taken as the first of its episode."""
