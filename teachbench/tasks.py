@@ -1,9 +1,10 @@
 """The shared vocabulary: tasks, episodes and task spaces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -122,6 +123,9 @@ def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
 
 class TaskSpace(ABC):
     """The tasks that a teacher chooses from."""
+
+    read_file: Callable[[Path], Any] | None = None
+    """Where a pool's items are files, what reads a task's parameters from one."""
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Task:

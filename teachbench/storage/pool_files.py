@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.maze.levels import from_file
-from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, require
 from teachbench.pools import PoolSpace
 from teachbench.storage.test_sets import check_decimal_marks, read_number, read_records
@@ -69,10 +67,10 @@ def _read(path: Path, within: TaskSpace | None) -> tuple[PoolSpace, list[Path]]:
             require(Task(params) in within, f"{params.tolist()} is outside {within!r}")
             return params
         item = _text(record, "item")
-        if not isinstance(within, MazeSpace):
+        if within is None or within.read_file is None:
             return item
         files.append(path.parent / item.replace("\\", "/"))
-        return from_file(files[-1])
+        return within.read_file(files[-1])
 
     try:
         return _parse(text, within, read_item), files

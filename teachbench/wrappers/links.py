@@ -1,6 +1,7 @@
 """Where a wrapped environment gets its tasks and sends its episodes."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
 
+UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
 _CALLBACK = "train with Stable-Baselines3 and callback=teachbench.TeacherCallback(model, teacher"
 _SERVICES = {
     "rival": "a second student, which only teachbench's own runs have: see teachbench.gym_profile",
@@ -96,3 +98,36 @@ class Mailbox:
 
     def update(self, episode: Episode) -> None:
         self.finished.append((self.taken, episode))
+
+
+class Round:
+    """The teacher's round of the workers' mailboxes.
+
+    A worker that resets by itself cannot stop to ask, so each holds one task in advance.
+    """
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        workers: int,
+        collect: Callable[[], Sequence[tuple[list[tuple[int, Episode]], bool]]],
+        deliver: Callable[[list[Task | None]], None],
+    ) -> None:
+        self.link, self.collect, self.deliver = Direct(teacher), collect, deliver
+        # By number. Workers send back copies, and the teacher is owed the very task.
+        self.issued: list[dict[int, Task]] = [{} for _ in range(workers)]
+
+    def make(self) -> None:
+        """Pass on the finished episodes, then leave a task wherever one is wanted."""
+        mail = self.collect()
+        for issued, (finished, _) in zip(self.issued, mail, strict=True):
+            for number, episode in finished:
+                self.link.update(replace(episode, task=issued[number]))
+        tasks = [self.link.sample() if wants else None for _, wants in mail]
+        for issued, task in zip(self.issued, tasks, strict=True):
+            if task is not None:
+                number = max(issued, default=0) + 1
+                issued[number] = task
+                issued.pop(number - 2, None)
+        if any(tasks):
+            self.deliver(tasks)

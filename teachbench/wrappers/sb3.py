@@ -15,8 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from teachbench.errors import require
 from teachbench.tasks import Episode, Estimates, Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.links import check_services, judged
-from teachbench.wrappers.vector import UNWRAPPED, Round
+from teachbench.wrappers.links import UNWRAPPED, Round, check_services, judged
 
 _PROBES_PER_BUDGET = 10
 _MISMATCH = (

@@ -1,7 +1,6 @@
 """One teacher for all the workers of a vector environment."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -12,44 +11,9 @@ from teachbench.environments.gym_api import VectorEnv
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
-from teachbench.tasks import Episode, Task
+from teachbench.tasks import Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.links import Direct
-
-UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
-
-
-class Round:
-    """The teacher's round of the workers' mailboxes.
-
-    A worker that resets by itself cannot stop to ask, so each holds one task in advance.
-    """
-
-    def __init__(
-        self,
-        teacher: Teacher,
-        workers: int,
-        collect: Callable[[], Sequence[tuple[list[tuple[int, Episode]], bool]]],
-        deliver: Callable[[list[Task | None]], None],
-    ) -> None:
-        self.link, self.collect, self.deliver = Direct(teacher), collect, deliver
-        # By number. Workers send back copies, and the teacher is owed the very task.
-        self.issued: list[dict[int, Task]] = [{} for _ in range(workers)]
-
-    def make(self) -> None:
-        """Pass on the finished episodes, then leave a task wherever one is wanted."""
-        mail = self.collect()
-        for issued, (finished, _) in zip(self.issued, mail, strict=True):
-            for number, episode in finished:
-                self.link.update(replace(episode, task=issued[number]))
-        tasks = [self.link.sample() if wants else None for _, wants in mail]
-        for issued, task in zip(self.issued, tasks, strict=True):
-            if task is not None:
-                number = max(issued, default=0) + 1
-                issued[number] = task
-                issued.pop(number - 2, None)
-        if any(tasks):
-            self.deliver(tasks)
+from teachbench.wrappers.links import UNWRAPPED, Direct, Round
 
 
 class SharedVectorEnv(gymnasium.vector.VectorWrapper):

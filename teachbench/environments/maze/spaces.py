@@ -100,6 +100,8 @@ class MazeSpace(TaskSpace):
         edits: Cells drawn per mutation.
     """
 
+    read_file = staticmethod(levels.from_file)
+
     def __init__(
         self, side: int = 13, walls: int = 25, vary_walls: bool = False, edits: int = 5
     ) -> None:
