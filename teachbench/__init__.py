@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from teachbench.environments import register_environments
 from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
-from teachbench.migrations import keep_moved_modules_importable
+from teachbench.migrations.modules import keep_moved_modules_importable
 from teachbench.pools import PoolSpace
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace

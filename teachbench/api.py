@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from teachbench.analysis.results import Results, load
-from teachbench.benchmarks.sweeps.local import carry_out, make_options
+from teachbench.benchmarks.sweeps.local import carry_out
 from teachbench.benchmarks.sweeps.plan import make_plan, usual_student
 from teachbench.benchmarks.sweeps.stages import seated
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
@@ -42,7 +42,9 @@ def sweep(
 
     Runs that fail are listed in the results' `unfinished`. If all do, RuntimeError is raised.
     """
-    wanted = _given(
+    wanted = open_sweep(
+        source,
+        out=Path(out),
         profiles=profiles,
         teachers=teachers,
         students=students,
@@ -53,12 +55,15 @@ def sweep(
         tier=tier,
         evaluations=evaluations,
         equal=equal,
+        settings=settings,
+        grid=grid,
+        workers=workers,
+        checkpoint_every=checkpoint_every,
+        hang_after=hang_after,
+        tensorboard=tensorboard,
     )
-    how = _given(workers=workers, checkpoint_every=checkpoint_every, hang_after=hang_after)
-    options, root = make_options(tensorboard=tensorboard, **how), Path(out).expanduser()
-    plan = make_plan(open_sweep(source, settings, grid, **wanted))
-    failures = carry_out(plan, root, options)
-    folders = [root / config.name for config in seated(plan, root).runs]
+    failures = carry_out(plan := make_plan(wanted))
+    folders = [plan.folder(config) for config in seated(plan).runs]
     if failures and not any((folder / store.RESULT).is_file() for folder in folders):
         folder, reason = next(iter(failures.items()))
         raise RuntimeError(f"{reason}; see {folder / store.LOG}")
@@ -79,7 +84,3 @@ def run(
     return sweep(
         out=out, profiles=[profile], teachers=[teacher], students=students, seeds=[seed], **options
     )
-
-
-def _given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}

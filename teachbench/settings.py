@@ -79,7 +79,7 @@ def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
 def convert(value: Any, kind: Any, what: str) -> Any:
     """`value`, which may be text from a command line, as the annotated type `kind`."""
     origin = typing.get_origin(kind) or kind
-    if origin is Annotated:
+    if origin is Annotated and isinstance(kind.__metadata__[0], File):
         return convert(value, kind.__origin__, what)
     if origin in (typing.Union, types.UnionType):
         return _convert_union(value, typing.get_args(kind), what)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from teachbench.errors import InputError, require
-from teachbench.migrations import record_of_format_1
+from teachbench.migrations.modules import record_of_format_1
 from teachbench.plugins import is_ours
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from teachers.pool.pupils import LINE
 
 import teachbench as tb
-from teachbench.benchmarks.config import Refusal, configure
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run, build_teacher
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.pools import PoolSpace
@@ -179,8 +181,8 @@ def test_a_users_environment_trains_on_files_and_is_checkpointed(tmp_path):
     assert set(items[:4]) == {"2.pole"}
     assert set(items) == {"1.pole", "2.pole"}
     assert tb.load(tmp_path).evaluations()["task.item"].tolist() == ["3.pole"]
-    checkpoint.write(tmp_path / "saved", checkpoint.capture(run, run.teacher))
-    checkpoint.reinstate(fresh := Run(config), fresh.teacher, checkpoint.read(tmp_path / "saved"))
+    checkpoint.write(tmp_path / "saved", saving.capture(run, run.teacher))
+    saving.reinstate(fresh := Run(config), fresh.teacher, checkpoint.read(tmp_path / "saved"))
     assert fresh.curriculum.player.tasks == run.curriculum.player.tasks
 
 

@@ -41,7 +41,8 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
         parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
         keys = "profiles", "teachers", "students", "seeds", "steps", "engine", "evaluations"
         given = {key: parsed[key] for key in keys if parsed[key]}
-        plan = make_plan(open_sweep(parsed["source"], read_pairs(parsed["set"], "--set"), **given))
+        given["settings"] = read_pairs(parsed["set"], "--set")
+        plan = make_plan(open_sweep(parsed["source"], **given))
         planned |= {(sweep.folder, run.name) for run in plan.runs}
     for folder in RUNS:
         # A run that learns from a classroom is named after it, so only once that is built.

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.environments.maze.levels import GOAL, WALL, count_walls, path_length
 from teachbench.teachers.common.regret.vae import LATENT_BOUND
 

@@ -12,7 +12,8 @@ import sys
 import time
 from pathlib import Path
 
-from teachbench.benchmarks.sweeps.local import Supervision, make_options, prepare
+from teachbench.benchmarks.sweeps.local import Supervision, prepare
+from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Plan, Sweep, make_plan
 from teachbench.storage import store
 
@@ -23,7 +24,7 @@ KILLS = 20
 TEACHERS = ["alp-gmm", "accel", "paired", f"{PLUGINS}:Bandit"]
 
 
-def plan() -> Plan:
+def plan(root: Path) -> Plan:
     shared = {"tier": "smoke", "students": ["ppo", "sac"], "steps": 10_000}
     sweeps = [
         Sweep(profiles="baseline", teachers=TEACHERS, engine="lanes", **shared),
@@ -31,7 +32,7 @@ def plan() -> Plan:
         Sweep(profiles="maze", teachers=TEACHERS[:3], **shared),
         Sweep(profiles="maze", teachers=TEACHERS[3], settings={"profile.box": True}, **shared),
     ]
-    return Plan([run for sweep in sweeps for run in make_plan(sweep).runs], {})
+    return Plan([run for sweep in sweeps for run in make_plan(sweep).runs], root, Options())
 
 
 def start(root: Path, checkpoint_every: float) -> subprocess.Popen:
@@ -46,7 +47,7 @@ def count(phrase: str, root: Path) -> int:
 def main(out: Path) -> None:
     whole, broken, rng = out / "whole", out / "broken", random.Random(0)
     for root in (whole, broken):
-        todo = prepare(plan(), root)
+        todo = prepare(plan(root)).runs
     (out / "runs.pickle").write_bytes(pickle.dumps(todo))  # Planning anew would double the time.
     assert start(whole, 1000).wait() == 0
     runs = len(store.run_folders(whole))
@@ -72,7 +73,7 @@ def main(out: Path) -> None:
 def sweep(root: Path, checkpoint_every: str) -> None:
     runs = pickle.loads((root.parent / "runs.pickle").read_bytes())
     options = make_options(workers=1, checkpoint_every=checkpoint_every)
-    with Supervision(runs, root, options) as supervision:
+    with Supervision(Plan(runs, root, options)) as supervision:
         sys.exit(sum(news == "failed" for _, news, *_ in supervision.messages()))
 
 

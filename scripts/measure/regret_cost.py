@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.settings import parse_count
 

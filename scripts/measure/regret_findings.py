@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
 from teachbench.teachers.common.regret.scores import regret

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 
 # Every episode of the history is really drawn and reported, but between the timed windows these

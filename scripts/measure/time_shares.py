@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.curriculum import Curriculum
-from teachbench.benchmarks.training.evaluation import Examiner
+from teachbench.benchmarks.training.evaluation import Evaluator
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.walker.batch import Walkers
 from teachbench.environments.walker.lanes.engine import LanesEngine
@@ -78,7 +78,7 @@ def operations(run):
 
 def main(teacher="alp-gmm"):
     run = Run(configure("baseline", teacher))
-    run.curriculum.player.batch.start([0], run.examiner.tasks[:1])  # Loads the compiled code.
+    run.curriculum.player.batch.start([0], run.evaluator.tasks[:1])  # Loads the compiled code.
     seconds["Start-up: imports and compiled code"] = time.process_time()
     timed(LanesEngine, "step", "Physics")
     timed(Walkers, "step", "Lidar, observation and reward")
@@ -86,7 +86,7 @@ def main(teacher="alp-gmm"):
     timed(Curriculum, "step", "Bookkeeping and the results folder")
     timed(PPO, "_collect", "Acting")
     timed(PPO, "learn", "Learning")
-    timed(Examiner, "test", "Tests on {}")
+    timed(Evaluator, "test", "Tests on {}")
     for method in ("sample", "update"):
         timed(type(run.teacher), method, "The teacher")
     with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from teachbench import plugins
 from teachbench.cli.parser import make_parser
 from teachbench.errors import InputError
 from teachbench.registry import import_object
@@ -14,8 +15,6 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    from teachbench import plugins
-
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For module:Class, and a teacher's own helper modules.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -4,16 +4,17 @@ import inspect
 from argparse import Namespace
 from typing import Any
 
-from teachbench.benchmarks.config import Refusal, canonical, configure, factory
+from teachbench.benchmarks.config import canonical, factory
 from teachbench.benchmarks.profiles.suites import SUITES
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.cli.printing import print_table
 from teachbench.errors import match_name
-from teachbench.names import PROFILES, STUDENTS, TEACHERS
+from teachbench.names import REGISTRIES, TEACHERS
 from teachbench.registry import import_object
 from teachbench.settings import resolve_settings
 from teachbench.teachers import Teacher
 
-_REGISTRIES = {"teacher": TEACHERS, "student": STUDENTS, "profile": PROFILES}
 _ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
 
 
@@ -25,7 +26,7 @@ def show(parsed: Namespace) -> None:
     if parsed.part:
         _show_settings(parsed.part)
         return
-    for owner, registry in _REGISTRIES.items():
+    for owner, registry in REGISTRIES.items():
         print(f"{owner.capitalize()}s")
         print_table([(name, _summary(factory(owner, name))) for name in registry.references], "  ")
         print()
@@ -64,7 +65,7 @@ def _owner(name: str) -> str:
         return "teacher" if issubclass(thing, Teacher) else "student"
     owners = {
         each: owner
-        for owner, registry in _REGISTRIES.items()
+        for owner, registry in REGISTRIES.items()
         for each in (*registry.references, *registry.aliases)
     }
     return owners[match_name("teacher, student or profile", name, owners)]

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from teachbench.benchmarks.config import RunConfig, resolve_profile
+from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.training.configure import resolve_profile
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch

@@ -11,12 +11,13 @@ from typing import Any, Literal
 from threadpoolctl import threadpool_limits
 
 from teachbench import plugins
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.conformance import checks
 from teachbench.errors import InputError, require
 from teachbench.settings import resolve_settings
-from teachbench.storage import checkpoint, store
+from teachbench.storage import store
 from teachbench.tasks import TaskSpace
 from teachbench.teachers import Teacher, teacher_class
 
@@ -136,7 +137,7 @@ def check_teacher(
     require(isinstance(space, TaskSpace | None), "space must be a task space, such as a BoxSpace")
     cls = teacher_class(teacher)
     subject = checks.Subject(cls, resolve_settings(cls, settings, "teacher"), space)
-    callers_generators = checkpoint.global_generators()
+    callers_generators = saving.global_generators()
     try:
         with threadpool_limits(1):
             if settings:
@@ -145,5 +146,5 @@ def check_teacher(
             is_sound = all(finding.status != "FAIL" for finding in findings)
             toy = _toy(teacher, settings) if is_sound else "No toy score until the checks pass."
     finally:
-        checkpoint.set_global_generators(*callers_generators)
+        saving.set_global_generators(*callers_generators)
     return Verdict(teacher if isinstance(teacher, str) else cls.__name__, findings, toy)

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from teachbench.benchmarks.training import saving
 from teachbench.conformance.trial import GLOBAL_SEED, HIGHEST, Trial
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, match_name, require
@@ -86,7 +87,7 @@ class Subject:
     def repetition(self) -> tuple[Trial, tuple[Any, ...]]:
         """The reference again, and the global generators as it left them."""
         trial = self.timed(self.trial(budget=self.reference.curriculum.budget))
-        return trial, checkpoint.global_generators()
+        return trial, saving.global_generators()
 
 
 def declares(subject: Subject) -> None:
@@ -225,9 +226,9 @@ def spares_global_state(subject: Subject) -> None:
     torch.random.fork_rng().
     """
     _, found = subject.repetition
-    checkpoint.seed_global_generators(GLOBAL_SEED)
+    saving.seed_global_generators(GLOBAL_SEED)
     names = ("random", "numpy.random", "torch")
-    for name, now, unused in zip(names, found, checkpoint.global_generators(), strict=True):
+    for name, now, unused in zip(names, found, saving.global_generators(), strict=True):
         require(_plain(now) == _plain(unused), f"it drew on, or seeded, {name}")
 
 
@@ -245,11 +246,11 @@ def resumes(subject: Subject) -> None:
     used = subject.trial().advance(0.6)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "checkpoint"
-        checkpoint.write(path, checkpoint.capture(used, used.teacher))
+        checkpoint.write(path, saving.capture(used, used.teacher))
         saved, done = checkpoint.read(path), len(used.started)
     expected = used.advance().sequence()[done:]
     fresh = subject.trial()
-    checkpoint.reinstate(fresh, fresh.teacher, saved)
+    saving.reinstate(fresh, fresh.teacher, saved)
     _compare(fresh.advance().sequence(), expected, "after the checkpoint differs once restored")
 
 

@@ -1,18 +1,18 @@
 """A short run of a teacher in the real loop, with a stand-in environment and student."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from teachbench.benchmarks.training.curriculum import Curriculum
-from teachbench.benchmarks.training.services import RunServices
+from teachbench.benchmarks.training.loop import Training
+from teachbench.benchmarks.training.saving import seed_global_generators
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
 from teachbench.knowledge import LEVELS, Knowledge, granted
-from teachbench.state import Stateful
-from teachbench.storage.checkpoint import seed_global_generators
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Task, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
@@ -131,11 +131,11 @@ def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
     return Classroom(graduates=[graduate], pretest_steps=pretest_steps, examine=lambda: np.ones(1))
 
 
-class Trial(Stateful):
+class Trial(Training):
     """The teacher knows no more than it must, unless it is `informed`. `flat` returns are all 0."""
 
-    state_fields = "student curriculum services"
-    transient = ("teacher", "started", "snapshots")
+    transient = ("space", "flat", "started", "snapshots")
+    curriculum_class = _Lossy
 
     def __init__(
         self,
@@ -159,41 +159,25 @@ class Trial(Stateful):
         least = next(level for level, shown in LEVELS.items() if needed <= set(shown))
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
         seed_global_generators(GLOBAL_SEED)  # As a run does.
-        self.teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
+        teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
+        self.space, self.flat = space, flat
         self.started: list[tuple[Task, np.ndarray]] = []
         """Every task played, probes included, with a copy of its parameters at the time."""
         self.snapshots: list[Any] = []
-
-        def make_player(size: int) -> Player:
-            return Player(Hurdles(size, space, self.started, flat), THRESHOLD)
-
-        self.student = Jumper(slots, seed=0)
-        self.curriculum = _Lossy(
-            self.teacher,
-            make_player(slots),
-            budget=budget,
-            count_scouting=False,
-            seed=seed,
-            on_episode=lambda episode: self.snapshots.append(self.teacher.snapshot()),
-        )
-        self.teacher.services = self.services = RunServices(
-            required,
-            self.curriculum,
-            self.student,
-            lambda seed: Jumper(slots, seed),
-            make_player,
-            lambda episode: None,
-            seed=0,
-        )
+        seeds = {"student": 0, "curriculum": seed, "services": 0}
+        super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
         if "classroom" in required:
-            cast(Any, self.teacher).join(_classroom(self.teacher.space, budget // 4))
+            cast(Any, teacher).join(_classroom(teacher.space, budget // 4))
+
+    def _make_player(self, size: int) -> Player:
+        return Player(Hurdles(size, self.space, self.started, self.flat), THRESHOLD)
+
+    def _record(self, role: str, episode: Episode) -> None:
+        if role == "train":
+            self.snapshots.append(self.teacher.snapshot())
 
     def advance(self, until: float = 1.0) -> "Trial":
-        """Train up to this share of the budget."""
-        if not self.curriculum.player.tasks:
-            self.curriculum.begin()
-        while self.curriculum.progress < min(until, 1):
-            self.student.learn(self.curriculum)
+        self.train(until)
         return self
 
     def sequence(self) -> list[tuple[int, bytes]]:

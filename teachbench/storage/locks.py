@@ -1,9 +1,9 @@
-"""Claims, which keep two processes from working on one run, also across hosts.
+"""Locks, which keep two processes from working on one run, also across hosts.
 
-A claimant puts a file of its own in the run's folder, and then looks for others. If one of those
-is alive it withdraws, so two may both withdraw but never both stay. On its own host a claim lives
-as long as its file is locked. From elsewhere it lives as long as its file keeps being touched,
-since shared file systems often keep locks to one host.
+A process puts a lock file of its own in the run's folder, and then looks for others. If one of
+those is alive it withdraws, so two may both withdraw but never both stay. On its own host a lock
+lives as long as `flock` holds its file. From elsewhere it lives as long as its file keeps being
+touched, since shared file systems often keep `flock` to one host.
 """
 
 import os
@@ -15,10 +15,10 @@ from pathlib import Path
 
 RENEW_SECONDS = 10
 EXPIRY_SECONDS = 180
-_PREFIX = "claim."
+_PREFIX = "claim."  # Every release must see the locks of the others.
 
 
-class ClaimLost(Exception):
+class LockLost(Exception):
     """Another process took this one for dead, and owns the run now."""
 
 
@@ -26,7 +26,7 @@ def _host() -> str:
     return re.sub(r"[^A-Za-z0-9-]", "-", socket.gethostname())
 
 
-def _lock(descriptor: int, exclusive: bool) -> bool | None:
+def _flock(descriptor: int, exclusive: bool) -> bool | None:
     """Whether the lock was free, or None where there are no locks."""
     try:
         import fcntl
@@ -39,11 +39,11 @@ def _lock(descriptor: int, exclusive: bool) -> bool | None:
     return True
 
 
-def _is_alive(claim: Path, now: float) -> bool:
+def _is_alive(lock: Path, now: float) -> bool:
     try:
-        with claim.open("rb") as file:
-            is_local = claim.name.split(".")[1] == _host()
-            free = _lock(file.fileno(), exclusive=False) if is_local else None
+        with lock.open("rb") as file:
+            is_local = lock.name.split(".")[1] == _host()
+            free = _flock(file.fileno(), exclusive=False) if is_local else None
             if free is None:
                 return now - os.fstat(file.fileno()).st_mtime < EXPIRY_SECONDS
             return not free
@@ -51,18 +51,18 @@ def _is_alive(claim: Path, now: float) -> bool:
         return False
 
 
-def is_claimed(folder: Path) -> bool:
-    return any(_is_alive(claim, time.time()) for claim in folder.glob(f"{_PREFIX}*"))
+def is_locked(folder: Path) -> bool:
+    return any(_is_alive(lock, time.time()) for lock in folder.glob(f"{_PREFIX}*"))
 
 
-class Claim:
+class Lock:
     def __init__(self, folder: Path) -> None:
         self.path = folder / f"{_PREFIX}{_host()}.{os.getpid()}.{secrets.token_hex(4)}"
 
     def acquire(self) -> bool:
         unlocked = self.path.with_name(f".{self.path.name}")
         self._descriptor = os.open(unlocked, os.O_CREAT | os.O_RDWR, 0o666)
-        _lock(self._descriptor, exclusive=True)
+        _flock(self._descriptor, exclusive=True)
         unlocked.rename(self.path)
         now = self.path.stat().st_mtime  # The file server's clock, which every host shares.
         others = set(self.path.parent.glob(f"{_PREFIX}*")) - {self.path}
@@ -77,7 +77,7 @@ class Claim:
         try:
             os.utime(self.path)
         except FileNotFoundError:
-            raise ClaimLost from None
+            raise LockLost from None
 
     def release(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from typing import IO, Any, Literal, get_args
 
 import numpy as np
 
-from teachbench.storage.locks import is_claimed
+from teachbench.storage.locks import is_locked
 
 FORMAT_VERSION = 1
 RUN = "run.json"
@@ -47,7 +47,7 @@ def run_state(folder: Path) -> tuple[State, str]:
     """Where a run stands and, if it failed, one line that says why."""
     if (folder / RESULT).is_file():
         return "finished", ""
-    if is_claimed(folder):
+    if is_locked(folder):
         return "running", ""
     try:
         return "failed", str(json.loads((folder / FAILURE).read_bytes())["reason"])

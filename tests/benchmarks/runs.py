@@ -1,6 +1,6 @@
 """Real runs, as small as they come."""
 
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
 
@@ -27,13 +27,7 @@ def writing(run, folder):
     return run
 
 
-def finish(run):
-    while run.curriculum.progress < 1:
-        run.advance()
-    return run
-
-
 def train(run, folder):
     """The run without its tests."""
-    writing(run, folder).curriculum.begin()
-    return finish(run)
+    writing(run, folder).train()
+    return run

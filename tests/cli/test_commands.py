@@ -9,8 +9,8 @@ from PIL import Image
 
 import teachbench as tb
 from teachbench.api import run
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
 

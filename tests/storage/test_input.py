@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
+from teachbench.benchmarks.training.configure import configure
 from teachbench.settings import convert, parse_count
 from teachbench.storage import store
 from teachbench.storage.test_sets import read_test_set

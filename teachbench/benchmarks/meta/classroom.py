@@ -6,23 +6,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
+from teachbench.names import TEACHERS
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 from teachbench.tasks import Task
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Fit
 from teachbench.teachers.common.mixture import Mixture
-
-if TYPE_CHECKING:
-    from teachbench.benchmarks.config import RunConfig
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,11 @@ class _Member:
             ]
 
     def scores(self, profile: Profile, tasks: list[Task]) -> np.ndarray:
-        """Scaled returns, by evaluation and probe task."""
+        """Scaled returns, by evaluation and pre-test task."""
         path = self.folder / (store.EVALUATIONS if profile.measure else store.PROBES)
         mismatch = (
-            f"the classroom's run {self.folder.name} has no scores on this profile's probe set: "
-            "build the classroom with the same profile and settings"
+            f"the classroom's run {self.folder.name} has no scores on this profile's pre-test "
+            "tasks: build the classroom with the same profile and settings"
         )
         require(path.is_file(), mismatch)
         with reading(path), path.open(encoding="utf-8") as file:
@@ -66,10 +64,16 @@ class _Member:
             names = ["return", "test_task", *(f"task.{name}" for name in tasks[0].names)]
             columns = [header.index(name) for name in names]
             table = np.loadtxt(file, delimiter=",", quotechar='"', usecols=columns, ndmin=2)
-            probed = table[: int(table[:, 1].max()) + 1, 2:]
-            require(np.array_equal(probed, [task.params for task in tasks]), mismatch)
+            asked = table[: int(table[:, 1].max()) + 1, 2:]
+            require(np.array_equal(asked, [task.params for task in tasks]), mismatch)
             returns = table[:, 0].reshape(len(self.milestones), len(tasks))
         return np.interp(returns, profile.return_range, (0, 1))
+
+
+def joins_classrooms(teacher: str) -> bool:
+    """Only a built-in teacher is asked, since a results folder may not choose code to run."""
+    cls = TEACHERS.load(teacher) if teacher in TEACHERS.entries else None
+    return getattr(cls, "joins_classrooms", False)
 
 
 def _members(place: str) -> list[_Member]:
@@ -81,7 +85,7 @@ def _members(place: str) -> list[_Member]:
     for folder in folders:
         with reading(folder / store.RUN):
             description = json.loads((folder / store.RUN).read_bytes())
-            if description["config"]["teacher"] != "alp-gmm":
+            if not joins_classrooms(description["config"]["teacher"]):
                 continue
         if (state := store.run_state(folder)[0]) != "finished":
             unfinished.append(f"{folder.name} is {state}")
@@ -114,15 +118,10 @@ def digest(place: str) -> str:
     return whole.hexdigest()[:10]
 
 
-def tidied(settings: Mapping[str, Any]) -> dict[str, Any]:
+def seat(settings: dict[str, Any], place: str | None) -> dict[str, Any]:
     """A teacher's settings, in which a classroom that is named wins over one to be built."""
-    if not settings["classroom"]:
-        return {**settings, "classroom": None}
-    return {
-        **settings,
-        "classroom": plugins.tidy_path(settings["classroom"]),
-        "classroom_size": None,
-    }
+    size = None if place else settings["classroom_size"]
+    return settings | {"classroom": place or None, "classroom_size": size}
 
 
 def _pretest_steps(members: list[_Member], pretest: int, budget: int) -> int:
@@ -152,7 +151,7 @@ def _space_text(space: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {low:g} to {high:g}" for name, low, high in bounds)
 
 
-def _probe_set(teacher: Any, config: "RunConfig", profile: Profile) -> list[Task]:
+def _pretest_tasks(teacher: Any, config: RunConfig, profile: Profile) -> list[Task]:
     """The tasks on which students are compared. Refuses a prior that the profile cannot offer."""
     require(
         teacher.prior == "own" or not profile.disguise,
@@ -164,10 +163,10 @@ def _probe_set(teacher: Any, config: "RunConfig", profile: Profile) -> list[Task
     )
     if teacher.prior in ("own", "random"):
         return []
-    make = profile.test_tasks if profile.measure else profile.probe_tasks
+    make = profile.test_tasks if profile.measure else profile.pretest_tasks
     if make is None:
         raise InputError(
-            f"{config.profile} has no probe set to compare students on: "
+            f"{config.profile} has no pre-test tasks to compare students on: "
             "set teacher.prior to own or random"
         )
     return make()
@@ -184,9 +183,9 @@ def _require_space(members: list[_Member], space: Mapping[str, Any], place: str)
             )
 
 
-def _check_unbuilt(teacher: Any, config: "RunConfig", profile: Profile) -> None:
+def _check_unbuilt(teacher: Any, config: RunConfig, profile: Profile) -> None:
     """What can be known before hours go into a classroom."""
-    _probe_set(teacher, config, profile)
+    _pretest_tasks(teacher, config, profile)
     require(teacher.prior != "own", "prior=own needs teacher.classroom: the student's first run")
     require(
         teacher.pretest < config.evaluations,
@@ -194,14 +193,14 @@ def _check_unbuilt(teacher: Any, config: "RunConfig", profile: Profile) -> None:
     )
 
 
-def admit(teacher: Any, config: "RunConfig", profile: Profile, batch: Batch | None) -> None:
+def admit(teacher: Any, config: RunConfig, profile: Profile, batch: Batch | None) -> None:
     """Hand the teacher its classroom, unless that is still to be built."""
     if (place := config.teacher_settings["classroom"]) is None:
         _check_unbuilt(teacher, config, profile)
         return
     members, seed, traits = _members(place), config.seed, profile.traits(config.seed)
     _require_space(members, teacher.space.describe(), place)
-    tasks = _probe_set(teacher, config, profile)
+    tasks = _pretest_tasks(teacher, config, profile)
     if teacher.prior == "own":
         members = [each for each in members if (each.config["seed"], each.traits) == (seed, traits)]
         require(members, f"prior=own needs a run of the same student, seed {seed}, in {place!r}")
@@ -235,7 +234,7 @@ def admit(teacher: Any, config: "RunConfig", profile: Profile, batch: Batch | No
     )
 
 
-def check(configs: list["RunConfig"], make_teacher: Callable[["RunConfig"], Any]) -> None:
+def check(configs: list[RunConfig], make_teacher: Callable[[RunConfig], Any]) -> None:
     """Try each classroom before any run starts. Only a student's own prior depends on its seed."""
     distinct = {
         json.dumps(vars(config) | {"seed": _own_seed(config)}): config for config in configs
@@ -244,5 +243,5 @@ def check(configs: list["RunConfig"], make_teacher: Callable[["RunConfig"], Any]
         admit(make_teacher(config), config, config.make_profile(), batch=None)
 
 
-def _own_seed(config: "RunConfig") -> int | None:
+def _own_seed(config: RunConfig) -> int | None:
     return config.seed if config.teacher_settings["prior"] == "own" else None

@@ -73,7 +73,7 @@ class Profile:
     """Settings to run in turn, whose scores are pooled. The key "student" names a student."""
     population: Callable[[int], Mapping[str, Any]] | None = None
     """Where each seed is another student: its traits, which join the environment's options."""
-    probe_tasks: Callable[[], list[Task]] | None = None
+    pretest_tasks: Callable[[], list[Task]] | None = None
     """Apart from the test set. ALP-GMM's runs store their returns on it, to be a classroom."""
 
     def traits(self, seed: int) -> dict[str, Any]:

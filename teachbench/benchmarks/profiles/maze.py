@@ -1,9 +1,12 @@
 """The maze of the regret-based papers: train on generated levels, test on structured ones."""
 
+from typing import Annotated
+
 from teachbench.benchmarks.profiles.base import Play, Profile
 from teachbench.environments.maze import cvar, families, levels, routes
 from teachbench.environments.maze.spaces import MazeBox, MazeSpace, level_of
 from teachbench.errors import require
+from teachbench.settings import File
 from teachbench.tasks import Task
 
 
@@ -24,7 +27,7 @@ def maze(
     view: int = 5,
     see_through: bool = True,
     max_steps: int | None = None,
-    test_set: str | None = None,
+    test_set: Annotated[str | None, File("test_set")] = None,
     validation: bool = False,
     test_episodes: int = 1,
     cvar_levels: int = 1000,

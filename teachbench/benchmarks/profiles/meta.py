@@ -13,7 +13,7 @@ from teachbench.tasks import BoxSpace, Task
 
 _GAP_SPACE = {"gap": (2.5, 7.5), "spacing": (0, 6)}
 _TEST_SIDE = 15
-_PROBE_SIDE = 6
+_PRETEST_PLACES = (np.arange(6) + 0.5) / 6  # They fall between the points of the test grid.
 
 
 def classroom_toy(types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: int = 20) -> Profile:
@@ -60,8 +60,7 @@ def gap_track() -> Profile:
         space=BoxSpace(_GAP_SPACE),
         population=_walker_or_climber,
         test_tasks=lambda: _gap_grid(np.linspace(0, 1, _TEST_SIDE), 0),
-        # The centres of these cells fall between the points of the test grid.
-        probe_tasks=lambda: _gap_grid((np.arange(_PROBE_SIDE) + 0.5) / _PROBE_SIDE, _TEST_SIDE**2),
+        pretest_tasks=lambda: _gap_grid(_PRETEST_PLACES, _TEST_SIDE**2),
         steps=4_000_000,
         evaluations=8,
         return_range=(-150, 350),

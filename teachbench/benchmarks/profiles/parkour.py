@@ -1,14 +1,16 @@
 """Parkour, for a walker, a swimmer and a climber."""
 
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.environments.walker.cppn import own_data, parkour_bounds
 from teachbench.environments.walker.teachmyagent import read_test_set
+from teachbench.settings import File
 from teachbench.tasks import BoxSpace, Task
 
 Relief = Literal["easy", "medium", "full"]
+Checkout = Annotated[str | None, File("teachmyagent")]
 
 
 def _test_tasks(kind: str, names: tuple[str, ...], teachmyagent: str | None) -> list[Task]:
@@ -33,16 +35,16 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
     )
 
 
-def walker(relief: Relief = "medium", teachmyagent: str | None = None) -> Profile:
+def walker(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
     """The biped on generated terrain, where it can drown."""
     return _parkour("old_classic_bipedal", "walking", relief, teachmyagent, 1.2e-5)
 
 
-def fish(relief: Relief = "medium", teachmyagent: str | None = None) -> Profile:
+def fish(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
     """The fish on generated terrain, most of which is dry."""
     return _parkour("fish", "swimming", relief, teachmyagent, 1.2e-5)
 
 
-def climber(relief: Relief = "medium", teachmyagent: str | None = None) -> Profile:
+def climber(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
     """The chimpanzee, hanging from generated ceilings and creepers."""
     return _parkour("climbing_profile_chimpanzee", "climbing", relief, teachmyagent, 2.5e-5)

@@ -2,6 +2,7 @@
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.students import student_class
+from teachbench.teachers import Teacher, teacher_class
 
 # CPU-seconds, as measured on one busy core.
 _START = 0.5
@@ -33,7 +34,8 @@ def cpu_seconds(config: RunConfig) -> float:
     """It knows the usual settings only, and may be out by a factor of two or three."""
     profile = config.make_profile()
     step = _ENGINE_STEP.get(config.engine or "", profile.step_cost) + _student_step(config)
-    if profile.measure and config.teacher != "random":  # Each step is an episode.
+    listens = teacher_class(config.teacher).update is not Teacher.update
+    if profile.measure and listens:  # Each step is an episode.
         step += _TEACHER_EPISODE
     return _START + config.steps * step
 

@@ -9,7 +9,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from multiprocessing import Pipe
 from pathlib import Path
 from pickle import PicklingError
@@ -24,13 +23,10 @@ from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
-from teachbench.benchmarks.sweeps.worker import Options
 from teachbench.benchmarks.training.run import describe
 from teachbench.errors import InputError, require
-from teachbench.settings import resolve_settings
 from teachbench.storage import store
 
-MOST_WORKERS = 1024
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -42,11 +38,6 @@ Failures = dict[Path, str]
 Value = TypeVar("Value")
 
 
-def usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
 def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig]) -> list[Value]:
     """`function` of each run, worked out once for all its seeds."""
     keys = [json.dumps(vars(config) | {"seed": 0}) for config in configs]
@@ -54,27 +45,6 @@ def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig
         key: function(config) for key, config in dict(zip(keys, configs, strict=True)).items()
     }
     return [values[key] for key in keys]
-
-
-def unfinished(configs: list[RunConfig], root: Path) -> list[RunConfig]:
-    return [config for config in configs if not (root / config.name / store.RESULT).is_file()]
-
-
-def make_options(**given: Any) -> Options:
-    """Options from text or numbers, checked."""
-    options = Options(**resolve_settings(Options, given, "sweep", {"workers": usable_cores()}))
-    require(
-        1 <= options.workers <= MOST_WORKERS,
-        f"workers must be from 1 to {MOST_WORKERS}, not {options.workers}",
-    )
-    require(options.hang_after > 0, "hang-after must be above 0 seconds")
-    every = options.checkpoint_every
-    require(every is None or every > 0, "checkpoint-every must be above 0 seconds")
-    require(
-        not options.tensorboard or find_spec("tensorboard"),
-        "logging for TensorBoard needs `pip install tensorboard`",
-    )
-    return options
 
 
 def _check_folder(root: Path) -> None:
@@ -87,60 +57,59 @@ def _check_folder(root: Path) -> None:
         raise InputError(f"cannot write to {str(root)!r}: {error.strerror}") from None
 
 
-def _lay_out(configs: list[RunConfig], root: Path) -> None:
+def _lay_out(plan: Plan) -> None:
     """Give each run its folder now, so that one which never starts is still seen to be missing."""
-    for config, description in zip(configs, across_seeds(describe, configs), strict=True):
-        path = root / config.name / store.RUN
+    for config, description in zip(plan.runs, across_seeds(describe, plan.runs), strict=True):
+        path = plan.folder(config) / store.RUN
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            store.write_json(path, description | {"config": vars(config)}, durable=False)
+            store.write_json(path, description | {"config": config.stored()}, durable=False)
 
 
-def prepare(plan: Plan, root: Path, devices: bool = True) -> list[RunConfig]:
-    """Check everything, and only then make folders. Returns the runs that are left to do."""
-    _check_folder(root)
-    todo = unfinished(plan.runs, root)
-    check_parts(todo, devices)
+def prepare(plan: Plan, devices: bool = True) -> Plan:
+    """Check everything, and only then make folders. Returns what is left to do."""
+    _check_folder(plan.root)
+    todo = plan.unfinished()
+    check_parts(todo.runs, devices)
     try:
-        cloudpickle.dumps(plugins.inline_objects(todo))
+        cloudpickle.dumps(plugins.inline_objects(todo.runs))
     except (TypeError, PicklingError) as error:
-        raise InputError(
-            f"your class uses something that a worker cannot be sent: {error}"
-        ) from None
+        message = f"your class uses something that a worker cannot be sent: {error}"
+        raise InputError(message) from None
     for line in plan.refusal_lines():
         print(line, file=sys.stderr)
-    _lay_out(todo, root)
+    _lay_out(todo)
     return todo
 
 
-def carry_out(plan: Plan, root: Path, options: Options) -> Failures:
+def carry_out(plan: Plan) -> Failures:
     """Check everything, and do the runs that are not finished.
 
     On Ctrl-C or SIGTERM the runs are saved and stopped, and then KeyboardInterrupt is raised.
     """
-    for folder, first in classrooms_to_build(plan, root).items():
-        _check_folder(root)
+    for first in classrooms_to_build(plan):
+        _check_folder(plan.root)
         check_parts(plan.runs)
-        print(f"first a classroom of {len(first.runs)} students, in {folder}", file=sys.stderr)
-        if failures := carry_out(first, folder, options):
+        print(f"first a classroom of {len(first.runs)} students, in {first.root}", file=sys.stderr)
+        if failures := carry_out(first):
             return failures
-    todo = prepare(plan := seated(plan, root), root)
-    if not todo:
+    todo = prepare(seated(plan))
+    if not todo.runs:
         return {}
-    progress = _Progress(todo, len(plan.runs), root)
-    with progress.bar, Supervision(todo, root, options) as supervision:
+    progress = _Progress(todo, len(plan.runs))
+    with progress.bar, Supervision(todo) as supervision:
         for message in supervision.messages():
             progress.hear(*message)
-    if progress.ended < len(todo):
+    if progress.ended < len(todo.runs):
         raise KeyboardInterrupt
     return progress.failures
 
 
 class _Progress:
-    def __init__(self, todo: list[RunConfig], total: int, root: Path) -> None:
-        self.todo, self.total, self.root = todo, total, root
-        self.weights = [round(1000 * each) for each in across_seeds(cpu_seconds, todo)]
-        self.counted = [0] * len(todo)
+    def __init__(self, todo: Plan, total: int) -> None:
+        self.todo, self.total = todo, total
+        self.weights = [round(1000 * each) for each in across_seeds(cpu_seconds, todo.runs)]
+        self.counted = [0] * len(todo.runs)
         self.ended = 0
         self.failures: Failures = {}
         in_notebook = "ipykernel" in sys.modules
@@ -156,14 +125,14 @@ class _Progress:
 
     def _label(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
-        return f"{self.total - len(self.todo) + self.ended}/{self.total} runs{failed}"
+        return f"{self.total - len(self.todo.runs) + self.ended}/{self.total} runs{failed}"
 
     def hear(self, index: int, news: Any, reason: str = "") -> None:
-        config = self.todo[index]
+        config = self.todo.runs[index]
         if news == "interrupted":
             return
         if news == "failed":
-            self.failures[self.root / config.name] = reason
+            self.failures[self.todo.folder(config)] = reason
         if news in ("finished", "failed"):
             self.ended, share = self.ended + 1, 1.0
             self.bar.set_description_str(self._label(), refresh=False)
@@ -180,8 +149,8 @@ class Supervision:
     As a context, it makes SIGTERM a KeyboardInterrupt, and stops on leaving.
     """
 
-    def __init__(self, configs: list[RunConfig], root: Path, options: Options) -> None:
-        self.job = cloudpickle.dumps((configs, root, options, plugins.inline_objects(configs)))
+    def __init__(self, plan: Plan) -> None:
+        self.job = cloudpickle.dumps((plan, plugins.inline_objects(plan.runs)))
         self.line, theirs = Pipe()
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)

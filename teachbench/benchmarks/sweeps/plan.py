@@ -5,23 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import product
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from teachbench.benchmarks.config import (
-    OWNERS,
-    Refusal,
-    RunConfig,
-    canonical,
-    configure,
-    factory,
-    resolve_profile,
-    settable,
-    split_key,
-)
+from teachbench.benchmarks.config import OWNERS, RunConfig, canonical, factory, settable, split_key
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
+from teachbench.benchmarks.sweeps.options import Options
+from teachbench.benchmarks.training.configure import configure, resolve_profile
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.errors import InputError, match_name, require
 from teachbench.names import TEACHERS
 from teachbench.settings import convert, parse_count
+from teachbench.storage import store
 
 MOST_RUNS = 100_000
 
@@ -46,12 +42,29 @@ class Sweep:
     settings: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, Any] = field(default_factory=dict)
     """Settings with a list of values each. Every combination is run."""
+    shard: str | None = None
+    out: str | PathLike[str] = "."
+    options: Options = field(default_factory=Options)
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True)
+class Plan:
+    """A sweep, worked out. It is all that passes from the command down to each worker."""
+
     runs: list[RunConfig]
-    refusals: dict[str, list[str]]
+    root: Path
+    options: Options
+    refusals: dict[str, list[str]] = field(default_factory=dict)
     """By reason, the profiles on which it holds."""
+
+    def folder(self, config: RunConfig) -> Path:
+        return self.root / config.name
+
+    def of(self, runs: Iterable[RunConfig]) -> "Plan":
+        return replace(self, runs=list(runs))
+
+    def unfinished(self) -> "Plan":
+        return self.of(run for run in self.runs if not (self.folder(run) / store.RESULT).is_file())
 
     def refusal_lines(self) -> list[str]:
         return [f"not run on {', '.join(where)}: {why}" for why, where in self.refusals.items()]
@@ -226,7 +239,9 @@ def make_plan(sweep: Sweep) -> Plan:
     if not found:
         raise InputError(next(iter(refusals)))
     runs = [replace(config, seed=seed) for config, seeds in found.values() for seed in seeds]
-    return Plan(sorted(runs, key=lambda config: config.seed), refusals)
+    runs.sort(key=lambda config: config.seed)
+    runs = shard_of(runs, sweep.shard) if sweep.shard else runs
+    return Plan(runs, Path(sweep.out).expanduser(), sweep.options, refusals)
 
 
 def shard_of(runs: list[RunConfig], shard: str) -> list[RunConfig]:

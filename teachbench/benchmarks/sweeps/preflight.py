@@ -9,7 +9,9 @@ from contextlib import suppress
 import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.training.run import build_guide, build_teacher, versions
+from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.training.run import build_guide, build_teacher
+from teachbench.benchmarks.training.versions import versions
 from teachbench.errors import require
 from teachbench.interfaces import Batch
 from teachbench.students import student_class
@@ -57,10 +59,8 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
         build_teacher(config, profile := config.make_profile())
         if "guide" in config.requirements():
             build_guide(config, profile, profile.make_batch(1, config.engine))
-    if pupils := [config for config in configs if "classroom" in config.requirements()]:
-        from teachbench.benchmarks.meta import classroom
-
-        classroom.check(pupils, lambda config: build_teacher(config, config.make_profile())[0])
+    pupils = [config for config in configs if "classroom" in config.requirements()]
+    classroom.check(pupils, lambda config: build_teacher(config, config.make_profile())[0])
 
 
 def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:

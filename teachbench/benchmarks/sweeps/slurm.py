@@ -6,15 +6,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from teachbench import plugins
-from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.local import Supervision, prepare
 from teachbench.benchmarks.sweeps.plan import Plan
-from teachbench.benchmarks.sweeps.worker import Options
 from teachbench.errors import InputError, require
 from teachbench.settings import parse_count
 from teachbench.storage import store
@@ -30,20 +28,19 @@ _TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
 class Job:
     """One run. submitit calls `checkpoint` near the time limit, and requeues what it returns."""
 
-    def __init__(self, config: RunConfig, root: Path, options: Options) -> None:
-        self.config, self.root, self.options = config, root, options
-        self.inline = plugins.inline_objects([config])
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.inline = plan, plugins.inline_objects(plan.runs)
         self.search_path = list(sys.path)
         self.supervision: Supervision | None = None
 
     def __call__(self) -> None:
         sys.path.extend(entry for entry in self.search_path if entry not in sys.path)
         vars(plugins.inline_module()).update(self.inline)
-        self.supervision = Supervision([self.config], self.root, self.options)
+        self.supervision = Supervision(self.plan)
         with self.supervision:
             for _ in self.supervision.messages():
                 pass
-        state, reason = store.run_state(self.root / self.config.name)
+        state, reason = store.run_state(self.plan.folder(*self.plan.runs))
         if state != "finished":
             raise RuntimeError(reason or f"the run is {state}")
 
@@ -92,8 +89,6 @@ def _try_request(request: Mapping[str, str]) -> None:
 
 def submit(
     plan: Plan,
-    root: Path,
-    options: Options,
     *,
     partition: str | None = None,
     time: str = "4:00:00",
@@ -112,10 +107,9 @@ def submit(
 
     import submitit
 
-    root = root.absolute()
-    todo = prepare(plan, root, devices=False)
-    todo = [config for config in todo if store.run_state(root / config.name)[0] != "running"]
-    executor = submitit.SlurmExecutor(root / "slurm", max_num_timeout=MOST_REQUEUES)
+    plan = prepare(replace(plan, root=plan.root.absolute()), devices=False)
+    todo = [config for config in plan.runs if store.run_state(plan.folder(config))[0] != "running"]
+    executor = submitit.SlurmExecutor(plan.root / "slurm", max_num_timeout=MOST_REQUEUES)
     executor.update_parameters(
         job_name="teachbench",
         time=minutes,
@@ -126,7 +120,7 @@ def submit(
     limit = _array_limit()
     ids: list[str] = []
     for start in range(0, len(todo), limit):
-        jobs = [Job(config, root, options) for config in todo[start : start + limit]]
+        jobs = [Job(plan.of([config])) for config in todo[start : start + limit]]
         try:
             ids += [job.job_id for job in executor.submit_array(jobs)]
         except submitit.core.utils.FailedJobError as error:

@@ -3,11 +3,15 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from teachbench.benchmarks.config import RunConfig, configure
+from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.sweeps.plan import MOST_RUNS, Plan
+from teachbench.benchmarks.training.configure import configure
 from teachbench.errors import require
-from teachbench.storage import store
+from teachbench.teachers import teacher_class
 
 FIRST_SEED = 1_000_000
 """A classroom's seeds count from here, so that a sweep's own students are new to it."""
@@ -21,11 +25,10 @@ def _size(config: RunConfig) -> int | None:
 
 def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfig]:
     """Its folder and its first run: the same run, but for the teacher and the seed."""
-    from teachbench.teachers.again import PAPER_ALP_GMM
-
     require(1 <= size <= MOST_RUNS, f"classroom_size must be from 1 to {MOST_RUNS:,}, not {size}")
-    settings = PAPER_ALP_GMM | {"fit_period": config.teacher_settings["fit_period"]}
-    model = configure("toy", "alp-gmm", settings={f"teacher.{k}": v for k, v in settings.items()})
+    pupil: Any = teacher_class(config.teacher)
+    teacher, settings = pupil.classroom_teacher(config.teacher_settings)
+    model = configure("toy", teacher, settings={f"teacher.{k}": v for k, v in settings.items()})
     first = replace(
         config,
         teacher=model.teacher,
@@ -33,39 +36,33 @@ def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfi
         knowledge=model.knowledge,
         seed=FIRST_SEED,
         sources={owner: digest for owner, digest in config.sources.items() if owner != "teacher"},
+        unstated=config.unstated | {"teacher": model.unstated["teacher"]},
     )
     return root / f"classroom_{size}_{first.identity}", first
 
 
-def classrooms_to_build(plan: Plan, root: Path) -> dict[Path, Plan]:
-    """By folder, the runs of each classroom that is asked for and not yet finished."""
+def classrooms_to_build(plan: Plan) -> list[Plan]:
+    """Each classroom that is asked for and not yet finished."""
     wanted = {}
     for config in plan.runs:
         if (size := _size(config)) is not None:
-            folder, first = _classroom(config, size, root)
+            folder, first = _classroom(config, size, plan.root)
             if folder not in wanted:
-                wanted[folder] = [replace(first, seed=FIRST_SEED + n) for n in range(size)]
-    return {
-        folder: Plan(runs, {})
-        for folder, runs in wanted.items()
-        if not all((folder / run.name / store.RESULT).is_file() for run in runs)
-    }
+                runs = [replace(first, seed=FIRST_SEED + n) for n in range(size)]
+                wanted[folder] = Plan(runs, folder, plan.options)
+    return [each for each in wanted.values() if each.unfinished().runs]
 
 
-def seated(plan: Plan, root: Path) -> Plan:
+def seated(plan: Plan) -> Plan:
     """The plan as if the user had named each finished classroom. Others are left to be built."""
-    if all(_size(config) is None for config in plan.runs):
-        return plan
-    from teachbench.benchmarks.meta import classroom
-
-    unfinished, digest = classrooms_to_build(plan, root), cache(classroom.digest)
+    unfinished, digest = [each.root for each in classrooms_to_build(plan)], cache(classroom.digest)
 
     def seat(config: RunConfig) -> RunConfig:
         size = _size(config)
-        if size is None or (folder := _classroom(config, size, root)[0]) in unfinished:
+        if size is None or (folder := _classroom(config, size, plan.root)[0]) in unfinished:
             return config
-        settings = classroom.tidied(config.teacher_settings | {"classroom": folder})
+        settings = classroom.seat(config.teacher_settings, plugins.tidy_path(folder))
         sources = config.sources | {"teacher_classroom": digest(settings["classroom"])}
         return replace(config, teacher_settings=settings, sources=sources)
 
-    return Plan([seat(config) for config in plan.runs], plan.refusals)
+    return plan.of(map(seat, plan.runs))

@@ -13,12 +13,11 @@ import time
 from collections import deque
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 
 from teachbench import plugins
-from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import preload
-from teachbench.benchmarks.sweeps.worker import STOP_SIGNALS, Options, Worker, mark_failed
+from teachbench.benchmarks.sweeps.worker import STOP_SIGNALS, Worker, mark_failed
 from teachbench.storage import store
 
 GRACE_SECONDS = 8.0
@@ -27,10 +26,10 @@ _FORK = multiprocessing.get_context("fork")
 
 
 class _Job:
-    def __init__(self, index: int, config: RunConfig, root: Path, options: Options) -> None:
-        self.index, self.folder = index, root / config.name
+    def __init__(self, index: int, plan: Plan) -> None:
+        self.index, self.folder = index, plan.folder(plan.runs[index])
         self.line, theirs = _FORK.Pipe(duplex=False)
-        self.process = _FORK.Process(target=Worker(config, root, options, theirs))
+        self.process = _FORK.Process(target=Worker(plan, plan.runs[index], theirs))
         self.process.start()
         theirs.close()
         self.spent, self.steps, self.moved_at = 0, 0, time.monotonic()
@@ -73,9 +72,9 @@ class Supervisor:
             if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: self._stop())
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the caller.
-        self.configs, self.root, self.options, inline = pickle.loads(caller.recv_bytes())
+        self.plan, inline = pickle.loads(caller.recv_bytes())
         vars(plugins.inline_module()).update(inline)
-        self.queue = deque(range(len(self.configs)))
+        self.queue = deque(range(len(self.plan.runs)))
         self.elsewhere: dict[int, float] = {}
         """Runs that another sweep holds, and when to look at each again."""
         self.jobs: list[_Job] = []
@@ -90,7 +89,7 @@ class Supervisor:
             self._stop()
 
     def serve(self) -> None:
-        preload(self.configs, lambda: bool(self.stop_by or self.caller.poll()))
+        preload(self.plan.runs, lambda: bool(self.stop_by or self.caller.poll()))
         while self.jobs or (not self.stop_by and (self.queue or self.elsewhere)):
             if self.caller.poll():  # All that the caller ever says, or its death, means stop.
                 self._stop()
@@ -102,16 +101,17 @@ class Supervisor:
 
     def _start_jobs(self) -> None:
         due = [index for index, when in self.elsewhere.items() if when <= time.monotonic()]
-        while not self.stop_by and len(self.jobs) < self.options.workers and (self.queue or due):
+        workers = self.plan.options.workers
+        while not self.stop_by and len(self.jobs) < workers and (self.queue or due):
             index = self.queue.popleft() if self.queue else due.pop()
             was_elsewhere = self.elsewhere.pop(index, None) is not None
-            state, reason = store.run_state(self.root / self.configs[index].name)
+            state, reason = store.run_state(self.plan.folder(self.plan.runs[index]))
             if state == "running":
                 self._put_off(index)
             elif state == "finished" or (state == "failed" and was_elsewhere):
                 self._tell(index, state, reason)
             else:
-                self.jobs.append(_Job(index, self.configs[index], self.root, self.options))
+                self.jobs.append(_Job(index, self.plan))
 
     def _put_off(self, index: int) -> None:
         # At random, so that two sweeps that both withdrew do not meet again.
@@ -124,8 +124,8 @@ class Supervisor:
                 job.kill(("interrupted", ""))
             elif self.stop_by:
                 job.process.terminate()
-            elif time.monotonic() - job.moved_at > self.options.hang_after:
-                job.kill_as_hung(self.options.hang_after)
+            elif time.monotonic() - job.moved_at > self.plan.options.hang_after:
+                job.kill_as_hung(self.plan.options.hang_after)
             self._tell(job.index, job.spent)
         if job.process.is_alive():
             return

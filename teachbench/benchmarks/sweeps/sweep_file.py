@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from teachbench.benchmarks.config import OWNERS
+from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Sweep
 from teachbench.errors import InputError, match_name, require
 from teachbench.storage.text_files import read_text
@@ -18,22 +19,23 @@ MOST_BYTES = 100_000
 MOST_DEPTH = 8
 MOST_VALUES = 100_000
 _SUFFIXES = (".toml", ".yaml", ".yml")
-_KEYS = [field.name for field in fields(Sweep)]
+_KEYS = [field.name for field in fields(Sweep) if field.name not in ("shard", "out", "options")]
 
 
-def open_sweep(
-    source: str | Path | None,
-    settings: Mapping[str, Any] | None = None,
-    grid: Mapping[str, Any] | None = None,
-    **given: Any,
-) -> Sweep:
-    """The sweep that a suite's name or a file stands for. What is given here wins over a file."""
+def open_sweep(source: str | Path | None = None, **arguments: Any) -> Sweep:
+    """The sweep that a suite's name or a file stands for, and a command's or a call's arguments.
+
+    These win over a file, unless they are None.
+    """
+    given = {name: value for name, value in arguments.items() if value is not None}
+    how = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+    given["options"] = make_options(**how)
     written: dict[str, Any] = {}
     if isinstance(source, Path) or re.search(r"[./]", source or ""):
         written = read_sweep_file(Path(source or "").expanduser())
     elif source is not None:
         written = {"suite": source}
-    new = {"settings": settings or {}, "grid": grid or {}}
+    new = {name: given.pop(name, None) or {} for name in ("settings", "grid")}
     for name, values in new.items():
         require(
             isinstance(values, Mapping), f"{name} must be a dict such as {{'teacher.key': ...}}"
@@ -41,9 +43,8 @@ def open_sweep(
     replaced = {_spelling(key) for values in new.values() for key in values}
     for name, values in new.items():
         old = written.get(name, {})
-        written[name] = {key: old[key] for key in old if _spelling(key) not in replaced} | {
-            **values
-        }
+        kept = {key: old[key] for key in old if _spelling(key) not in replaced}
+        written[name] = {**kept, **values}
     return Sweep(**written | given)
 
 

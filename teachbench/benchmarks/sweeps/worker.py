@@ -1,4 +1,4 @@
-"""The life of the process that does one run: claim it, resume it, save it, and say how it ended."""
+"""The life of the process that does one run: lock it, resume it, save it, and say how it ended."""
 
 import faulthandler
 import json
@@ -11,34 +11,25 @@ import time
 import traceback
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.training.run import Run, describe, seeds_of, versions
+from teachbench.benchmarks.sweeps.plan import Plan
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.files import present_sources
+from teachbench.benchmarks.training.run import Run, seeds_of
+from teachbench.benchmarks.training.versions import versions
 from teachbench.errors import require
 from teachbench.storage import checkpoint, store
-from teachbench.storage.locks import RENEW_SECONDS, Claim, ClaimLost
+from teachbench.storage.locks import RENEW_SECONDS, Lock, LockLost
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CHECKPOINT_SECONDS = 60
 _CHECKPOINT_SHARE = 0.01
 _REPORT_SECONDS = 0.25
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """How runs are carried out. None of it changes a result."""
-
-    workers: int = 1
-    checkpoint_every: float | None = None
-    """Seconds. None is a minute, or longer where saving would take over 1% of the time."""
-    hang_after: float = 1800.0
-    """Seconds without a step after which a run has failed."""
-    tensorboard: bool = False
 
 
 def mark_failed(folder: Path, reason: str) -> None:
@@ -59,10 +50,10 @@ def _peak_megabytes() -> float:
 class Worker:
     """Sends the supervisor pairs: steps spent and taken, and at last the state and a reason."""
 
-    def __init__(self, config: RunConfig, root: Path, options: Options, line: Connection) -> None:
-        self.config, self.options, self.line = config, options, line
-        self.folder = root / config.name
-        self.claim = Claim(self.folder)
+    def __init__(self, plan: Plan, config: RunConfig, line: Connection) -> None:
+        self.config, self.options, self.line = config, plan.options, line
+        self.folder = plan.folder(config)
+        self.lock = Lock(self.folder)
         self.run: Run | None = None
         self.earlier_seconds = 0.0
         self.stopping, self.done = False, threading.Event()
@@ -71,13 +62,13 @@ class Worker:
         for number in STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
-        ending = self._claim_and_work()
+        ending = self._lock_and_work()
         with suppress(OSError):
             self.line.send(ending)
 
-    def _claim_and_work(self) -> tuple[store.State, str]:
+    def _lock_and_work(self) -> tuple[store.State, str]:
         try:
-            if not self.claim.acquire():
+            if not self.lock.acquire():
                 return "running", ""
         except OSError as error:
             return "failed", plugins.explain(error)
@@ -86,7 +77,7 @@ class Worker:
         try:
             is_finished = (self.folder / store.RESULT).is_file() or self._work()
             return ("finished" if is_finished else "interrupted"), ""
-        except ClaimLost:
+        except LockLost:
             return "running", ""
         except BaseException as error:  # A user's sys.exit() is a failure too.
             with suppress(OSError):
@@ -97,15 +88,15 @@ class Worker:
         finally:
             self.done.set()
             watcher.join()
-            self.claim.release()
+            self.lock.release()
 
     def _watch(self, supervisor: int) -> None:
         renewed = time.monotonic()
         while not self.done.wait(_REPORT_SECONDS):
             self.stopping |= os.getppid() != supervisor
-            with suppress(OSError, ClaimLost):
+            with suppress(OSError, LockLost):
                 if time.monotonic() - renewed > RENEW_SECONDS:
-                    self.claim.renew()
+                    self.lock.renew()
                     renewed = time.monotonic()
                 if self.run:
                     self.line.send((self.run.curriculum.spent, self.run.curriculum.steps))
@@ -114,28 +105,27 @@ class Worker:
         self._open_log()
         (self.folder / store.FAILURE).unlink(missing_ok=True)
         config = self.config
-        now = config.present_sources()
+        now = present_sources(config)
         edited = [owner for owner, digest in config.sources.items() if now.get(owner) != digest]
         require(not edited, f"the {' and '.join(edited)} changed after the sweep began")
-        checkpoint.seed_global_generators(seeds_of(config)["global"])
+        saving.seed_global_generators(seeds_of(config)["global"])
         run = Run(config)
         if not self._resume(run):
-            store.write_json(self.folder / store.RUN, describe(config) | {"versions": versions()})
-            run.writer = store.RunWriter(self.folder, guard=self.claim.renew)
-            run.curriculum.begin()
-        self.run = run
-        show = self._tensorboard()
+            run.write_to(self.folder, self.lock.renew)
+        self.run, show = run, self._tensorboard()
         due = time.monotonic() + (self.options.checkpoint_every or _CHECKPOINT_SECONDS)
-        while run.curriculum.progress < 1:
-            run.advance()
+
+        def between_rollouts() -> bool:
+            nonlocal due
             show(run.curve)
-            if self.stopping:
-                self._save(run)
-                return False
-            if time.monotonic() >= due:
-                cost = self._save(run)
-                usual = max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+            stopping = self.stopping  # Read once: a signal during a save is for the next rollout.
+            if stopping or time.monotonic() >= due:
+                usual = max(_CHECKPOINT_SECONDS, self._save(run) / _CHECKPOINT_SHARE)
                 due = time.monotonic() + (self.options.checkpoint_every or usual)
+            return stopping
+
+        if not run.train(should_stop=between_rollouts):
+            return False
         result = run.conclude() | {"cpu_seconds": self._cpu_seconds()}
         show(result["curve"])
         run.writer.finish(result, run.student.get_policy())
@@ -165,7 +155,7 @@ class Worker:
         started = time.monotonic()
         try:
             header = {"run": self.config.name, "cpu_seconds": self._cpu_seconds()}
-            parts = checkpoint.capture(run, run.teacher) | {"tables": run.writer.commit()}
+            parts = saving.capture(run, run.teacher) | {"tables": run.writer.commit()}
             checkpoint.write(self.folder / store.CHECKPOINT, header | parts)
         except TypeError as error:
             _log(f"no checkpoint, so an interrupted run starts again: {error}")
@@ -188,8 +178,8 @@ class Worker:
             _log("the checkpoint is damaged or does not fit the tables, so the run starts again")
             path.unlink()
             return False
-        checkpoint.reinstate(run, run.teacher, saved)
-        run.writer = store.RunWriter(self.folder, saved["tables"], self.claim.renew)
+        saving.reinstate(run, run.teacher, saved)
+        run.writer = store.RunWriter(self.folder, saved["tables"], self.lock.renew)
         self.earlier_seconds = saved["cpu_seconds"]
         _log(f"resumed at step {run.curriculum.steps} with {versions()}")
         return True

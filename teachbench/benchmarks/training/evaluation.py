@@ -32,9 +32,14 @@ def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str
     return {f"{prefix}.{name}": value for name, value in space.columns(task).items()}
 
 
-class Examiner:
+class Evaluator:
     def __init__(
-        self, profile: Profile, student: Student, seed: int, smoke: bool, explore: bool = False
+        self,
+        profile: Profile,
+        student: Student,
+        seed: int,
+        smoke: bool = False,
+        explore: bool = False,
     ) -> None:
         self.profile, self.student, self.seed, self.explore = profile, student, seed, explore
         self.tasks = profile.test_tasks()

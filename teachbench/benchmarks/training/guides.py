@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
@@ -104,11 +103,6 @@ def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
             return str(config["student"]), dict(config["student_settings"]), dict(arrays)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         raise InputError(f"the guide's run in {place!r} is damaged") from None
-
-
-def tidied(settings: dict[str, Any]) -> dict[str, Any]:
-    place = settings.get("guide")
-    return settings | {"guide": plugins.tidy_path(place)} if place else settings
 
 
 def digest(place: str) -> str:

@@ -1,5 +1,7 @@
 """Which teacher, student and profile can run together, and at what level of knowledge."""
 
+from typing import Any
+
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError
 from teachbench.knowledge import LEVELS, granted, sufficient_levels
@@ -15,9 +17,9 @@ class Refusal(InputError):
     """A teacher, a student and a profile that are each fine but cannot run together."""
 
 
-def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], student: str) -> None:
+def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], student: str) -> None:
     """Raise a Refusal if these cannot run together at any level of knowledge."""
-    learner = student_class(student)
+    learner, required = student_class(student), teacher_class(teacher).requirements(settings)
     if student != profile.student:
         if student == "simulated":
             raise Refusal("the simulated student lives in the toy alone")
@@ -42,6 +44,10 @@ def check_pairing(profile: Profile, teacher: str, required: tuple[str, ...], stu
     for name in LEVELS["high"]:
         if name in required and getattr(profile.knowledge, name) is None:
             raise Refusal(f"{teacher} needs {name}, which this profile does not have")
+    if "classroom" in required and not settings["classroom"] and settings["classroom_size"] is None:
+        raise Refusal(f"{teacher} needs teacher.classroom, a results folder of alp-gmm runs")
+    if "guide" in required and not (settings.get("guide") or profile.solver):
+        raise Refusal(f"{teacher} needs teacher.guide, an earlier run's folder, or a solver")
 
 
 def knowledge_level(

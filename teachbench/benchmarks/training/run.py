@@ -1,82 +1,39 @@
 """One run: a pure function of its configuration, on one thread, with one folder."""
 
 import math
-import platform
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from importlib import metadata
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_info
 
 from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Disguise, Profile
-from teachbench.benchmarks.training.curriculum import Curriculum
-from teachbench.benchmarks.training.evaluation import Diverged, Examiner, Marks, task_columns
+from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
-from teachbench.benchmarks.training.services import RunServices
+from teachbench.benchmarks.training.loop import Training
+from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch
 from teachbench.knowledge import DEMONSTRATIONS, granted
 from teachbench.pools import PoolSpace
-from teachbench.state import Stateful
 from teachbench.storage import store
 from teachbench.students import student_class
 from teachbench.tasks import Episode, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
 
-_LIBRARIES = (
-    *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
-    *("scikit-learn", "scipy", "stable-baselines3", "torch"),
-)
 # Each part has a random stream of its own, so that changing one leaves the others alone.
-_STREAMS = (
-    "teacher",
-    "student",
-    "curriculum",
-    "services",
-    "disguise",
-    "evaluation",
-    "global",
-    "guide",
-)
-
-
-def _processor() -> str:
-    """With its widest vectors: they decide the rounding, and virtual machines hide the model."""
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.is_file() else []
-    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
-    name = facts.get("model name") or platform.processor() or platform.machine()
-    flags = facts.get("flags", "").split()
-    if "avx512f" in flags:
-        return f"{name} with AVX-512"
-    return f"{name} with AVX2" if "avx2" in flags else name
-
-
-@cache
-def versions() -> dict[str, str]:
-    found = {
-        "python": platform.python_version(),
-        "machine": platform.machine(),
-        "processor": _processor(),
-    }
-    # They decide the rounding too, and two processors of one name may be given different ones.
-    pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
-    if kernels := sorted({pool["architecture"] for pool in pools if pool["architecture"]}):
-        found["openblas kernels"] = " and ".join(kernels)
-    for library in _LIBRARIES:
-        for distribution in metadata.distributions(name=library):
-            found.setdefault(library, distribution.version)
-    return found
+_STREAMS = "teacher student curriculum services disguise evaluation global guide"
 
 
 def seeds_of(config: RunConfig) -> dict[str, int]:
-    streams = np.random.SeedSequence(config.seed).generate_state(len(_STREAMS)).tolist()
-    return dict(zip(_STREAMS, streams, strict=True))
+    names = _STREAMS.split()
+    streams = np.random.SeedSequence(config.seed).generate_state(len(names)).tolist()
+    return dict(zip(names, streams, strict=True))
 
 
 def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
@@ -88,7 +45,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
     profile = config.make_profile()
     return {
         "format_version": store.FORMAT_VERSION,
-        "config": vars(config),
+        "config": config.stored(),
         "knowledge_levels": config.levels(),
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,
@@ -124,90 +81,54 @@ def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | No
     return make_guide(place, profile, config.student, batch, seeds_of(config)["guide"])
 
 
-class Run(Stateful):
-    """The parts of a run, put together. Building one writes nothing."""
+class Run(Training):
+    """Training on a profile, with its tests and its folder. Building one writes nothing."""
 
-    state_fields = "student curriculum services curve resets_done earlier_scouting"
-    transient = (
-        "config",
-        "profile",
-        "disguise",
-        "space",
-        "teacher",
-        "examiner",
-        "prober",
-        "writer",
-    )
+    state_fields = "curve resets_done earlier_scouting"
+    transient = ("config", "profile", "disguise", "space", "evaluator", "pretester", "writer")
     writer: store.RunWriter
 
     def __init__(self, config: RunConfig) -> None:
         self.config = config
         self.profile = profile = config.make_profile()
-        seeds = seeds_of(config)
-        self.teacher, self.disguise = build_teacher(config, profile)
-        self.space = _teachers_space(config, profile)
+        self.space, seeds = _teachers_space(config, profile), seeds_of(config)
+        teacher, self.disguise = build_teacher(config, profile)
         sample = profile.make_batch(1, config.engine)
-        make_student = partial(
-            student_class(config.student),
-            sample.observation_space,
-            sample.action_space,
-            **config.student_settings,
-        )
-        self.student = make_student(seed=seeds["student"])
-        self.curriculum = Curriculum(
-            self.teacher,
-            self._training_player(self.student.n_envs),
-            budget=config.steps,
-            count_scouting=config.count_scouting,
-            action_repeat=self.student.action_repeat,
-            seed=seeds["curriculum"],
-            on_episode=partial(self._record, "train"),
-            on_step=self._evaluate_if_due,
-        )
+        spaces = sample.observation_space, sample.action_space
+        make_student = partial(student_class(config.student), *spaces, **config.student_settings)
+        super().__init__(teacher, make_student, seeds, config.steps, config.count_scouting)
         self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
-        self.teacher.services = self.services = RunServices(
-            config.requirements(),
-            self.curriculum,
-            self.student,
-            make_student,
-            self._training_player,
-            partial(self._record, "probe"),
-            seeds["services"],
-            on_rival=partial(self._record, "rival"),
-        )
-        self.examiner = Examiner(profile, self.student, seeds["evaluation"], config.smoke)
-        self.prober = None
-        if profile.probe_tasks and config.teacher == "alp-gmm":
-            probed = replace(profile, test_tasks=profile.probe_tasks)
-            self.prober = Examiner(probed, self.student, seeds["evaluation"], False, explore=True)
-        if "classroom" in config.requirements():
-            from teachbench.benchmarks.meta import classroom
-
-            classroom.admit(self.teacher, config, profile, self.curriculum.player.batch)
+        self.evaluator = Evaluator(profile, self.student, seeds["evaluation"], config.smoke)
+        self.pretester = None
+        if profile.pretest_tasks and classroom.joins_classrooms(config.teacher):
+            pretest = replace(profile, test_tasks=profile.pretest_tasks)
+            self.pretester = Evaluator(pretest, self.student, seeds["evaluation"], explore=True)
+        if "classroom" in teacher.requires:
+            classroom.admit(teacher, config, profile, self.curriculum.player.batch)
         self.curve: list[dict[str, Any]] = []
         self.resets_done = self.earlier_scouting = 0
 
-    def _training_player(self, size: int) -> Player:
+    def write_to(self, folder: Path, guard: Callable[[], None] = lambda: None) -> None:
+        """Start the run's folder afresh."""
+        folder.mkdir(parents=True, exist_ok=True)
+        store.write_json(folder / store.RUN, describe(self.config) | {"versions": versions()})
+        self.writer = store.RunWriter(folder, guard=guard)
+
+    def execute(self, root: Path) -> Path:
+        """The whole run in this process, with no checkpoints. Returns its folder under `root`."""
+        started = time.process_time()
+        self.write_to(root / self.config.name)
+        self.train()
+        result = self.conclude() | {"cpu_seconds": time.process_time() - started}
+        self.writer.finish(result, self.student.get_policy())
+        return self.writer.folder
+
+    def _make_player(self, size: int) -> Player:
         batch = self.profile.make_batch(size, self.config.engine)
         disguise = self.disguise.to_environment if self.disguise else None
         return Player(batch, self.profile.success_threshold, disguise)
 
-    def execute(self, root: Path) -> Path:
-        """The whole run in this process, with no checkpoints. Returns its folder under `root`."""
-        folder, started = root / self.config.name, time.process_time()
-        folder.mkdir(parents=True, exist_ok=True)
-        store.write_json(folder / store.RUN, describe(self.config) | {"versions": versions()})
-        self.writer = store.RunWriter(folder)
-        self.curriculum.begin()
-        while self.curriculum.progress < 1:
-            self.advance()
-        result = self.conclude() | {"cpu_seconds": time.process_time() - started}
-        self.writer.finish(result, self.student.get_policy())
-        return folder
-
-    def advance(self) -> None:
-        """Train for a moment. Between two calls, `get_state` holds everything."""
-        self.student.learn(self.curriculum)
+    def _after_rollout(self) -> None:
         progress = self.curriculum.progress
         due = sum(share <= progress for share in self.profile.forget_at)
         if self.resets_done < due and progress < 1:
@@ -234,7 +155,7 @@ class Run(Stateful):
         if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
             self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot})
 
-    def _evaluate_if_due(self) -> None:
+    def _after_step(self) -> None:
         """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
         config, curriculum, marks = self.config, self.curriculum, None
         while (number := len(self.curve) + 1) < config.evaluations:
@@ -246,36 +167,36 @@ class Run(Stateful):
                 counts = milestone, min(curriculum.trained_steps, milestone - self.earlier_scouting)
             else:
                 counts = milestone + self.earlier_scouting, milestone
-            marks = marks or self.examiner.test(config.engine, curriculum.player.batch)
+            marks = marks or self.evaluator.test(config.engine, curriculum.player.batch)
             self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
-            self._probe(counts[0])
+            self._pretest(counts[0])
         self.earlier_scouting = curriculum.scouting_steps
 
-    def _probe(self, steps: int) -> None:
+    def _pretest(self, steps: int) -> None:
         """Store what a later student's pre-test is compared with, if this run joins a classroom."""
-        if self.prober:
-            marks = self.prober.test(self.config.engine, self.curriculum.player.batch)
-            for row in self.prober.rows(marks, steps):
+        if self.pretester:
+            marks = self.pretester.test(self.config.engine, self.curriculum.player.batch)
+            for row in self.pretester.rows(marks, steps):
                 self.writer.add_row(store.PROBES, row)
 
     def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
-        for row in self.examiner.rows(marks, steps):
+        for row in self.evaluator.rows(marks, steps):
             self.writer.add_row(store.EVALUATIONS, row)
-        return {"steps": steps, "trained_steps": trained_steps, **self.examiner.summary(marks)}
+        return {"steps": steps, "trained_steps": trained_steps, **self.evaluator.summary(marks)}
 
     def conclude(self) -> dict[str, Any]:
         """The run's result, from a last test on the engine that defines the benchmark."""
-        self._evaluate_if_due()
+        self._after_step()
         engine, batch = self.config.engine, self.curriculum.player.batch
         counts = self.curriculum.steps, self.curriculum.trained_steps
-        self._probe(counts[0])
-        final = trained_on = self._report(self.examiner.test(engine, batch), *counts)
+        self._pretest(counts[0])
+        final = trained_on = self._report(self.evaluator.test(engine, batch), *counts)
         if self.profile.engines and engine != self.profile.engines[-1]:
-            final = self._report(self.examiner.test(self.profile.engines[-1], batch), *counts)
+            final = self._report(self.evaluator.test(self.profile.engines[-1], batch), *counts)
         return {
             **final,
             "training_engine_score": trained_on["score"],
-            "measures": {} if self.config.smoke else self.examiner.final_measures(engine),
+            "measures": {} if self.config.smoke else self.evaluator.final_measures(engine),
             "traits": self.profile.traits(self.config.seed),
             "curve": [*self.curve, final],
         }

@@ -1,6 +1,7 @@
 """What the harness does for a teacher on request."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -25,26 +26,25 @@ class RunServices(Stateful):
 
     def __init__(
         self,
-        declared: Collection[str],
         curriculum: Curriculum,
         student: Student,
         make_student: Callable[..., Student],
         make_player: Callable[[int], Player],
-        on_probe: Callable[[Episode], None],
+        on_episode: Callable[[str, Episode], None],
         seed: int,
-        on_rival: Callable[[Episode], None] = lambda episode: None,
     ) -> None:
+        declared = curriculum.teacher.requires
         if "classroom" in declared:  # Its pre-test is a probe, except on the toy.
-            declared = [*declared, "probe"]
+            declared = (*declared, "probe")
         self._declared, self._curriculum, self._student = declared, curriculum, student
-        self._make_player = make_player
-        self._on_episode = {"probe": on_probe, "rival": on_rival}
+        self._make_player, self._on_episode = make_player, on_episode
         self._scout: Player | None = None
         self._rng = np.random.default_rng(seed)
         if "values" in declared:
             curriculum.appraise_with(student.appraise)
         if "rival" in declared:
             self._rival = rival = make_student(seed=draw_seed(self._rng))
+            on_rival = partial(on_episode, "rival")
             self._rival_loop = _RivalLoop(curriculum, make_player(rival.n_envs), on_rival)
             if "values" in declared:
                 self._rival_loop.appraise_with(rival.appraise)
@@ -79,7 +79,7 @@ class RunServices(Stateful):
         episodes = scout.play(policy, tasks, student.action_repeat, self._probe_limit())
         for episode in episodes:
             curriculum.scouting_steps += episode.length
-            self._on_episode[service](episode)
+            self._on_episode(service, episode)
         if scout.recorder:
             appraised = scout.recorder.release(student.appraise)
             episodes = [appraised[episode] for episode in episodes]

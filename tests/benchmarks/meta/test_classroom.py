@@ -14,11 +14,12 @@ import pytest
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.figures.canvas import FittedFigure
-from teachbench.benchmarks.config import Refusal, configure
 from teachbench.benchmarks.profiles.meta import classroom_toy
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
 from teachbench.errors import InputError
 from teachbench.storage import store
@@ -148,7 +149,7 @@ def test_a_damaged_classroom_is_named(copy, name, student):
     ("settings", "words"),
     [
         ({"profile": "toy", "of_profile": {"profile.irrelevant_dims": 1}}, "another task space"),
-        ({"of_profile": {}}, "no scores on this profile's probe set"),
+        ({"of_profile": {}}, "no scores on this profile's pre-test tasks"),
         ({"steps": 600}, "pre-test ends at step 600"),
         ({"pretest": 6}, "beyond the classroom's 5 evaluations"),
         ({"min_progress": 1}, "above min_progress=1"),
@@ -163,7 +164,7 @@ def test_a_classroom_that_does_not_fit_is_named(built, settings, words):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"profile": "baseline", "of_profile": {}}, "baseline has no probe set"),
+        ({"profile": "baseline", "of_profile": {}}, "baseline has no pre-test tasks"),
         ({"prior": "own"}, "the student's first run"),
         ({"pretest": 5}, "takes up all 5 evaluations"),
     ],
@@ -213,9 +214,9 @@ def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
 @pytest.mark.parametrize("tier", ["smoke", "laptop", "paper"])
 @pytest.mark.parametrize("profile", ["classroom-toy", "gap-track"])
 def test_the_suites_classroom_is_its_own_alp_gmm_on_other_students(tier, profile, tmp_path):
-    plan = make_plan(Sweep(suite="meta", tier=tier, profiles=profile))
+    plan = make_plan(Sweep(suite="meta", tier=tier, profiles=profile, out=tmp_path))
     assert {run.teacher for run in plan.runs} == {"again", "in", "alp-gmm", "random"}
-    (classroom,) = classrooms_to_build(plan, tmp_path).values()
+    (classroom,) = classrooms_to_build(plan)
     rival = next(run for run in plan.runs if run.teacher == "alp-gmm")
     assert all(vars(run) | {"seed": rival.seed} == vars(rival) for run in classroom.runs)
     assert not {run.seed for run in classroom.runs} & {run.seed for run in plan.runs}
@@ -238,4 +239,4 @@ def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(tmp_path)
     assert sorted(tb.load(tmp_path).scores["teacher"]) == ["again", "alp-gmm", "in", "random"]
     (folder,) = tmp_path.glob("*_again_*")
     stored = json.loads((folder / store.RUN).read_text())["config"]
-    assert stored["teacher_settings"]["classroom"] == str(done[0].parents[1])
+    assert stored["teacher_settings"]["classroom"] == done[0].parents[1].name

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.profiles.own import gym_profile
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 
 SPACE = tb.BoxSpace({"length": (0.2, 1.5)})

@@ -63,7 +63,7 @@ def test_gap_track_students_are_walkers_and_climbers_with_drawn_limbs():
 
 
 def test_the_gap_tracks_probe_set_is_apart_from_its_test_set():
-    tested, probed = gap_track().test_tasks(), gap_track().probe_tasks()
+    tested, probed = gap_track().test_tasks(), gap_track().pretest_tasks()
     assert (len(tested), len(probed)) == (225, 36)
     assert not any(
         probe.seed == test.seed or np.allclose(probe.params, test.params)

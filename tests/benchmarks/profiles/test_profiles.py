@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.profiles import stumps
 from teachbench.benchmarks.profiles.shuffle import Shuffle
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run, build_teacher
 from teachbench.storage import store
 from teachbench.storage.test_sets import read_test_set
@@ -82,7 +82,7 @@ def test_further_parameters_reach_the_track():
 def test_forgetting_resets_the_student_just_after_an_evaluation(tmp_path):
     settings = prefixed("student", TINY_PPO)
     run = Run(configure("forgetting", "random", steps=6000, settings=settings))
-    run.examiner.tasks, events = run.examiner.tasks[:1], []
+    run.evaluator.tasks, events = run.evaluator.tasks[:1], []
     run.profile.options["max_steps"] = 20
     reset = run.student.reset
     vars(run.student)["reset"] = lambda: (events.append(run.curve[-1]["steps"]), reset())

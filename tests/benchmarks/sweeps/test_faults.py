@@ -21,7 +21,7 @@ from benchmarks.support import (
 )
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.cli import main
 from teachbench.storage import locks, store
 
@@ -128,33 +128,33 @@ def test_two_sweeps_on_one_folder_share_the_runs(unbroken):
     assert outcomes(Path("out")) == unbroken
 
 
-def test_another_hosts_claim_holds_until_it_goes_stale():
+def test_another_hosts_lock_holds_until_it_goes_stale():
     folder = Path("out", configure("toy", "random", steps=100).name)
     folder.mkdir(parents=True)
-    claim = folder / "claim.another-host.1.0"
-    claim.touch()
+    lock = folder / "claim.another-host.1.0"
+    lock.touch()
     with start(
         *["run", "--profile", "toy", "--teacher", "random", "--steps", "100", "--out", "out"]
     ) as run:
         wait_until((folder / store.RUN).exists)
         time.sleep(3)
         assert (run.poll(), logs()) == (None, "")
-        assert not locks.Claim(folder).acquire()
-        os.utime(claim, (0, time.time() - locks.EXPIRY_SECONDS - 1))
+        assert not locks.Lock(folder).acquire()
+        os.utime(lock, (0, time.time() - locks.EXPIRY_SECONDS - 1))
         assert run.wait(60) == 0
     assert not list(folder.glob("claim.*"))
 
 
 def test_a_process_that_was_taken_for_dead_writes_no_more(tmp_path, monkeypatch):
-    ours = locks.Claim(tmp_path)
+    ours = locks.Lock(tmp_path)
     assert ours.acquire()
     writer = store.RunWriter(tmp_path, guard=ours.renew)
     os.utime(ours.path, (0, 0))
-    assert not locks.Claim(tmp_path).acquire()  # On its own host, its lock shows that it lives.
+    assert not locks.Lock(tmp_path).acquire()  # On its own host, its lock shows that it lives.
     monkeypatch.setattr("socket.gethostname", lambda: "another-host")
-    assert locks.Claim(tmp_path).acquire()
+    assert locks.Lock(tmp_path).acquire()
     writer.add_row(store.EPISODES, {"step": 1})
-    with pytest.raises(locks.ClaimLost):
+    with pytest.raises(locks.LockLost):
         writer.flush()
     assert not (tmp_path / store.EPISODES).exists()
 

@@ -4,9 +4,9 @@ import pytest
 from benchmarks.support import PLUGINS
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan, shard_of, usual_student
+from teachbench.benchmarks.training.configure import configure
 from teachbench.names import TEACHERS
 
 

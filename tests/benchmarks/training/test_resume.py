@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.suites import SUITES
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.state import export, restore
 from teachbench.storage import checkpoint, store
@@ -42,23 +43,20 @@ def short_episodes(monkeypatch):
 def finish(config, folder, breaks=()):
     """At each of `breaks`, a share of the budget: save, run on in vain, and resume a new Run."""
     folder.mkdir()
-    checkpoint.seed_global_generators(0)
+    saving.seed_global_generators(0)
     run, path = Run(config), folder / store.CHECKPOINT
     run.writer = store.RunWriter(folder)
-    run.curriculum.begin()
     for share in breaks:
-        while run.curriculum.progress < share:
-            run.advance()
+        run.train(share)
         assert run.curriculum.progress < 1
         sizes = run.writer.commit()
-        checkpoint.write(path, checkpoint.capture(run, run.teacher))
-        run.advance()
+        checkpoint.write(path, saving.capture(run, run.teacher))
+        run.train(should_stop=lambda: True)
         run, saved = Run(config), checkpoint.read(path)
         assert ("pickle" in saved) == (":" in config.teacher)
-        checkpoint.reinstate(run, run.teacher, saved)
+        saving.reinstate(run, run.teacher, saved)
         run.writer = store.RunWriter(folder, sizes)
-    while run.curriculum.progress < 1:
-        run.advance()
+    run.train()
     run.writer.finish(run.conclude(), run.student.get_policy())
     return outcome(folder)
 
@@ -107,8 +105,8 @@ def test_a_run_of_built_in_parts_ignores_a_pickle_in_its_checkpoint():
     run = Run(configure("toy", "random", steps=10))
     bomb = np.frombuffer(b"cos\nabort\n(tR.", np.uint8)
     run.curriculum.trained_steps = 7
-    saved, fresh = checkpoint.capture(run, run.teacher), Run(run.config)
-    checkpoint.reinstate(fresh, fresh.teacher, saved | {"pickle": bomb})
+    saved, fresh = saving.capture(run, run.teacher), Run(run.config)
+    saving.reinstate(fresh, fresh.teacher, saved | {"pickle": bomb})
     assert fresh.curriculum.trained_steps == 7
 
 

@@ -10,8 +10,9 @@ import pytest
 from benchmarks.support import TINY_PPO, prefixed, result, rows
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
-from teachbench.benchmarks.training.run import Run, versions
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
+from teachbench.benchmarks.training.versions import versions
 from teachbench.storage import store
 
 SMALL = prefixed("student", TINY_PPO)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.runs import finish, small_run, train, writing
+from benchmarks.runs import small_run, train, writing
 
 import teachbench as tb
 from teachbench.environments.player import Player
@@ -150,13 +150,11 @@ REPLAY, ROUNDS = {"capacity": 16, "batch": 4}, {"batch": 4, "level_steps": 20}
 def test_a_restored_run_continues_identically(profile, teacher, settings, tmp_path):
     steps = 4000 if profile == "maze" else 16_000
     whole, resumed = (small_run(profile, teacher, steps, teacher_settings=settings) for _ in "12")
-    writing(whole, tmp_path / "before").curriculum.begin()
-    while whole.curriculum.progress < 0.5:
-        whole.advance()
+    writing(whole, tmp_path / "before").train(0.5)
     checkpoint.write(tmp_path / "saved", whole.get_state())
     resumed.set_state(checkpoint.read(tmp_path / "saved"))
     for name, run in {"whole": whole, "resumed": resumed}.items():
-        finish(writing(run, tmp_path / name))
+        train(run, tmp_path / name)
     tables = [(tmp_path / name / "episodes.csv").read_text() for name in ("whole", "resumed")]
     assert tables[0] == tables[1]
     assert np.array_equal(weights(whole.student), weights(resumed.student))

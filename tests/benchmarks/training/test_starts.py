@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.runs import finish, small_run, train, writing
+from benchmarks.runs import small_run, train, writing
 
 from teachbench import InputError, Task
-from teachbench.benchmarks.config import Refusal, configure
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.environments.maze import levels, routes
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.maze.spaces import MazeSpace
@@ -62,7 +64,7 @@ def test_reverse_records_its_starts_and_is_tested_from_the_true_one(tmp_path):
         {0, 0.5},
         {0},
     )
-    assert not any(task.start or task.guided_steps for task in run.examiner.tasks)
+    assert not any(task.start or task.guided_steps for task in run.evaluator.tasks)
     assert run.config.levels() == ["high"]
 
 
@@ -101,11 +103,9 @@ def test_a_guided_run_resumes_exactly(is_stored, earlier, tmp_path):
         writing(small_run("maze", "jump-start", 1000, teacher_settings=settings), tmp_path / name)
         for name in "ab"
     )
-    used.curriculum.begin()
-    for _ in range(3):
-        used.advance()
-    checkpoint.write(tmp_path / "saved", checkpoint.capture(used, used.teacher))
-    checkpoint.reinstate(fresh, fresh.teacher, checkpoint.read(tmp_path / "saved"))
+    used.train(should_stop=iter([False, False, True]).__next__)
+    checkpoint.write(tmp_path / "saved", saving.capture(used, used.teacher))
+    saving.reinstate(fresh, fresh.teacher, checkpoint.read(tmp_path / "saved"))
     if is_stored:  # Sampled actions could agree by luck, so compare the memory itself.
         one, other = (run.curriculum.guide for run in (used, fresh))
         player = used.curriculum.player
@@ -114,7 +114,8 @@ def test_a_guided_run_resumes_exactly(is_stored, earlier, tmp_path):
         ]
         assert going
         assert np.array_equal(memory_of(one.policy)[:, going], memory_of(other.policy)[:, going])
-    one, other = (finish(run).student.get_policy() for run in (used, fresh))
+    assert used.train() and fresh.train()
+    one, other = (run.student.get_policy() for run in (used, fresh))
     assert all(np.array_equal(one[name], other[name]) for name in one)
 
 
@@ -145,7 +146,7 @@ def test_a_guide_from_another_environment_is_refused(earlier):
 
 def test_a_stored_guide_leads_a_walker(tmp_path):
     guide = small_run("mostly-unfeasible", "random", 500)
-    guide.examiner.tasks = guide.examiner.tasks[-1:]
+    guide.evaluator.tasks = guide.evaluator.tasks[-1:]
     settings = {"guide": guide.execute(tmp_path), "schedule": "random", "horizon": 30}
     run = small_run("mostly-unfeasible", "jump-start", 2000, teacher_settings=settings)
     curriculum = train(run, tmp_path / "new").curriculum

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import teachbench as tb
-from teachbench.benchmarks.config import configure
 from teachbench.benchmarks.profiles.toy import toy
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.toy import Toy
 
@@ -88,7 +88,7 @@ def test_random_follows_the_original(tmp_path, reference):
 def test_toy_runs_load_neither_torch_nor_numba(tmp_path):
     program = """
 import pathlib, sys
-from teachbench.benchmarks.config import configure
+from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 for name in "random alp-gmm covar-gmm riac adr oracle spdl goal-gan currot".split():
     Run(configure("toy", name, steps=160)).execute(pathlib.Path(sys.argv[1]))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from benchmarks.runs import small_run, train
 
-from teachbench.benchmarks.config import Refusal
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.names import TEACHERS
 from teachbench.teachers import teacher_class
 

@@ -1,4 +1,4 @@
-"""What lets today's code open what earlier releases stored."""
+"""Modules that have moved since a release stored their names."""
 
 import dataclasses
 import importlib

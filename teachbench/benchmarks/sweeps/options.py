@@ -1,0 +1,43 @@
+"""How a sweep's runs are carried out. None of it changes a result."""
+
+import os
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from teachbench.errors import require
+from teachbench.settings import resolve_settings
+
+MOST_WORKERS = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    workers: int = 1
+    checkpoint_every: float | None = None
+    """Seconds. None is a minute, or longer where saving would take over 1% of the time."""
+    hang_after: float = 1800.0
+    """Seconds without a step after which a run has failed."""
+    tensorboard: bool = False
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def make_options(**given: Any) -> Options:
+    """Options from text or numbers, checked."""
+    options = Options(**resolve_settings(Options, given, "sweep", {"workers": usable_cores()}))
+    require(
+        1 <= options.workers <= MOST_WORKERS,
+        f"workers must be from 1 to {MOST_WORKERS}, not {options.workers}",
+    )
+    require(options.hang_after > 0, "hang-after must be above 0 seconds")
+    every = options.checkpoint_every
+    require(every is None or every > 0, "checkpoint-every must be above 0 seconds")
+    require(
+        not options.tensorboard or find_spec("tensorboard"),
+        "logging for TensorBoard needs `pip install tensorboard`",
+    )
+    return options

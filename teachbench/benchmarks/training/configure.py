@@ -1,0 +1,129 @@
+"""From what the user asks for to a run's configuration, complete and checked."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from teachbench.benchmarks.config import (
+    OWNERS,
+    PROFILE_FILES,
+    RunConfig,
+    canonical,
+    factory,
+    make_profile,
+    split_key,
+)
+from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.training.files import present_sources, tidied
+from teachbench.benchmarks.training.pairing import check_pairing, knowledge_level
+from teachbench.errors import match_name, require
+from teachbench.knowledge import LEVELS
+from teachbench.migrations.identity import later_settings
+from teachbench.settings import declared_settings, resolve_settings
+from teachbench.teachers import teacher_class
+
+MOST_STEPS = 10**12
+MOST_EVALUATIONS = 1000
+MOST_ENVIRONMENTS = 16_384
+
+
+def _resolve(
+    owner: str, name: str, given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Settings as JSON data. A default of another kind is left to the code that declares it."""
+    make, given = factory(owner, name), dict(given)
+    added = PROFILE_FILES.keys() - declared_settings(make) if owner == "profile" else ()
+    files = {key: path for key in sorted(added) if (path := given.pop(key, None)) is not None}
+    resolved = tidied(owner, name, resolve_settings(make, given, owner, defaults) | files)
+    for key, value in list(resolved.items()):
+        try:
+            json.dumps(value)
+        except TypeError:
+            is_default = value is declared_settings(make)[key].default
+            require(is_default, f"{owner} setting {key} must be a number, text or a list of those")
+            del resolved[key]
+    return resolved
+
+
+def resolve_profile(name: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], Profile]:
+    settings = _resolve("profile", name, given, {})
+    return settings, make_profile(name, settings)
+
+
+def configure(
+    profile: Any,
+    teacher: Any,
+    student: Any = "ppo",
+    *,
+    knowledge: str | None = None,
+    engine: str | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    evaluations: int | None = None,
+    count_scouting: bool = True,
+    smoke: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Mapping[str, Any]] | None = None,
+) -> RunConfig:
+    """Fill in every default.
+
+    `settings` has keys such as "teacher.fit_period". `defaults` holds settings by the name of a
+    teacher or student, over which `settings` win.
+    """
+    given: dict[str, dict[str, Any]] = {owner: {} for owner in OWNERS}
+    for key, value in (settings or {}).items():
+        owner, name = split_key(key)
+        given[owner][name] = value
+    profile, teacher = canonical("profile", profile), canonical("teacher", teacher)
+    profile_settings, made = resolve_profile(profile, given["profile"])
+    student, defaults = canonical("student", made.student or student), defaults or {}
+    knowledge = knowledge and match_name("knowledge level", knowledge, LEVELS)
+    steps = made.steps if steps is None else steps
+    evaluations = made.evaluations if evaluations is None else evaluations
+    require(0 < steps <= MOST_STEPS, f"steps must be from 1 to {MOST_STEPS:.0e}, not {steps}")
+    require(
+        0 < evaluations <= MOST_EVALUATIONS,
+        f"evaluations must be from 1 to {MOST_EVALUATIONS}, not {evaluations}",
+    )
+    require(seed >= 0, f"seed must be 0 or more, not {seed}")
+    if made.engines:
+        engine = match_name("engine", engine or made.engines[0], made.engines)
+
+    teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
+    required = teacher_class(teacher).requirements(teacher_settings)
+    check_pairing(made, teacher, teacher_settings, student)
+    if "classroom" in required:
+        teacher_settings = classroom.seat(teacher_settings, teacher_settings["classroom"])
+    fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
+    student_settings = _resolve("student", student, given["student"], fitted)
+    slots = student_settings.get("n_envs") or 1
+    require(slots <= MOST_ENVIRONMENTS, f"n_envs is {slots:,}; the limit is {MOST_ENVIRONMENTS:,}")
+    config = RunConfig(
+        profile=profile,
+        profile_version=made.version,
+        profile_settings=profile_settings,
+        teacher=teacher,
+        teacher_settings=teacher_settings,
+        student=student,
+        student_settings=student_settings,
+        knowledge=knowledge_level(teacher, required, made, knowledge),
+        engine=engine if made.engines else None,
+        seed=seed,
+        steps=steps,
+        evaluations=min(evaluations, steps),
+        count_scouting=count_scouting,
+        smoke=smoke,
+    )
+    return identified(config)
+
+
+def identified(config: RunConfig) -> RunConfig:
+    """With what its name needs beside the settings, worked out from its parts and files."""
+    unstated = {}
+    for owner in OWNERS:
+        name, settings = getattr(config, owner), config.settings(owner)
+        later = later_settings(name, factory(owner, name))
+        unstated[owner] = [key for key in later if settings.get(key) == later[key]]
+    return replace(config, sources=present_sources(config), unstated=unstated)

@@ -1,0 +1,77 @@
+"""Settings that are files, whoever owns them: how each is spelled, and what it adds to a name."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from teachbench import plugins
+from teachbench.benchmarks.config import (
+    OWNERS,
+    PROFILE_FILES,
+    RunConfig,
+    factory,
+    make_profile,
+    short_hash,
+)
+from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.training import guides
+from teachbench.errors import require
+from teachbench.migrations.identity import SOURCE_KEYS, unmarked_files
+from teachbench.settings import declared_files, declared_settings
+from teachbench.teachers import teacher_class
+
+_test_set_digests: dict[tuple[Any, ...], str] = {}
+
+
+def _paths(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    """The kind of each setting that names a file."""
+    part = factory(owner, name)
+    needs = teacher_class(name).requirements(settings) if owner == "teacher" else ()
+    added = PROFILE_FILES if owner == "profile" else {}
+    files = {key: file for key, file in added.items() if key not in declared_settings(part)}
+    files |= unmarked_files(part, owner, needs) | declared_files(part)
+    return {key: file.kind for key, file in files.items() if settings.get(key)}
+
+
+def tidied(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """One spelling for each path. What has no hash to tell it by is given in full."""
+    tidy = dict(settings)
+    for key, kind in _paths(owner, name, settings).items():
+        path = Path(str(settings[key])).expanduser()
+        require(kind != "test_set" or path.exists(), f"there is no test set {str(path)!r}")
+        tidy[key] = plugins.tidy_path(path) if kind in _DIGESTS else str(path.absolute())
+    return tidy
+
+
+def present_sources(config: RunConfig) -> dict[str, str]:
+    """Hashes of the user's code and files, as they are now."""
+    hashes = {}
+    for owner in OWNERS:
+        name, settings = getattr(config, owner), config.settings(owner)
+        hashes[owner] = plugins.source_hash(name, factory(owner, name))
+        for key, kind in _paths(owner, name, settings).items():
+            if kind in _DIGESTS:
+                source = f"{owner}_{key}"
+                hashes[SOURCE_KEYS.get(source, source)] = _DIGESTS[kind](settings[key], config)
+    return {source: digest for source, digest in hashes.items() if digest}
+
+
+def _test_set_digest(place: str, config: RunConfig) -> str:
+    path = Path(place)
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    stamp = tuple((file.absolute(), file.stat().st_mtime_ns, file.stat().st_size) for file in files)
+    key = config.profile, json.dumps(config.profile_settings), stamp
+    if key not in _test_set_digests:  # A sweep asks for every run.
+        # Of the tasks and not of the file, so that saving it in another style changes nothing.
+        tasks = make_profile(config.profile, config.profile_settings).test_tasks()
+        _test_set_digests[key] = short_hash([(task.params, task.seed, task.tag) for task in tasks])
+    return _test_set_digests[key]
+
+
+_DIGESTS: dict[str, Callable[[str, RunConfig], Any]] = {
+    "test_set": _test_set_digest,
+    "pool": lambda place, config: (pool := config.make_profile().pool) and pool.digest,
+    "classroom": lambda place, config: classroom.digest(place),
+    "guide": lambda place, config: guides.digest(place),
+}

@@ -1,0 +1,77 @@
+"""The training loop, which runs, workers and conformance trials all share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import ClassVar
+
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.services import RunServices
+from teachbench.environments.player import Player
+from teachbench.state import Stateful
+from teachbench.students import Student
+from teachbench.tasks import Episode
+from teachbench.teachers import Teacher
+
+
+class Training(Stateful, ABC):
+    """A teacher and a student, the curriculum that joins them, and the teacher's services."""
+
+    state_fields = "student curriculum services"
+    transient: ClassVar[tuple[str, ...]] = ("teacher",)  # The curriculum saves it.
+    curriculum_class = Curriculum
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        make_student: Callable[..., Student],
+        seeds: Mapping[str, int],
+        budget: int,
+        count_scouting: bool,
+    ) -> None:
+        self.teacher, self.student = teacher, make_student(seed=seeds["student"])
+        self.curriculum = self.curriculum_class(
+            teacher,
+            self._make_player(self.student.n_envs),
+            budget=budget,
+            count_scouting=count_scouting,
+            action_repeat=self.student.action_repeat,
+            seed=seeds["curriculum"],
+            on_episode=partial(self._record, "train"),
+            on_step=self._after_step,
+        )
+        teacher.services = self.services = RunServices(
+            self.curriculum,
+            self.student,
+            make_student,
+            self._make_player,
+            self._record,
+            seeds["services"],
+        )
+
+    def train(self, until: float = 1.0, should_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Train up to this share of the budget, and say whether it got there.
+
+        `should_stop` is asked between rollouts, when `get_state` holds everything.
+        """
+        if not self.curriculum.player.tasks:
+            self.curriculum.begin()
+        while self.curriculum.progress < until:
+            self.student.learn(self.curriculum)
+            self._after_rollout()
+            if should_stop():
+                return False
+        return True
+
+    @abstractmethod
+    def _make_player(self, size: int) -> Player: ...
+
+    @abstractmethod
+    def _record(self, role: str, episode: Episode) -> None:
+        """Hear of an episode whose role is "train", "probe" or "rival"."""
+
+    def _after_step(self) -> None:
+        """Called after every step of the student's slots."""
+
+    def _after_rollout(self) -> None:
+        """Called whenever the student has learned."""

@@ -1,0 +1,107 @@
+"""What goes into a checkpoint: declared state, and a pickle for a user's own teacher alone."""
+
+import inspect
+import io
+import pickle
+import random
+import sys
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from teachbench.plugins import is_ours
+from teachbench.state import Aside, Stateful, lasting_attributes, setting_aside
+from teachbench.tasks import Task
+from teachbench.teachers import Teacher
+
+
+def capture(whole: Stateful, teacher: Teacher) -> dict[str, Any]:
+    """The state of `whole`, which is the teacher or holds it.
+
+    A user's teacher is pickled in one piece with the tasks in play, so that whatever its
+    attributes and their tags share stays shared. One that extends a method of ours keeps that
+    method's way of saving, and only what has no plain form is pickled.
+    """
+    cls = type(teacher)
+    if is_ours(cls):
+        return {"state": whole.get_state()}
+    saves_itself = not is_ours(cls.get_state)
+    extends_ours = any(
+        is_ours(base) and issubclass(base, Teacher) and not inspect.isabstract(base)
+        for base in cls.__mro__
+    )
+    if extends_ours and not saves_itself:
+        aside, own = Aside([], takes_unknown=True), None
+    else:
+        aside = Aside([], lambda value: value is teacher or isinstance(value, Task))
+        own = teacher.get_state() if saves_itself else lasting_attributes(teacher)
+    with setting_aside(aside):
+        state = {} if whole is teacher and own is not None else whole.get_state()
+    pickled = _pickle((aside.kept, own, global_generators()), teacher)
+    return {"state": state, "pickle": np.frombuffer(pickled, np.uint8)}
+
+
+def reinstate(whole: Stateful, teacher: Teacher, captured: dict[str, Any]) -> None:
+    """Undo `capture` on freshly built parts. A run of built-in parts never unpickles."""
+    cls = type(teacher)
+    if is_ours(cls):
+        whole.set_state(captured["state"])
+        return
+    kept, own, generators = _unpickle(captured["pickle"].tobytes(), teacher)
+    if own is not None:
+        (vars(teacher).update if is_ours(cls.get_state) else teacher.set_state)(own)
+    if captured["state"]:
+        with setting_aside(Aside(kept)):
+            whole.set_state(captured["state"])
+    set_global_generators(*generators)
+
+
+def _fixtures(teacher: Teacher) -> dict[str, Any]:
+    """What the harness has built anew by the time that a pickle is read."""
+    supplied = {name: getattr(teacher, name, None) for name in Teacher.transient}
+    return {name: item for name, item in supplied.items() if item is not None} | {"self": teacher}
+
+
+def _pickle(value: Any, teacher: Teacher) -> bytes:
+    names = {id(item): name for name, item in _fixtures(teacher).items()}
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, item: Any) -> str | None:
+            return names.get(id(item))
+
+    file = io.BytesIO()
+    try:
+        Pickler(file).dump(value)
+    except (pickle.PicklingError, TypeError) as error:
+        message = f"{type(teacher).__name__} cannot be saved ({error}); list that in `transient`"
+        raise TypeError(message) from error
+    return file.getvalue()
+
+
+def _unpickle(data: bytes, teacher: Teacher) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Any:
+            return _fixtures(teacher)[name]
+
+    return Unpickler(io.BytesIO(data)).load()
+
+
+# Users' code may draw on the global generators, though it should not.
+def seed_global_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def global_generators() -> tuple[Any, ...]:
+    torch = sys.modules.get("torch")
+    return random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002
+
+
+def set_global_generators(python: Any, numpy: Any, torch: Any) -> None:
+    random.setstate(python)
+    np.random.set_state(numpy)  # noqa: NPY002
+    if torch is not None:
+        sys.modules["torch"].set_rng_state(torch)

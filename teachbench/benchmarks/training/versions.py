@@ -1,0 +1,42 @@
+"""What a run records of the software and the processor, which decide its rounding."""
+
+import platform
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from threadpoolctl import threadpool_info
+
+_LIBRARIES = (
+    *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
+    *("scikit-learn", "scipy", "stable-baselines3", "torch"),
+)
+
+
+def _processor() -> str:
+    """With its widest vectors: they decide the rounding, and virtual machines hide the model."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.is_file() else []
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    name = facts.get("model name") or platform.processor() or platform.machine()
+    flags = facts.get("flags", "").split()
+    if "avx512f" in flags:
+        return f"{name} with AVX-512"
+    return f"{name} with AVX2" if "avx2" in flags else name
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "processor": _processor(),
+    }
+    # They decide the rounding too, and two processors of one name may be given different ones.
+    pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
+    if kernels := sorted({pool["architecture"] for pool in pools if pool["architecture"]}):
+        found["openblas kernels"] = " and ".join(kernels)
+    for library in _LIBRARIES:
+        for distribution in metadata.distributions(name=library):
+            found.setdefault(library, distribution.version)
+    return found

@@ -1,0 +1,1 @@
+"""What lets today's code open, and go on with, what earlier releases stored."""
