@@ -69,13 +69,13 @@ FIRST_SETTINGS = {
         tolerance patience fit_period""",
     "teachbench.teachers.alp_gmm:AlpGmm": """
         fit_period min_components max_components uniform_share scale_returns""",
+    "teachbench.teachers.alp_gmm:GmmTeacher": "",
     "teachbench.teachers.balanced_filter:BalancedFilter": """
         attempts band batch rounds repeats probe""",
     "teachbench.teachers.clutr:Clutr": """
         vae_iterations flexible batch level_steps size learning_rate entropy epochs""",
     "teachbench.teachers.common.base:Teacher": "",
     "teachbench.teachers.common.box:BoxTeacher": "",
-    "teachbench.teachers.common.gmm:GmmTeacher": "",
     "teachbench.teachers.common.pool.ranking:RankingTeacher": """
         pool_size difficulty probes probe_arms probe_episodes""",
     "teachbench.teachers.common.regret.adversary:Adversary": """

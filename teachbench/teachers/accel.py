@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.regret.needs import estimates_of
+from teachbench.teachers.common.outcomes import estimates_of
 from teachbench.teachers.common.regret.scores import Score, l1_value_loss
 from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
 
@@ -26,7 +26,7 @@ class Accel(RobustPlr):
     """
 
     uses = ("easy_start",)
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+    presets: ClassVar = {
         "paper": {"capacity": 4000, "batch": 32, "parents": 4},
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
     }

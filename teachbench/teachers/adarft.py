@@ -1,21 +1,21 @@
 """AdaRFT: adaptive curriculum reinforcement finetuning (Shi et al., 2025; arXiv 2504.05520)."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.box import require_at_least, require_positive, require_share
-from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.pool.ranking import RankingTeacher
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 HARDEST = 100.0
 
 
-class AdaRft(RankingTeacher):
+class AdaRft(RankingTeacher, ReportingTeacher):
     """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady.
 
     Args:
@@ -27,9 +27,8 @@ class AdaRft(RankingTeacher):
         **settings: Those of `RankingTeacher`.
     """
 
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"step": 50.0}}
-    state_fields = """batch step sensitivity target_rate target successes news order difficulties
-        queue"""
+    presets: ClassVar = {"paper": {"step": 50.0}}
+    state_fields = "batch step sensitivity target_rate target successes order difficulties queue"
 
     def __init__(
         self,
@@ -51,7 +50,6 @@ class AdaRft(RankingTeacher):
         self.sensitivity, self.target_rate = sensitivity, target_rate
         self.target = 0.0
         self.successes: list[bool] = []
-        self.news: dict[str, Any] | None = None
         self.rank(self.known_difficulties())
 
     def rank(self, difficulties: np.ndarray) -> None:
@@ -90,7 +88,3 @@ class AdaRft(RankingTeacher):
             self.target = min(max(self.target + move, 0.0), HARDEST)
             self.successes, self.queue = [], []
             self.news = {"kind": "target", "difficulty": self.target, "success_rate": rate}
-
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news

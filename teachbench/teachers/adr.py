@@ -9,24 +9,12 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import (
-    BoxTeacher,
-    require_at_least,
-    require_positive,
-    require_share,
-)
+from teachbench.teachers.common.box import BoxTeacher
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 # The original's step is in raw units, and suits ranges like those of its walkers.
 _STEP, _NARROWEST, _WIDEST = 0.1, 0.15, 10
 _OTHER_STEP = 1 / 30  # Of the range, as 0.1 is of the stumps' heights.
-
-
-@stored_as("boundary sample")
-@dataclass(frozen=True)
-class Probe:
-    """A task's tag: the faces that it lay on when it was drawn."""
-
-    on_faces: np.ndarray
 
 
 class Adr(BoxTeacher):
@@ -74,8 +62,7 @@ class Adr(BoxTeacher):
         )
         require_share(boundary_share=boundary_share)
         require_at_least(1, queue_length=queue_length)
-        if step is not None:
-            require_positive(step=step)
+        require_positive(step=step)
         self.boundary_share, self.queue_length = boundary_share, queue_length
         self.strides = (step or _STEP) * (space.widths if relative_step else np.ones(space.dims))
         if step is None and not relative_step:
@@ -93,13 +80,13 @@ class Adr(BoxTeacher):
             dim = self.rng.integers(self.space.dims)
             if low[dim] > self.space.low[dim] or high[dim] < self.space.high[dim]:
                 params[dim] = self.faces[self.rng.integers(2), dim]
-        return self.space.task(params, self.rng, Probe(params == self.faces))
+        return self.space.task(params, self.rng, BoundarySample(params == self.faces))
 
     def update(self, episode: Episode) -> None:
         params, total_reward = self.read(episode)
         credited = params == self.faces
-        if isinstance(tag := episode.task.tag, Probe):
-            # A late probe still speaks for a face that has moved once since, but no further.
+        if isinstance(tag := episode.task.tag, BoundarySample):
+            # A late sample still speaks for a face that has moved once since, but no further.
             credited |= tag.on_faces & (np.abs(params - self.faces) < 1.5 * self.strides)
         self.queued += credited
         self.totals += credited * total_reward
@@ -122,3 +109,14 @@ class Adr(BoxTeacher):
             return None
         self.moved = False
         return {"kind": "box", "low": self.faces[0].tolist(), "high": self.faces[1].tolist()}
+
+
+@stored_as("boundary sample")
+@dataclass(frozen=True)
+class BoundarySample:
+    """A task's tag: the faces that it lay on when it was drawn."""
+
+    on_faces: np.ndarray
+
+
+Probe = BoundarySample  # The name in pickles from release 1.

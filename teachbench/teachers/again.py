@@ -1,7 +1,8 @@
 """AGAIN and IN (Portelas et al., 2020): teach as an earlier, similar student was taught."""
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,16 +14,11 @@ from teachbench.knowledge import Knowledge
 from teachbench.settings import File
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.alp_gmm import AlpGmm
-from teachbench.teachers.common.box import choose_proportionally, require_at_least, require_share
-from teachbench.teachers.common.classroom import (
-    Classroom,
-    Graduate,
-    score_distances,
-    trait_distance,
-)
-from teachbench.teachers.common.gmm import Origin
+from teachbench.teachers.alp_gmm import AlpGmm, Origin
+from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Form, Lesson, Syllabus, distil
+from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.common.sampling import choose_proportionally
 
 PAPER_ALP_GMM: dict[str, Any] = {
     "min_components": 2,
@@ -32,15 +28,6 @@ PAPER_ALP_GMM: dict[str, Any] = {
 }
 """With `fit_period`, the ALP-GMM of the classroom and of the pre-test."""
 _EPISODES_PER_REVIEW = 100
-
-
-@stored_as("inherited")
-@dataclass(frozen=True)
-class Inherited:
-    """The tag of a task that was drawn from a lesson."""
-
-    lesson: int
-    component: int
 
 
 class In(AlpGmm):
@@ -102,12 +89,10 @@ class In(AlpGmm):
         self.prior, self.neighbours, two_runs = prior, neighbours, prior == "own"
         self.pretest = (0 if two_runs else 2) if pretest is None else pretest
         self.min_progress = (0.1 if two_runs else 0.2) if min_progress is None else min_progress
-        require_at_least(1, neighbours=neighbours, return_window=return_window)
+        require_at_least(1, neighbours=neighbours, return_window=return_window, patience=patience)
         require_at_least(0, pretest=self.pretest, tolerance=tolerance)
         require(self.pretest or prior != "nearest", "prior=nearest needs a pretest of at least 1")
         require_share(min_progress=self.min_progress)
-        if patience is not None:
-            require_at_least(1, patience=patience)
         self.syllabus = Syllabus(form, return_window, tolerance, patience, strict=two_runs)
         self.reports: deque[dict[str, Any]] = deque()
         self._classroom: Classroom | None = None
@@ -166,9 +151,10 @@ class In(AlpGmm):
     def _distances(self, classroom: Classroom) -> np.ndarray:
         graduates = classroom.graduates
         if self.prior == "nearest":
-            return score_distances(graduates, classroom.examine())
+            gaps = np.array([each.pretest_scores for each in graduates]) - classroom.examine()
+            return np.sqrt(np.nansum(gaps**2, axis=1))
         if self.prior == "true":
-            return np.array([trait_distance(each.traits, classroom.traits) for each in graduates])
+            return np.array([_trait_distance(each.traits, classroom.traits) for each in graduates])
         return self.rng.random(len(graduates))
 
     def _candidates(self, classroom: Classroom) -> Iterator[tuple[Graduate, list[Lesson]]]:
@@ -270,3 +256,23 @@ class Again(In):
         self._measure(tasks, returns)
         measured, self.measured = self.measured, []
         return np.array(measured)
+
+
+@stored_as("inherited")
+@dataclass(frozen=True)
+class Inherited:
+    """The tag of a task that was drawn from a lesson."""
+
+    lesson: int
+    component: int
+
+
+def _trait_distance(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
+    """Euclidean in the numeric traits, and infinite between students of different kinds."""
+    squares = 0.0 if first.keys() == second.keys() else math.inf
+    for name in sorted(first.keys() & second.keys()):
+        if isinstance(first[name], str) or isinstance(second[name], str):
+            squares += 0 if first[name] == second[name] else math.inf
+        else:
+            squares += (first[name] - second[name]) ** 2
+    return math.sqrt(squares)

@@ -1,74 +1,113 @@
-"""ALP-GMM (Portelas et al., 2019): draw where absolute learning progress is high."""
+"""ALP-GMM (Portelas et al., 2019; arXiv 1910.07224): draw where learning progress is high.
 
+1. An episode's absolute learning progress (ALP) is how far its return lies from that of the nearest
+   earlier task: `ProgressHistory.measure`.
+2. Every `fit_period` episodes, a Gaussian mixture is fitted to their rows of (task, ALP): `update`.
+3. A task comes from a component chosen in proportion to its mean ALP, or now and then from the
+   whole box: `sample`.
+"""
+
+from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
+from teachbench.errors import require
 from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace
-from teachbench.teachers.common.gmm import TEACHDEEPRL, GmmTeacher
-from teachbench.teachers.common.history import History
+from teachbench.state import stored_as
+from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.common.mixture_fitting import fit_mixture
+from teachbench.teachers.common.neighbours import IndexedHistory
+from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.common.sampling import choose_proportionally
 
+TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 _EPISODES_WITHOUT_PROGRESS = 6
-_BLOCK = 2048
-_MOST_TREE_DIMS = 8  # In more, a tree prunes so little that matrix products are faster.
 
 
-class ProgressHistory(History):
-    """Measures each return against that of the nearest earlier task."""
+class GmmTeacher(BoxTeacher, ReportingTeacher):
+    """ALP-GMM's loop, which Covar-GMM runs with another measure of progress.
 
-    transient = ("_tree", "_blocks")
+    Subclasses say which columns join the task's in the fit, and how a component is scored.
+    """
 
-    def __init__(self, dims: int) -> None:
-        super().__init__(dims)
-        self._tree: KDTree | None = None
-        self._blocks: list[tuple[np.ndarray, np.ndarray]] = []
+    uses = ("easy_start",)
+    presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
+    state_fields = "fit_period uniform_share counts fit_seed start window fits mixture progress"
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        super().set_state(state)
-        self._tree, self._blocks = None, []
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int,
+        knowledge: Knowledge | None,
+        fit_period: int,
+        min_components: int,
+        max_components: int,
+        uniform_share: float,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(1, min_components=min_components)
+        require_at_least(min_components, max_components=max_components)
+        require(
+            fit_period >= max(2, min_components),
+            f"fit_period must be at least 2 and at least min_components, not {fit_period}",
+        )
+        require_share(uniform_share=uniform_share)
+        self.fit_period, self.uniform_share = fit_period, uniform_share
+        self.counts = list(range(min_components, min(max_components, fit_period) + 1))
+        self.fit_seed = draw_seed(self.rng)
+        self.start = None if self.knowledge.easy_start is None else self.initial_mean()
+        self.window: list[tuple[np.ndarray, float, int]] = []
+        """Since the last fit: parameters, return, and the component that drew them or -1."""
+        self.fits = 0
+        self.mixture: Mixture | None = None
+        self.progress = np.zeros(0)
 
-    def measure(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
-        """Add these episodes in order, and give the absolute learning progress of each."""
-        first = self.count
-        for params, total_reward in zip(tasks, returns, strict=True):
-            self.add(params, total_reward)
-        progress = np.abs(returns - self.returns[self._nearest_earlier(first)])
-        progress[: max(0, _EPISODES_WITHOUT_PROGRESS - first)] = 0
-        return progress
+    def sample(self) -> Task:
+        if self.mixture is None and self.start is not None:
+            params = self.rng.normal(self.start, INITIAL_SPREAD * self.space.widths)
+            return self.space.task(params, self.rng)
+        if self.mixture is None or self.rng.random() < self.uniform_share:
+            return self.space.sample(self.rng)
+        component = choose_proportionally(self.progress, self.rng)
+        params = self.mixture.draw(component, self.space.dims, self.rng)
+        return self.space.task(params, self.rng, Origin(self.fits, component))
 
-    def _nearest_earlier(self, first: int) -> np.ndarray:
-        """Whole blocks of older tasks are indexed, and the rest are compared one by one."""
-        indexed, queries = first - first % _BLOCK, self.tasks[first:]
-        distances = cdist(queries, self.tasks[indexed:])
-        distances[np.arange(first, self.count)[:, None] <= np.arange(indexed, self.count)] = np.inf
-        search = self._search_tree if queries.shape[1] <= _MOST_TREE_DIMS else self._scan_blocks
-        older = search(queries, indexed) if indexed else []
-        candidates = np.array([*older, indexed + distances.argmin(axis=1)])
-        best = np.linalg.norm(self.tasks[candidates] - queries, axis=2).argmin(axis=0)
-        return candidates[best, np.arange(len(queries))]
+    def update(self, episode: Episode) -> None:
+        tag = episode.task.tag
+        is_current = isinstance(tag, Origin) and tag.fit == self.fits
+        self.window.append((*self.read(episode), tag.component if is_current else -1))
+        if len(self.window) >= self.fit_period:
+            self._fit()
 
-    def _search_tree(self, queries: np.ndarray, indexed: int) -> list[np.ndarray]:
-        if self._tree is None or self._tree.n != indexed:
-            self._tree = KDTree(self.tasks[:indexed], leafsize=32, balanced_tree=False)
-        return [self._tree.query(queries)[1]]
+    def _fit(self) -> None:
+        tasks, returns, components = map(np.array, zip(*self.window, strict=True))
+        rows = np.column_stack([tasks, self.extra_columns(tasks, returns)])
+        self.mixture = fit_mixture(rows, self.counts, self.fit_seed)
+        self.progress = self.score(self.mixture)
+        self.fits += 1
+        self.window = []
+        self.news = {
+            "kind": "mixture",
+            **{name: array.tolist() for name, array in vars(self.mixture).items()},
+            "progress": self.progress.tolist(),
+            "episodes": self.fits * self.fit_period,
+            "window_returns": returns.tolist(),
+            "window_components": components.tolist(),
+        }
 
-    def _scan_blocks(self, queries: np.ndarray, indexed: int) -> list[np.ndarray]:
-        """The nearest in each block: that with the largest query·task − ‖task‖²/2."""
-        for start in range(len(self._blocks) * _BLOCK, indexed, _BLOCK):
-            block = self.tasks[start : start + _BLOCK]
-            centre = block.mean(axis=0)
-            keys = np.vstack([(block - centre).T, -((block - centre) ** 2).sum(axis=1) / 2])
-            self._blocks.append((centre, np.ascontiguousarray(keys, np.float32)))
-        nearest, rows = [], np.ones((len(queries), queries.shape[1] + 1), np.float32)
-        for number, (centre, keys) in enumerate(self._blocks):
-            rows[:, :-1] = queries - centre
-            nearest.append(number * _BLOCK + (rows @ keys).argmax(axis=1))
-        return nearest
+    @abstractmethod
+    def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        """The columns that follow the task's, for the episodes since the last fit."""
+
+    @abstractmethod
+    def score(self, mixture: Mixture) -> np.ndarray:
+        """Each component's learning progress, 0 or more."""
 
 
 class AlpGmm(GmmTeacher):
@@ -84,7 +123,6 @@ class AlpGmm(GmmTeacher):
             TeachMyAgent does not. Needs knowledge `low`.
     """
 
-    presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
     joins_classrooms = True
     """Its runs also store pre-test scores, by which AGAIN and IN find a student like theirs."""
     state_fields = "scale_returns history"
@@ -112,9 +150,33 @@ class AlpGmm(GmmTeacher):
         return (*cls.requires, "return_range") if settings.get("scale_returns") else cls.requires
 
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        """Each episode's ALP."""
         if self.scale_returns:
             returns = np.interp(returns, self.return_range, (0, 1))
         return self.history.measure(tasks, returns)
 
     def score(self, mixture: Mixture) -> np.ndarray:
+        """Each component's mean ALP."""
         return np.maximum(mixture.means[:, -1], 0)
+
+
+class ProgressHistory(IndexedHistory):
+    """Measures each return against that of the nearest earlier task."""
+
+    def measure(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        """Add these episodes in order, and give the absolute learning progress of each."""
+        first = self.count
+        for params, total_reward in zip(tasks, returns, strict=True):
+            self.add(params, total_reward)
+        progress = np.abs(returns - self.returns[self.nearest_earlier(first)])
+        progress[: max(0, _EPISODES_WITHOUT_PROGRESS - first)] = 0
+        return progress
+
+
+@stored_as("mixture origin")
+@dataclass(frozen=True)
+class Origin:
+    """The tag of a task that was drawn from a mixture."""
+
+    fit: int
+    component: int

@@ -6,14 +6,14 @@ from typing import Any
 
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Services, Teacher
-from teachbench.teachers.common.box import require_at_least
-from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.base import ReportingTeacher, Services
+from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.common.ranges import require_at_least
 
 _MOST_OPEN_TRIALS = 1000
 
 
-class BalancedFilter(Teacher):
+class BalancedFilter(ReportingTeacher):
     """Tries each task a few times, and trains on those with a success rate near one half.
 
     Args:
@@ -27,7 +27,7 @@ class BalancedFilter(Teacher):
     """
 
     requires = ("probe", "success_threshold")
-    state_fields = "attempts band probe batch rounds repeats queue trials candidates news"
+    state_fields = "attempts band probe batch rounds repeats queue trials candidates"
 
     def __init__(
         self,
@@ -52,7 +52,6 @@ class BalancedFilter(Teacher):
         self.queue: list[Task] = []
         self.trials: dict[int, list[bool]] = {}
         self.candidates = 0
-        self.news: dict[str, Any] | None = None
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -102,7 +101,3 @@ class BalancedFilter(Teacher):
         """Without probes, the trials are played in training."""
         if episode.task.tag is not None and self._judge(episode):
             self.queue[:0] = [replace(episode.task, tag=None)] * self.repeats
-
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news

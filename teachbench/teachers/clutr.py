@@ -1,6 +1,6 @@
 """CLUTR (Azad et al., 2023; arXiv 2210.10243)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,19 +9,12 @@ from torch import nn
 from torch.distributions import Beta, Independent
 
 from teachbench.tasks import Task, TaskSpace
-from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.base import services_of
+from teachbench.teachers.common.ranges import require_at_least
+from teachbench.teachers.common.regret import vae
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS
+from teachbench.teachers.common.regret.designable import BinnedBox, Designable, designable
 from teachbench.teachers.common.regret.designer import NOISE, Designer
-from teachbench.teachers.common.regret.drafting import BinnedBox, Designable, designable
-from teachbench.teachers.common.regret.needs import services_of
-from teachbench.teachers.common.regret.vae import (
-    LATENT_BOUND,
-    SHAPES,
-    Language,
-    LevelVae,
-    Shape,
-    trained_vae,
-)
 from teachbench.teachers.paired import Paired
 
 _UNITS = 10
@@ -38,9 +31,7 @@ class Clutr(Paired):
         **settings: Those of `Paired`.
     """
 
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}
-    }
+    presets: ClassVar = {"paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}}
     state_fields = "vae_iterations"
 
     def __init__(
@@ -52,7 +43,7 @@ class Clutr(Paired):
 
     def _make_designer(self, size: str, seed: int, **learning: Any) -> Designer:
         medium = designable(self.space)
-        return LatentDesigner(medium, SHAPES[size], self._iterations, seed, **learning)
+        return LatentDesigner(medium, vae.SHAPES[size], self._iterations, seed, **learning)
 
     def _iterations(self) -> int:
         affordable = services_of(self).budget // _LEAST_STEPS_PER_ITERATION
@@ -79,7 +70,7 @@ class LatentDesigner(Designer):
     def __init__(
         self,
         medium: Designable,
-        shape: Shape,
+        shape: vae.Shape,
         iterations: Callable[[], int],
         seed: int,
         **learning: Any,
@@ -87,17 +78,17 @@ class LatentDesigner(Designer):
         super().__init__(lambda: _Network(shape.latent), seed, **learning)
         self.medium, self.shape, self.iterations = medium, shape, iterations
         has_walls = not isinstance(medium, BinnedBox)
-        self.language = Language(medium.design_cells, medium.design_length, has_walls)
-        self.vae: LevelVae | None = None
+        self.language = vae.Language(medium.design_cells, medium.design_length, has_walls)
+        self.vae: vae.LevelVae | None = None
 
     def propose(self, count: int) -> list[Task]:
         if self.vae is None:
-            self.vae = trained_vae(self.language, self.shape, self.iterations())
+            self.vae = vae.trained_vae(self.language, self.shape, self.iterations())
         noise = self.rng.random((count, 1, NOISE), np.float32)
         with torch.no_grad():
             beta = self.network(torch.from_numpy(noise))[0].base_dist
         shares = self.rng.beta(beta.concentration1.numpy(), beta.concentration0.numpy())
         shares = shares.clip(1e-6, 1 - 1e-6).astype(np.float32)
         self.rollout = [noise, shares]
-        rows = self.vae.decode(torch.from_numpy(LATENT_BOUND * (2 * shares[:, 0] - 1)))
+        rows = self.vae.decode(torch.from_numpy(vae.LATENT_BOUND * (2 * shares[:, 0] - 1)))
         return [self.medium.design(self.language.complete(row, self.rng), self.rng) for row in rows]

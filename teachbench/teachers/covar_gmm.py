@@ -1,12 +1,10 @@
 """Covar-GMM (Moulin-Frier et al., 2014): draw where returns rise with time."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace
-from teachbench.teachers.common.gmm import TEACHDEEPRL, GmmTeacher
+from teachbench.teachers.alp_gmm import GmmTeacher
 from teachbench.teachers.common.mixture import Mixture
 
 
@@ -20,8 +18,6 @@ class CovarGmm(GmmTeacher):
         max_components: The most components tried, itself included. The preset `teachdeeprl` has 10.
         uniform_share: The share of uniform draws. The preset `teachdeeprl` has 0.2.
     """
-
-    presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
 
     def __init__(
         self,

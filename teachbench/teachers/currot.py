@@ -10,119 +10,15 @@ from scipy.spatial.distance import cdist
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import BoxTeacher, require_at_least, require_positive
+from teachbench.teachers.common.box import BoxTeacher
+from teachbench.teachers.common.kernel_regression import ReturnModel
+from teachbench.teachers.common.ranges import require_at_least, require_positive
 
 _JITTER = 0.001
 _WIDEST_NOISE = 0.25
 _LENGTH_SCALE = 0.3
 _CANDIDATES = 100
 _SLICES = 50
-_KERNEL_ROWS = 128  # So many rows of the kernel matrix stay in the cache.
-# Beyond 8 length scales a weight is about 1e-14, which is lost beside a total of 1e-5.
-_KERNEL_REACH, _LEAST_NEARBY_WEIGHT = 8, 1e-5
-
-
-def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each point, its own one of the others, at the least total squared distance."""
-    return linear_sum_assignment(cdist(points, others, "sqeuclidean"))[1]
-
-
-def _directions(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    vectors = rng.standard_normal(shape)
-    return vectors / np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None]
-
-
-def _weights(logs: np.ndarray) -> np.ndarray:
-    """Their exponentials, in place. Subnormal ones would be slow, and rounding could overflow."""
-    return np.exp(logs.clip(-60, 1, out=logs), out=logs)
-
-
-def sliced_displacement(
-    points: np.ndarray, targets: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Each point's way to the target of its own rank, averaged over random projections."""
-    slices = _directions((_SLICES, points.shape[1]), rng)
-    seen = slices @ points.T
-    wanted = np.empty_like(seen)
-    np.put_along_axis(wanted, seen.argsort(), np.sort(slices @ targets.T), axis=1)
-    return (wanted - seen).T @ slices * (points.shape[1] / _SLICES)
-
-
-class ReturnModel:
-    """Nadaraya-Watson regression with a Gaussian kernel. A result is a point, then its return."""
-
-    def __init__(self, results: np.ndarray, length_scale: float) -> None:
-        self.centre, self.length_scale = results[:, :-1].mean(axis=0), length_scale
-        self.axis = results[:, :-1].var(axis=0).argmax()
-        results = results[results[:, self.axis].argsort()]
-        known = (results[:, :-1] - self.centre) / length_scale
-        # A query's row times a key's column is minus half their squared distance.
-        ones = np.ones(len(known))
-        self.keys = np.vstack([known.T, -(known**2).sum(axis=1) / 2, ones]).astype(np.float32)
-        self.values = np.column_stack([results[:, -1], ones]).astype(np.float32)
-
-    def predict(self, points: np.ndarray) -> np.ndarray:
-        scaled = (points.reshape(-1, len(self.centre)) - self.centre) / self.length_scale
-        queries = np.ones((len(scaled), len(self.keys)), np.float32)
-        queries[:, :-2], queries[:, -1] = scaled, -np.einsum("qd,qd->q", scaled, scaled) / 2
-        sums = self._sums_nearby(queries)
-        remote = np.flatnonzero(sums[:, 1] < _LEAST_NEARBY_WEIGHT)
-        for first in range(0, len(remote), _KERNEL_ROWS):
-            rows = remote[first : first + _KERNEL_ROWS]
-            logs = queries[rows] @ self.keys
-            logs -= logs.max(axis=1, keepdims=True)
-            sums[rows] = _weights(logs) @ self.values
-        return (sums[:, 0] / sums[:, 1]).reshape(points.shape[:-1])
-
-    def _sums_nearby(self, queries: np.ndarray) -> np.ndarray:
-        """Weighted returns and weights, without the results that lie too far along the axis."""
-        order = queries[:, self.axis].argsort()
-        queries, sums = queries[order], np.empty((len(queries), 2))
-        places = self.keys[self.axis]
-        starts = places.searchsorted(queries[::_KERNEL_ROWS, self.axis] - _KERNEL_REACH)
-        for first, start in zip(range(0, len(queries), _KERNEL_ROWS), starts, strict=True):
-            rows = slice(first, first + _KERNEL_ROWS)
-            near = slice(start, places.searchsorted(queries[rows][-1, self.axis] + _KERNEL_REACH))
-            sums[order[rows]] = _weights(queries[rows] @ self.keys[:, near]) @ self.values[near]
-        return sums
-
-
-class SuccessBuffer(Stateful):
-    """The best results until their median is enough, and from then on the best placed."""
-
-    state_fields = "size required_return results is_searching"
-
-    def __init__(self, size: int, dims: int, required_return: float) -> None:
-        self.size, self.required_return = size, required_return
-        self.results = np.zeros((0, dims + 1))
-        """Worst first."""
-        self.is_searching = True
-
-    @property
-    def median(self) -> float:
-        return self.results[len(self.results) // 2, -1] if len(self.results) else -np.inf
-
-    def add(self, results: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Take in the results that are good enough, and give back the others."""
-        enters = results[:, -1] >= (self.median if self.is_searching else self.required_return)
-        if self.is_searching:
-            replaceable = len(self.results) // 2 + 1
-        else:
-            replaceable = int((self.results[:, -1] < self.required_return).sum())
-        kept = np.vstack([self.results[min(enters.sum(), replaceable) :], results[enters]])
-        if len(kept) > self.size and not self.is_searching:
-            kept = kept[_match(targets, kept[:, :-1])]
-        self.results = kept[kept[:, -1].argsort(kind="stable")][-self.size :]
-        self.is_searching &= bool(self.median <= self.required_return)
-        return results[~enters]
-
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """As many entries as it can hold. While searching, from the better half, by return."""
-        if not self.is_searching:
-            return rng.choice(self.results, self.size)
-        better = self.results[len(self.results) // 2 :]
-        odds = better[:, -1] - better[0, -1]
-        return rng.choice(better, self.size, p=odds / odds.sum() if odds.any() else None)
 
 
 class Currot(BoxTeacher):
@@ -232,3 +128,62 @@ class Currot(BoxTeacher):
         backward = np.einsum("pcd,pd->pc", directions, displacement) < 0
         lengths[backward & (predicted >= self.required_return)[:, None]] *= -1
         return (self.particles[:, None] + lengths[..., None] * directions).clip(self.low, self.high)
+
+
+class SuccessBuffer(Stateful):
+    """The best results until their median is enough, and from then on the best placed."""
+
+    state_fields = "size required_return results is_searching"
+
+    def __init__(self, size: int, dims: int, required_return: float) -> None:
+        self.size, self.required_return = size, required_return
+        self.results = np.zeros((0, dims + 1))
+        """Worst first."""
+        self.is_searching = True
+
+    @property
+    def median(self) -> float:
+        return self.results[len(self.results) // 2, -1] if len(self.results) else -np.inf
+
+    def add(self, results: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Take in the results that are good enough, and give back the others."""
+        enters = results[:, -1] >= (self.median if self.is_searching else self.required_return)
+        if self.is_searching:
+            replaceable = len(self.results) // 2 + 1
+        else:
+            replaceable = int((self.results[:, -1] < self.required_return).sum())
+        kept = np.vstack([self.results[min(enters.sum(), replaceable) :], results[enters]])
+        if len(kept) > self.size and not self.is_searching:
+            kept = kept[_match(targets, kept[:, :-1])]
+        self.results = kept[kept[:, -1].argsort(kind="stable")][-self.size :]
+        self.is_searching &= bool(self.median <= self.required_return)
+        return results[~enters]
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """As many entries as it can hold. While searching, from the better half, by return."""
+        if not self.is_searching:
+            return rng.choice(self.results, self.size)
+        better = self.results[len(self.results) // 2 :]
+        odds = better[:, -1] - better[0, -1]
+        return rng.choice(better, self.size, p=odds / odds.sum() if odds.any() else None)
+
+
+def sliced_displacement(
+    points: np.ndarray, targets: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each point's way to the target of its own rank, averaged over random projections."""
+    slices = _directions((_SLICES, points.shape[1]), rng)
+    seen = slices @ points.T
+    wanted = np.empty_like(seen)
+    np.put_along_axis(wanted, seen.argsort(), np.sort(slices @ targets.T), axis=1)
+    return (wanted - seen).T @ slices * (points.shape[1] / _SLICES)
+
+
+def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each point, its own one of the others, at the least total squared distance."""
+    return linear_sum_assignment(cdist(points, others, "sqeuclidean"))[1]
+
+
+def _directions(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    vectors = rng.standard_normal(shape)
+    return vectors / np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None]

@@ -9,20 +9,15 @@ import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import choose_proportionally, require_at_least, require_positive
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.outcomes import return_of
 from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.pool.outcomes import return_of
+from teachbench.teachers.common.ranges import require_at_least, require_positive
 from teachbench.teachers.common.regret.scores import l1_value_loss
+from teachbench.teachers.common.sampling import choose_proportionally
 
 
-def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: float) -> np.ndarray:
-    bounds = advantages + np.sqrt(2 * np.log(counts.sum() + 1) / (counts + 1))
-    weights = np.exp((bounds - bounds.max()) / temperature)
-    return weights / weights.sum()
-
-
-class Dump(Teacher):
+class Dump(ReportingTeacher):
     """A UCB bandit over groups of tasks, whose payoff is the size of the student's advantages.
 
     Args:
@@ -39,7 +34,7 @@ class Dump(Teacher):
     requires = ("values",)
     uses = ("difficulty",)
     state_fields = """advantage window temperature batch catalogue arms recent sizes baselines
-        counts probabilities episodes news"""
+        counts probabilities episodes"""
 
     def __init__(
         self,
@@ -66,7 +61,6 @@ class Dump(Teacher):
         self.counts = np.zeros(len(self.arms), int)
         self.probabilities = np.full(len(self.arms), 1 / len(self.arms))
         self.episodes = 0
-        self.news: dict[str, Any] | None = None
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -99,6 +93,8 @@ class Dump(Teacher):
         self.baselines[arm] += surprise / min(count + 1, 10)
         return abs(float(surprise)) if count else 0.0
 
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news
+
+def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: float) -> np.ndarray:
+    bounds = advantages + np.sqrt(2 * np.log(counts.sum() + 1) / (counts + 1))
+    weights = np.exp((bounds - bounds.max()) / temperature)
+    return weights / weights.sum()

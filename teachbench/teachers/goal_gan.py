@@ -9,13 +9,9 @@ from scipy.spatial.distance import cdist
 from teachbench.knowledge import Knowledge
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import (
-    INITIAL_SPREAD,
-    BoxTeacher,
-    require_at_least,
-    require_share,
-)
+from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.perceptron import Perceptron
+from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _BATCH = 64
 _PRETRAINING_TASKS = 1_000
@@ -24,14 +20,6 @@ _HARDEST, _EASIEST = 0.25, 0.75
 _ARCHIVE_SPACING = 0.01
 _ARCHIVE_SIZE = 10_000
 _OPEN_TRIALS = 10_000
-
-
-@stored_as("goal trial")
-@dataclass(frozen=True)
-class Trial:
-    """The tag that all plays of one generated task share."""
-
-    number: int
 
 
 class GoalGan(BoxTeacher):
@@ -151,3 +139,11 @@ class GoalGan(BoxTeacher):
             judged = discriminator.forward(fakes)
             in_fakes = discriminator.backward(judged, 2 * (judged[-1] - 1) / _BATCH)[0]
             generator.descend(generated, in_fakes * (1 - fakes**2))
+
+
+@stored_as("goal trial")
+@dataclass(frozen=True)
+class Trial:
+    """The tag that all plays of one generated task share."""
+
+    number: int

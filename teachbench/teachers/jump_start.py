@@ -2,19 +2,18 @@
 
 from dataclasses import replace
 from statistics import fmean, median
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from teachbench.settings import File
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import require_at_least, require_share
-from teachbench.teachers.common.pool.ladder import Ladder
-from teachbench.teachers.common.pool.outcomes import return_of
+from teachbench.teachers.common.outcomes import return_of
+from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher
+from teachbench.teachers.common.ranges import require_at_least, require_share
 
 WHOLE_EPISODE = 10**9
 
 
-class JumpStart(Teacher):
+class JumpStart(LadderTeacher):
     """A guide plays the first steps of each episode, and ever fewer as the student keeps up.
 
     In stage 0 the guide plays alone, which sets the horizon and the return to keep up with.
@@ -34,7 +33,7 @@ class JumpStart(Teacher):
     """
 
     requires = ("guide",)
-    state_fields = "schedule horizon tolerance ladder best guide_lengths"
+    state_fields = "schedule horizon tolerance best guide_lengths"
 
     def __init__(
         self,
@@ -50,7 +49,7 @@ class JumpStart(Teacher):
         patience: int | None = None,
     ) -> None:
         super().__init__(space, seed)
-        require_at_least(1, stages=stages, horizon=1 if horizon is None else horizon)
+        require_at_least(1, stages=stages, horizon=horizon)
         require_share(tolerance=tolerance)
         self.schedule, self.horizon, self.tolerance = schedule, horizon, tolerance
         self.ladder = Ladder(stages + 1, window, patience)
@@ -78,6 +77,3 @@ class JumpStart(Teacher):
             self.best = mean if self.best is None else max(self.best, mean)
             if mean >= self.best - self.tolerance * abs(self.best):
                 self.ladder.climb("passed")
-
-    def snapshot(self) -> dict[str, Any] | None:
-        return self.ladder.snapshot()

@@ -2,28 +2,21 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.pool.catalogue import Catalogue
 from teachbench.teachers.common.pool.competence import Competence
-from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 _ARMS_WITHOUT_FEATURES = 64
 
 
-def draw_recent(held: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Places in a queue, the oldest 0, with odds in proportion to 1, 2, ... `held`."""
-    tickets = rng.integers(held * (held + 1) // 2, size=count)
-    return ((np.sqrt(8 * tickets + 1) - 1) // 2).astype(int)
-
-
-class Magellan(Teacher):
+class Magellan(ReportingTeacher):
     """Learns to predict the student's success, and draws tasks whose prediction is changing.
 
     Args:
@@ -44,9 +37,9 @@ class Magellan(Teacher):
     """
 
     requires = ("success_threshold",)
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": {"learning_rate": 1e-4}}
+    presets: ClassVar = {"paper": {"learning_rate": 1e-4}}
     state_fields = """period batch copy_period min_progress uniform_share uniform_decay catalogue
-        features competence items successes predictions running_progress episodes news"""
+        features competence items successes predictions running_progress episodes"""
 
     def __init__(
         self,
@@ -82,7 +75,6 @@ class Magellan(Teacher):
         self.predictions = deque([np.full(self.catalogue.size, 0.5, np.float32)], maxlen=copies)
         self.running_progress = np.zeros(self.catalogue.size)
         self.episodes = 0
-        self.news: dict[str, Any] | None = None
 
     def _features(self) -> np.ndarray:
         """Where items have none, each arm gets a random code."""
@@ -128,6 +120,8 @@ class Magellan(Teacher):
         means = float(self.predictions[-1].mean()), float(progress.mean())
         self.news = {"kind": "competence", "competence": means[0], "progress": means[1]}
 
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news
+
+def draw_recent(held: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Places in a queue, the oldest 0, with odds in proportion to 1, 2, ... `held`."""
+    tickets = rng.integers(held * (held + 1) // 2, size=count)
+    return ((np.sqrt(8 * tickets + 1) - 1) // 2).astype(int)

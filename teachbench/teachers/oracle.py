@@ -9,17 +9,10 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher, require_at_least
+from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher
+from teachbench.teachers.common.ranges import require_at_least
 
 _DEFAULT_STRIDE = 1 / 30  # Of each range: (0.1, 0.2) on Stump Tracks.
-
-
-@stored_as("oracle position")
-@dataclass(frozen=True)
-class Position:
-    """A task's tag: how often the window had advanced when it was drawn."""
-
-    advances: int
 
 
 class Oracle(BoxTeacher):
@@ -95,3 +88,11 @@ class Oracle(BoxTeacher):
         self.moved = False
         high = self.clip(self.corner + self.sides)
         return {"kind": "box", "low": self.corner.tolist(), "high": high.tolist()}
+
+
+@stored_as("oracle position")
+@dataclass(frozen=True)
+class Position:
+    """A task's tag: how often the window had advanced when it was drawn."""
+
+    advances: int

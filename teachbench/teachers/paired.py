@@ -1,11 +1,11 @@
 """PAIRED (Dennis et al., 2020)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
-from teachbench.teachers.common.regret.needs import services_of
 from teachbench.teachers.common.regret.scores import flexible_regret, regret
 
 
@@ -19,10 +19,7 @@ class Paired(Adversary):
     """
 
     requires = ("rival",)
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": PAPER_ROUNDS,
-        "high-entropy": {"entropy": 0.01},
-    }
+    presets: ClassVar = {"paper": PAPER_ROUNDS, "high-entropy": {"entropy": 0.01}}
     students = 2
     paper_has_memory = True
     state_fields = "flexible"

@@ -5,10 +5,9 @@ from typing import Any, ClassVar
 
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, draw_seed
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import require_at_least, require_positive, require_share
+from teachbench.teachers.common.base import Teacher, services_of
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 from teachbench.teachers.common.regret.buffer import LevelBuffer
-from teachbench.teachers.common.regret.needs import services_of
 from teachbench.teachers.common.regret.replay import Replay
 from teachbench.teachers.common.regret.scores import NEEDS, Score
 
@@ -40,7 +39,7 @@ class Plr(Teacher):
             `learnability`.
     """
 
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER, "paper-walker": PAPER_WALKER}
+    presets: ClassVar = {"paper": PAPER, "paper-walker": PAPER_WALKER}
     state_fields = "replay_probability min_levels replay"
 
     def __init__(
@@ -100,7 +99,7 @@ class RobustPlr(Plr):
     """
 
     requires: tuple[str, ...] = ("probe",)
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+    presets: ClassVar = {
         "paper": PAPER | {"batch": 32},
         "paper-walker": PAPER_WALKER | {"batch": 16},
     }

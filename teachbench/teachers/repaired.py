@@ -1,15 +1,14 @@
 """REPAIRED (Jiang et al., 2021; arXiv 2110.02439)."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
 
 from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
-from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.base import services_of
+from teachbench.teachers.common.ranges import require_at_least
 from teachbench.teachers.common.regret.adversary import PAPER_DESIGNER, Designing
-from teachbench.teachers.common.regret.needs import services_of
 from teachbench.teachers.common.regret.scores import regret
 from teachbench.teachers.plr import PAPER, RobustPlr
 
@@ -24,9 +23,7 @@ class Repaired(RobustPlr, Designing):
     """
 
     requires: tuple[str, ...] = ("probe", "rival")
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}
-    }
+    presets: ClassVar = {"paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}}
     state_fields = "rival_replay"
 
     def __init__(

@@ -1,15 +1,13 @@
 """A reverse curriculum along a demonstration, as in R³ (Xi et al., 2024; arXiv 2402.05808)."""
 
 from dataclasses import replace
-from typing import Any
 
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.pool.ladder import Ladder, check_pace
-from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
 
 
-class Reverse(Teacher):
+class Reverse(LadderTeacher):
     """Starts the student near the goal, and moves the start back as it succeeds.
 
     Args:
@@ -25,7 +23,7 @@ class Reverse(Teacher):
     """
 
     requires = ("start", "success_threshold")
-    state_fields = "mixed review pass_rate ladder"
+    state_fields = "mixed review pass_rate"
 
     def __init__(
         self,
@@ -55,6 +53,3 @@ class Reverse(Teacher):
     def update(self, episode: Episode) -> None:
         success = succeeded(episode, self.knowledge)
         self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
-
-    def snapshot(self) -> dict[str, Any] | None:
-        return self.ladder.snapshot()

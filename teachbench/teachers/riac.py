@@ -9,8 +9,10 @@ import numpy as np
 from teachbench.errors import require
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import BoxTeacher, choose_proportionally, require_at_least
+from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.history import History
+from teachbench.teachers.common.ranges import require_at_least
+from teachbench.teachers.common.sampling import choose_proportionally
 
 _UNIFORM_SHARE = 0.2
 _MUTATION_SHARE = 0.1
@@ -27,14 +29,6 @@ class Region:
     """Places in the history of its latest episodes, oldest first."""
     split: tuple[int, float, int] | None = None
     """The dimension, the cut, and the number of the lower child. The upper child is the next."""
-
-
-def absolute_progress(returns: np.ndarray) -> float:
-    """How far the mean of the newer half lies from that of the older."""
-    if len(returns) <= 2:
-        return 0.0
-    newer = len(returns) // 2
-    return abs(returns[-newer:].sum() / newer - returns[:-newer].sum() / (len(returns) - newer))
 
 
 class Riac(BoxTeacher):
@@ -139,3 +133,11 @@ class Riac(BoxTeacher):
         narrower = np.minimum(cuts - leaf.low[dims], leaf.high[dims] - cuts)
         valid = (narrower > self.min_side * self.space.widths[dims]) & (cuts < last[dims])
         return list(zip(dims[valid].tolist(), cuts[valid].tolist(), strict=True))
+
+
+def absolute_progress(returns: np.ndarray) -> float:
+    """How far the mean of the newer half lies from that of the older."""
+    if len(returns) <= 2:
+        return 0.0
+    newer = len(returns) // 2
+    return abs(returns[-newer:].sum() / newer - returns[:-newer].sum() / (len(returns) - newer))

@@ -11,19 +11,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from teachbench.knowledge import Knowledge
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import BoxTeacher, require_at_least, require_share
+from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.flow import Dense, Flow
+from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _LEARNING_RATE = 3e-4
 _MARGIN = 1e-4
-
-
-@stored_as("setter request")
-@dataclass(frozen=True)
-class Request:
-    """A task's tag: the chance of success that the setter was asked for."""
-
-    feasibility: float
 
 
 class SetterSolver(BoxTeacher):
@@ -104,6 +97,14 @@ class SetterSolver(BoxTeacher):
         if solved.any():
             loss -= self.setter.invert(nearby, feasibility[solved])[1].mean()  # Validity.
         return loss
+
+
+@stored_as("setter request")
+@dataclass(frozen=True)
+class Request:
+    """A task's tag: the chance of success that the setter was asked for."""
+
+    feasibility: float
 
 
 def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:

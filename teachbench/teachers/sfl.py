@@ -1,18 +1,17 @@
 """Sampling For Learnability (Rutherford et al., 2024; arXiv 2408.15099)."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from teachbench.tasks import Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import require_at_least, require_positive, require_share
-from teachbench.teachers.common.regret.needs import services_of, success_of
+from teachbench.teachers.common.base import ReportingTeacher, services_of
+from teachbench.teachers.common.outcomes import success_of
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 from teachbench.teachers.common.regret.scores import learnability
 
 _LEVELS_PER_PROBE = 64
 
 
-class Sfl(Teacher):
+class Sfl(ReportingTeacher):
     """Now and then searches random levels for those that the student solves only sometimes.
 
     Args:
@@ -27,7 +26,7 @@ class Sfl(Teacher):
     """
 
     requires = ("probe", "success_threshold")
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
+    presets: ClassVar = {
         "paper": {
             "period": 6_553_600,
             "candidates": 25_000,
@@ -37,7 +36,7 @@ class Sfl(Teacher):
         }
     }
     state_fields = """period candidates search_steps attempts kept_share replay_probability buffer
-        next_search news"""
+        next_search"""
 
     def __init__(
         self,
@@ -61,7 +60,6 @@ class Sfl(Teacher):
         self.replay_probability = replay_probability
         self.buffer: list[Task] = []
         self.next_search = 0
-        self.news: dict[str, Any] | None = None
 
     def sample(self) -> Task:
         services = services_of(self)
@@ -71,10 +69,6 @@ class Sfl(Teacher):
         if self.buffer and self.rng.random() < self.replay_probability:
             return self.buffer[self.rng.integers(len(self.buffer))]
         return self.space.sample(self.rng)
-
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news
 
     def _search(self) -> None:
         outcomes = self._try_candidates()

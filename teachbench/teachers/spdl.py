@@ -1,4 +1,4 @@
-"""Self-paced deep reinforcement learning (Klink et al., 2020)."""
+"""SPDL: self-paced deep reinforcement learning (Klink et al., 2020)."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -11,13 +11,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 from teachbench.knowledge import Knowledge
 from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
-from teachbench.teachers.common.box import (
-    INITIAL_SPREAD,
-    BoxTeacher,
-    require_at_least,
-    require_positive,
-)
+from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.gaussian import Gaussian
+from teachbench.teachers.common.ranges import require_at_least, require_positive
 
 _PERIOD = 50_000
 _FEWEST_PERIODS = 100
@@ -28,15 +24,6 @@ _TARGET_SPREAD = 0.25
 _MAX_ALPHA = 1e5
 _DAMPING = 0.01
 _KL_SLACK = 1.5
-
-
-@stored_as("spdl draw")
-@dataclass(frozen=True)
-class Draw:
-    """A task's tag: the point before clipping, and its density under the Gaussian that drew it."""
-
-    point: np.ndarray
-    log_density: float
 
 
 class Spdl(BoxTeacher):
@@ -75,9 +62,8 @@ class Spdl(BoxTeacher):
     ) -> None:
         super().__init__(space, seed, knowledge)
         self.count_free_dims()
-        if period is not None:
-            require_at_least(1, period=period)
-        require_at_least(0, first_update=first_update or 0, alpha_offset=alpha_offset, zeta=zeta)
+        require_at_least(1, period=period)
+        require_at_least(0, first_update=first_update, alpha_offset=alpha_offset, zeta=zeta)
         require_positive(kl_bound=kl_bound)
         self.period, self.first_update = period, first_update
         self.alpha_offset, self.zeta, self.kl_bound = alpha_offset, zeta, kl_bound
@@ -181,3 +167,12 @@ class Spdl(BoxTeacher):
             "means": [mean.tolist()],
             "covariances": [covariance.tolist()],
         }
+
+
+@stored_as("spdl draw")
+@dataclass(frozen=True)
+class Draw:
+    """A task's tag: the point before clipping, and its density under the Gaussian that drew it."""
+
+    point: np.ndarray
+    log_density: float

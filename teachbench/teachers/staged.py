@@ -1,4 +1,4 @@
-"""Easy to hard in stages: the curriculum that an expert would write by hand."""
+"""Staged, a baseline: easy to hard, the curriculum that an expert would write by hand."""
 
 from typing import Any
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.pool.catalogue import bands
-from teachbench.teachers.common.pool.ladder import Ladder, check_pace
-from teachbench.teachers.common.pool.outcomes import succeeded
+from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
 from teachbench.teachers.common.pool.ranking import RankingTeacher
+from teachbench.teachers.common.ranges import require_at_least
 
 
-class Staged(RankingTeacher):
+class Staged(RankingTeacher, LadderTeacher):
     """Opens bands of difficulty in turn, each when the one before is passed or out of time.
 
     Args:
@@ -29,7 +29,7 @@ class Staged(RankingTeacher):
         **settings: Those of `RankingTeacher`.
     """
 
-    state_fields = "stages review pass_rate ladder bands"
+    state_fields = "stages review pass_rate bands"
 
     def __init__(
         self,
@@ -65,6 +65,3 @@ class Staged(RankingTeacher):
         if self.pass_rate is not None:
             success = succeeded(episode, self.knowledge)
             self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
-
-    def snapshot(self) -> dict[str, Any] | None:
-        return self.ladder.snapshot()

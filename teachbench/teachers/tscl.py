@@ -2,30 +2,21 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
 from statistics import linear_regression
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import (
-    choose_proportionally,
-    require_at_least,
-    require_positive,
-    require_share,
-)
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.outcomes import return_of
 from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.pool.outcomes import return_of
+from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
+from teachbench.teachers.common.sampling import choose_proportionally
 
 
-def _slope(times: Iterable[float], scores: Iterable[float]) -> float:
-    return linear_regression(list(times), list(scores)).slope
-
-
-class Tscl(Teacher):
+class Tscl(ReportingTeacher):
     """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve.
 
     Args:
@@ -46,7 +37,7 @@ class Tscl(Teacher):
 
     uses = ("return_range", "difficulty")
     state_fields = """form absolute choice window uniform_share temperature learning_rate catalogue
-        arms slopes changes counts history lowest highest held issued episodes news"""
+        arms slopes changes counts history lowest highest held issued episodes"""
 
     def __init__(
         self,
@@ -80,7 +71,6 @@ class Tscl(Teacher):
         self.history: dict[int, deque[tuple[int, float]]] = {}
         self.lowest, self.highest = math.inf, -math.inf
         self.held = self.issued = self.episodes = 0
-        self.news: dict[str, Any] | None = None
 
     def payoffs(self) -> np.ndarray:
         """Each arm's Q, with returns as shares of their range. The sampling form draws it anew."""
@@ -124,15 +114,11 @@ class Tscl(Teacher):
     def _learn(self, arm: int, times: tuple[int, ...], scores: tuple[float, ...]) -> None:
         change = scores[-1] - scores[-2]
         if self.form == "window":
-            self.slopes[arm] = _slope(times, scores)
+            self.slopes[arm] = linear_regression(times, scores).slope
         elif self.form == "sampling":
             self.changes[arm, (self.counts[arm] - 2) % self.window] = change
         elif self.form == "online":
             self.slopes[arm] += self.learning_rate * (change - self.slopes[arm])
         elif self.counts[arm] % self.window == 0:
-            slope = _slope(range(self.window), scores)
+            slope = linear_regression(range(self.window), scores).slope
             self.slopes[arm] += self.learning_rate * (slope - self.slopes[arm])
-
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news

@@ -9,8 +9,8 @@ import teachbench as tb
 from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
 from teachbench.teachers.again import Inherited
+from teachbench.teachers.alp_gmm import Origin
 from teachbench.teachers.common.classroom import Classroom, Graduate
-from teachbench.teachers.common.gmm import Origin
 from teachbench.teachers.common.lessons import Fit, distil
 from teachbench.teachers.common.mixture import Mixture
 
@@ -117,7 +117,7 @@ def test_the_best_of_the_nearest_is_chosen(neighbours, wanted):
     assert chosen(make("again", graduates, neighbours=neighbours)) == wanted
 
 
-def test_a_probe_task_that_was_not_played_is_left_out_of_the_comparison():
+def test_a_pretest_task_that_was_not_played_is_left_out_of_the_comparison():
     graduates = [graduate(run="far", pretest=(0.5, 0)), graduate(run="near", pretest=(0.9, 1))]
     assert chosen(make("in", graduates, scores=(1, np.nan), neighbours=1)) == "near"
 

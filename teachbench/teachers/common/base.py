@@ -6,9 +6,12 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task, TaskSpace
+
+_SERVICES = {"probe": "to play tasks without learning", "rival": "a second student"}
 
 
 class Services(Protocol):
@@ -112,3 +115,28 @@ class Teacher(Stateful, ABC):
         The harness asks after every `update`.
         """
         return None
+
+
+class ReportingTeacher(Teacher):
+    """A teacher that leaves its next snapshot in `news`."""
+
+    state_fields = "news"
+
+    def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
+        super().__init__(space, seed, knowledge)
+        self.news: dict[str, Any] | None = None
+
+    def snapshot(self) -> dict[str, Any] | None:
+        news, self.news = self.news, None
+        return news
+
+
+def services_of(teacher: Teacher) -> Services:
+    """Its services, or an error that says what it is missing outside a run."""
+    if teacher.services is None:
+        needs = " and ".join(_SERVICES[name] for name in teacher.requires if name in _SERVICES)
+        raise InputError(
+            f"{type(teacher).__name__} needs {needs}: use it in a teachbench run, "
+            "or set teacher.services"
+        )
+    return teacher.services

@@ -1,42 +1,18 @@
 """What the teachers of a box of parameters share."""
 
-import math
-
 import numpy as np
 
-from teachbench.errors import InputError, require
+from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, read_vector
 from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.outcomes import return_of
 
 # The walkers' scales stand in where a teacher is used with no knowledge.
 WALKER_RANGE = (-150.0, 350.0)
 WALKER_THRESHOLD = 230.0
 INITIAL_SPREAD = 0.1
 """The initial Gaussian's standard deviation, as a share of each range."""
-
-
-def require_at_least(least: float, **settings: float) -> None:
-    for name, value in settings.items():
-        require(value >= least, f"{name} must be at least {least}, not {value}")
-
-
-def require_positive(**settings: float) -> None:
-    for name, value in settings.items():
-        require(value > 0, f"{name} must be above 0, not {value}")
-
-
-def require_share(**settings: float) -> None:
-    for name, value in settings.items():
-        require(0 <= value <= 1, f"{name} must be from 0 to 1, not {value}")
-
-
-def choose_proportionally(scores: np.ndarray, rng: np.random.Generator) -> int:
-    """An index with odds in proportion to its score, or any index if all scores are 0."""
-    totals = scores.cumsum()
-    if totals[-1] <= 0:
-        return int(rng.integers(len(scores)))
-    return int(totals.searchsorted(rng.random() * totals[-1], side="right"))
 
 
 class BoxTeacher(Teacher):
@@ -57,10 +33,8 @@ class BoxTeacher(Teacher):
 
     def read(self, episode: Episode) -> tuple[np.ndarray, float]:
         """The episode's parameters, clipped to the box, and its return."""
-        if not math.isfinite(episode.total_reward):
-            raise InputError(f"total_reward must be a finite number, not {episode.total_reward}")
-        params = read_vector(episode.task.params, self.space.names)
-        return self.clip(params), float(episode.total_reward)
+        total_reward = return_of(episode)
+        return self.clip(read_vector(episode.task.params, self.space.names)), total_reward
 
     def clip(self, params: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(params, self.space.low), self.space.high)

@@ -1,6 +1,5 @@
-"""Earlier students as a teacher is shown them, and the choice of one to learn from."""
+"""Earlier students as a teacher is shown them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +13,7 @@ from teachbench.teachers.common.lessons import Fit
 @stored_as("graduate")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Graduate:
-    """An earlier student. Its scores are returns on the probe set, scaled to span 0 to 1."""
+    """An earlier student. Its scores are returns on the pre-test tasks, scaled to 0 to 1."""
 
     run: str
     seed: int
@@ -33,19 +32,3 @@ class Classroom:
     """The new student's scores now. NaN stands for a task that the budget left no room for."""
     traits: Mapping[str, Any] = field(default_factory=dict)
     """The new student's. Only the ablation that is told the truth may choose by them."""
-
-
-def score_distances(graduates: Sequence[Graduate], scores: np.ndarray) -> np.ndarray:
-    differences = np.array([graduate.pretest_scores for graduate in graduates]) - scores
-    return np.sqrt(np.nansum(differences**2, axis=1))
-
-
-def trait_distance(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
-    """Euclidean in the numeric traits, and infinite between students of different kinds."""
-    squares = 0.0 if first.keys() == second.keys() else math.inf
-    for name in sorted(first.keys() & second.keys()):
-        if isinstance(first[name], str) or isinstance(second[name], str):
-            squares += 0 if first[name] == second[name] else math.inf
-        else:
-            squares += (first[name] - second[name]) ** 2
-    return math.sqrt(squares)

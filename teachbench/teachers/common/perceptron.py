@@ -34,10 +34,6 @@ class Perceptron(Stateful):
     def weights(self) -> list[np.ndarray]:
         return [block[:-1] for block in self._by_layer(self.parameters)]
 
-    @property
-    def biases(self) -> list[np.ndarray]:
-        return [block[-1] for block in self._by_layer(self.parameters)]
-
     def _by_layer(self, vector: np.ndarray) -> list[np.ndarray]:
         """For each layer, a view of its weights with its biases as a last row."""
         blocks = []

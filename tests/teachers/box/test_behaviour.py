@@ -127,7 +127,7 @@ def test_adr_steps_by_a_tenth_unless_that_is_out_of_scale(settings, expected):
     assert teacher.snapshot()["high"] == pytest.approx(expected)
 
 
-def test_adr_credits_late_probes_but_does_not_run_ahead_on_them():
+def test_adr_credits_late_boundary_samples_but_does_not_run_ahead_on_them():
     teacher = tb.make_teacher("adr", SPACE, knowledge=EASY)
     for task in [teacher.sample() for _ in range(100)]:
         report(teacher, task, 300)

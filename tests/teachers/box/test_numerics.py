@@ -10,9 +10,10 @@ from torch.distributions import MultivariateNormal, kl_divergence
 from teachbench.teachers.alp_gmm import ProgressHistory
 from teachbench.teachers.common.flow import Flow
 from teachbench.teachers.common.gaussian import Gaussian
+from teachbench.teachers.common.kernel_regression import ReturnModel
 from teachbench.teachers.common.mixture_fitting import fit_mixture, information_criteria
 from teachbench.teachers.common.perceptron import Perceptron
-from teachbench.teachers.currot import ReturnModel, sliced_displacement
+from teachbench.teachers.currot import sliced_displacement
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_gaussian_derivatives_match_autograd(rng):
 @pytest.mark.parametrize("leak", [0.0, 0.1])
 def test_a_perceptron_step_matches_autograd_and_rmsprop(rng, leak):
     network, inputs = Perceptron((3, 8, 8, 2), leak, rng), rng.normal(size=(5, 3))
-    arrays = network.weights + network.biases
+    arrays = network.weights + [block[-1] for block in network._by_layer(network.parameters)]
     given, *tensors = (torch.tensor(each).double().requires_grad_() for each in [inputs, *arrays])
     layer = given
     for weight, bias in zip(tensors[:3], tensors[3:], strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 from teachbench.pools import Difficulty, PoolSpace
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed
-from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.ranges import require_at_least
 
 Arms = list[np.ndarray]
 """For each arm, the numbers of its items."""

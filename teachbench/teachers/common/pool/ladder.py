@@ -7,8 +7,8 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.state import Stateful
-from teachbench.teachers.common.base import Services
-from teachbench.teachers.common.box import require_at_least, require_share
+from teachbench.teachers.common.base import Services, Teacher
+from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _QUORUM = 0.9
 _MOST_OPEN_WINDOWS = 1000
@@ -25,8 +25,7 @@ class Ladder(Stateful):
     state_fields = "stages window patience stage issued windows news"
 
     def __init__(self, stages: int, window: int, patience: int | None) -> None:
-        require_at_least(1, stages=stages, window=window)
-        require_at_least(1, patience=1 if patience is None else patience)
+        require_at_least(1, stages=stages, window=window, patience=patience)
         self.stages, self.window, self.patience = stages, window, patience
         self.stage = self.issued = 0
         self.windows: dict[int, list[float]] = {}
@@ -77,7 +76,17 @@ class Ladder(Stateful):
         return news
 
 
+class LadderTeacher(Teacher):
+    """A teacher whose snapshots are the climbs of its `ladder`."""
+
+    state_fields = "ladder"
+    ladder: Ladder
+
+    def snapshot(self) -> dict[str, Any] | None:
+        return self.ladder.snapshot()
+
+
 def check_pace(review: float | None, pass_rate: float | None) -> None:
     # With nothing but review, the present stage would never be played, and so never left.
     require(review is None or 0 <= review < 1, f"review must be from 0 to below 1, not {review}")
-    require_share(pass_rate=pass_rate or 0)
+    require_share(pass_rate=pass_rate)

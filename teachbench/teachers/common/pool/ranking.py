@@ -8,10 +8,9 @@ import numpy as np
 
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, TaskSpace
-from teachbench.teachers.common.base import Services, Teacher
-from teachbench.teachers.common.box import require_at_least
+from teachbench.teachers.common.base import Services, Teacher, services_of
 from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.regret.needs import services_of
+from teachbench.teachers.common.ranges import require_at_least
 
 
 class RankingTeacher(Teacher):

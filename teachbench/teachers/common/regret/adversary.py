@@ -1,30 +1,25 @@
 """What the teachers with a designer share."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
-from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
-from teachbench.teachers.common.base import Teacher
-from teachbench.teachers.common.box import require_at_least, require_positive
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.outcomes import return_of
+from teachbench.teachers.common.ranges import require_at_least, require_positive
+from teachbench.teachers.common.regret.designable import designable
 from teachbench.teachers.common.regret.designer import Designer, StepwiseDesigner
-from teachbench.teachers.common.regret.drafting import designable
 
 PAPER_DESIGNER = {"size": "paper", "learning_rate": 1e-4, "epochs": 5, "batch": 32}
 PAPER_ROUNDS = PAPER_DESIGNER | {"level_steps": 256}
 STUDENT, RIVAL = 0, 1
-_NETWORKS: dict[str, dict[str, Any]] = {
-    "small": {"filters": 0, "units": 64},
-    "paper": {"filters": 128, "units": 256},
-}
 # Shorter episodes count as this long, or a round would take thousands where each is one step.
 _SHORTEST_EPISODE = 16
 
 
-class Designing(Teacher):
+class Designing(ReportingTeacher):
     """A teacher whose new levels come from a designer that learns.
 
     Args:
@@ -41,7 +36,7 @@ class Designing(Teacher):
     designs: ClassVar[bool] = True
     """Tells the harness that a pool of ready tasks will not do."""
     paper_has_memory: ClassVar[bool] = False
-    state_fields = "designer news"
+    state_fields = "designer"
 
     def __init__(
         self,
@@ -61,15 +56,10 @@ class Designing(Teacher):
         self.designer = self._make_designer(
             size, draw_seed(self.rng), learning_rate=learning_rate, entropy=entropy, epochs=epochs
         )
-        self.news: dict[str, Any] | None = None
-
-    def snapshot(self) -> dict[str, Any] | None:
-        news, self.news = self.news, None
-        return news
 
     def _make_designer(self, size: str, seed: int, **learning: Any) -> Designer:
-        network = _NETWORKS[size] | {"recurrent": size == "paper" and self.paper_has_memory}
-        return StepwiseDesigner(designable(self.space), seed, **network, **learning)
+        recurrent = size == "paper" and self.paper_has_memory
+        return StepwiseDesigner(designable(self.space), size, recurrent, seed, **learning)
 
     def _reward_designer(self, rewards: Mapping[int, float]) -> None:
         if rewards:
@@ -138,11 +128,10 @@ class Adversary(Designing):
         return self.levels[(self.turns[student] - 1) % self.batch]
 
     def _note(self, student: int, episode: Episode) -> None:
-        reward = episode.total_reward
-        require(math.isfinite(reward), f"total_reward must be a finite number, not {reward}")
+        return_of(episode)  # Refuses a return that is not finite.
         match episode.task.tag:
             case (self.round, int(level)):  # The designer has moved on from earlier rounds.
-                self.returns[student][level].append(reward)
+                self.returns[student][level].append(episode.total_reward)
                 self.steps[student] += max(episode.length, _SHORTEST_EPISODE)
 
     def _is_round_over(self) -> bool:

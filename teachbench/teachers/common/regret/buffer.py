@@ -7,7 +7,7 @@ import numpy as np
 
 from teachbench.state import Stateful, stored_as
 from teachbench.tasks import Task
-from teachbench.teachers.common.box import choose_proportionally
+from teachbench.teachers.common.sampling import choose_proportionally
 
 _REMEMBERED = 512
 

@@ -12,13 +12,14 @@ from torch.distributions import Categorical, Distribution
 
 from teachbench.state import Stateful
 from teachbench.tasks import Task, draw_seed
-from teachbench.teachers.common.regret.drafting import Designable
+from teachbench.teachers.common.regret.designable import Designable
 
 Module = TypeVar("Module", bound=nn.Module)
 
 NOISE = 50
 _GAMMA, _LAMBDA, _CLIP, _MAX_GRAD_NORM = 0.995, 0.95, 0.2, 0.5
 _STEP_FEATURES, _HEAD_UNITS = 10, 32
+_FILTERS_AND_UNITS = {"small": (0, 64), "paper": (128, 256)}
 
 
 def seeded(make: Callable[[], Module], seed: int) -> Module:
@@ -98,8 +99,9 @@ def _head(inputs: int, outputs: int, gain: float) -> nn.Module:
 class _Network(nn.Module):
     """The canvas, the step's number and noise feed an LSTM or a plain layer, and two heads."""
 
-    def __init__(self, medium: Designable, filters: int, units: int, recurrent: bool) -> None:
+    def __init__(self, medium: Designable, size: str, recurrent: bool) -> None:
         super().__init__()
+        filters, units = _FILTERS_AND_UNITS[size]
         blank = medium.canvas([])
         self.convolution, features = None, math.prod(blank.shape[:2])
         if blank.ndim == 3 and filters:
@@ -142,16 +144,9 @@ class StepwiseDesigner(Designer):
     network: _Network
 
     def __init__(
-        self,
-        medium: Designable,
-        seed: int,
-        *,
-        filters: int,
-        units: int,
-        recurrent: bool,
-        **learning: Any,
+        self, medium: Designable, size: str, recurrent: bool, seed: int, **learning: Any
     ) -> None:
-        super().__init__(lambda: _Network(medium, filters, units, recurrent), seed, **learning)
+        super().__init__(lambda: _Network(medium, size, recurrent), seed, **learning)
         self.medium = medium
 
     @torch.no_grad()

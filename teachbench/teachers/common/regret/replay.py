@@ -1,16 +1,16 @@
 """One student's visits to levels: issued, scored and kept."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from teachbench.errors import require
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task
+from teachbench.teachers.common.outcomes import estimates_of, success_of
 from teachbench.teachers.common.regret import scores
 from teachbench.teachers.common.regret.buffer import Level, LevelBuffer
-from teachbench.teachers.common.regret.needs import estimates_of, success_of
 
 # Added at random to every score. Otherwise, where all are 0, one level would stay first for good.
 _TIE_BREAK = 1e-9
@@ -47,9 +47,8 @@ class Replay(Stateful):
             if len(visit) == self.attempts:
                 self._close(episode.task)
 
-    def note_probes(self, episodes: Iterable[Episode]) -> None:
+    def note_probes(self, episodes: Sequence[Episode]) -> None:
         """Like `note`, but no more will come of these visits: a probe may have been cut short."""
-        episodes = list(episodes)
         self.note(episodes)
         for episode in episodes:
             if episode.task in self.returned:

@@ -1,10 +1,10 @@
-"""Reading an episode."""
+"""Reading an episode, with a clear error where it lacks what a teacher needs."""
 
 import math
 
 from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode
+from teachbench.tasks import Episode, Estimates
 
 
 def return_of(episode: Episode) -> float:
@@ -18,3 +18,18 @@ def succeeded(episode: Episode, knowledge: Knowledge) -> bool:
     if episode.success is not None:
         return bool(episode.success)
     return return_of(episode) > (knowledge.success_threshold or 0) * (1 - episode.task.start)
+
+
+def success_of(episode: Episode) -> bool:
+    if episode.success is None:
+        raise InputError("this teacher's score needs Episode.success")
+    return bool(episode.success)
+
+
+def estimates_of(episode: Episode) -> Estimates:
+    if episode.estimates is None:
+        raise InputError(
+            "this teacher needs a critic's values in Episode.estimates; "
+            'score="learnability" needs only Episode.success'
+        )
+    return episode.estimates
