@@ -31,7 +31,7 @@ class Plr(Teacher):
         replay_probability: The chance that a visit is a replay and not a new level. Where new
             levels are probed, they get 1 − `replay_probability` of the steps.
         temperature: P_rank is in proportion to rank^(−1/`temperature`). The presets `paper` and
-            `paper-walker` have 0.1.
+            `paper-walker` have 0.1, but ACCEL's `paper` keeps the default.
         staleness: Replays are drawn by (1 − `staleness`)·P_rank + `staleness`·P_age. The preset
             `paper-walker` has 0.5.
         min_fill: The share of the buffer that must be full before replay begins.
