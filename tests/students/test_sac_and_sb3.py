@@ -1,6 +1,8 @@
 """What `sac` and the Stable-Baselines3 students promise, on a world small enough to solve."""
 
+import pydoc
 import random
+import re
 import subprocess
 import sys
 from copy import deepcopy
@@ -9,12 +11,14 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from stable_baselines3 import A2C as StockA2C
 
 from teachbench.errors import InputError
 from teachbench.interfaces import Trajectory, Transition
-from teachbench.settings import resolve_settings
-from teachbench.state import Stateful
+from teachbench.settings import resolve_settings, setting_names
+from teachbench.state import Stateful, export, restore
 from teachbench.students import student_class
+from teachbench.students.sb3 import adapt
 
 A2C, DDPG, DQN, TD3 = (f"stable_baselines3:{name}" for name in ("A2C", "DDPG", "DQN", "TD3"))
 SEEN, MOTOR, BUTTONS = Box(0, 10, (2,), np.uint8), Box(2, 6, (1,), np.float32), Discrete(7)
@@ -149,6 +153,70 @@ def test_resumes_identically_from_plain_data(name):
     resumed.set_state(saved)
     assert not same(resumed.get_policy(), student.get_policy())
     np.testing.assert_equal(train(resumed, its_loop).get_state(), student.get_state())
+
+
+def edited_state(student, path, change):
+    """Its state, after `change` was applied to the dict that lies along this path."""
+    state = part = student.get_state()
+    if path:
+        whole = part = restore(state[path[0]])
+        for name in path[1:]:
+            part = part[name]
+    change(part)
+    return state | {path[0]: export(whole)} if path else state
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "field"),
+    [
+        ("sb3-ppo", (), "model"),
+        ("sb3-ppo", (), "anneal"),
+        ("sb3-ppo", ("model",), "returns"),
+        ("sb3-ppo", ("model", "parameters"), "policy.optimizer"),
+        ("sb3-ppo", ("model", "numbers"), "num_timesteps"),
+        ("sb3-ppo", ("model", "moments"), "ret_rms"),
+        ("sb3-ppo", ("model", "moments", "obs_rms"), "count"),
+        ("sb3-sac", (), "replay"),
+        ("sb3-sac", ("replay",), "pos"),
+        ("sb3-sac", ("model", "tensors"), "log_ent_coef"),
+        (TD3, ("model", "numbers"), "_n_updates"),
+        (DQN, ("model", "numbers"), "_n_calls"),
+        (DQN, ("model", "numbers"), "exploration_rate"),
+        ("sac", (), "rounds"),
+    ],
+)
+def test_a_missing_or_unknown_field_is_refused_by_name(name, path, field):
+    student = make(name)
+    with pytest.raises(InputError, match=f"lacks field '{field}'"):
+        student.set_state(edited_state(student, path, lambda part: part.pop(field)))
+    with pytest.raises(InputError, match="unknown field 'stray'"):
+        student.set_state(edited_state(student, path, lambda part: part.update(stray=1)))
+
+
+def test_a_number_that_a_later_sb3_adds_keeps_its_first_value():
+    student, resumed = train(make(A2C), Signs(80)), make(A2C)
+    resumed.model.new_option = 0.5
+    resumed.set_state(student.get_state())
+    assert (resumed.model.new_option, resumed.model.num_timesteps) == (0.5, 80)
+
+
+def test_a_users_algorithm_keeps_the_numbers_that_it_makes_in_training():
+    class Counting(StockA2C):
+        def train(self):
+            self.updates = getattr(self, "updates", 0) + 1
+            super().train()
+
+    student, resumed = (adapt(Counting)(SEEN, MOTOR) for _ in range(2))
+    resumed.set_state(train(student, Signs(160)).get_state())
+    assert resumed.model.updates == student.model.updates == 2
+
+
+@every_student
+def test_help_explains_every_setting(name):
+    cls = student_class(name)
+    shown = pydoc.plain(pydoc.render_doc(cls))
+    explained = set(re.findall(r"^ \| +(\w+): ", shown, re.MULTILINE))
+    assert set(setting_names(cls)) - explained <= {"preset"}
 
 
 @every_student

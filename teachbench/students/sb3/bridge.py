@@ -12,6 +12,7 @@ from stable_baselines3.common.buffers import ReplayBuffer, RolloutBuffer
 from stable_baselines3.common.vec_env import VecEnv
 
 from teachbench.interfaces import Loop
+from teachbench.state import check_fields
 from teachbench.tasks import draw_seed
 
 
@@ -165,6 +166,7 @@ class LearnableReplay(ReplayBuffer):
         return arrays | {"pos": self.pos, "full": self.full}
 
     def refill(self, contents: dict[str, Any]) -> None:
+        check_fields(type(self), contents, self.contents())
         self.pos, self.full = contents["pos"], contents["full"]
         for name in self._ARRAYS:
             getattr(self, name)[: self.size()] = contents[name]

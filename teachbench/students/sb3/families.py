@@ -1,19 +1,17 @@
 """What differs between the families of Stable-Baselines3's algorithms."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import Space
 from gymnasium.spaces import Box
 from stable_baselines3.common.noise import NormalActionNoise
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
 from torch import nn
 
 from teachbench.interfaces import Trajectory
-from teachbench.state import export, restore
+from teachbench.state import check_fields, export, restore
 from teachbench.students.sb3.bridge import LearnableReplay, LearnableRollouts
 from teachbench.students.sb3.student import Sb3Student
 from teachbench.tasks import Estimates
@@ -24,9 +22,7 @@ class SharedTrunk(BaseFeaturesExtractor):
 
     def __init__(self, observation_space: Box, hidden: Sequence[int]) -> None:
         super().__init__(observation_space, hidden[-1])
-        self.layers = nn.Sequential()
-        for inputs, outputs in pairwise([*observation_space.shape, *hidden]):
-            self.layers.extend([nn.Linear(inputs, outputs), nn.Tanh()])
+        self.layers = nn.Sequential(*create_mlp(observation_space.shape[0], 0, [*hidden], nn.Tanh))
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.layers(observations)
@@ -58,17 +54,10 @@ class OnPolicy(Sb3Student):
     state_fields = "shared_trunk log_std_init"
 
     def __init__(
-        self,
-        observation_space: Space,
-        action_space: Space,
-        seed: int = 0,
-        *,
-        shared_trunk: bool = False,
-        log_std_init: float = 0.0,
-        **settings: Any,
+        self, *given: Any, shared_trunk: bool = False, log_std_init: float = 0.0, **settings: Any
     ) -> None:
         self.shared_trunk, self.log_std_init = shared_trunk, log_std_init
-        super().__init__(observation_space, action_space, seed, **settings)
+        super().__init__(*given, **settings)
 
     def _arguments(self) -> dict[str, Any]:
         network: dict[str, Any] = {"log_std_init": self.log_std_init}
@@ -88,19 +77,13 @@ class OnPolicy(Sb3Student):
         return self.model.policy.predict_values(inputs)[:, 0]
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
-        estimates = []
+        estimates, discounts = [], {"gamma": self.model.gamma, "gae_lambda": self.model.gae_lambda}
         for observations, rewards, terminated in trajectories:
             values = self._own_values(observations)
             if terminated:
                 values[-1] = 0
-            estimates.append(
-                Estimates(
-                    values=values,
-                    rewards=self.env.normalize_reward(self.source.shape_rewards(rewards)),
-                    gamma=self.model.gamma,
-                    gae_lambda=self.model.gae_lambda,
-                )
-            )
+            rewards = self.env.normalize_reward(self.source.shape_rewards(rewards))
+            estimates.append(Estimates(values=values, rewards=rewards, **discounts))
         return estimates
 
 
@@ -130,6 +113,7 @@ class OffPolicy(Sb3Student):
         return super().get_state() | {"replay": export(self.model.replay_buffer.contents())}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        check_fields(type(self), state, ["replay"], known=state)
         super().set_state({name: data for name, data in state.items() if name != "replay"})
         self.model.replay_buffer.refill(restore(state["replay"]))
 
@@ -159,11 +143,8 @@ class ActorCritic(OffPolicy):
         return arguments
 
     def _explore(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        actions, low, high = (
-            super()._explore(inputs, rng),
-            self.action_space.low,
-            self.action_space.high,
-        )
+        actions = super()._explore(inputs, rng)
+        low, high = self.action_space.low, self.action_space.high
         std = self.options.get("action_noise", 0) * (high - low) / 2
         return np.clip(actions + std * rng.standard_normal(actions.shape, np.float32), low, high)
 

@@ -17,17 +17,15 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from teachbench.errors import InputError
 from teachbench.interfaces import Loop, Policy
-from teachbench.state import export, restore
+from teachbench.state import check_fields, export, restore
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
 from teachbench.students.sac.student import DECISIONS_PER_CALL
-from teachbench.students.sb3.bridge import (
-    BudgetSpent,
-    LoopEnv,
-    PrivateRandomness,
-    paced,
-)
+from teachbench.students.sb3.bridge import BudgetSpent, LoopEnv, PrivateRandomness, paced
 from teachbench.tasks import draw_seed
+
+# The model's numbers without which it would train on differently.
+_COUNTERS = {"num_timesteps", "_n_updates", "_n_calls", "exploration_rate"}
 
 
 class Sb3Student(Student):
@@ -170,21 +168,15 @@ class Sb3Student(Student):
         return self._values(torch.as_tensor(inputs, device=self.device)).cpu().numpy()
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
-        return (
-            self.env.unnormalize_reward(self._own_values(observations)) / self.source.reward_scale
-        )
-
-    def _moments(self) -> dict[str, Any]:
-        return {name: vars(item) for name, item in vars(self.env).items() if name.endswith("_rms")}
+        values = self._own_values(observations)
+        return self.env.unnormalize_reward(values) / self.source.reward_scale
 
     def get_policy(self) -> dict[str, np.ndarray]:
         weights = self.model.policy.state_dict()
         arrays = {name: item.cpu().numpy().copy() for name, item in weights.items()}
         if self.env.norm_obs:
-            arrays |= {
-                "mean": self.env.obs_rms.mean.copy(),
-                "variance": self.env.obs_rms.var.copy(),
-            }
+            moments = self.env.obs_rms
+            arrays |= {"mean": moments.mean.copy(), "variance": moments.var.copy()}
         return arrays
 
     def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -194,30 +186,40 @@ class Sb3Student(Student):
             self.env.obs_rms.mean = arrays["mean"].copy()
             self.env.obs_rms.var = arrays["variance"].copy()
 
-    def _loose_tensors(self) -> dict[str, torch.Tensor]:
-        """Those outside any network, such as SAC's temperature."""
-        return {name: getattr(self.model, name) for name in self.model._get_torch_save_params()[1]}
-
-    def get_state(self) -> dict[str, Any]:
-        numbers = {
-            name: item
-            for name, item in vars(self.model).items()
-            if isinstance(item, int | float) and name != "start_time"
-        }
-        parts = {
+    def _parts(self) -> dict[str, Any]:
+        """What the model and VecNormalize have learned. Tensors and moments are not copies."""
+        model, env = vars(self.model), vars(self.env)
+        numbers = {name: item for name, item in model.items() if isinstance(item, int | float)}
+        numbers.pop("start_time", None)
+        # Those outside any network, such as SAC's temperature.
+        loose = self.model._get_torch_save_params()[1]
+        return {
             "parameters": self.model.get_parameters(),
-            "tensors": self._loose_tensors(),
+            "tensors": {name: getattr(self.model, name) for name in loose},
             "numbers": numbers,
-            "moments": self._moments(),
+            "moments": {name: vars(item) for name, item in env.items() if name.endswith("_rms")},
             "returns": self.env.returns,
         }
-        return super().get_state() | {"model": export(parts)}
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"model": export(self._parts())}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        cls, own = type(self), self._parts()
+        check_fields(cls, state, ["model"], known=state)  # The base class checks the rest.
         super().set_state({name: data for name, data in state.items() if name != "model"})
-        parts = restore(state["model"], {"tensors": self._loose_tensors()})  # These in place.
-        self.model.set_parameters(parts["parameters"], device=self.device)
+        parts = restore(state["model"], {"tensors": own["tensors"]})  # These in place.
+        check_fields(cls, parts, own)
+        for name in ("parameters", "tensors", "moments"):
+            check_fields(cls, parts[name], own[name])
+        # A number that a later SB3 adds keeps its first value. One that SB3 no longer has may be
+        # a renamed counter, and is refused. Only a user's algorithm makes new ones as it trains.
+        is_stock = self.algorithm.__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+        known = vars(self.model) if is_stock else parts["numbers"]
+        check_fields(cls, parts["numbers"], _COUNTERS & own["numbers"].keys(), known)
         vars(self.model).update(parts["numbers"])
-        for name, moments in self._moments().items():
+        self.model.set_parameters(parts["parameters"], device=self.device)
+        for name, moments in own["moments"].items():
+            check_fields(cls, parts["moments"][name], moments)
             moments.update(parts["moments"][name])
         self.env.returns = parts["returns"]
