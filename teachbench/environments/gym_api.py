@@ -39,8 +39,8 @@ def _read_options(batch: Batch, options: dict[str, Any] | None, *own: str) -> di
 def _read_actions(actions: Any, shape: tuple[int, ...] | None) -> np.ndarray:
     try:
         array = np.asarray(actions)
-    except ValueError:
-        raise InputError(f"actions must be numbers of shape {shape}") from None
+    except ValueError:  # Rows of unequal length.
+        array = np.array(None)
     if array.dtype.kind not in "fiub":
         raise InputError(f"actions must be numbers of shape {shape}")
     if array.shape != shape:
@@ -65,8 +65,8 @@ class SingleEnv(gymnasium.Env):
 
     def __init__(self, batch: str, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = _check_render_mode(render_mode)
-        self._batch, self.observation_space, self._show, self.metadata = _open(batch, 1, options)
-        self.action_space = self._batch.action_space
+        self.batch, self.observation_space, self._show, self.metadata = _open(batch, 1, options)
+        self.action_space = self.batch.action_space
         self._request: Any = None
         self._playing = False
 
@@ -74,25 +74,25 @@ class SingleEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        options = _read_options(self._batch, options, "task")
+        options = _read_options(self.batch, options, "task")
         request = options.pop("task", self._request)
-        task = self._batch.read_task(request, self.np_random)
-        self._batch.start([0], [task], **options)
+        task = self.batch.read_task(request, self.np_random)
+        self.batch.start([0], [task], **options)
         self._request, self._playing = request, True
-        return self._show(self._batch.observations[0]), {"task": task}
+        return self._show(self.batch.observations[0]), {"task": task}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise gymnasium.error.ResetNeeded("no episode is under way: call reset() first")
         actions = _read_actions(action, self.action_space.shape)[None]
-        outcome = self._batch.step(actions, np.ones(1, int))
+        outcome = self.batch.step(actions, np.ones(1, int))
         terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
         self._playing = not (terminated or truncated)
-        observation = self._show(self._batch.observations[0])
+        observation = self._show(self.batch.observations[0])
         return observation, float(outcome.rewards[0]), terminated, truncated, {}
 
     def render(self) -> Any:
-        return self._batch.render(0) if self.render_mode else None
+        return self.batch.render(0) if self.render_mode else None
 
 
 class VectorEnv(gymnasium.vector.VectorEnv):
@@ -124,10 +124,11 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             options["max_steps"] = max_episode_steps
         self.num_envs = num_envs
         self.render_mode = _check_render_mode(render_mode)
-        self._batch, space, self._show, metadata = _open(batch, num_envs, options)
+        # `share_teacher` puts a stand-in in the place of `batch`.
+        self.batch, space, self._show, metadata = _open(batch, num_envs, options)
         self.metadata = metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space = space
-        self.single_action_space = self._batch.action_space
+        self.single_action_space = self.batch.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._requests: list[Any] = [None] * num_envs
@@ -138,7 +139,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        options = _read_options(self._batch, options, "task", "tasks", "reset_mask")
+        options = _read_options(self.batch, options, "task", "tasks", "reset_mask")
         mask = np.asarray(options.pop("reset_mask", [True] * self.num_envs), bool)
         require(mask.shape == (self.num_envs,), f"reset_mask must have {self.num_envs} entries")
         requests: Sequence[Any] = options.pop("tasks", self._requests)
@@ -147,12 +148,12 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         require(len(requests) == self.num_envs, f"tasks must have {self.num_envs} entries")
         info = self._start(mask, requests, **options)
         self._was_reset = True
-        return self._show(self._batch.observations), info
+        return self._show(self.batch.observations), info
 
     def _start(self, mask: np.ndarray, requests: Sequence[Any], **options: Any) -> dict[str, Any]:
         slots = mask.nonzero()[0].tolist()
-        tasks: list[Task] = [self._batch.read_task(requests[i], self.np_random) for i in slots]
-        self._batch.start(slots, tasks, **options)
+        tasks: list[Task] = [self.batch.read_task(requests[i], self.np_random) for i in slots]
+        self.batch.start(slots, tasks, **options)
         started = np.empty(self.num_envs, object)
         for slot, task in zip(slots, tasks, strict=True):
             self._requests[slot], started[slot] = requests[slot], task
@@ -164,7 +165,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         if not self._was_reset or (mode is AutoresetMode.DISABLED and waiting.any()):
             raise gymnasium.error.ResetNeeded("a slot has no episode under way: call reset() first")
         actions = _read_actions(actions, self.action_space.shape)
-        outcome = self._batch.step(actions, (~waiting).astype(int))
+        outcome = self.batch.step(actions, (~waiting).astype(int))
         self._ended = outcome.terminated | outcome.truncated
         info: dict[str, Any] = {}
         if mode is AutoresetMode.NEXT_STEP and waiting.any():
@@ -172,13 +173,11 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         elif mode is AutoresetMode.SAME_STEP and self._ended.any():
             last = np.empty(self.num_envs, object)
             for slot in self._ended.nonzero()[0]:
-                last[slot] = self._show(self._batch.observations[slot])
+                last[slot] = self._show(self.batch.observations[slot])
             info = {"final_obs": last, "_final_obs": self._ended}
             info |= {"final_info": {}, "_final_info": self._ended}
             info |= self._start(self._ended, self._requests)
-        return self._show(self._batch.observations), *outcome[:3], info
+        return self._show(self.batch.observations), *outcome[:3], info
 
     def render(self) -> Any:
-        if not self.render_mode:
-            return None
-        return tuple(self._batch.render(slot) for slot in range(self.num_envs))
+        return tuple(map(self.batch.render, range(self.num_envs))) if self.render_mode else None

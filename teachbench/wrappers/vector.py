@@ -50,7 +50,8 @@ class _TaughtBatch:
     """Stands in for the batch of one of our own vector environments, which have no workers."""
 
     def __init__(self, batch: Batch, teacher: Teacher) -> None:
-        self.batch, self.link = batch, Direct(teacher)
+        batch = getattr(batch, "untaught", batch)  # A new teacher replaces the old.
+        self.untaught, self.link = batch, Direct(teacher)
         self.player = Player(batch, math.inf, lambda task: batch.read_task(task, teacher.rng))
         self.observations, self.render = batch.observations, batch.render
         self.start, self.start_options = self.player.start, ()
@@ -81,10 +82,8 @@ def share_teacher(envs: Any, teacher: Teacher) -> Any:
         The vector environment to use in place of `envs`.
     """
     if isinstance(envs, gymnasium.vector.VectorEnv):
-        inner: Any = envs.unwrapped
-        if isinstance(inner, VectorEnv):
-            untaught = getattr(inner._batch, "batch", inner._batch)
-            inner._batch = cast(Batch, _TaughtBatch(untaught, teacher))
+        if isinstance(ours := envs.unwrapped, VectorEnv):
+            ours.batch = cast(Batch, _TaughtBatch(ours.batch, teacher))
             return envs
         return SharedVectorEnv(envs, teacher)
     if hasattr(envs, "env_method"):

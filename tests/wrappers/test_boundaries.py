@@ -1,5 +1,8 @@
 """What the teacher hears equals what the innermost environment logged."""
 
+import copy
+import gc
+import pickle
 from functools import partial
 
 import gymnasium as gym
@@ -141,6 +144,90 @@ def test_abandoned_episodes_are_not_reported_and_many_draw_a_warning():
             env.reset()
             env.step(0)
     assert not teacher.episodes
+
+
+LONG = tb.BoxSpace({"pay": (0, 1), "length": (20, 30)})
+
+
+def cut(env, steps, times=1):
+    """Reset after this many steps, so many times."""
+    env.reset()
+    for _ in range(times):
+        for _ in range(steps):
+            env.step(0)
+        env.reset()
+
+
+def lengths(teacher):
+    return [episode.length for episode in teacher.episodes]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda pair: pickle.loads(pickle.dumps(pair))])
+def test_a_copy_finds_its_own_time_limit(clone):
+    teacher = Listener(LONG)
+    env = buried(teacher)
+    cut(env, LIMIT)
+    its_env, its_teacher = clone((env, teacher))
+    cut(its_env, LIMIT, times=2)
+    assert (lengths(teacher), lengths(its_teacher)) == ([LIMIT], [LIMIT] * 3)
+
+
+def test_a_time_limit_added_later_is_found():
+    teacher = Listener(LONG)
+    env = buried(teacher)
+    cut(env, LIMIT)
+    cut(env, 3)
+    cut(TimeLimit(env, 3), 3)
+    assert lengths(teacher) == [LIMIT, 3]
+
+
+def test_only_a_time_limit_that_is_in_use_counts():
+    teacher = Listener(LONG)
+    env = CurriculumWrapper(Ledger(), teacher, apply_task)
+    unused, anothers = TimeLimit(env, 2), buried(Listener(LONG))
+    anothers.reset()
+    cut(env, LIMIT)
+    assert not teacher.episodes
+    cut(unused, 2)
+    assert lengths(teacher) == [2]
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """An entry for each search among all objects."""
+    made, get_objects = [], gc.get_objects
+    monkeypatch.setattr(gc, "get_objects", lambda: made.append(True) or get_objects())
+    return made
+
+
+def test_one_search_serves_all_time_outs(searches):
+    teachers = [Listener(LONG) for _ in range(WORKERS)]
+    for env in list(map(buried, teachers)):
+        cut(env, LIMIT, times=5)
+    assert len(searches) == 1
+    assert all(lengths(teacher) == [LIMIT] * 5 for teacher in teachers)
+
+
+def test_lost_episodes_share_their_searches_which_then_grow_rare(searches):
+    teacher = Listener(LONG)
+    envs = SyncVectorEnv([partial(buried, teacher)] * WORKERS)
+    with pytest.warns(UserWarning, match="reset before they end"):
+        for _ in range(22):
+            envs.reset()
+            envs.step(np.zeros(WORKERS, int))
+        envs.reset()
+    assert len(searches) == 21
+    cut(TimeLimit(envs.envs[0], 2), 2, times=25)  # It is found once 40 episodes are lost.
+    assert (len(searches), lengths(teacher)) == (22, [2] * 7)
+
+
+def test_a_second_teacher_replaces_the_first_on_our_own_vectors():
+    first, second = (Listener(MazeSpace(side=2, walls=1)) for _ in range(2))
+    envs = gym.make_vec("teachbench/Maze-v0", WORKERS, max_steps=1)
+    envs = share_teacher(share_teacher(envs, first), second)
+    envs.reset()
+    envs.step(np.zeros(WORKERS, int))
+    assert (first.issued, lengths(first), lengths(second)) == ([], [], [1] * WORKERS)
 
 
 def test_our_own_environments_need_no_apply_task():
