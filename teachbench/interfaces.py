@@ -20,6 +20,11 @@ class Outcome(NamedTuple):
     truncated: np.ndarray
     steps: np.ndarray
 
+    @classmethod
+    def zeros(cls, size: int) -> "Outcome":
+        """For a step to add to."""
+        return cls(np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int))
+
 
 class Batch(Stateful, ABC):
     """Slots that each play one task. Nothing restarts by itself.

@@ -26,12 +26,8 @@ class CornerToy(Toy):
         self.unlocked.reshape(self.shape)[-self.corner[0], -self.corner[1]] = True
 
     def _unlock_beyond(self, cube: int) -> None:
-        place = np.unravel_index(cube, self.shape)
-        block = tuple(
-            slice(max(0, index - backwards), index - backwards + 2)
-            for index, backwards in zip(place, self.corner, strict=True)
-        )
-        self.unlocked.reshape(self.shape)[block] = True
+        x, y = np.subtract(np.unravel_index(cube, self.shape), self.corner)
+        self.unlocked.reshape(self.shape)[max(0, x) : x + 2, max(0, y) : y + 2] = True
 
 
 class SpreadingToy(Toy):

@@ -14,7 +14,6 @@ from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Task
 
 ApplyTask = Callable[[Any, Task], object]
-_OUTCOME = float, bool, bool, int
 
 
 def check_apply_task(apply_task: object) -> None:
@@ -112,7 +111,7 @@ class GymBatch(Batch):
         return float(reward), terminated, truncated or len(taken) >= self.max_steps
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
-        rewards, terminated, truncated, steps = (np.zeros(self.size, kind) for kind in _OUTCOME)
+        rewards, terminated, truncated, steps = Outcome.zeros(self.size)
         for slot, action in enumerate(actions.tolist()):
             while steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot]):
                 reward, terminated[slot], truncated[slot] = self._advance(slot, action)
@@ -122,9 +121,8 @@ class GymBatch(Batch):
 
     def render(self, slot: int) -> np.ndarray:
         env = self.envs[slot]
-        require(
-            env.render_mode == "rgb_array", "for pictures, give the environment 'rgb_array' mode"
-        )
+        can_draw = env.render_mode == "rgb_array"
+        require(can_draw, "for pictures, give the environment 'rgb_array' mode")
         return np.asarray(env.render())
 
     def set_state(self, state: dict[str, Any]) -> None:

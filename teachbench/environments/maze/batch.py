@@ -130,9 +130,7 @@ class Mazes(Batch):
         size = self.size
         if actions.shape != (size,) or repeats.shape != (size,):
             raise InputError(f"actions must have shape {(size,)}, not {actions.shape}")
-        outcome = Outcome(
-            np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int)
-        )
+        outcome = Outcome.zeros(size)
         self.engine.step(_read_actions(actions), repeats, self.observations, outcome)
         return outcome
 

@@ -169,10 +169,7 @@ class Walkers(Batch):
         if not np.isfinite(actions).all():
             slot = np.nonzero(~np.isfinite(actions))[0][0]
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
-        size, costs = self.size, (self.body.action_cost, self.body.tilt_cost)
-        outcome = Outcome(
-            np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int)
-        )
+        outcome, costs = Outcome.zeros(self.size), (self.body.action_cost, self.body.tilt_cost)
         active, going, readings = repeats > 0, True, self.engine.readings
         while going:
             taken = self.advance(actions, active)

@@ -4,28 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from math import cos, pi, sin
-from typing import Literal
+from typing import Any, Literal
 
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.builder import KNEE, Builder
 from teachbench.environments.walker.geometry import Point
 from teachbench.errors import match_name
 
-BodyName = Literal[
-    "old_classic_bipedal",
-    "classic_bipedal",
-    "small_bipedal",
-    "amphibious_bipedal",
-    "old_big_quadru",
-    "big_quadru",
-    "spider",
-    "millipede",
-    "profile_chimpanzee",
-    "climbing_profile_chimpanzee",
-    "climbing_chest_profile_chimpanzee",
-    "fish",
-]
-DEFAULT_BODY: BodyName = "old_classic_bipedal"
+DEFAULT_BODY = "old_classic_bipedal"
 
 BIPED_HULL = ((-30, 9), (6, 9), (34, 1), (34, -8), (-30, -8))
 QUADRUPED_HULL = ((-46, 13), (6, 13), (50, 5), (50, -12), (-46, -12))
@@ -38,14 +24,10 @@ def old_biped(length: float = 34, fatal: bool = True) -> Body:
     return build.body(80, 0.028, spawn_height=2 * length)
 
 
-def _biped(length: float, density: float = 1, fatal: bool = True) -> Body:
+def _biped(length: float, density: float = 1, fatal: bool = True, breathes: str = "air") -> Body:
     build = Builder()
     build.legs(build.hull(BIPED_HULL, density=5 * density, fatal=fatal), 0, 8, length, density)
-    return build.body(80, 0.028, spawn_height=2 * length + 3)
-
-
-def _amphibian() -> Body:
-    return replace(_biped(34, density=0.25, fatal=False), breathes="both")
+    return build.body(80, 0.028, spawn_height=2 * length + 3, breathes=breathes)
 
 
 def _old_quadruped() -> Body:
@@ -148,24 +130,20 @@ def _fish() -> Body:
     def mirrored(*half: Point) -> list[Point]:
         return [(x, side * height) for x, height in half for side in (1, -1)]
 
-    def attach(parent: int, child: int, pivot: Point, low: float, high: float) -> None:
-        build.join(
-            parent, child, pivot, limits=(low * pi, high * pi), speed=6, reports_contact=True
-        )
-
+    attach = partial(build.join, speed=6, reports_contact=True)
     outline = mirrored((-20, 12), (6, 12), (15, 4))
     parent = head = build.hull(outline, (0, y), density=0.99, fatal=False, pushed=False)
-    for half, rear, front, x, limits in (
+    for half, rear, front, x, (low, high) in (
         (8, 9, 12, -25.5, (-0.1, 0.2)),
         (8, 4, 9, -41.5, (-0.15, 0.15)),
         (4, 2, 4, -53.5, (-0.3, 0.3)),
     ):
         child = build.polygon(mirrored((-half, rear), (half, front)), (x, y), density=0.99)
-        attach(parent, child, (x + half, y), *limits)
+        attach(parent, child, (x + half, y), limits=(low * pi, high * pi))
         parent = child
     at = (-10 * sin(0.2 * pi), y - 5 - 10 * cos(0.2 * pi))
     fin = build.polygon(mirrored((-1, 10), (1, 10)), at, angle=-0.2 * pi, density=0.99)
-    attach(head, fin, (0, y - 5), -0.3, 0.2)
+    attach(head, fin, (0, y - 5), limits=(-0.3 * pi, 0.2 * pi))
     return build.body(80, 0.028, spawn_height=9, tilt_cost=0.0, breathes="water")
 
 
@@ -173,7 +151,7 @@ BODIES: dict[str, Callable[[], Body]] = {
     "old_classic_bipedal": old_biped,
     "classic_bipedal": partial(_biped, 34),
     "small_bipedal": partial(_biped, 17),
-    "amphibious_bipedal": _amphibian,
+    "amphibious_bipedal": partial(_biped, 34, density=0.25, fatal=False, breathes="both"),
     "old_big_quadru": _old_quadruped,
     "big_quadru": _quadruped,
     "spider": _spider,
@@ -183,6 +161,7 @@ BODIES: dict[str, Callable[[], Body]] = {
     "climbing_chest_profile_chimpanzee": partial(climber, legs=False),
     "fish": _fish,
 }
+BodyName: Any = Literal[tuple(BODIES)]
 
 
 @cache

@@ -66,11 +66,10 @@ class _Contacts(Box2D.b2ContactListener):
             self.graspable[part].remove(fixture)
 
     # Box2D calls these for every contact in every step, and the inherited ones are slow.
-    def PreSolve(self, contact: Any, manifold: Any) -> None:
+    def PreSolve(self, contact: Any, details: Any) -> None:
         pass
 
-    def PostSolve(self, contact: Any, impulse: Any) -> None:
-        pass
+    PostSolve = PreSolve
 
 
 class World:

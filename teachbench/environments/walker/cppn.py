@@ -16,7 +16,6 @@ XS = TERRAIN_STEP * np.arange(PAD_VERTICES + TRACK_VERTICES)
 Weights = Sequence[np.ndarray]
 
 
-@cache
 def own_weights() -> Weights:
     """Our own draw. scripts/generate/draw_parkour_terrain.py made it, and the test sets."""
     return [own_data()[f"layer{index}"] for index in range(len(LAYERS))]

@@ -16,11 +16,7 @@ _DEEP = 500.0
 _SKY, _WATER, _LIDAR = (226, 238, 248), (50, 130, 215, 95), (215, 60, 50, 130)
 # Fill and outline.
 _EARTH = {GROUND: ((176, 196, 138), (82, 116, 62)), CEILING: ((170, 160, 150), (96, 86, 80))}
-_BLOCKS = {
-    GROUND: ((204, 170, 124), (120, 88, 54)),
-    CEILING: ((204, 170, 124), (120, 88, 54)),
-    CREEPER: ((110, 176, 96), (52, 110, 56)),
-}
+_BLOCK, _CREEPER = ((204, 170, 124), (120, 88, 54)), ((110, 176, 96), (52, 110, 56))
 _TRUNK, _LIMBS = ((96, 88, 190), (44, 40, 104)), ((236, 150, 70), (140, 76, 24))
 _OPEN_HAND, _GRIP = (255, 255, 255), (220, 30, 40)
 
@@ -59,7 +55,7 @@ def _draw_terrain(canvas: _Canvas, terrain: Terrain) -> None:
     shown = [(shape, kind) for shape, kind in pairs if canvas.shows(shape)]
     for shape, kind in shown:
         if kind == CREEPER:
-            canvas.polygon(shape, *_BLOCKS[kind])
+            canvas.polygon(shape, *_CREEPER)
     lines = [(shape, kind) for shape, kind in shown if len(shape) == 2]
     for shape, kind in lines:
         beyond = shape[::-1] + np.array([0, _DEEP if kind == CEILING else -_DEEP])
@@ -68,7 +64,7 @@ def _draw_terrain(canvas: _Canvas, terrain: Terrain) -> None:
         canvas.line(shape, _EARTH[kind][1], 5)
     for shape, kind in shown:
         if len(shape) > 2 and kind in (GROUND, CEILING):
-            canvas.polygon(shape, *_BLOCKS[kind])
+            canvas.polygon(shape, *_BLOCK)
 
 
 def _outline(part: Part, state: np.ndarray) -> np.ndarray:

@@ -121,6 +121,7 @@ class StumpTracks(Walkers):
 
     start_options = ("push", "height_draws")
     usual_ranges = USUAL_RANGES
+    terrain = staticmethod(stump_track)
 
     def __init__(
         self, size: int, parameters: Sequence[str] = ("height", "spacing"), **options: Any
@@ -137,9 +138,6 @@ class StumpTracks(Walkers):
         is_stump = "width" in names or "rotation" in names or not {"dx0", "height0"} & set(names)
         require("height" in names or not is_stump, "the task lacks height")
         return names
-
-    def terrain(self, task: Mapping[str, float], rng: np.random.Generator, **draws: Any) -> Terrain:
-        return stump_track(task, rng, **draws)
 
 
 class HexagonTracks(StumpTracks):

@@ -123,8 +123,7 @@ def flatten(network: nn.Module) -> tuple[Tensor, Tensor]:
     weights = nn.utils.parameters_to_vector(parameters).detach()
     gradient = torch.zeros_like(weights)
     sizes = [parameter.numel() for parameter in parameters]
-    for parameter, data, grad in zip(
-        parameters, weights.split(sizes), gradient.split(sizes), strict=True
-    ):
+    pieces = zip(parameters, weights.split(sizes), gradient.split(sizes), strict=True)
+    for parameter, data, grad in pieces:
         parameter.data, parameter.grad = data.view_as(parameter), grad.view_as(parameter)
     return weights, gradient

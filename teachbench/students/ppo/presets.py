@@ -2,12 +2,12 @@
 
 from typing import Any
 
-_ON_MAZES = {
-    "action_repeat": 1,
-    "activation": "tanh",
+# What is customary, where our defaults are tuned to walkers.
+_USUAL = {"action_repeat": 1, "activation": "tanh", "gae_lambda": 0.95, "reward_floor": None}
+_ON_MAZES = _USUAL | {
     "gamma": 0.995,
+    "entropy_weight": 0.01,
     "reward_scale": 1.0,
-    "reward_floor": None,
     "bootstrap_timeouts": False,
     "sample_at_test": True,
 }
@@ -15,23 +15,20 @@ _ON_MAZES = {
 PRESETS: dict[str, dict[str, Any]] = {
     # TeachMyAgent (Romac et al., 2021).
     "paper": {
+        **_USUAL,
         "n_envs": 1,
         "rollout_length": 20_000,
-        "action_repeat": 1,
         "shared": (400, 300),
         "hidden": (),
-        "activation": "tanh",
         "epochs": 5,
         "batch_size": 1000,
         "learning_rate": 3e-4,
         "anneal": False,
         "gamma": 0.99,
-        "gae_lambda": 0.95,
         "value_clip": 0.2,
         "value_weight": 0.25,
         "noise": None,
         "reward_scale": None,
-        "reward_floor": None,
         "sample_at_test": True,
     },
     "maze": {
@@ -45,8 +42,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 2,
         "batch_size": 1024,
         "learning_rate": 2e-3,
-        "gae_lambda": 0.95,
-        "entropy_weight": 0.01,
     },
     # Robust PLR (Jiang et al., 2021), on mazes with 25 walls.
     "maze-paper": {
@@ -61,10 +56,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch_size": 8192,
         "learning_rate": 1e-4,
         "anneal": False,
-        "gae_lambda": 0.95,
         "value_clip": 0.2,
         "value_weight": 0.25,
-        "entropy_weight": 0.01,
         "normalise_observations": False,
     },
 }

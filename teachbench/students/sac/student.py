@@ -258,10 +258,7 @@ class SAC(Student):
         return ((high + low) / 2 + (high - low) / 2 * actions).astype(np.float32)
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
-        def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
-            return self._within_bounds(self._act(observations, rng if explore else None))
-
-        return act
+        return lambda seen, starts: self._within_bounds(self._act(seen, rng if explore else None))
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
         values = self.networks["value"](self._inputs(observations))
@@ -270,9 +267,8 @@ class SAC(Student):
     def get_policy(self) -> dict[str, np.ndarray]:
         weights = self.networks["actor"].state_dict()
         arrays = {name: item.cpu().numpy().copy() for name, item in weights.items()}
-        return arrays | {
-            name: getattr(self.normaliser, name).copy() for name in ("mean", "variance")
-        }
+        moments = self.normaliser
+        return arrays | {"mean": moments.mean.copy(), "variance": moments.variance.copy()}
 
     def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
         actor = self.networks["actor"]

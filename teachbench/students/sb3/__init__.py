@@ -13,6 +13,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from teachbench.errors import InputError
 from teachbench.settings import declared_settings
+from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.sac.student import PAPER
 from teachbench.students.sac.student import SAC as LeanSAC
 from teachbench.students.sb3.families import ActorCritic, OnPolicy, QLearning
@@ -25,6 +26,21 @@ _WITHHELD = {
 }
 # Arguments whose default does not show their type.
 _KINDS = {"clip_range_vf": float | None, "target_kl": float | None, "max_grad_norm": float}
+
+# TeachMyAgent's PPO is our own PPO's preset, where SB3 has a setting of the same name or meaning.
+_OURS = PRESETS["paper"]
+_ALIKE = "n_envs action_repeat batch_size learning_rate anneal gamma reward_floor sample_at_test"
+_PAPER_PPO = {name: _OURS[name] for name in _ALIKE.split()} | {
+    "hidden": _OURS["shared"],
+    "n_steps": _OURS["rollout_length"],
+    "n_epochs": _OURS["epochs"],
+    "clip_range_vf": _OURS["value_clip"],
+    "vf_coef": _OURS["value_weight"],  # The paper's 0.5 weighs half the squared error.
+    "shared_trunk": True,
+    "log_std_init": 0.0,
+    "reward_scale": 1.0,
+    "normalise_rewards": True,
+}
 
 
 def _family(algorithm: Any) -> type[Sb3Student]:
@@ -100,27 +116,7 @@ class Sb3Ppo(OnPolicy):
     """Stable-Baselines3's PPO, with defaults that suit walkers."""
 
     algorithm = PPO
-    presets: ClassVar[Mapping[str, dict[str, Any]]] = {
-        "paper": {
-            "n_envs": 1,
-            "action_repeat": 1,
-            "hidden": (400, 300),
-            "shared_trunk": True,
-            "log_std_init": 0.0,
-            "n_steps": 20_000,
-            "batch_size": 1000,
-            "n_epochs": 5,
-            "learning_rate": 3e-4,
-            "anneal": False,
-            "gamma": 0.99,
-            "clip_range_vf": 0.2,
-            "vf_coef": 0.25,  # The paper's 0.5 weighs half the squared error.
-            "reward_scale": 1.0,
-            "reward_floor": None,
-            "normalise_rewards": True,
-            "sample_at_test": True,
-        }
-    }
+    presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": _PAPER_PPO}
     __init__ = _constructor(
         PPO,
         n_envs=64,
