@@ -10,6 +10,7 @@ from teachbench.pools import PoolSpace
 from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
+from teachbench.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from teachbench.analysis.results import load, published
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from teachbench.wrappers.single import CurriculumWrapper
     from teachbench.wrappers.vector import share_teacher
 
-__version__ = "0.1.0"
 __all__ = [
     "BoxSpace",
     "CurriculumWrapper",

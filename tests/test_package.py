@@ -6,21 +6,22 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import teachbench as tb
+from teachbench.names import TEACHERS
 
 ROOT = Path(__file__).parents[1]
-PARTS = {
-    "teachers": set(),
-    "students": set(),
-    "environments": set(),
-    "benchmarks": {"teachers", "students", "environments", "analysis"},
-    "analysis": {"teachers", "environments", "benchmarks"},
-    "wrappers": {"teachers", "students", "environments", "benchmarks"},
-    "speed": {"teachers", "students", "environments", "benchmarks"},
+ORDER = """__main__ > cli > api > conformance > benchmarks | analysis > wrappers
+    > teachers | students | environments | storage"""
+"""Imports point down this list. The rest is the vocabulary, which lies below it all."""
+RANKS = {part: rank for rank, parts in enumerate(ORDER.split(">")) for part in parts.split()}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / "teachbench").rglob("*.py")
 }
 HEAVY = {"torch", "numba", "Box2D", "stable_baselines3", "sklearn", "scipy", "pandas", "matplotlib"}
 
@@ -30,13 +31,59 @@ def python(code, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_imports_point_one_way(part):
-    forbidden = {*PARTS, "cli"} - PARTS[part] - {part}
-    for path in (ROOT / "teachbench" / part).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("teachbench."):
-                assert node.module.split(".")[1] not in forbidden, path
+def imported_by(module):
+    """Our modules that it imports anywhere: in functions, and for type checkers, too."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            named = {f"{node.module}.{alias.name}" for alias in node.names}
+            found |= {name if name in MODULES else node.module for name in named}
+    ours = {name for name in found if name.partition(".")[0] == "teachbench"}
+    assert ours <= MODULES.keys(), f"{module} imports a module by its old name"
+    return ours
+
+
+@pytest.fixture(scope="module")
+def imports():
+    return {module: imported_by(module) for module in MODULES}
+
+
+def place(module):
+    """Its rank and its part. The package's own file offers the API's names, so it ranks above."""
+    part = module.partition(".")[2].partition(".")[0]
+    if not part:
+        return RANKS["api"] - 0.5, "teachbench"
+    return (RANKS[part], part) if part in RANKS else (len(RANKS), "vocabulary")
+
+
+def test_imports_point_one_way(imports):
+    wrong = [
+        f"{module} imports {other}"
+        for module, others in imports.items()
+        for other in others
+        if place(other) != place(module) and place(other)[0] <= place(module)[0]
+    ]
+    assert not wrong
+
+
+@pytest.mark.parametrize("depth", [3, 9], ids=["folders", "modules"])
+def test_imports_make_no_circle(imports, depth):
+    def unit(module):
+        return ".".join(module.split(".")[:depth])
+
+    graph = TopologicalSorter()
+    for module, others in imports.items():
+        graph.add(unit(module), *{unit(other) for other in others} - {unit(module)})
+    assert "teachbench.tasks" in list(graph.static_order())  # A circle raises, and names itself.
+
+
+def test_the_teachers_folder_holds_methods_and_nothing_else():
+    methods = {reference.partition(":")[0] for reference in TEACHERS.entries.values()}
+    files = (ROOT / "teachbench/teachers").glob("[!_]*.py")
+    assert {f"teachbench.teachers.{file.stem}" for file in files} == methods
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context, rcParamsDefault
 
-from teachbench import __version__
 from teachbench.analysis import export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
@@ -29,6 +28,7 @@ from teachbench.errors import InputError
 from teachbench.knowledge import LEVELS
 from teachbench.storage import store
 from teachbench.storage.damage import Damaged
+from teachbench.version import __version__
 
 REPORT = "report.html"
 # Animations are the heaviest figures, and a radar chart with more axes cannot be read.

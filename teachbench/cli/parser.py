@@ -4,8 +4,8 @@ import argparse
 import re
 from typing import Any, NoReturn
 
-from teachbench import __version__
 from teachbench.errors import InputError, match_name
+from teachbench.version import __version__
 
 _OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
 
