@@ -36,11 +36,31 @@ def sweep(
 ) -> Results:
     """Train every combination in parallel, as `teachbench sweep` does, and load those runs.
 
-    `source` is a suite's name or a sweep file. A teacher or a student is a name or a class, and a
-    profile is a name or a function; they may be defined in the calling script or notebook.
-    `settings` and `grid` have keys such as "teacher.fit_period". Calling it again continues it.
+    Classes and functions may be defined in the calling script or notebook. Calling it again
+    continues it. Runs that fail are listed in the results' `unfinished`. If all do, RuntimeError is
+    raised.
 
-    Runs that fail are listed in the results' `unfinished`. If all do, RuntimeError is raised.
+    Args:
+        source: A suite's name, or a TOML or YAML sweep file. Other arguments win over it.
+        out: The results folder.
+        profiles: Names or functions, in place of the suite's.
+        teachers: Names or classes. Without them, the suite's teachers or else all built-in ones.
+        students: Names or classes. Without them, the tier's students.
+        knowledge: Levels among "no", "low" and "high". Without them, the least that will do.
+        seeds: A number of seeds, counted from 0, or a list of seeds.
+        steps: Environment steps per run, such as 2_000_000 or "2M".
+        engine: What trains, in the profiles that have this engine: "lanes" or "box2d" for walkers.
+        tier: Where defaults come from: "smoke", "laptop" (unless another is given) or "paper".
+        evaluations: How often the student is tested.
+        equal: Which steps are equal between teachers: "total", with scouting (unless the other is
+            given), or "trained".
+        settings: Values by keys such as "teacher.fit_period". Each goes to the parts that have it.
+        grid: As `settings`, with a list of values each. Every combination is run.
+        workers: Runs at once; one per core unless given. Results do not depend on it.
+        checkpoint_every: Seconds between checkpoints. Unless given, 60, or more where saving would
+            take over 1% of the time.
+        hang_after: Seconds without a step after which a run has failed; 1,800 unless given.
+        tensorboard: Whether to write each curve to `RUN/tensorboard` too.
     """
     wanted = open_sweep(
         source,
@@ -79,7 +99,16 @@ def run(
     seed: int = 0,
     **options: Any,
 ) -> Results:
-    """Train one student with one teacher, as `teachbench run` does. `options` are `sweep`'s."""
+    """Train one student with one teacher, as `teachbench run` does.
+
+    Args:
+        profile: A name or a function.
+        teacher: A name or a class.
+        student: A name or a class. Without it, the tier's first student.
+        out: The results folder.
+        seed: Fixes everything random in the run.
+        **options: Any other arguments of `sweep`.
+    """
     students = [student or usual_student(profile, options.get("tier"))]
     return sweep(
         out=out, profiles=[profile], teachers=[teacher], students=students, seeds=[seed], **options

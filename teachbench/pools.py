@@ -44,8 +44,12 @@ def _label(value: Any) -> str:
 class PoolSpace(TaskSpace):
     """Distinct items of any kind, such as level files or problem ids. `Task.params` is the item.
 
-    `difficulties` has a number for each item, `features` a row of numbers, and `groups` a name.
-    With `within`, the items are parameters of that space, which makes their tasks.
+    Args:
+        items: The items, in order.
+        difficulties: A number for each item. They are expert knowledge.
+        features: A row of numbers for each item.
+        groups: A name for each item.
+        within: A space of which the items are parameters, and which makes their tasks.
     """
 
     def __init__(
@@ -81,7 +85,11 @@ class PoolSpace(TaskSpace):
         return len(self.items)
 
     def index(self, task: Task) -> int | None:
-        """The place of the task's item, or None if it is not in the pool."""
+        """The place of the task's item, or None if it is not in the pool.
+
+        Args:
+            task: Any task.
+        """
         return self._places.get(params_key(task.params))
 
     def sample(self, rng: np.random.Generator) -> Task:
@@ -105,6 +113,11 @@ class PoolSpace(TaskSpace):
         return self.task(self.items[others[distances.argmin()]], rng)
 
     def difficulty(self, task: Task) -> float:
+        """The difficulty of the task's item, or NaN if it has none.
+
+        Args:
+            task: Any task.
+        """
         place = self.index(task)
         if self.difficulties is None or place is None:
             return math.nan

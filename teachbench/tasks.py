@@ -31,16 +31,16 @@ def params_key(params: Any) -> Hashable:
 @stored_as("task")
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One episode's worth of problem. Equal tasks play out identically.
-
-    `params` is a vector, a grid or an item of a pool. `seed` fixes everything random in the
-    task. `tag` belongs to the teacher: it comes back with the episode, and nothing else reads it.
-    """
+    """One episode's worth of problem. Equal tasks play out identically."""
 
     params: Any
+    """A vector, a grid or an item of a pool."""
     seed: int = 0
+    """Fixes everything random in the task."""
     tag: Any = None
+    """The teacher's own: it comes back with the episode, and nothing else reads it."""
     names: tuple[str, ...] = field(default=(), repr=False)
+    """The names of a vector's parameters, so that `task["height"]` gives one."""
     start: float = field(default=0.0, kw_only=True)
     """The share of the way to the goal that is already behind the student when it begins."""
     guided_steps: int = field(default=0, kw_only=True)
@@ -71,8 +71,11 @@ class Estimates:
     values: np.ndarray
     """One more than `rewards`. The last is the value of the state reached: 0 if it is terminal."""
     rewards: np.ndarray
+    """As the student saw them, one for each decision."""
     gamma: float
+    """The student's discount per decision."""
     gae_lambda: float
+    """The student's trade between bias and variance in `advantages`."""
 
     @property
     def errors(self) -> np.ndarray:
@@ -93,13 +96,17 @@ class Episode:
     """What a teacher is told about a task that was played. Rewards are the environment's own."""
 
     task: Task
+    """The very task that was issued."""
     total_reward: float
+    """The undiscounted return."""
     length: int
+    """In environment steps."""
     success: bool | None = None
     """None where there is no rule for success, or the knowledge level withholds it."""
     discounted_return: float | None = None
     """Discounted by 0.99 a step."""
     first_observation: np.ndarray | None = None
+    """What the student saw at the start, where that is an array."""
     estimates: Estimates | None = None
     """Given to teachers that require "values"."""
 
@@ -129,22 +136,46 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Task:
-        """A task from the space's own distribution, with a fresh seed."""
+        """A task from the space's own distribution, with a fresh seed.
+
+        Args:
+            rng: Draws the seed, and whatever else is random.
+        """
 
     @abstractmethod
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
-        """The task with these parameters and a fresh seed."""
+        """The task with these parameters and a fresh seed.
+
+        Args:
+            params: The task's parameters.
+            rng: Draws the seed.
+            tag: The teacher's own mark, which comes back with the episode.
+        """
 
     @abstractmethod
-    def contains(self, task: Task) -> bool: ...
+    def contains(self, task: Task) -> bool:
+        """Whether the task is in the space. `task in space` asks the same.
+
+        Args:
+            task: Any task.
+        """
 
     @abstractmethod
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """A task near this one, with a fresh seed."""
+        """A task near this one, with a fresh seed.
+
+        Args:
+            task: The parent.
+            rng: Draws the seed, and whatever else is random.
+        """
 
     @abstractmethod
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The task's parameters as they are stored in a row of a table."""
+        """The task's parameters as they are stored in a row of a table.
+
+        Args:
+            task: A task of this space.
+        """
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -155,7 +186,11 @@ class TaskSpace(ABC):
 
 
 class BoxSpace(TaskSpace):
-    """Named real parameters, each between two bounds, which may be equal."""
+    """Named real parameters, each between two bounds, which may be equal.
+
+    Args:
+        bounds: The low and high of each name, such as `{"height": (0, 3)}`.
+    """
 
     def __init__(self, bounds: Mapping[str, Sequence[float]]) -> None:
         require(

@@ -129,9 +129,12 @@ def _toy(teacher: Any, settings: dict[str, Any]) -> str:
 def check_teacher(
     teacher: str | type[Teacher], *, space: TaskSpace | None = None, **settings: Any
 ) -> Verdict:
-    """Check a teacher, given as a class, a name or `file.py:Class`. Keywords are its settings.
+    """Check that a teacher keeps the contract that runs and wrappers rely on.
 
-    The checks use Stump Tracks' box of height and spacing, unless given another `space`.
+    Args:
+        teacher: A class, a name or `file.py:Class`.
+        space: Where it is tried. Without one, Stump Tracks' box of height and spacing.
+        **settings: The teacher's settings.
     """
     require(not isinstance(teacher, Teacher), "give check_teacher the class, not an instance")
     require(isinstance(space, TaskSpace | None), "space must be a task space, such as a BoxSpace")

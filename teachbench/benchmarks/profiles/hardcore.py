@@ -28,7 +28,11 @@ def _test_tasks() -> list[Task]:
 
 
 def hardcore(body: BodyName = DEFAULT_BODY) -> Profile:
-    """Rough ground, pits, stumps and stairs."""
+    """Rough ground, pits, stumps and stairs.
+
+    Args:
+        body: The walker's body.
+    """
     return Profile(
         environment="teachbench.environments.walker.hardcore:Hardcore",
         options={"body": body},

@@ -35,7 +35,29 @@ def maze(
     cvar_percents: tuple[float, ...] = (1.0, 10.0),
     minigrid: bool = False,
 ) -> Profile:
-    """Random 13 x 13 mazes, tested on rooms, labyrinths and perfect mazes."""
+    """Random 13 x 13 mazes, tested on rooms, labyrinths and perfect mazes.
+
+    Args:
+        side: Cells along a training level's side, within its outer wall.
+        walls: Cells drawn to be walls, with replacement.
+        vary_walls: Whether a level has any number of wall draws up to `walls`.
+        edits: Cells changed by a mutation.
+        box: Whether every teacher gets the box of `wall_draws` and `goal_distance`, and not only
+            those that need one.
+        box_walls: The box's most wall draws.
+        view: The side of what the student sees: any odd size from 3.
+        see_through: If false, walls and shut doors hide what is behind them.
+        max_steps: One step limit for all levels. Without it, a level's size decides.
+        test_set: A folder of `.txt` grids to test on, each as a family of its own.
+        validation: Whether to test on 100 other levels of the test families. Tune on those.
+        test_episodes: How often each test level is played.
+        cvar_levels: Solvable generator levels played after training, to find the worst. 0 turns
+            these measures off.
+        cvar_episodes: How often each of them is played.
+        cvar_percents: The worst shares, in percent, that are played afresh for `cvar_1` and so on.
+        minigrid: Whether the final test is played in Farama's package. It also allows `--engine
+            minigrid`.
+    """
     require(test_set is None or not validation, "give test_set or validation, not both")
     require(test_episodes >= 1, f"test_episodes must be at least 1, not {test_episodes}")
     require(cvar_levels >= 0, f"cvar_levels must be 0 or more, not {cvar_levels}")

@@ -17,7 +17,13 @@ _PRETEST_PLACES = (np.arange(6) + 0.5) / 6  # They fall between the points of th
 
 
 def classroom_toy(types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: int = 20) -> Profile:
-    """The toy with students that each start in a corner, or at a cube, of their own."""
+    """The toy with students that each start in a corner, or at a cube, of their own.
+
+    Args:
+        types: Where students start: in one of 4 corners, as in the toy but turned, or at any cube,
+            from which learning spreads to side neighbours.
+        cubes_per_dim: Cuts each of the two dimensions into this many.
+    """
 
     def traits(student: int) -> dict[str, Any]:
         rng = np.random.default_rng(student)

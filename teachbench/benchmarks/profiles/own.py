@@ -53,9 +53,23 @@ def gym_profile(
     student_settings: Mapping[str, Mapping[str, Any]] | None = None,
     version: int = 1,
 ) -> Profile:
-    """`apply_task(env, task)` is called before each reset, as in CurriculumWrapper.
+    """A profile of your own Gymnasium environment, for a profile function to return.
 
-    `test_tasks` holds Tasks or bare parameters. `max_steps` ends any episode that goes on longer.
+    Args:
+        make_env: Makes the environment. Observations are flattened, and actions are `Discrete` or a
+            bounded `Box`.
+        apply_task: `apply_task(env, task)` is called before each reset. Without it, the task is the
+            reset option "task".
+        space: The tasks that teachers choose from.
+        test_tasks: Tasks or bare parameters, which may lie outside `space`.
+        steps: The budget of a run, in environment steps.
+        return_range: The lowest and highest returns to expect.
+        success_threshold: The score is the share of test tasks whose return is above this.
+        easy_start: The parameters of an easy task, for teachers at the high knowledge level.
+        max_steps: Ends any episode that goes on longer.
+        student_settings: Defaults by student, such as `{"ppo": {"gamma": 0.9}}`. Students act at
+            every step and see unclipped rewards here; their other defaults were chosen for walkers.
+        version: Raise it when a change outside the profile's own file moves scores.
     """
     require(callable(make_env), "make_env is a function that makes the environment")
     check_apply_task(apply_task)

@@ -36,15 +36,33 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
 
 
 def walker(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
-    """The biped on generated terrain, where it can drown."""
+    """The biped on generated terrain, where it can drown.
+
+    Args:
+        relief: The box of terrain inputs, from the narrowest to all of them.
+        teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
+            ours.
+    """
     return _parkour("old_classic_bipedal", "walking", relief, teachmyagent, 1.2e-5)
 
 
 def fish(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
-    """The fish on generated terrain, most of which is dry."""
+    """The fish on generated terrain, most of which is dry.
+
+    Args:
+        relief: The box of terrain inputs, from the narrowest to all of them.
+        teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
+            ours.
+    """
     return _parkour("fish", "swimming", relief, teachmyagent, 1.2e-5)
 
 
 def climber(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
-    """The chimpanzee, hanging from generated ceilings and creepers."""
+    """The chimpanzee, hanging from generated ceilings and creepers.
+
+    Args:
+        relief: The box of terrain inputs, from the narrowest to all of them.
+        teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
+            ours.
+    """
     return _parkour("climbing_profile_chimpanzee", "climbing", relief, teachmyagent, 2.5e-5)

@@ -62,6 +62,18 @@ def _challenge(
         roughness: Range = None,
         sequence: Range = None,
     ) -> Profile:
+        """SUMMARY
+
+        Args:
+            body: The walker's body.
+            width: A range of mean stump widths, as a further dimension. Test tasks draw each
+                further parameter from its range, with a fixed seed.
+            rotation: A range of stumps' turns in radians, as a further dimension.
+            roughness: A range of changes in the ground's height under each obstacle, as a further
+                dimension.
+            sequence: The range of ten further dimensions: the heights and widths of five touching
+                blocks.
+        """
         given = {"width": width, "rotation": rotation, "roughness": roughness}
         for block, measure in product(range(5), ("height", "width")):
             given[f"{measure}{block}"] = sequence
@@ -79,7 +91,7 @@ def _challenge(
             **fields,
         )
 
-    profile.__doc__ = summary
+    profile.__doc__ = str(profile.__doc__).replace("SUMMARY", summary)
     return profile
 
 
@@ -96,14 +108,24 @@ forgetting = _challenge(
 
 
 def diverse(body: DiverseBody = "small_bipedal", pool_students: bool = False) -> Profile:
-    """The short walker and the spider, pooled; with pool_students, under both SAC and PPO."""
+    """The short walker and the spider, pooled; with pool_students, under both SAC and PPO.
+
+    Args:
+        body: One body alone, in place of a run for each.
+        pool_students: Whether each body runs under both `sac` and `ppo`, whatever student is
+            chosen.
+    """
     students = [{"student": "sac"}, {"student": "ppo"}] if pool_students else [{}]
     variants = ({"body": each} | student for each in get_args(DiverseBody) for student in students)
     return replace(baseline(body), variants=tuple(variants))
 
 
 def hexagon(body: BodyName = "old_big_quadru") -> Profile:
-    """Obstacles whose six corners move: 12 parameters, of which two do nothing."""
+    """Obstacles whose six corners move: 12 parameters, of which two do nothing.
+
+    Args:
+        body: The walker's body.
+    """
     space = BoxSpace({f"d{axis}{corner}": (0, 4) for corner in range(6) for axis in "xy"})
     return _walker(
         "HexagonTracks",

@@ -10,7 +10,14 @@ from teachbench.tasks import Task
 
 
 def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 0) -> Profile:
-    """A simulated learner on a grid of cubes that unlock in turn. A step is an episode."""
+    """A simulated learner on a grid of cubes that unlock in turn. A step is an episode.
+
+    Args:
+        cubes_per_dim: Cuts each relevant dimension into this many.
+        relevant_dims: Parameters `x0`, `x1`, ... Every cube is a test task, and there may be at
+            most 10,000.
+        irrelevant_dims: Parameters `irrelevant0`, ... that change nothing; at most 1,000.
+    """
     space = toy_space(cubes_per_dim, relevant_dims, irrelevant_dims)
     middle = (0.5,) * irrelevant_dims
 
