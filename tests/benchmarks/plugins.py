@@ -13,7 +13,6 @@ import numpy as np
 import teachbench as tb
 from teachbench.benchmarks.profiles.toy import toy
 from teachbench.students.simulated import Simulated
-from teachbench.teachers.alp_gmm import AlpGmm
 
 
 class Arm:
@@ -44,16 +43,6 @@ class Bandit(tb.Teacher):
         arm.value += 0.1 * (episode.total_reward - arm.value)
         if arm.value > self.best.value:
             self.best = arm
-
-
-class Extended(AlpGmm):
-    def __init__(self, space, seed=0, **settings):
-        super().__init__(space, seed, **settings)
-        self.tally = defaultdict(int)
-
-    def sample(self):
-        self.tally["asked"] += 1
-        return self.space.sample(self.rng) if self.tally["asked"] % 7 == 0 else super().sample()
 
 
 class Faulty(tb.Teacher):

@@ -11,6 +11,7 @@ import numpy as np
 from teachbench.storage import store
 
 PLUGINS = str(Path(__file__).with_name("plugins.py"))
+EXTENDED = str(Path(__file__).with_name("extended.py"))
 COMMAND = [sys.executable, "-m", "teachbench"]
 TINY_PPO = {"n_envs": 4, "rollout_length": 16, "batch_size": 32, "hidden": (8,), "epochs": 1}
 

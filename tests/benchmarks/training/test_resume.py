@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks.support import PLUGINS, TINY_PPO, outcome, prefixed, rows
+from benchmarks.support import EXTENDED, PLUGINS, TINY_PPO, outcome, prefixed, rows
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -93,11 +93,12 @@ def test_a_resumed_run_is_identical(profile, engine, teacher, student, tmp_path)
 
 @pytest.mark.parametrize(
     ("teacher", "settings"),
-    [("Bandit", {}), ("Extended", {"fit_period": 400, "max_components": 2})],
+    [(f"{PLUGINS}:Bandit", {}), (f"{EXTENDED}:Extended", {"fit_period": 400, "max_components": 2})],
+    ids=["Bandit-settings0", "Extended-settings1"],
 )
 def test_a_users_teacher_is_saved_with_no_code_of_its_own(teacher, settings, tmp_path):
     settings = prefixed("teacher", settings) | {"student.n_envs": 2, "profile.cubes_per_dim": 2}
-    config = configure("toy", f"{PLUGINS}:{teacher}", steps=2000, settings=settings)
+    config = configure("toy", teacher, steps=2000, settings=settings)
     assert finish(config, tmp_path / "broken", (0.2, 0.7)) == finish(config, tmp_path / "whole")
 
 
