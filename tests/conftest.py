@@ -20,6 +20,19 @@ def reference():
     return Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Only compiled code, which takes half a minute to make, is kept in the user's cache."""
+    from teachbench.cache import cache_root  # Once the threads are limited.
+
+    compiled, folder = cache_root().absolute() / "compiled", tmp_path_factory.mktemp("cache")
+    compiled.mkdir(exist_ok=True)
+    (folder / "compiled").symlink_to(compiled)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEACHBENCH_CACHE", str(folder))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

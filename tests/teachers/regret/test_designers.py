@@ -148,7 +148,9 @@ def test_clutrs_designer_spans_the_latent_space(monkeypatch):
     assert -4 < points[0].min() < -3.5 < 3.5 < points[0].max() < 4
 
 
-def test_clutr_is_the_same_with_a_cold_warm_or_damaged_cache(vae_cache, monkeypatch):
+def test_clutr_is_the_same_with_a_cold_warm_or_damaged_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(vae, "cache_root", lambda: tmp_path)
+
     def lesson():
         teacher = served("clutr", ROOM, within(4), within(9), vae_iterations=10, batch=8)
         tasks = teach(teacher, 24)
@@ -157,7 +159,7 @@ def test_clutr_is_the_same_with_a_cold_warm_or_damaged_cache(vae_cache, monkeypa
     before = torch.get_rng_state()
     cold = lesson()
     assert torch.equal(before, torch.get_rng_state())
-    (file,) = vae_cache.iterdir()
+    (file,) = tmp_path.iterdir()
     file.write_bytes(file.read_bytes()[:500])
     assert lesson() == cold
     monkeypatch.delattr(vae, "_train")
