@@ -1,9 +1,9 @@
 """The examples and links of the README and the docs, and the notebooks."""
 
+import json
+import multiprocessing
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import nbformat
@@ -15,6 +15,9 @@ from teachbench.cli.parser import make_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Each example gets a process that has not seen teachbench, and the libraries load only once.
+FRESH = multiprocessing.get_context("forkserver")
+FRESH.set_forkserver_preload(["sklearn.mixture", "stable_baselines3", "torch._dynamo"])
 
 
 def blocks(page, language):
@@ -34,15 +37,25 @@ def after_the_demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=by_name)
-def test_python_examples_run(page, after_the_demo):
-    script = "".join(
-        f"exec({block!r}, {{'__name__': '__main__'}})\n" for block in blocks(page, "python")
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=after_the_demo, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+def python_examples():
+    """By page: today's blocks, and those of earlier releases that are no longer among them."""
+    pages = {by_name(page): blocks(page, "python") for page in PAGES}
+    for stored in sorted(ROOT.glob("tests/releases/*/examples.json")):
+        seen = {block for page in pages.values() for block in page}
+        for page, old in json.loads(stored.read_bytes()).items():
+            name = f"release {stored.parent.name}: {page}"
+            pages[name] = [block for block in old if block not in seen]
+    return [pytest.param(examples, id=name) for name, examples in pages.items() if examples]
+
+
+@pytest.mark.parametrize("examples", python_examples())
+def test_python_examples_run(examples, after_the_demo, monkeypatch):
+    monkeypatch.chdir(after_the_demo)
+    for block in examples:
+        process = FRESH.Process(target=exec, args=(block, {"__name__": "__main__"}))
+        process.start()
+        process.join()
+        assert process.exitcode == 0, block
 
 
 @pytest.mark.parametrize("page", PAGES, ids=by_name)

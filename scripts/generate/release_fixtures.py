@@ -9,6 +9,7 @@ import argparse
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,55 @@ def witness(event, arguments):
 sys.addaudithook(witness)
 """
 
+_TEACHERS = """--teachers random alp-gmm covar-gmm riac adr spdl goal-gan setter-solver oracle
+    currot plr robust-plr accel sfl minimax paired repaired clutr dump adarft balanced-filter tscl
+    magellan staged reverse jump-start --seeds 1"""
+_STUDENTS = "--students ppo sac sb3-ppo sb3-sac"
+_TWO = "--teachers random alp-gmm --seeds 1"
+# Sweeps that are only planned, for the names of their runs.
+NAMED = [
+    *(
+        f"{suite} --tier {tier} {_TEACHERS if suite in ('toy', 'maze') else _TWO}"
+        for suite in ("toy", "stumps", "parkour", "maze", "meta", "meta-gap-track")
+        for tier in ("smoke", "laptop", "paper")
+    ),
+    f"--profiles baseline hardcore {_TEACHERS} --knowledge no low high",
+    f"--profiles baseline {_TEACHERS} --grid teacher.preset=teachdeeprl,paper,paper-walker",
+    "--profiles maze --teachers paired --seeds 1 --set teacher.preset=high-entropy",
+    f"--profiles baseline maze {_TWO} {_STUDENTS} stable_baselines3:A2C mine.py:Climber",
+    f"--profiles baseline {_TWO} {_STUDENTS} --set student.preset=paper",
+    f"""--profiles baseline {_TWO} {_STUDENTS} --grid student.hidden=[64],[32,32]
+        student.learning_rate=1e-4,1 student.reward_floor=none,-5""",
+    f"""--profiles toy maze {_TEACHERS} --set teacher.batch=7 teacher.period=11
+        teacher.noise=0.5 teacher.temperature=2 teacher.scale_returns=true""",
+    "--profiles baseline --teachers plr --seeds 3 --steps 2M --evaluations 3 --equal trained",
+    f"""--profiles baseline hexagon maze {_TWO} --engine box2d --set profile.body=spider
+        profile.width=[1,2] profile.cvar_percents=[5] profile.minigrid=true""",
+    f"--profiles baseline {_TWO} --set profile.test_set=tests.csv",
+    f"--profiles baseline {_TEACHERS} --set profile.pool=./pool.csv teacher.guide=guide",
+    f"--profiles maze {_TWO} --set profile.test_set=mazes",
+    f"--profiles parkour-fish {_TWO} --set profile.teachmyagent=mazes",
+    """--profiles toy --teachers again in --seeds 2 --set teacher.classroom=class
+        --grid teacher.form=R,P teacher.preset=walker-climber""",
+    """--profiles toy poles.py:poles --teachers random mine.py:Delegating ./mine.py:Extended
+        mine:SelfSaving --seeds 1 --grid profile.longest=4,2 teacher.share=0.7,0.1""",
+]
+# Makes a sweep take every run for finished, and prints the names that it asks about.
+_ROLL_CALL = """
+import sys
+from pathlib import Path
+from teachbench.cli import main
+
+def is_file(path, usual=Path.is_file):
+    if path.parts[:1] == ("out",) and path.name == "result.json":
+        print("run:", path.parent.name)
+        return True
+    return usual(path)
+
+Path.is_file = is_file
+sys.exit(main(sys.argv[1:]))
+"""
+
 
 def unpack(revision: str, folder: Path) -> Path:
     archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
@@ -107,7 +157,7 @@ def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
-def runs(source: Path, work: Path) -> bytes:
+def runs(source: Path, work: Path, out: Path) -> bytes:
     """A user's folder: their files, and each sweep both as killed and as it ends unbroken."""
     folder, hooks = work / "user", work / "hooks"
     shutil.copytree(RELEASES / "inputs", folder, ignore=shutil.ignore_patterns("__pycache__"))
@@ -131,11 +181,40 @@ def runs(source: Path, work: Path) -> bytes:
     return packed.getvalue()
 
 
-def surface(source: Path, work: Path) -> bytes:
+def names(source: Path, work: Path, out: Path) -> bytes:
+    with tarfile.open(out / "runs.tar.xz") as archive:
+        archive.extractall(work, filter="data")
+    sweeps = {}
+    for words in map(str.split, NAMED):
+        printed = python([source], work, "-c", _ROLL_CALL, "sweep", *words, "--out", "out")
+        sweeps[" ".join(words)] = sorted(set(re.findall(r"^run: (.*)", printed, re.MULTILINE)))
+    assert all(sweeps.values())
+    cell = (RELEASES / "notebook_cell.py").read_text()
+    name = python([source], work, "-c", cell).strip()
+    notebook = {"python": sys.version_info[:2], "cell": cell, "name": name}
+    return json.dumps({"sweeps": sweeps, "notebook": notebook}, indent=0).encode() + b"\n"
+
+
+def examples(source: Path, work: Path, out: Path) -> bytes:
+    """The Python blocks of each page."""
+    pages = {}
+    for page in [source / "README.md", *sorted((source / "docs").rglob("*.md"))]:
+        text = page.read_text(encoding="utf-8")
+        if blocks := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+            pages[str(page.relative_to(source))] = blocks
+    return json.dumps(pages, indent=1).encode() + b"\n"
+
+
+def surface(source: Path, work: Path, out: Path) -> bytes:
     return python([source], work, RELEASES / "surface.py").encode()
 
 
-FIXTURES = {"runs.tar.xz": runs, "surface.json": surface}
+FIXTURES = {
+    "runs.tar.xz": runs,
+    "surface.json": surface,
+    "names.json": names,
+    "examples.json": examples,
+}
 
 
 def main() -> None:
@@ -149,7 +228,7 @@ def main() -> None:
         for name, make in FIXTURES.items():
             if not (out / name).exists():
                 (work := Path(temporary, name)).mkdir()
-                (out / name).write_bytes(make(source, work))
+                (out / name).write_bytes(make(source, work, out))
                 print(f"{out / name}: {(out / name).stat().st_size:,} bytes")
 
 
