@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -30,3 +31,13 @@ def require(condition: object, message: str) -> None:
     """Raise an InputError with this message unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+@contextmanager
+def located(place: object, *others: type[Exception]) -> Iterator[None]:
+    """Say where an InputError, or one of these other errors, arose: in a file, or on a line."""
+    caught: tuple[type[Exception], ...] = (InputError, *others)
+    try:
+        yield
+    except caught as error:
+        raise InputError(f"{place}: {error}") from None

@@ -17,12 +17,10 @@ from PIL import Image
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.configure import resolve_profile
+from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
-from teachbench.interfaces import Batch
-from teachbench.settings import resolve_settings
 from teachbench.storage import store
-from teachbench.students import Student, student_class
 from teachbench.tasks import BoxSpace, Episode, Task, read_vector
 
 # By kind of action: steps per frame, and milliseconds per frame. Walkers take 50 steps a second.
@@ -80,7 +78,12 @@ class _Film:
     ) -> None:
         self.profile, self.rng = profile, rng
         self.batch = profile.make_batch(1, profile.engines[-1] if profile.engines else None)
-        self.student = _load_student(config, self.batch, folder / store.POLICY)
+        self.student = student_on_cpu(config.student, config.student_settings, self.batch)
+        try:
+            with np.load(folder / store.POLICY, allow_pickle=False) as arrays:
+                self.student.set_policy(dict(arrays))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            raise InputError(f"{folder / store.POLICY} is missing or damaged") from None
 
     def choose(self, text: str | None, index: int | None) -> Task:
         if text is None:
@@ -110,19 +113,6 @@ class _Film:
             if ended or player.lengths[0] % stride == 0:
                 yield self.batch.render(0)
         self.episode = ended[0]
-
-
-def _load_student(config: RunConfig, batch: Batch, policy: Path) -> Student:
-    cls = student_class(config.student)
-    on_cpu = {"device": "cpu"} if "device" in config.student_settings else {}
-    settings = resolve_settings(cls, config.student_settings | on_cpu, "student")
-    student = cls(batch.observation_space, batch.action_space, seed=0, **settings)
-    try:
-        with np.load(policy, allow_pickle=False) as arrays:
-            student.set_policy(dict(arrays))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        raise InputError(f"{policy} is missing or damaged") from None
-    return student
 
 
 def _write_gif(frames: Iterator[np.ndarray], out: Path, milliseconds: int) -> None:

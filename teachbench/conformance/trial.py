@@ -12,7 +12,7 @@ from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.saving import seed_global_generators
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
-from teachbench.knowledge import LEVELS, Knowledge, granted
+from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_levels
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Task, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
@@ -155,8 +155,7 @@ class Trial(Training):
             success_threshold=THRESHOLD,
             easy_start=tuple(space.low) if isinstance(space, BoxSpace) else None,
         )
-        needed = set(required) & set(LEVELS["high"])
-        least = next(level for level, shown in LEVELS.items() if needed <= set(shown))
+        least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
         seed_global_generators(GLOBAL_SEED)  # As a run does.
         teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)

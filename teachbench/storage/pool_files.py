@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.errors import InputError, require
+from teachbench.errors import located, require
 from teachbench.pools import PoolSpace
 from teachbench.storage.test_sets import check_decimal_marks, read_number, read_records
 from teachbench.storage.text_files import read_text
@@ -72,10 +72,8 @@ def _read(path: Path, within: TaskSpace | None) -> tuple[PoolSpace, list[Path]]:
         files.append(path.parent / item.replace("\\", "/"))
         return within.read_file(files[-1])
 
-    try:
+    with located(path, csv.Error):
         return _parse(text, within, read_item), files
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _text(record: dict[str, str], name: str) -> str:
@@ -94,12 +92,10 @@ def _parse(
     rated = ["difficulty"] if "difficulty" in extras else []
     items, numbers, groups = [], [], []
     for line, record in records.items():
-        try:
+        with located(f"line {line}"):
             items.append(read_item(record))
             numbers.append([read_number(record, name) for name in (*rated, *features)])
             groups += [_text(record, "group")] if "group" in extras else []
-        except InputError as error:
-            raise InputError(f"line {line}: {error}") from None
     numeric = (*parameters, *rated, *features)
     check_decimal_marks([each[name] for each in records.values() for name in numeric], delimiter)
     table = np.array(numbers)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from teachbench.errors import InputError, match_name, require
+from teachbench.errors import InputError, located, match_name, require
 from teachbench.settings import parse_count
 from teachbench.storage.text_files import read_text
 from teachbench.tasks import Task
@@ -30,10 +30,8 @@ Row = tuple[int, list[str]]
 def read_test_set(path: Path, names: Sequence[str]) -> list[Task]:
     """A task per row. Beside the parameters there may be a `seed` and a `group` column."""
     text = read_text(path, MOST_BYTES)
-    try:
+    with located(path, csv.Error):
         return _tasks(text, tuple(names))
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -131,9 +129,7 @@ def _tasks(text: str, names: tuple[str, ...]) -> list[Task]:
     delimiter, records = read_records(text, names, _OPTIONAL, MOST_TASKS)
     tasks: list[Task] = []
     for line, record in records.items():
-        try:
+        with located(f"line {line}"):
             tasks.append(_task(record, names, len(tasks)))
-        except InputError as error:
-            raise InputError(f"line {line}: {error}") from None
     check_decimal_marks([record[name] for record in records.values() for name in names], delimiter)
     return tasks

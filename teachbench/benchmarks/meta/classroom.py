@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -232,16 +232,3 @@ def admit(teacher: Any, config: RunConfig, profile: Profile, batch: Batch | None
     teacher.join(
         Classroom(graduates=graduates, pretest_steps=pretest_steps, examine=examine, traits=traits)
     )
-
-
-def check(configs: list[RunConfig], make_teacher: Callable[[RunConfig], Any]) -> None:
-    """Try each classroom before any run starts. Only a student's own prior depends on its seed."""
-    distinct = {
-        json.dumps(vars(config) | {"seed": _own_seed(config)}): config for config in configs
-    }
-    for config in distinct.values():
-        admit(make_teacher(config), config, config.make_profile(), batch=None)
-
-
-def _own_seed(config: RunConfig) -> int | None:
-    return config.seed if config.teacher_settings["prior"] == "own" else None

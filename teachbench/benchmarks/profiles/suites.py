@@ -7,6 +7,13 @@ from typing import Any
 from teachbench.errors import InputError, match_name
 
 TIERS = ("smoke", "laptop", "paper")
+_TEACHMYAGENT = (
+    *("random", "alp-gmm", "covar-gmm", "riac"),
+    *("adr", "spdl", "goal-gan", "setter-solver"),
+)
+_REGRET = ("plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr")
+_POOL = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged", "reverse", "jump-start")
+_TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,17 +38,9 @@ class Suite:
     version: int
     summary: str
     profiles: tuple[str, ...]
-    teachers: tuple[str, ...]
+    teachers: tuple[str, ...] = _TEACHERS
     tiers: Mapping[str, Tier]
 
-
-_TEACHMYAGENT = (
-    *("random", "alp-gmm", "covar-gmm", "riac"),
-    *("adr", "spdl", "goal-gan", "setter-solver"),
-)
-_REGRET = ("plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr")
-_POOL = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged", "reverse", "jump-start")
-_TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
 # Small enough that students learn and teachers adapt a few times within the token budget.
 _OFF_POLICY = {"n_envs": 16, "hidden": (32,), "learning_starts": 800, "gradient_steps": 1}
@@ -120,7 +119,6 @@ SUITES = {
         version=1,
         summary="a simulated learner, for trying a teacher in seconds",
         profiles=("toy",),
-        teachers=_TEACHERS,
         tiers={
             "smoke": replace(_SMOKE, steps=300),
             "laptop": Tier(),
@@ -139,7 +137,6 @@ SUITES = {
             *("baseline", "mostly-unfeasible", "mostly-trivial"),
             *("forgetting", "rugged", "diverse", "hexagon"),
         ),
-        teachers=_TEACHERS,
         tiers={
             "smoke": replace(_SMOKE, students=("ppo", "sac", "sb3-ppo", "sb3-sac")),
             "laptop": Tier(),
@@ -150,7 +147,6 @@ SUITES = {
         version=1,
         summary="TeachMyAgent's Parkour, with a walker, a fish and a climber",
         profiles=("parkour-walker", "parkour-fish", "parkour-climber"),
-        teachers=_TEACHERS,
         tiers={
             "smoke": _SMOKE,
             "laptop": Tier(),
@@ -161,7 +157,6 @@ SUITES = {
         version=1,
         summary="random mazes, tested on held-out ones",
         profiles=("maze",),
-        teachers=_TEACHERS,
         tiers={
             "smoke": replace(_SMOKE, steps=10_000, students=("ppo", "sb3-ppo")),
             "laptop": Tier(),

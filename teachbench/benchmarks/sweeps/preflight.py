@@ -17,6 +17,8 @@ from teachbench.interfaces import Batch
 from teachbench.students import student_class
 from teachbench.teachers import teacher_class
 
+_TEACHING = ("teacher", "teacher_settings", "knowledge")
+
 
 def _distinct(configs: Iterable[RunConfig], *fields: str) -> Iterator[RunConfig]:
     keys = ("profile", "profile_settings", *fields)
@@ -55,12 +57,16 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
         if (trial := repr((config.student, settings, fitted_to))) not in tried:
             tried.add(trial)
             student_class(config.student)(*fitted_to, seed=0, **settings)
-    for config in _distinct(configs, "teacher", "teacher_settings", "knowledge"):
+    for config in _distinct(configs, *_TEACHING):
         build_teacher(config, profile := config.make_profile())
         if "guide" in config.requirements():
             build_guide(config, profile, profile.make_batch(1, config.engine))
     pupils = [config for config in configs if "classroom" in config.requirements()]
-    classroom.check(pupils, lambda config: build_teacher(config, config.make_profile())[0])
+    # Only a student's own prior depends on its seed.
+    own = [config for config in pupils if config.teacher_settings["prior"] == "own"]
+    for config in [*_distinct(pupils, *_TEACHING, "steps", "evaluations"), *own]:
+        profile = config.make_profile()
+        classroom.admit(build_teacher(config, profile)[0], config, profile, batch=None)
 
 
 def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:

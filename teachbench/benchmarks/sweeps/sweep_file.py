@@ -12,7 +12,7 @@ import yaml
 from teachbench.benchmarks.config import OWNERS
 from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Sweep
-from teachbench.errors import InputError, match_name, require
+from teachbench.errors import InputError, located, match_name, require
 from teachbench.storage.text_files import read_text
 
 MOST_BYTES = 100_000
@@ -59,12 +59,10 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
         f"a sweep file ends in {', '.join(_SUFFIXES)}, and {str(path)!r} does not",
     )
     text = read_text(path, MOST_BYTES)
-    try:
+    with located(path):
         data = _parse(text, is_toml=path.suffix.lower() == ".toml")
         require(isinstance(data, dict) and data, "it must hold keys, such as teachers and profiles")
         return _arguments(data, path.parent)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -114,6 +114,13 @@ def digest(place: str) -> str:
     return content.hexdigest()[:10]
 
 
+def student_on_cpu(name: str, settings: dict[str, Any], batch: Batch) -> Student:
+    """A new student of a run, whatever device that run trains on."""
+    cls, on_cpu = student_class(name), {"device": "cpu"} if "device" in settings else {}
+    resolved = resolve_settings(cls, settings | on_cpu, "student")
+    return cls(batch.observation_space, batch.action_space, seed=0, **resolved)
+
+
 def make_guide(place: str | None, profile: Profile, pupil: str, batch: Batch, seed: int) -> Guide:
     """The student stored in `place`, or else the profile's solver. `pupil` is the run's student."""
     if not place:
@@ -123,11 +130,8 @@ def make_guide(place: str | None, profile: Profile, pupil: str, batch: Batch, se
     # A results folder is data: it may not choose code to run.
     is_safe = ":" not in name or name == pupil
     require(is_safe, f"the guide's student is {name!r}, which must then be this run's student too")
-    cls = student_class(name)
-    settings |= {"device": "cpu"} if "device" in settings else {}
     try:
-        resolved = resolve_settings(cls, settings, "student")
-        student = cls(batch.observation_space, batch.action_space, seed=0, **resolved)
+        student = student_on_cpu(name, settings, batch)
         student.set_policy(arrays)
     except (ValueError, KeyError) as error:
         raise InputError(f"the guide in {place!r} does not fit this profile: {error}") from None
