@@ -1,11 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO_SIZE ?= --seeds 3 --steps 6M
+DEMO_OUT ?= runs/demo
 
-.PHONY: demo test notebooks controls results
+.PHONY: demo docs test notebooks controls results
 
 demo: .venv/installed
-	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm --seeds 3 --steps 6M --out runs/demo
-	$(BIN)/teachbench report runs/demo
+	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm $(DEMO_SIZE) --out $(DEMO_OUT)
+	$(BIN)/teachbench report $(DEMO_OUT)
+
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
+	@echo "Open site/index.html. Its search needs a server: $(BIN)/mkdocs serve"
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -29,6 +35,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+.venv/installed-docs: pyproject.toml setup.py constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[docs]"
+	touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml setup.py constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-docs

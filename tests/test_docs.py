@@ -14,7 +14,7 @@ import teachbench as tb
 from teachbench.cli.parser import make_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 # Each example gets a process that has not seen teachbench, and the libraries load only once.
 FRESH = multiprocessing.get_context("forkserver")
 FRESH.set_forkserver_preload(["sklearn.mixture", "stable_baselines3", "torch._dynamo"])
@@ -65,6 +65,8 @@ def test_commands_parse_and_links_lead_somewhere(page):
             assert make_parser().parse_args(shlex.split(command, comments=True))
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+    for path in re.findall(r"(?<![\w/])(?:scripts|tests)/[\w/.-]*\w", page.read_text()):
+        assert (ROOT / path).exists(), path
 
 
 @pytest.mark.notebook
