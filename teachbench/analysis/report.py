@@ -22,7 +22,7 @@ from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
-from teachbench.analysis.samples import Sample, variant
+from teachbench.analysis.samples import Sample, all_samples, variant
 from teachbench.analysis.tables import worth_ranking
 from teachbench.errors import InputError
 from teachbench.knowledge import LEVELS
@@ -220,7 +220,7 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
     runs = own + baselines_for(own) if baselines else own
     results, alone = Results(runs), Results(own)
     challenges = samples_of(results)
-    samples = [sample for group in challenges.values() for sample in group]
+    samples = all_samples(challenges)
     versions = grouped(
         sorted({(key, str(item)) for run in runs for key, item in run.versions.items()}),
         lambda pair: pair[0],

@@ -17,7 +17,7 @@ from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
-from teachbench.analysis.samples import Sample, make_samples
+from teachbench.analysis.samples import Sample, all_samples, make_samples
 from teachbench.errors import InputError, match_name, require
 from teachbench.names import PROFILES, TEACHERS
 
@@ -164,7 +164,7 @@ class Results:
             against: The teacher, or label, that ratios and tests compare with.
         """
         if against != "random":
-            samples = [sample for group in self._samples.values() for sample in group]
+            samples = all_samples(self._samples)
             names = [name for sample in samples for name in (sample.teacher, sample.label)]
             against = against if against in names else match_name("teacher", against, names)
             for group in self._samples.values():

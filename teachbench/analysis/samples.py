@@ -39,12 +39,25 @@ class Sample:
         return len({run.settings["seed"] for run in self.runs}) - len(self.seeds)
 
     @property
+    def title(self) -> str:
+        """The label, with the number of seeds if some do not count."""
+        seeds = len(self.seeds)
+        return self.label + f" [{seeds} of {seeds + self.missing} seeds]" * bool(self.missing)
+
+    @property
     def scores(self) -> np.ndarray:
         return self.by_seed(lambda run: run.result["score"])
 
     def by_seed(self, measure: Callable[[StoredRun], Any]) -> np.ndarray:
         """A number or an array for each seed."""
         return np.array([np.mean([measure(run) for run in seed], axis=0) for seed in self.seeds])
+
+
+Challenges = Mapping[str, Sequence[Sample]]
+
+
+def all_samples(challenges: Challenges) -> list[Sample]:
+    return [sample for samples in challenges.values() for sample in samples]
 
 
 def variant(run: StoredRun) -> str:

@@ -1,7 +1,7 @@
 """The summary and the leaderboard."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import isnan
 from typing import Any
 
@@ -10,10 +10,8 @@ import pandas as pd
 
 from teachbench.analysis import statistics
 from teachbench.analysis.runs import StoredRun
-from teachbench.analysis.samples import Sample
+from teachbench.analysis.samples import Challenges, Sample
 from teachbench.analysis.statistics import Estimate
-
-Challenges = Mapping[str, Sequence[Sample]]
 
 
 def within_scale(estimate: Estimate) -> Estimate:

@@ -3,30 +3,24 @@
 A grid of real axes would be no single axes to take and return, and draws ten times as slowly.
 """
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from teachbench.analysis.figures.style import FAINT, HEAT, INK, RULE, WIDTH, height_of, wrapped
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample
 from teachbench.errors import InputError, require
 
-WIDTH = 7.2
-LETTER, LINE = 0.068, 0.14
-"""The room that text takes, in inches."""
-INK, FAINT, RULE = "#1f2933", "#66707c", "#d5dae0"
-HEAT = colormaps["YlGnBu"].with_extremes(bad="#e9ebee")
-PERCENT = Normalize(0, 100)
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-MOST_OVERLAID = 6
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+End = str | float
+"""What is written at one end of a panel's axis."""
 
 
 class NothingToDraw(InputError):
@@ -55,6 +49,14 @@ def sized_axes(ax: Axes | None, height: float, *, bare: bool) -> Axes:
     return ax
 
 
+def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: Any) -> None:
+    # Matplotlib would leave out a label that starts with an underscore.
+    stand_ins = ["?"] * len(lines)
+    legend = ax.legend(lines, stand_ins, frameon=False, fontsize=8, labelcolor=INK, **place)
+    for text, title in zip(legend.get_texts(), titles, strict=True):
+        text.set(text=title, **_AS_TEXT)
+
+
 def one_challenge(results: Results) -> list[Sample]:
     """The samples to draw. One with no finished seed keeps its place, and its title says so."""
     challenges = samples_of(results)
@@ -69,17 +71,8 @@ def one_challenge(results: Results) -> list[Sample]:
     return samples
 
 
-def wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, max(4, int(inches / LETTER)))
-
-
-def lines_in(texts: Sequence[str]) -> int:
-    return 1 + max(text.count("\n") for text in texts)
-
-
-def title_of(sample: Sample) -> str:
-    seeds = len(sample.seeds)
-    return sample.label + f" [{seeds} of {seeds + sample.missing} seeds]" * bool(sample.missing)
+def _tick_text(end: End) -> str:
+    return end if isinstance(end, str) else f"{end:.3g}"
 
 
 class Box(NamedTuple):
@@ -110,7 +103,7 @@ class Canvas:
 
     def text(self, x: float, y: float, text: str, size: float = 8, **style: Any) -> Any:
         style = {"color": INK, "va": "center"} | style
-        return self.ax.text(x, y, text, size=size * self.scale, **AS_TEXT, **style)
+        return self.ax.text(x, y, text, size=size * self.scale, **_AS_TEXT, **style)
 
     def note(self, x: float, y: float, text: str, ha: str = "center", **style: Any) -> Any:
         return self.text(x, y, text, 7, color=FAINT, ha=ha, **style)
@@ -132,17 +125,10 @@ class Canvas:
         style: dict[str, Any] = {"interpolation": "none", "origin": "lower", "aspect": "equal"}
         return self.ax.imshow(values, HEAT, norm, extent=extent, **style)
 
-    def x_ticks(self, box: Box, low: str, high: str, name: str = "") -> None:
-        y = box.y(0) + 0.09
-        self.note(box.x(0), y, low, "left")
-        self.note(box.x(1), y, high, "right")
-        if name:
-            self.note(box.x(0.5), y, name)
-
-    def y_ticks(self, box: Box, low: str, high: str, name: str = "") -> None:
+    def y_ticks(self, box: Box, low: End, high: End, name: str = "") -> None:
         x = box.left - 0.04
-        self.note(x, box.y(0), low, "right", va="bottom")
-        self.note(x, box.y(1), high, "right", va="top")
+        self.note(x, box.y(0), _tick_text(low), "right", va="bottom")
+        self.note(x, box.y(1), _tick_text(high), "right", va="top")
         if name:
             self.note(x - 0.14, box.y(0.5), name, "right", rotation=90)
 
@@ -153,9 +139,6 @@ class Canvas:
         self.note(bar.left - 0.1, bar.y(0.5), meaning, "right")
         for value, text in ticks.items():
             self.note(bar.x(float(norm(value))), bar.y(0) + 0.1, text)
-
-    def percent_key(self, meaning: str) -> None:
-        self.key(meaning, PERCENT, {0: "0", 50: "50", 100: "100%"})
 
 
 class Panels(Canvas):
@@ -178,11 +161,12 @@ class Panels(Canvas):
         columns = columns or (3 if count in (3, 5, 6, 9) else 4 if count <= 16 else 5)
         width = (WIDTH - margin) / columns - gap
         height = height or width
-        titles = [wrapped(title, width - 0.1) for title in titles or map(title_of, samples)]
+        titles = titles or [sample.title for sample in samples]
+        titles = [wrapped(title, width - 0.1) for title in titles]
         self.boxes, top = [], 0.05
         for start in range(0, count, columns):
             row = titles[start : start + columns]
-            top += LINE * lines_in(row) + 0.03
+            top += height_of(*row) + 0.03
             self.boxes += [
                 Box(margin + column * (width + gap), top, width, height)
                 for column in range(len(row))
@@ -190,12 +174,17 @@ class Panels(Canvas):
             top += height + 0.22
         super().__init__(ax, top + footer)
         for box, title, sample in zip(self.boxes, titles, samples, strict=True):
-            self.name(box.left, box.top - LINE * lines_in([title]) - 0.03, title, sample.colour)
+            self.name(box.left, box.top - height_of(title) - 0.03, title, sample.colour)
         self.leftmost, self.lowest = self.boxes[::columns], self.boxes[-columns:]
 
-    def ticks(self, x: Sequence[str], y: Sequence[str] | None = None) -> None:
-        """Each is a low end, a high end and perhaps a name."""
+    def x_axis(self, low: End, high: End, name: str = "") -> None:
         for box in self.lowest:
-            self.x_ticks(box, *x)
-        for box in self.leftmost if y else ():
-            self.y_ticks(box, *(y or ()))
+            y = box.y(0) + 0.09
+            self.note(box.x(0), y, _tick_text(low), "left")
+            self.note(box.x(1), y, _tick_text(high), "right")
+            if name:
+                self.note(box.x(0.5), y, name)
+
+    def y_axis(self, low: End, high: End, name: str = "") -> None:
+        for box in self.leftmost:
+            self.y_ticks(box, low, high, name)

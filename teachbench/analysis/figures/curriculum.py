@@ -13,24 +13,21 @@ from matplotlib.colors import PowerNorm
 from PIL import Image
 
 from teachbench.analysis.figures.canvas import (
-    LETTER,
     Box,
     FittedFigure,
     NothingToDraw,
     Panels,
     one_challenge,
 )
+from teachbench.analysis.figures.style import LETTER
 from teachbench.analysis.figures.visits import Ranges, parameter, parameter_ranges, visits_of
 from teachbench.analysis.results import Location, Results
 from teachbench.errors import InputError, require
 
 _DENSITY = PowerNorm(0.5, 0, 9, clip=True)
+_DENSITY_TICKS = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
+_DENSITY_MEANING = "training episodes, against an even spread"
 _FRAME_MILLISECONDS = 250
-
-
-def _density_key(panels: Panels) -> None:
-    ticks = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
-    panels.key("training episodes, against an even spread", _DENSITY, ticks)
 
 
 def _bins(episodes: float, most: int) -> int:
@@ -41,10 +38,6 @@ def _bins(episodes: float, most: int) -> int:
 def _relative(counts: np.ndarray, axis: int | None = None) -> np.ndarray:
     with np.errstate(invalid="ignore"):  # No episodes give NaN, which is drawn grey.
         return counts / counts.mean(axis=axis, keepdims=True)
-
-
-def _ends(bounds: tuple[float, float]) -> tuple[str, str]:
-    return f"{bounds[0]:.3g}", f"{bounds[1]:.3g}"
 
 
 def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
@@ -82,9 +75,9 @@ def plot_curriculum(
         strip = Box(box.left, box.top + row * band + 0.02, box.width, band - 0.04)
         panels.note(margin - (0.3 if roomy else 0.05), strip.y(0.5), name, "right")
         if roomy:
-            panels.y_ticks(strip, *_ends(ranges[name]))
-    panels.ticks(("start", "end"))
-    _density_key(panels)
+            panels.y_ticks(strip, *ranges[name])
+    panels.x_axis("start", "end")
+    panels.key(_DENSITY_MEANING, _DENSITY, _DENSITY_TICKS)
     return panels.ax
 
 
@@ -104,20 +97,17 @@ class _TaskSpace:
         self.bounds = ranges[self.y], ranges[self.x]
         self.panels = panels = Panels(ax, samples)
         self.images = [panels.image(box, np.zeros((1, 1)), _DENSITY) for box in panels.boxes]
-        panels.ticks((*_ends(ranges[self.x]), self.x), (*_ends(ranges[self.y]), self.y))
-        _density_key(panels)
+        panels.x_axis(*ranges[self.x], self.x)
+        panels.y_axis(*ranges[self.y], self.y)
+        panels.key(_DENSITY_MEANING, _DENSITY, _DENSITY_TICKS)
         self.clock = panels.text(panels.boxes[0].left, panels.height - 0.25, "")
-
-    def _counts(self, table: pd.DataFrame, start: float) -> np.ndarray:
-        seen = table[table["time"].between(start, start + self.span + 1e-9)]
-        bins = _bins(3 * len(table) * self.span, 20)
-        return np.histogram2d(parameter(seen, self.y), parameter(seen, self.x), bins, self.bounds)[
-            0
-        ]
 
     def show(self, start: float) -> None:
         for image, table in zip(self.images, self.tables, strict=True):
-            image.set_data(_relative(self._counts(table, start)))
+            seen = table[table["time"].between(start, start + self.span + 1e-9)]
+            x, y = parameter(seen, self.x), parameter(seen, self.y)
+            counts, *_ = np.histogram2d(y, x, _bins(3 * len(table) * self.span, 20), self.bounds)
+            image.set_data(_relative(counts))
         self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
 
 

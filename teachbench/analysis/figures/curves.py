@@ -9,21 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from teachbench.analysis import statistics
-from teachbench.analysis.figures.canvas import (
-    AS_TEXT,
-    FAINT,
-    INK,
-    LINE,
-    MOST_OVERLAID,
-    RULE,
-    WIDTH,
-    Panels,
-    lines_in,
-    one_challenge,
-    sized_axes,
-    title_of,
-    wrapped,
-)
+from teachbench.analysis.figures.canvas import Panels, add_legend, one_challenge, sized_axes
+from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, WIDTH, height_of, wrapped
 from teachbench.analysis.labels import count_text
 from teachbench.analysis.results import Results
 from teachbench.analysis.samples import Sample
@@ -48,6 +35,9 @@ class Curve(NamedTuple):
         return cls(x, mean, np.fmin(low, mean), np.fmax(high, mean))
 
 
+Curves = dict[Sample, Curve]
+
+
 def line_styles(samples: Sequence[Sample]) -> list[dict[str, Any]]:
     """Markers tell teachers apart without colour, and dashes tell one teacher's variants apart."""
     seen: Counter[str] = Counter()
@@ -60,18 +50,9 @@ def line_styles(samples: Sequence[Sample]) -> list[dict[str, Any]]:
     return styles
 
 
-def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: Any) -> None:
-    # Matplotlib would leave out a label that starts with an underscore.
-    legend = ax.legend(
-        lines, ["?"] * len(lines), frameon=False, fontsize=8, labelcolor=INK, **place
-    )
-    for text, title in zip(legend.get_texts(), titles, strict=True):
-        text.set(text=title, **AS_TEXT)
-
-
-def _overlay(ax: Axes | None, curves: dict[Sample, Curve], top: float) -> Axes:
-    titles = [wrapped(title_of(sample), 1.7) for sample in curves]
-    legend_height = sum(LINE * lines_in([title]) + 0.05 for title in titles)
+def _overlay(ax: Axes | None, curves: Curves, top: float) -> Axes:
+    titles = [wrapped(sample.title, 1.7) for sample in curves]
+    legend_height = sum(height_of(title) + 0.05 for title in titles)
     ax = sized_axes(ax, max(3.1, legend_height + 0.6), bare=False)
     lines = []
     for (sample, curve), style in zip(curves.items(), line_styles(list(curves)), strict=True):
@@ -88,9 +69,9 @@ def _overlay(ax: Axes | None, curves: dict[Sample, Curve], top: float) -> Axes:
     return ax
 
 
-def _side_by_side(ax: Axes | None, curves: dict[Sample, Curve], top: float, about: str) -> Axes:
+def _side_by_side(ax: Axes | None, curves: Curves, top: float, about: str) -> Axes:
     panels = Panels(ax, list(curves), height=0.95, footer=0.2)
-    end = max(max(curve.x.max(initial=1) for curve in curves.values()), 1)
+    end = max(curve.x.max(initial=1) for curve in curves.values())
     baseline = baseline_of(list(curves))
     for box, (sample, curve) in zip(panels.boxes, curves.items(), strict=True):
         panels.frame(box)
@@ -102,18 +83,14 @@ def _side_by_side(ax: Axes | None, curves: dict[Sample, Curve], top: float, abou
         if len(sample.seeds) > 1:
             panels.ax.fill_between(x, low, high, color=sample.colour, alpha=0.2, linewidth=0)
         panels.ax.plot(x, mean, ".-", color=sample.colour, lw=1.4, ms=3)
-    panels.ticks(("0", count_text(end)), ("0", f"{top:g}"))
+    panels.x_axis("0", count_text(end))
+    panels.y_axis("0", f"{top:g}")
     panels.note(WIDTH / 2, panels.height - 0.12, about + ". Dashed: random" * bool(baseline))
     return panels.ax
 
 
 def draw_curves(
-    ax: Axes | None,
-    curves: dict[Sample, Curve],
-    names: tuple[str, str],
-    *,
-    ceiling: float,
-    panels: bool | None,
+    ax: Axes | None, curves: Curves, names: tuple[str, str], *, ceiling: float, panels: bool | None
 ) -> Axes:
     """Values from 0 to at most `ceiling`. `names` are those of the x and y axes."""
     # A wide interval must not flatten the curves.

@@ -9,14 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from teachbench.analysis.figures.canvas import (
-    LINE,
-    Canvas,
-    NothingToDraw,
-    Panels,
-    one_challenge,
-    title_of,
-)
+from teachbench.analysis.figures.canvas import Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.style import LINE
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
@@ -79,15 +73,14 @@ def _read(run: StoredRun) -> _Inheritance | None:
 
 
 def _heirs(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
-    found = {
-        sample: [
-            heir for run in sample.counted[:most] if has_classroom(run) and (heir := _read(run))
-        ]
-        for sample in one_challenge(results)
-    }
-    if not any(found.values()):
+    found = {}
+    for sample in one_challenge(results):
+        runs = filter(has_classroom, sample.counted[:most])
+        if heirs := [heir for heir in map(_read, runs) if heir]:
+            found[sample] = heirs
+    if not found:
         raise NothingToDraw("no run inherited a curriculum")
-    return {sample: heirs for sample, heirs in found.items() if heirs}
+    return found
 
 
 def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
@@ -103,7 +96,7 @@ def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
     for heading, x in _COLUMNS.items():
         canvas.note(x, y, heading, "left")
     for sample, heirs in found.items():
-        canvas.name(0.12, y + 0.9 * LINE, title_of(sample), sample.colour)
+        canvas.name(0.12, y + 0.9 * LINE, sample.title, sample.colour)
         y += 1.7 * LINE
         for heir in heirs:
             y += LINE
@@ -143,9 +136,8 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
         results: Runs of one challenge, some of them of `again` or `in`.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
-    pairs = [
-        (sample, heir) for sample, own in _heirs(results, _MOST_PANELS).items() for heir in own
-    ]
+    found = _heirs(results, _MOST_PANELS)
+    pairs = [(sample, heir) for sample, heirs in found.items() for heir in heirs]
     space = pairs[0][0].runs[0].space
     dims = np.flatnonzero(np.less(space["low"], space["high"]))[:2]
     if len(dims) < 2:
@@ -155,8 +147,7 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
     panels = Panels(ax, [sample for sample, _ in pairs], columns=_MOST_PANELS, titles=titles)
     for box, (_, heir) in zip(panels.boxes, pairs, strict=True):
         panels.image(box, _timetable(heir, dims, low, high), _ORDER)
-    panels.ticks(
-        *((f"{low[i]:.3g}", f"{high[i]:.3g}", space["names"][dim]) for i, dim in enumerate(dims))
-    )
+    panels.x_axis(low[0], high[0], space["names"][dims[0]])
+    panels.y_axis(low[1], high[1], space["names"][dims[1]])
     panels.key("when the lessons draw here", _ORDER, {0: "first", 1: "last"})
     return panels.ax

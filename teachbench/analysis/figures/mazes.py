@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from teachbench.analysis.figures.canvas import WIDTH, Box, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.curves import Curve, draw_curves
+from teachbench.analysis.figures.style import WIDTH
 from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
@@ -62,11 +63,9 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
             continue
         nearest = np.abs(visits["time"].to_numpy() - moments[:, None]).argmin(axis=1)
         for column, grid in enumerate(visits["task.grid"].iloc[nearest].map(str)):
-            panels.image(
-                Box(box.left + column * pitch, box.top, *[box.height] * 2),
-                _picture(sample.counted[0], grid),
-            )
-    panels.ticks(("start of training", "end"))
+            square = Box(box.left + column * pitch, box.top, box.height, box.height)
+            panels.image(square, _picture(sample.counted[0], grid))
+    panels.x_axis("start of training", "end")
     return panels.ax
 
 

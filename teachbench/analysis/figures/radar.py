@@ -8,21 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from teachbench.analysis.figures.canvas import (
-    FAINT,
-    LINE,
-    MOST_OVERLAID,
-    RULE,
-    Box,
-    Canvas,
-    NothingToDraw,
-    Panels,
-    wrapped,
-)
-from teachbench.analysis.figures.curves import add_legend, line_styles
+from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, add_legend
+from teachbench.analysis.figures.curves import line_styles
+from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, height_of, wrapped
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.samples import Sample
+from teachbench.analysis.samples import Sample, all_samples
 from teachbench.analysis.tables import worth_ranking
+
+Rows = dict[Sample, pd.DataFrame]
+"""Each teacher's rows of the summary, one for each axis."""
 
 
 class _Web:
@@ -56,9 +50,7 @@ class _Web:
         return line
 
 
-def _overlay(
-    ax: Axes | None, rows: dict[Sample, pd.DataFrame], axes: list[str], rings: np.ndarray
-) -> Canvas:
+def _overlay(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray) -> Canvas:
     canvas = Canvas(ax, 4.0)
     web = _Web(canvas, Box(1.0, 0.25, 3.2, 3.2), len(axes), rings)
     for name, (x, y), angle in zip(axes, web.tips(), web.angles, strict=False):
@@ -79,12 +71,10 @@ def _title(sample: Sample, rows: pd.DataFrame) -> str:
     return sample.label + f" [{missing} unfinished]" * bool(missing)
 
 
-def _side_by_side(
-    ax: Axes | None, rows: dict[Sample, pd.DataFrame], axes: list[str], rings: np.ndarray
-) -> Canvas:
+def _side_by_side(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray) -> Canvas:
     key = ",  ".join(f"{number}: {name}" for number, name in enumerate(axes, 1))
     key = wrapped(f"{key}. Rings: {', '.join(f'{ring:g}×' for ring in rings)}.", 7.4)
-    footer = 0.3 + LINE * (1 + key.count("\n"))
+    footer = 0.3 + height_of(key)
     titles = [_title(sample, own) for sample, own in rows.items()]
     panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles)
     for box, (sample, own) in zip(panels.boxes, rows.items(), strict=True):
@@ -115,16 +105,10 @@ def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | Non
     results = results.filter(challenge=list(challenges))
     if knowledge is not None:
         results = results.filter(knowledge=knowledge)
-    teachers = {
-        sample.label: sample
-        for group in samples_of(results).values()
-        for sample in group
-        if sample.teacher != "random"
-    }
+    samples = all_samples(samples_of(results))
+    teachers = {sample.label: sample for sample in samples if sample.teacher != "random"}
     summary = results.summary()
-    summary = summary[
-        summary["label"].isin(list(teachers)) & summary["challenge"].isin(list(challenges))
-    ]
+    summary = summary[summary["label"].isin(teachers) & summary["challenge"].isin(challenges)]
     axes = list(summary.dropna(subset="ratio")["challenge"].unique())
     if len(axes) < 3:
         raise NothingToDraw(

@@ -5,30 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 
 from teachbench.analysis.export import number_text
-from teachbench.analysis.figures.canvas import (
-    HEAT,
-    INK,
-    LETTER,
-    LINE,
-    PERCENT,
-    RULE,
-    WIDTH,
-    Box,
-    Canvas,
-    NothingToDraw,
-    Panels,
-    lines_in,
-    one_challenge,
-    title_of,
-    wrapped,
-)
+from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.samples import Sample
+from teachbench.analysis.samples import Sample, all_samples
 from teachbench.analysis.tables import worth_ranking
 
 _MASTERED = "seeds that mastered the task"
+_PERCENT, _PERCENT_TICKS = Normalize(0, 100), {0.0: "0", 50.0: "50", 100.0: "100%"}
 
 
 def _mastery(samples: Sequence[Sample]) -> tuple[pd.DataFrame, np.ndarray]:
@@ -61,8 +48,8 @@ def _draw_table(
     headings = [wrapped(text, cell if upright else 2.6) for text in headings]
     top = 0.1
     if headings:
-        top += LINE * lines_in(headings) if upright else LETTER * min(38, max(map(len, headings)))
-    heights = [0.06 + LINE * lines_in([title]) for title in titles]
+        top += height_of(*headings) if upright else LETTER * min(38, max(map(len, headings)))
+    heights = [0.06 + height_of(title) for title in titles]
     canvas = Canvas(ax, top + sum(heights) + 0.5)
     for column, heading in enumerate(headings):
         x, turn = left + (column + 0.5) * cell, 0 if upright else 90
@@ -70,18 +57,18 @@ def _draw_table(
     for title, (_, colour), row, height in zip(titles, names, values, heights, strict=True):
         canvas.name(0.1, top + 0.03, title, colour)
         box = Box(left, top, cell * len(row), height - 0.02)
-        canvas.image(box, row[None], PERCENT)
+        canvas.image(box, row[None], _PERCENT)
         for column, value in enumerate(row if headings and cell > 0.16 else ()):
             ink = "white" if value > 55 else INK
             x = left + (column + 0.5) * cell
             canvas.text(x, box.y(0.47), number_text(value, 0), 7, color=ink, ha="center")
         top += height
-    canvas.percent_key(meaning)
+    canvas.key(meaning, _PERCENT, _PERCENT_TICKS)
     return canvas.ax
 
 
 def _names(samples: Sequence[Sample]) -> list[tuple[str, str]]:
-    return [(title_of(sample), sample.colour) for sample in samples]
+    return [(sample.title, sample.colour) for sample in samples]
 
 
 def _draw_plane(
@@ -95,19 +82,15 @@ def _draw_plane(
         if on_grid:
             grid = np.empty((len(ys), len(xs)))
             grid[row, column] = mastered
-            panels.image(box, grid, PERCENT)
+            panels.image(box, grid, _PERCENT)
         else:
             size = (14 * box.width * panels.scale) ** 2 / np.sqrt(5 * len(tasks))
             colours = HEAT(mastered / 100)
             panels.ax.scatter(box.x(x), box.y(y), size, colours, edgecolors=RULE, linewidths=0.4)
         panels.frame(box)
-    panels.ticks(
-        *(
-            (f"{values[0]:.3g}", f"{values[-1]:.3g}", key.removeprefix("task."))
-            for values, key in zip((xs, ys), tasks, strict=True)
-        )
-    )
-    panels.percent_key(_MASTERED)
+    panels.x_axis(xs[0], xs[-1], tasks.columns[0].removeprefix("task."))
+    panels.y_axis(ys[0], ys[-1], tasks.columns[1].removeprefix("task."))
+    panels.key(_MASTERED, _PERCENT, _PERCENT_TICKS)
     return panels.ax
 
 
@@ -153,7 +136,7 @@ def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
     challenges = worth_ranking(samples_of(results))
-    colours = {sample.label: sample.colour for group in challenges.values() for sample in group}
+    colours = {sample.label: sample.colour for sample in all_samples(challenges)}
     board = results.leaderboard()
     if not board["challenges"].any():
         raise NothingToDraw("no seed has finished")

@@ -49,12 +49,11 @@ def parameter_ranges(
 ) -> Ranges:
     """The box's own bounds, or where there is no box, the range of each numeric parameter."""
     spaces = [sample.runs[0].space for sample in samples]
-    ranges: Ranges = {}
     if all(space.get("kind") == "box" for space in spaces):
         bounds = zip(spaces[0]["low"], spaces[0]["high"], strict=True)
         ranges = dict(zip(spaces[0]["names"], bounds, strict=True))
     else:
-        numbers = pd.concat(tables, join="outer").drop(columns="time").select_dtypes("number")
+        numbers = pd.concat(tables).drop(columns="time").select_dtypes("number")
         ranges = {key[5:]: (column.min(), column.max()) for key, column in numbers.items()}
     ranges = {name: (low, high) for name, (low, high) in ranges.items() if low < high}
     if not ranges:
