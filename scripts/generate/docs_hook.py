@@ -57,6 +57,8 @@ def _shown(value: Any) -> str:
         return ",".join(map(_shown, value)) or "()"
     if isinstance(value, float):
         return f"{value:g}"
+    if isinstance(value, int) and value >= 10_000:
+        return f"{value:_}"
     value = getattr(value, "value", value)
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
@@ -85,12 +87,12 @@ def settings_table(name: str) -> str:
 
 
 def keywords_table(path: str) -> str:
-    """The optional arguments of an environment's class."""
+    """The optional arguments of a class that has no name in `teachbench list`."""
     factory: Any = pydoc.locate(path)
     said = meanings(factory)
     rows = [
-        [f"`{name}`", _shown(parameter.default), said.get(name, "")]
-        for name, parameter in declared_settings(factory).items()
+        [f"`{name}`", _shown(declared_settings(factory)[name].default), said.get(name, "")]
+        for name in setting_names(factory)
     ]
     return _table(["Keyword", "Default", "Meaning"], rows)
 
