@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -35,6 +36,7 @@ REPORT = "report.html"
 _MOST_ANIMATIONS, _MOST_RADAR_AXES = 4, 8
 # Text stays text, for the browser to draw. The salt makes the same results give the same file.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "teachbench"}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,7 @@ def _figure(
     def draw() -> bytes:
         figure, file = FittedFigure(), io.BytesIO()
         plot(results, figure.add_subplot(), **options)
-        figure.savefig(
-            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
+        figure.savefig(file, format="svg", metadata=_NO_METADATA)
         return file.getvalue()
 
     return _picture(title, caption, "svg+xml", draw)
@@ -126,15 +126,11 @@ def _radars(results: Results) -> Iterator[Picture]:
     challenges = worth_ranking(samples_of(results))
     groups = {"": list(challenges)}
     if len(challenges) > _MOST_RADAR_AXES:
-        students = {
-            name: {run.settings["student"] for sample in samples for run in sample.runs}
-            for name, samples in challenges.items()
-        }
-        groups = {
-            f", {student}": [name for name in challenges if student in students[name]]
-            for student in sorted(set().union(*students.values()))
-        }
-    for suffix, names in groups.items():
+        groups = defaultdict(list)
+        for name, samples in challenges.items():
+            for student in {run.settings["student"] for sample in samples for run in sample.runs}:
+                groups[f", {student}"].append(name)
+    for suffix, names in sorted(groups.items()):
         if len(names) < 3:
             continue
         own = results.filter(challenge=names)
@@ -149,20 +145,19 @@ def _radars(results: Results) -> Iterator[Picture]:
 
 def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
     """Over the runs that were scored on another engine than they trained on."""
-    finals = {run: tasks for run in runs if (tasks := _final_tasks(run)) is not None}
-    engines = {run: tasks["engine"].iloc[0] for run, tasks in finals.items()}
-    crossed = [
-        run
-        for run, engine in engines.items()
-        if isinstance(engine, str) and engine != run.settings["engine"]
-    ]
+    crossed = []
+    for run in runs:
+        tasks = _final_tasks(run)
+        engine = None if tasks is None else tasks["engine"].iloc[0]
+        if isinstance(engine, str) and engine != run.settings["engine"]:
+            crossed.append((run, engine))
     if not crossed:
         return None
-    scored, trained = (
-        np.array([run.result[key] for run in crossed]) for key in ("score", "training_engine_score")
-    )
+    scored = np.array([run.result["score"] for run, _ in crossed])
+    trained = np.array([run.result["training_engine_score"] for run, _ in crossed])
+    first, engine = crossed[0]
     return {
-        "engines": (crossed[0].settings["engine"], engines[crossed[0]]),
+        "engines": (first.settings["engine"], engine),
         "runs": len(crossed),
         "scores": (trained.mean(), scored.mean()),
         "largest": np.abs(scored - trained).max(),
@@ -221,10 +216,9 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
     results, alone = Results(runs), Results(own)
     challenges = samples_of(results)
     samples = all_samples(challenges)
-    versions = grouped(
-        sorted({(key, str(item)) for run in runs for key, item in run.versions.items()}),
-        lambda pair: pair[0],
-    )
+    versions = defaultdict(list)
+    for name, version in sorted({(key, str(x)) for run in runs for key, x in run.versions.items()}):
+        versions[name].append(version)
     radars = list(_radars(results))
     if radars and not any(radar.source for radar in radars):
         radars = [replace(radars[0], title="Ratio to random")]
@@ -251,7 +245,7 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
             _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
             for index, name in enumerate(results.challenges)
         ],
-        "versions": {key: [pair[1] for pair in pairs] for key, pairs in versions.items()},
+        "versions": versions,
     }
 
 

@@ -38,9 +38,8 @@ def _column(key: str) -> str:
 def _distinct(runs: Iterable[StoredRun]) -> list[StoredRun]:
     """A run that lies in two folders is still one seed."""
     kept, names = [], set()
-    for copies in labels.grouped(
-        runs, lambda run: labels.signature(run.settings) or run.folder
-    ).values():
+    alike = labels.grouped(runs, lambda run: labels.signature(run.settings) or run.folder)
+    for copies in alike.values():
         run = max(copies, key=lambda copy: copy.finished)
         if len({copy.result["score"] for copy in copies if copy.finished}) > 1:
             message = f"copies of {run.name} have different scores; the one in {run.folder} counts"
@@ -98,29 +97,27 @@ class Results:
         trailing = [*map(_column, self._keys), "challenge", "label"]
         return pd.DataFrame(rows, columns=list(dict.fromkeys([*_LEADING, *middle, *trailing])))
 
-    def _finished_rows(self, points: Callable[[StoredRun], list[dict[str, Any]]]) -> pd.DataFrame:
+    def _finished_rows(self, *, whole_curves: bool) -> pd.DataFrame:
         runs = [run for run in self._runs if run.finished]
         measures = dict.fromkeys(f"measure.{name}" for run in runs for name in run.measures)
         rows = []
         for run in runs:
             identity = self._identity(run)
-            *earlier, _ = points(run)
+            for point in run.curve[:-1] if whole_curves else ():
+                rows.append(identity | point | {"training_engine_score": point["score"]})
             final = run.result | {f"measure.{name}": item for name, item in run.measures.items()}
-            rows += [
-                identity | point | {"training_engine_score": point["score"]} for point in earlier
-            ]
             rows.append(identity | final)
         return self._frame(rows, ["steps", "score", *_OF_RESULT, *measures])
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each finished run."""
-        return self._finished_rows(lambda run: run.curve[-1:])
+        return self._finished_rows(whole_curves=False)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """The same columns, with a row for each evaluation of each finished run."""
-        return self._finished_rows(lambda run: run.curve)
+        return self._finished_rows(whole_curves=True)
 
     @cached_property
     def unfinished(self) -> pd.DataFrame:
@@ -194,16 +191,15 @@ class Results:
         if str(conditions.get("challenge")) in self._overall._samples:
             return self._overall.filter(**conditions)
         values = {run: self._values(run) for run in self._runs}
+        keys = dict.fromkeys(name for own in values.values() for name in own)
         kept = self._runs
         for key, wanted in conditions.items():
-            keys = dict.fromkeys(name for own in values.values() for name in own)
             key = key if key in keys else match_name("column", key, keys)
             present = dict.fromkeys(item for own in values.values() for item in own.get(key, ()))
             several = isinstance(wanted, list | set | range | np.ndarray | pd.Series)
             several |= isinstance(wanted, tuple) and wanted not in present
-            chosen = {
-                _spelled(key, frozen(item), present) for item in (wanted if several else [wanted])
-            }
+            items = wanted if several else [wanted]
+            chosen = {_spelled(key, frozen(item), present) for item in items}
             kept = [run for run in kept if chosen.intersection(values[run].get(key, ()))]
         asked = " and ".join(f"{key}={value!r}" for key, value in conditions.items())
         require(kept, f"no run has {asked}")

@@ -78,7 +78,6 @@ def make_samples(
             if not absent:
                 seeds.append(group)
         colour = colours[own[0].settings["teacher"]]
-        samples.append(
-            Sample(label, colour, own, seeds, sorted(lacking) if len(variants) > 1 else [])
-        )
+        named = sorted(lacking) if len(variants) > 1 else []
+        samples.append(Sample(label, colour, own, seeds, named))
     return samples

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import statistics
+from teachbench.analysis.labels import grouped
 from teachbench.analysis.runs import StoredRun
-from teachbench.analysis.samples import Challenges, Sample
+from teachbench.analysis.samples import Challenges, Sample, all_samples
 from teachbench.analysis.statistics import Estimate
 
 
@@ -90,7 +91,7 @@ def summary(challenges: Challenges, against: str = "random") -> pd.DataFrame:
         baseline = baseline_of(samples, against)
         family = [_row(sample, baseline, against) for sample in samples]
         for row, p in zip(family, statistics.holm([row["p"] for row in family]), strict=True):
-            row |= {"p_holm": p}
+            row["p_holm"] = p
         family.sort(key=lambda row: -row["mean"] if row["seeds"] else np.inf)
         rows += [{"challenge": challenge, **row} for row in family]
     return pd.DataFrame(rows)
@@ -110,18 +111,15 @@ def leaderboard(challenges: Challenges) -> pd.DataFrame:
     """Ranked by wins, since a mean of scores would favour a teacher that skips a hard challenge."""
     challenges = worth_ranking(challenges)
     rows: dict[str, dict[str, Any]] = {}
+    for label, group in grouped(all_samples(challenges), lambda sample: sample.label).items():
+        rows[label] = {"label": label, "teacher": group[0].teacher}
+        rows[label]["challenges"] = sum(bool(sample.seeds) for sample in group)
+        rows[label]["missing"] = sum(sample.missing for sample in group)
     wins: dict[str, list[float]] = {}
     for challenge, samples in challenges.items():
         scores = {sample.label: sample.scores for sample in samples if sample.seeds}
-        for sample in samples:
-            row = rows.setdefault(
-                sample.label,
-                {"label": sample.label, "teacher": sample.teacher, "challenges": 0, "missing": 0},
-            )
-            row["missing"] += sample.missing
         for label, own in scores.items():
             rows[label][challenge] = own.mean()
-            rows[label]["challenges"] += 1
             shares = [statistics.share_of_wins(own, scores[x]) for x in scores if x != label]
             if shares:
                 wins.setdefault(label, []).append(float(np.mean(shares)))

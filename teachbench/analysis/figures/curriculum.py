@@ -170,12 +170,10 @@ def animate_curriculum(
         frames: The number of pictures, from 2 to 200.
     """
     path = Path(path)
-    require(
-        path.suffix.lower() == ".gif", f"the animation's name must end in .gif, not {path.name}"
-    )
-    require(
-        isinstance(frames, int) and 2 <= frames <= 200, f"frames must be 2 to 200, not {frames}"
-    )
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"the animation's name must end in .gif, not {path.name}")
+    if not (isinstance(frames, int) and 2 <= frames <= 200):
+        raise InputError(f"frames must be 2 to 200, not {frames}")
     gif = curriculum_gif(results, dimensions, frames)
     try:
         path.write_bytes(gif)
