@@ -1,31 +1,24 @@
 """A teacher on one Gymnasium environment."""
 
-import gc
 import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
 from typing import Any, SupportsFloat
-from weakref import WeakValueDictionary
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import TimeLimit
 
 from teachbench.environments.gym_batch import ApplyTask, check_apply_task, reset_to
 from teachbench.environments.player import DISCOUNT
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
+from teachbench.wrappers import time_limits
 from teachbench.wrappers.links import Direct, Mailbox
 
 _ABANDONED_BEFORE_WARNING = 20
-_found: WeakValueDictionary[int, Any] = WeakValueDictionary()
-"""What searches have found, by id: each TimeLimit, and each CurriculumWrapper until its next reset.
-
-One search thus serves all episodes in play, and no copy or pickle takes its results along.
-"""
 
 
 class CurriculumWrapper(gymnasium.Wrapper):
@@ -76,7 +69,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
     ) -> tuple[Any, dict[str, Any]]:
         if self._task is not None and self._length:
             self._close_unfinished()
-        _found.pop(id(self), None)
+        time_limits.begin_episode(self)
         task = self._link.sample()
         observation, info = reset_to(self.env, task, self._apply_task, seed, options)
         self._first = None if isinstance(observation, dict | tuple) else np.array(observation)
@@ -118,11 +111,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
         """A reset in mid-episode is a time-out if a TimeLimit outside says so. Else it is lost."""
         # Past the warning such resets are the rule, and must not each cost a search.
         count, turn = self._abandoned, _ABANDONED_BEFORE_WARNING
-        if (count <= turn or count % turn == 0) and not (id(self) in _found or self._timed_out()):
-            # A wrapper has no link to those outside it, so they are sought among all objects.
-            kinds = TimeLimit, CurriculumWrapper
-            _found.update((id(it), it) for it in gc.get_objects() if issubclass(type(it), kinds))
-        if self._timed_out():
+        if time_limits.ended(self, self._length, may_search=count <= turn or count % turn == 0):
             self._report()
             return
         self._abandoned += 1
@@ -132,12 +121,6 @@ class CurriculumWrapper(gymnasium.Wrapper):
                 "put whatever ends them beneath CurriculumWrapper",
                 stacklevel=3,
             )
-
-    def _timed_out(self) -> bool:
-        found = (each() for each in _found.valuerefs())  # A copy, as other threads may reset.
-        outer = [it for it in found if isinstance(it, TimeLimit) and _wraps(it, self)]
-        # Neither number is public. The limit that is resetting us has just cleared its count.
-        return any(it._elapsed_steps == 0 and self._length >= it._max_episode_steps for it in outer)
 
     # Vector environments find these by name, through any wrappers outside and across processes.
 
@@ -156,11 +139,6 @@ class CurriculumWrapper(gymnasium.Wrapper):
 
     # Gymnasium can give each worker an argument of its own only by setting an attribute.
     _letter_slot = property(lambda self: None, _leave_task)
-
-
-def _wraps(outer: object, env: gymnasium.Env) -> bool:
-    inner = getattr(outer, "env", None)  # One whose constructor failed has none.
-    return isinstance(outer, gymnasium.Wrapper) and (inner is env or _wraps(inner, env))
 
 
 def _takes_one(function: Callable[..., Any]) -> bool:

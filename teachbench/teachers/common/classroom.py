@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.state import stored_as
 from teachbench.teachers.common.lessons import Fit
 
 
-@stored_as("graduate")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Graduate:
     """An earlier student. Its scores are returns on the pre-test tasks, scaled to 0 to 1."""
@@ -23,7 +21,6 @@ class Graduate:
     final_score: float = 0.0
 
 
-@stored_as("classroom")
 @dataclass(frozen=True, kw_only=True)
 class Classroom:
     graduates: Sequence[Graduate]
