@@ -105,6 +105,7 @@ def compare(revision: str, keep: Path, work: Path, words: list[str]) -> tuple[in
         unwanted = [run for run in runs if words and not any(w in f"{name}/{run}" for w in words)]
         if unwanted == runs:
             continue
+        print(f"{name}: {len(runs) - len(unwanted)} runs", flush=True)
         ours = start(work, name)
         for run in unwanted:  # A sweep skips what is finished.
             shutil.copytree(theirs / run, ours / run, dirs_exist_ok=True)
