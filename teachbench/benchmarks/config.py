@@ -1,31 +1,17 @@
-"""The configuration of one run, and the parts that it names."""
+"""The configuration of one run, and the name that it gives the run."""
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from teachbench import plugins
+from teachbench.benchmarks.parts import OWNERS, make_profile
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.errors import match_name, require
 from teachbench.knowledge import granted, sufficient_levels
 from teachbench.migrations.identity import FIRST_CONFIG, PATHS_HASHED_AS_FLAGS
-from teachbench.names import PROFILES, REGISTRIES
-from teachbench.pools import PoolSpace
-from teachbench.settings import File, declared_settings, setting_names
 from teachbench.storage import store
-from teachbench.storage.pool_files import remembered_pool
-from teachbench.storage.test_sets import read_test_set
-from teachbench.students import student_class
-from teachbench.tasks import BoxSpace
 from teachbench.teachers import teacher_class
-
-OWNERS = ("teacher", "student", "profile")
-PROFILE_FILES = {"test_set": File("test_set"), "pool": File("pool")}
-"""Settings that the harness adds to every profile that does not declare them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,52 +96,3 @@ class RunConfig:
 def short_hash(data: Any) -> str:
     text = json.dumps(data, sort_keys=True, default=store.jsonable)
     return hashlib.sha256(text.encode()).hexdigest()[:10]
-
-
-def canonical(owner: str, thing: Any) -> str:
-    """The one name of a teacher, student or profile, given as a name or as the thing itself."""
-    registry = REGISTRIES[owner]
-    name = registry.canonical(plugins.name_of(thing))
-    return next((short for short, full in registry.entries.items() if full == name), name)
-
-
-def factory(owner: str, name: str) -> Callable[..., Any]:
-    if owner == "profile":
-        found = PROFILES.load(name)
-        require(callable(found), f"{name} must be a function that returns a Profile")
-        return found
-    return teacher_class(name) if owner == "teacher" else student_class(name)
-
-
-def settable(owner: str, name: str) -> list[str]:
-    """The settings of a teacher, student or profile."""
-    names = setting_names(factory(owner, name))
-    return list(dict.fromkeys([*names, *PROFILE_FILES])) if owner == "profile" else names
-
-
-def split_key(key: str) -> tuple[str, str]:
-    """The owner and the name in a key such as "teacher.fit_period"."""
-    owner, _, name = str(key).partition(".")
-    require(name, f"setting {key!r} must start with teacher., student. or profile.")
-    return match_name("kind of setting", owner, OWNERS), name
-
-
-def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
-    """A profile that does not read test sets itself is given the one in `test_set`."""
-    make, settings = factory("profile", name), dict(settings)
-    file, pool = (
-        None if key in declared_settings(make) else settings.pop(key, None) for key in PROFILE_FILES
-    )
-    profile = make(**settings)
-    require(isinstance(profile, Profile), f"{name} must return a Profile")
-    if pool is not None:
-        require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
-        within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
-        profile = replace(profile, pool=remembered_pool(Path(pool), within))
-    if file is None:
-        return profile
-    require(
-        isinstance(profile.space, BoxSpace) and not profile.measure,
-        f"{name} cannot be given a test set",
-    )
-    return replace(profile, test_tasks=partial(read_test_set, Path(file), profile.space.names))

@@ -4,7 +4,7 @@ import inspect
 from argparse import Namespace
 from typing import Any
 
-from teachbench.benchmarks.config import canonical, factory
+from teachbench.benchmarks.parts import canonical, factory
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal

@@ -10,7 +10,8 @@ import pytest
 from benchmarks.runs import small_run
 
 import teachbench as tb
-from teachbench.benchmarks.config import RunConfig, factory
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.parts import factory
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import describe
 from teachbench.migrations.identity import FIRST_SETTINGS

@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from teachbench.benchmarks.config import OWNERS, RunConfig, canonical, factory, settable, split_key
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.parts import OWNERS, canonical, factory, settable, split_key
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.training.configure import configure, resolve_profile

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from teachbench.benchmarks.config import OWNERS
+from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Sweep
 from teachbench.errors import InputError, located, match_name, require

@@ -5,15 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from teachbench.benchmarks.config import (
-    OWNERS,
-    PROFILE_FILES,
-    RunConfig,
-    canonical,
-    factory,
-    make_profile,
-    split_key,
-)
+from teachbench.benchmarks import parts
+from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.files import present_sources, tidied
@@ -33,9 +26,9 @@ def _resolve(
     owner: str, name: str, given: Mapping[str, Any], defaults: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Settings as JSON data. A default of another kind is left to the code that declares it."""
-    make, given = factory(owner, name), dict(given)
-    added = PROFILE_FILES.keys() - declared_settings(make) if owner == "profile" else ()
-    files = {key: path for key in sorted(added) if (path := given.pop(key, None)) is not None}
+    make, given = parts.factory(owner, name), dict(given)
+    added = parts.added_files(owner, name)
+    files = {key: path for key in added if (path := given.pop(key, None)) is not None}
     resolved = tidied(owner, name, resolve_settings(make, given, owner, defaults) | files)
     for key, value in list(resolved.items()):
         try:
@@ -49,7 +42,7 @@ def _resolve(
 
 def resolve_profile(name: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], Profile]:
     settings = _resolve("profile", name, given, {})
-    return settings, make_profile(name, settings)
+    return settings, parts.make_profile(name, settings)
 
 
 def configure(
@@ -72,13 +65,13 @@ def configure(
     `settings` has keys such as "teacher.fit_period". `defaults` holds settings by the name of a
     teacher or student, over which `settings` win.
     """
-    given: dict[str, dict[str, Any]] = {owner: {} for owner in OWNERS}
+    given: dict[str, dict[str, Any]] = {owner: {} for owner in parts.OWNERS}
     for key, value in (settings or {}).items():
-        owner, name = split_key(key)
+        owner, name = parts.split_key(key)
         given[owner][name] = value
-    profile, teacher = canonical("profile", profile), canonical("teacher", teacher)
+    profile, teacher = parts.canonical("profile", profile), parts.canonical("teacher", teacher)
     profile_settings, made = resolve_profile(profile, given["profile"])
-    student, defaults = canonical("student", made.student or student), defaults or {}
+    student, defaults = parts.canonical("student", made.student or student), defaults or {}
     knowledge = knowledge and match_name("knowledge level", knowledge, LEVELS)
     steps = made.steps if steps is None else steps
     evaluations = made.evaluations if evaluations is None else evaluations
@@ -122,8 +115,8 @@ def configure(
 def identified(config: RunConfig) -> RunConfig:
     """With what its name needs beside the settings, worked out from its parts and files."""
     unstated = {}
-    for owner in OWNERS:
+    for owner in parts.OWNERS:
         name, settings = getattr(config, owner), config.settings(owner)
-        later = later_settings(name, factory(owner, name))
+        later = later_settings(name, parts.factory(owner, name))
         unstated[owner] = [key for key in later if settings.get(key) == later[key]]
     return replace(config, sources=present_sources(config), unstated=unstated)

@@ -6,15 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from teachbench import plugins
-from teachbench.benchmarks.config import (
-    OWNERS,
-    PROFILE_FILES,
-    RunConfig,
-    factory,
-    make_profile,
-    short_hash,
-)
+from teachbench.benchmarks.config import RunConfig, short_hash
 from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profile
 from teachbench.benchmarks.training import guides
 from teachbench.errors import require
 from teachbench.migrations.identity import SOURCE_KEYS, unmarked_files
@@ -28,16 +22,16 @@ def _paths(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, str]
     """The kind of each setting that names a file."""
     part = factory(owner, name)
     needs = teacher_class(name).requirements(settings) if owner == "teacher" else ()
-    added = PROFILE_FILES if owner == "profile" else {}
-    files = {key: file for key, file in added.items() if key not in declared_settings(part)}
-    files |= unmarked_files(part, owner, needs) | declared_files(part)
+    files = added_files(owner, name) | unmarked_files(part, owner, needs) | declared_files(part)
     return {key: file.kind for key, file in files.items() if settings.get(key)}
 
 
 def tidied(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """One spelling for each path. What has no hash to tell it by is given in full."""
-    tidy = dict(settings)
+    """One spelling for each path that is given. What has no hash to tell it by is given in full."""
+    tidy, declared = dict(settings), declared_settings(factory(owner, name))
     for key, kind in _paths(owner, name, settings).items():
+        if key in declared and settings[key] is declared[key].default:
+            continue
         path = Path(str(settings[key])).expanduser()
         require(kind != "test_set" or path.exists(), f"there is no test set {str(path)!r}")
         tidy[key] = plugins.tidy_path(path) if kind in _DIGESTS else str(path.absolute())

@@ -1,0 +1,74 @@
+"""A run's three parts, found by name: its teacher, its student and its profile."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from teachbench import plugins
+from teachbench.benchmarks.profiles.base import Profile
+from teachbench.errors import match_name, require
+from teachbench.names import PROFILES, REGISTRIES
+from teachbench.pools import PoolSpace
+from teachbench.settings import File, declared_settings, setting_names
+from teachbench.storage.pool_files import remembered_pool
+from teachbench.storage.test_sets import read_test_set
+from teachbench.students import student_class
+from teachbench.tasks import BoxSpace
+from teachbench.teachers import teacher_class
+
+OWNERS = ("teacher", "student", "profile")
+
+
+def canonical(owner: str, thing: Any) -> str:
+    """The one name of a teacher, student or profile, given as a name or as the thing itself."""
+    registry = REGISTRIES[owner]
+    name = registry.canonical(plugins.name_of(thing))
+    return next((short for short, full in registry.entries.items() if full == name), name)
+
+
+def factory(owner: str, name: str) -> Callable[..., Any]:
+    if owner == "profile":
+        found = PROFILES.load(name)
+        require(callable(found), f"{name} must be a function that returns a Profile")
+        return found
+    return teacher_class(name) if owner == "teacher" else student_class(name)
+
+
+def added_files(owner: str, name: str) -> dict[str, File]:
+    """The settings that the harness gives to every profile that does not declare them."""
+    files = (File("test_set"), File("pool")) if owner == "profile" else ()
+    declared = declared_settings(factory(owner, name))
+    return {file.kind: file for file in files if file.kind not in declared}
+
+
+def settable(owner: str, name: str) -> list[str]:
+    """The settings of a teacher, student or profile."""
+    return [*setting_names(factory(owner, name)), *added_files(owner, name)]
+
+
+def split_key(key: str) -> tuple[str, str]:
+    """The owner and the name in a key such as "teacher.fit_period"."""
+    owner, _, name = str(key).partition(".")
+    require(name, f"setting {key!r} must start with teacher., student. or profile.")
+    return match_name("kind of setting", owner, OWNERS), name
+
+
+def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
+    """A profile that does not read test sets itself is given the one in `test_set`."""
+    own = dict(settings)
+    added = {key: own.pop(key, None) for key in added_files("profile", name)}
+    profile, file, pool = factory("profile", name)(**own), added.get("test_set"), added.get("pool")
+    require(isinstance(profile, Profile), f"{name} must return a Profile")
+    if pool is not None:
+        require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
+        within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
+        profile = replace(profile, pool=remembered_pool(Path(pool), within))
+    if file is None:
+        return profile
+    require(
+        isinstance(profile.space, BoxSpace) and not profile.measure,
+        f"{name} cannot be given a test set",
+    )
+    return replace(profile, test_tasks=partial(read_test_set, Path(file), profile.space.names))
