@@ -11,10 +11,10 @@ from teachbench.registry import Registry
 GROUPS = Registry(
     "group",
     {
-        "walkers": "teachbench.cli.speed.walkers:walker_stepping",
-        "parkour": "teachbench.cli.speed.walkers:parkour_stepping",
+        "walkers": "teachbench.cli.speed.stepping:walker_stepping",
+        "parkour": "teachbench.cli.speed.stepping:parkour_stepping",
         "walker-training": "teachbench.cli.speed.training:walker_training",
-        "mazes": "teachbench.cli.speed.mazes:maze_stepping",
+        "mazes": "teachbench.cli.speed.stepping:maze_stepping",
         "maze-training": "teachbench.cli.speed.training:maze_training",
     },
 )
