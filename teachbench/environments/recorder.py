@@ -33,10 +33,8 @@ class Recorder(Stateful):
         moved = outcome.steps.nonzero()[0]
         self.decisions[moved] += 1
         if self.decisions.max() == self.rewards.shape[1]:
-            self.observations, self.rewards = (
-                np.concatenate([array, np.zeros_like(array)], axis=1)
-                for array in (self.observations, self.rewards)
-            )
+            self.observations = np.hstack([self.observations, np.zeros_like(self.observations)])
+            self.rewards = np.hstack([self.rewards, np.zeros_like(self.rewards)])
         places = moved, self.decisions[moved]
         self.observations[places] = observations[moved]
         self.rewards[places] = outcome.rewards[moved]

@@ -48,26 +48,18 @@ class Builder:
 
     def join(self, parent: int, child: int, pivot: Point, **details: Any) -> None:
         """Join two parts at a point that they share in the starting pose."""
-        anchors = []
-        for part in (self.parts[parent], self.parts[child]):
+        anchors = {}
+        for name, index in ("parent_anchor", parent), ("child_anchor", child):
+            part = self.parts[index]
             x, y = np.subtract(metres(pivot), part.position).tolist()
             c, s = cos(part.angle), sin(part.angle)
-            anchors.append((c * x + s * y, c * y - s * x))
-        self.join_anchors(parent, child, anchors[0], anchors[1], pivot=metres(pivot), **details)
+            anchors[name] = c * x + s * y, c * y - s * x
+        self.join_anchors(parent, child, pivot=metres(pivot), **anchors, **details)
 
-    def join_anchors(
-        self, parent: int, child: int, on_parent: Point, on_child: Point, **details: Any
-    ) -> None:
-        self.joints.append(
-            Joint(
-                parent=parent,
-                child=child,
-                parent_anchor=on_parent,
-                child_anchor=on_child,
-                reference_angle=self.parts[child].angle - self.parts[parent].angle,
-                **details,
-            )
-        )
+    def join_anchors(self, parent: int, child: int, **details: Any) -> None:
+        """Join two parts at a `parent_anchor` and a `child_anchor`, which need not coincide."""
+        angle = self.parts[child].angle - self.parts[parent].angle
+        self.joints.append(Joint(parent=parent, child=child, reference_angle=angle, **details))
 
     def legs(self, hull: int, x: float, width: float, length: float, density: float = 1) -> None:
         for _ in range(2):
@@ -78,12 +70,12 @@ class Builder:
 
     def legacy_legs(self, hull: int, x: float, hip_x: float, width: float, length: float) -> None:
         """BipedalWalker's legs, which start out of joint. The first physics step snaps them in."""
-        top, bottom = metres((0, length / 2)), metres((0, -length / 2))
+        hip, top, bottom = metres((hip_x, -8)), metres((0, length / 2)), metres((0, -length / 2))
         for angle in (-0.05, 0.05):
             thigh = self.box(width, length, (x, 8 - length / 2), angle=angle)
-            self.join_anchors(hull, thigh, metres((hip_x, -8)), top, **HIP)
+            self.join_anchors(hull, thigh, parent_anchor=hip, child_anchor=top, **HIP)
             shin = self.box(0.8 * width, length, (x, 8 - 1.5 * length), angle=angle)
-            self.join_anchors(thigh, shin, bottom, top, **KNEE)
+            self.join_anchors(thigh, shin, parent_anchor=bottom, child_anchor=top, **KNEE)
 
     def body(self, torque: float, action_cost: float, spawn_height: float, **details: Any) -> Body:
         details.setdefault("tilt_cost", 5.0)

@@ -50,7 +50,6 @@ class OnPolicy(Sb3Student):
     """
 
     offers = ("critic", "values")
-    actions = ("continuous", "discrete")
     state_fields = "shared_trunk log_std_init"
 
     def __init__(
