@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO_SIZE ?= --seeds 3 --steps 6M
 DEMO_OUT ?= runs/demo
 
-.PHONY: demo docs test notebooks controls results
+.PHONY: demo docs test lint kernels notebooks controls results
 
 demo: .venv/installed
 	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm $(DEMO_SIZE) --out $(DEMO_OUT)
@@ -13,11 +13,18 @@ docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict
 	@echo "Open site/index.html. Its search needs a server: $(BIN)/mkdocs serve"
 
+# With cold caches, mypy and Numba take about as long as each other.
 test: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 lint kernels
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+
+kernels: .venv/installed-dev
+	$(BIN)/python tests/compile_kernels.py
 
 notebooks: .venv/installed-dev
 	$(BIN)/pytest -m notebook

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,11 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left with one when the rest are done."""
+    items.sort(key=lambda item: item.path.name != "test_engines_agree.py")
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +37,13 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TEACHBENCH_CACHE", str(folder))
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_libraries():
+    """Else every full collection, and every search for a TimeLimit, walks all that is imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -222,11 +222,10 @@ def test_the_suites_classroom_is_its_own_alp_gmm_on_other_students(tier, profile
     assert not {run.seed for run in classroom.runs} & {run.seed for run in plan.runs}
 
 
-def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(tmp_path):
-    command = [sys.executable, "-m", "teachbench", "sweep", "meta", "--tier", "smoke"]
-    command += ["--steps", "1000", "--set", "profile.cubes_per_dim=4"]
-    command += ["--workers", "1", "--out", str(tmp_path)]
-    with subprocess.Popen(command) as sweep:
+def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(command, tmp_path):
+    line = "sweep meta --tier smoke --steps 1000 --set profile.cubes_per_dim=4 --workers 1"
+    line += f" --out {tmp_path}"
+    with subprocess.Popen([sys.executable, "-m", "teachbench", *line.split()]) as sweep:
         while not (done := list(tmp_path.glob(f"*/*/{store.RESULT}"))):
             assert sweep.poll() is None
             time.sleep(0.01)
@@ -234,7 +233,7 @@ def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(tmp_path)
     assert sweep.returncode != 0
     written = done[0].stat().st_mtime_ns
 
-    subprocess.run(command, check=True)
+    assert command(line)[0] == 0
     assert done[0].stat().st_mtime_ns == written
     assert sorted(tb.load(tmp_path).scores["teacher"]) == ["again", "alp-gmm", "in", "random"]
     (folder,) = tmp_path.glob("*_again_*")

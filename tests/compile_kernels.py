@@ -1,0 +1,10 @@
+"""Fills Numba's cache, so that tests which run side by side do not each compile the same code."""
+
+import gymnasium
+
+import teachbench  # noqa: F401
+
+for name, options in [("Parkour-v0", {"body": "fish", "engine": "lanes"}), ("Maze-v0", {})]:
+    env = gymnasium.make(f"teachbench/{name}", **options)
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
