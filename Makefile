@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO_SIZE ?= --seeds 3 --steps 6M
 DEMO_OUT ?= runs/demo
 
-.PHONY: demo docs test lint kernels notebooks controls results
+.PHONY: demo docs test lint compile notebooks controls results
 
 demo: .venv/installed
 	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm $(DEMO_SIZE) --out $(DEMO_OUT)
@@ -15,7 +15,7 @@ docs: .venv/installed-docs
 
 # With cold caches, mypy and Numba take about as long as each other.
 test: .venv/installed-dev
-	$(MAKE) --no-print-directory --jobs 2 lint kernels
+	$(MAKE) --no-print-directory --jobs 2 lint compile
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
@@ -23,7 +23,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-kernels: .venv/installed-dev
+compile: .venv/installed-dev
+	$(BIN)/python -m compileall -q teachbench
 	$(BIN)/python tests/compile_kernels.py
 
 notebooks: .venv/installed-dev

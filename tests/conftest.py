@@ -12,9 +12,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Importing the libraries makes much for the garbage collector to walk, and little to free."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker is left with one when the rest are done."""
-    items.sort(key=lambda item: item.path.name != "test_engines_agree.py")
+    items.sort(key=lambda item: item.path.name not in ("test_engines_agree.py", "test_slurm.py"))
 
 
 @pytest.fixture(scope="session")
