@@ -86,7 +86,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--shard", metavar="I/N", help="do only the Ith of N parts, counting from 1")
     add = parser.add_argument_group("Slurm").add_argument
     add("--slurm", action="store_true", help="submit the runs as job arrays")
-    add("--partition", metavar="NAME")
+    add("--partition", metavar="NAME", help="where the jobs run")
     add("--time", metavar="LIMIT", help="per job, as Slurm writes it (default: 4:00:00)")
     add("--memory", metavar="SIZE", help="per job, such as 4G")
     add("--gpus", metavar="N", help="per job")
@@ -108,9 +108,9 @@ def make_parser() -> argparse.ArgumentParser:
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
     status = command("status", "tools:status", "show where the runs in a folder stand")
-    status.add_argument("folder", metavar="DIR")
+    status.add_argument("folder", metavar="DIR", help="a results folder")
     add = command("report", "tools:report", "write DIR/report.html").add_argument
-    add("folder", metavar="DIR")
+    add("folder", metavar="DIR", help="a results folder")
     add("--baselines", action="store_true", help="set the published runs beside these")
 
     add = command("replay", "tools:replay", "make a video of a trained student").add_argument

@@ -15,13 +15,13 @@ class Accel(RobustPlr):
     """Robust PLR that starts from simple levels, and probes mutants for as long as it replays.
 
     Args:
-        score: What a level is ranked by, as in `Plr`. Both presets have `pvl`.
+        score: What a level is ranked by, as in `Plr`.
         replay_probability: New levels are probed for 1 − `replay_probability` steps for every
-            `replay_probability` that are replayed. The preset `paper-walker` has 0.9.
+            `replay_probability` that are replayed.
         start: `simplest` makes new levels with `space.simplest(rng)`, or else by mutating the easy
             start if that is known. `random` draws them from the space, as in JaxUED.
         parents: How many of the last `batch` replayed levels are mutated, by lowest return less L1
-            value loss. With none, all, as in JaxUED. The presets `paper` and `paper-walker` have 4.
+            value loss. With none, all, as in JaxUED.
         **settings: Those of `RobustPlr`.
     """
 

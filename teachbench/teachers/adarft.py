@@ -21,7 +21,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
     Args:
         batch: Items drawn nearest the target difficulty D (at most a tenth of the pool), and
             episodes behind each move of D.
-        step: η, the bound on a move of D, on a scale from 0 to 100. The preset `paper` has 50.
+        step: η, the bound on a move of D, on a scale from 0 to 100.
         sensitivity: With success rate R, D moves by η·tanh(`sensitivity`·(R − `target_rate`)).
         target_rate: The success rate at which D stands still.
         **settings: Those of `RankingTeacher`.

@@ -27,7 +27,7 @@ class Adr(BoxTeacher):
             carried over to the known scale of returns.
         grow_above: The mean return at or above which a face moves out. With none, the walkers' 180,
             carried over likewise.
-        boundary_share: The share of draws pinned to a face. The preset `teachdeeprl` has 0.5.
+        boundary_share: The share of draws pinned to a face.
         queue_length: Returns behind each decision to move a face.
         step: How far a face moves, in raw units. With none, the original's 0.1 on ranges from 0.15
             to 10, and 1/30 of the range on others.

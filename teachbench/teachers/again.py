@@ -46,9 +46,9 @@ class In(AlpGmm):
             pre-test scores. The ablations are `random`, any that has a lesson, and `true`, the best
             of the nearest in true traits. `own` is the two-run form: the run with the same seed.
         pretest: The length of the pre-test, in the classroom's evaluations. It may be 0 unless
-            `prior=nearest`. With none, 2, or 0 for `prior=own`. The preset `walker-climber` has 1.
+            `prior=nearest`. With none, 2, or 0 for `prior=own`.
         neighbours: The number of nearest earlier students, of whom the one with the best final
-            scores is followed. The preset `walker-climber` has 3.
+            scores is followed.
         min_progress: The mean absolute learning progress above which a component joins a lesson, as
             a share of the return range. With none, 0.2, or 0.1 for `prior=own`.
         return_window: For form R, how many of the latest returns on a lesson's own tasks are

@@ -114,11 +114,11 @@ class AlpGmm(GmmTeacher):
     """Fits a mixture to (task, absolute learning progress) and prefers components with more of it.
 
     Args:
-        fit_period: Episodes between fits, and rows in each. The preset `teachdeeprl` has 250.
+        fit_period: Episodes between fits, and rows in each.
         min_components: The fewest components tried. Of all the counts, that with the lowest AIC
             wins.
-        max_components: The most components tried, itself included. The preset `teachdeeprl` has 10.
-        uniform_share: The share of uniform draws. The preset `teachdeeprl` has 0.2.
+        max_components: The most components tried, itself included.
+        uniform_share: The share of uniform draws.
         scale_returns: Map the return range to [0, 1], as the paper and teachDeepRL do and
             TeachMyAgent does not. Needs knowledge `low`.
     """

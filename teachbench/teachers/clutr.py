@@ -27,7 +27,6 @@ class Clutr(Paired):
 
     Args:
         vae_iterations: Steps of the VAE's training, at most one for every 100 steps of the budget.
-            The preset `paper` has 1M.
         **settings: Those of `Paired`.
     """
 

@@ -12,11 +12,11 @@ class CovarGmm(GmmTeacher):
     """Fits a mixture to (task, time, return) and prefers components where the last two covary.
 
     Args:
-        fit_period: Episodes between fits, and rows in each. The preset `teachdeeprl` has 250.
+        fit_period: Episodes between fits, and rows in each.
         min_components: The fewest components tried. Of all the counts, that with the lowest AIC
             wins.
-        max_components: The most components tried, itself included. The preset `teachdeeprl` has 10.
-        uniform_share: The share of uniform draws. The preset `teachdeeprl` has 0.2.
+        max_components: The most components tried, itself included.
+        uniform_share: The share of uniform draws.
     """
 
     def __init__(

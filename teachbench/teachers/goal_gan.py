@@ -30,12 +30,10 @@ class GoalGan(BoxTeacher):
     Args:
         noise: The standard deviation of the noise added to every task, as a share of each range.
         tasks_per_update: Labelled tasks between trainings of the GAN.
-        replay_share: The chance of an archived task in place of a new one. The preset `teachdeeprl`
-            has 0.2.
+        replay_share: The chance of an archived task in place of a new one.
         plays_per_task: Plays behind each label, each with a fresh seed.
         iterations: Steps in each training.
-        pretrain: First train for 500 steps on the initial Gaussian. The preset `teachdeeprl` does
-            not.
+        pretrain: First train for 500 steps on the initial Gaussian.
     """
 
     requires = ("box", "success_threshold")

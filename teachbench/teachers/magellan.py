@@ -24,7 +24,7 @@ class Magellan(ReportingTeacher):
         period: Episodes between updates. Each is one Adam step of the network that predicts
             success.
         hidden: The number of the network's tanh units.
-        learning_rate: Adam's. The preset `paper` has 1e-4.
+        learning_rate: Adam's.
         capacity: How many of the latest outcomes are kept to learn from.
         batch: Outcomes in each update, the newest most likely.
         copy_period: Updates between copies of the network, at each of which progress is measured.

@@ -25,15 +25,12 @@ class Plr(Teacher):
     Args:
         score: What a level is ranked by: positive value loss, L1 value loss, maximum Monte Carlo,
             maximised negative advantage or learnability. With none, `maxmc` in mazes and `pvl` in a
-            box. The preset `paper` has `maxmc`, and `paper-walker` `pvl`.
-        capacity: The most levels in the buffer. The preset `paper` has 4000, and `paper-walker`
-            1000.
+            box.
+        capacity: The most levels in the buffer.
         replay_probability: The chance that a visit is a replay and not a new level. Where new
             levels are probed, they get 1 − `replay_probability` of the steps.
-        temperature: P_rank is in proportion to rank^(−1/`temperature`). The presets `paper` and
-            `paper-walker` have 0.1, but ACCEL's `paper` keeps the default.
-        staleness: Replays are drawn by (1 − `staleness`)·P_rank + `staleness`·P_age. The preset
-            `paper-walker` has 0.5.
+        temperature: P_rank is in proportion to rank^(−1/`temperature`).
+        staleness: Replays are drawn by (1 − `staleness`)·P_rank + `staleness`·P_age.
         min_fill: The share of the buffer that must be full before replay begins.
         attempts: Episodes in a visit to a level, which are scored together. With none, 1, or 4 for
             `learnability`.
@@ -93,8 +90,7 @@ class RobustPlr(Plr):
     """PLR that scores new levels by probing, so that the student trains on replayed ones alone.
 
     Args:
-        batch: The number of new levels in a probe. The preset `paper` has 32, and `paper-walker`
-            16.
+        batch: The number of new levels in a probe.
         **settings: Those of `Plr`.
     """
 

@@ -18,7 +18,7 @@ class Repaired(RobustPlr, Designing):
 
     Args:
         replay_probability: New levels are probed for 1 − `replay_probability` steps for every
-            `replay_probability` that are replayed. The preset `paper` has 0.95.
+            `replay_probability` that are replayed.
         **settings: Those of `RobustPlr` and of `Designing`.
     """
 

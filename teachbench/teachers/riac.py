@@ -35,10 +35,9 @@ class Riac(BoxTeacher):
     """Keeps a tree of regions, and draws in those whose returns are changing.
 
     Args:
-        capacity: Episodes in a region before it is cut. The preset `teachdeeprl` has 200.
-        split_attempts: Random cuts compared for each split. The preset `teachdeeprl` has 50.
-        min_side: A region's narrowest side, as a share of the range. The preset `teachdeeprl` has
-            1/15.
+        capacity: Episodes in a region before it is cut.
+        split_attempts: Random cuts compared for each split.
+        min_side: A region's narrowest side, as a share of the range.
     """
 
     presets: ClassVar = {"teachdeeprl": {"capacity": 200, "split_attempts": 50, "min_side": 1 / 15}}

@@ -23,10 +23,9 @@ class SetterSolver(BoxTeacher):
     """A judge predicts success, and a setter learns to hit the chance that it is asked for.
 
     Args:
-        period: Episodes between Adam steps, one for each network. The preset `teachdeeprl` has 100.
-        noise: The upper bound of the validity loss's one-sided noise, as a share of each range. The
-            preset `teachdeeprl` has 0.01.
-        hidden_size: The width of the setter's networks. The preset `teachdeeprl` has 128.
+        period: Episodes between Adam steps, one for each network.
+        noise: The upper bound of the validity loss's one-sided noise, as a share of each range.
+        hidden_size: The width of the setter's networks.
     """
 
     requires = ("box", "success_threshold")

@@ -15,13 +15,13 @@ class Sfl(ReportingTeacher):
     """Now and then searches random levels for those that the student solves only sometimes.
 
     Args:
-        period: Steps between searches. The preset `paper` has 6,553,600.
-        candidates: The most levels in a search. The preset `paper` has 25,000.
+        period: Steps between searches.
+        candidates: The most levels in a search.
         search_steps: A search begins no more levels after this many steps, or a tenth of the
-            budget. The preset `paper` has 50M.
-        attempts: Episodes on each candidate. The preset `paper` has 10.
+            budget.
+        attempts: Episodes on each candidate.
         kept_share: The share of the candidates, those of highest learnability, that replace the
-            buffer. The preset `paper` has 0.04.
+            buffer.
         replay_probability: The chance of a level from the buffer in place of a fresh one.
     """
 

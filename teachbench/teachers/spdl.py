@@ -36,7 +36,7 @@ class Spdl(BoxTeacher):
         zeta: ζ. α is ζ × mean performance / KL divergence to the target.
         kl_bound: The KL divergence that a step aims at. Up to 1.5 times as much is accepted.
         alpha_from: Whether the performance behind α is the discounted returns or the critic's
-            values. The preset `teachdeeprl` has `values`.
+            values.
         use_critic: If false, an episode's return stands for its value, and any student fits.
     """
 

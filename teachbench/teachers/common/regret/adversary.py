@@ -23,14 +23,12 @@ class Designing(ReportingTeacher):
     """A teacher whose new levels come from a designer that learns.
 
     Args:
-        size: The designer's network. `small` has 64 units on the plain grid. `paper`, which the
-            preset `paper` has, is 128 filters and then 256 units, an LSTM in PAIRED. In CLUTR it is
-            the VAE: its embedding, encoder, decoder and latent sizes are 32, 32, 64 and 16, or the
-            paper's 300, 600, 800 and 64.
-        learning_rate: That of the designer's PPO. The preset `paper` has 0.0001.
-        entropy: The weight of the designer's entropy bonus. The preset `paper` has 0, or 0.01 for
-            `minimax`. PAIRED's preset `high-entropy` has 0.01.
-        epochs: PPO epochs in each of the designer's updates. The preset `paper` has 5.
+        size: The designer's network. `small` has 64 units on the plain grid. `paper` is 128 filters
+            and then 256 units, an LSTM in PAIRED. In CLUTR it is the VAE: its embedding, encoder,
+            decoder and latent sizes are 32, 32, 64 and 16, or the paper's 300, 600, 800 and 64.
+        learning_rate: That of the designer's PPO.
+        entropy: The weight of the designer's entropy bonus.
+        epochs: PPO epochs in each of the designer's updates.
     """
 
     designs: ClassVar[bool] = True
@@ -73,9 +71,9 @@ class Adversary(Designing):
     A round lasts until each has finished every level, and has had `level_steps` steps a level.
 
     Args:
-        batch: The number of levels designed in each round. The preset `paper` has 32.
+        batch: The number of levels designed in each round.
         level_steps: Steps that each student plays a level, on average, before the designer is
-            updated. An episode counts as at least 16. The preset `paper` has 256.
+            updated. An episode counts as at least 16.
         **settings: Those of `Designing`.
     """
 
