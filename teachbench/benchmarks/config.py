@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from teachbench.benchmarks.parts import OWNERS, make_profile
+from teachbench.benchmarks.parts import make_profile
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.knowledge import granted, sufficient_levels
-from teachbench.migrations.identity import FIRST_CONFIG, PATHS_HASHED_AS_FLAGS
+from teachbench.migrations.identity import first_form, without_places
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
 
@@ -45,30 +44,12 @@ class RunConfig:
 
     def stored(self) -> dict[str, Any]:
         """As run.json has it: what a later release added is left out until it is changed."""
-        stored = {
-            each.name: getattr(self, each.name)
-            for each in fields(self)
-            if each.name in FIRST_CONFIG.split() or getattr(self, each.name) != each.default
-        }
-        for owner, names in stored.pop("unstated").items():
-            pairs = self.settings(owner).items()
-            stored[f"{owner}_settings"] = {key: value for key, value in pairs if key not in names}
-        return stored
+        return first_form(self)
 
     @property
     def identity(self) -> str:
         """A hash of the configuration. What a file holds counts, and where it lies does not."""
-        hashed = self.stored()
-        hashed |= {owner: Path(getattr(self, owner)).name for owner in OWNERS}
-        hashed["profile_settings"] = {
-            key: bool(value) if key in PATHS_HASHED_AS_FLAGS else value
-            for key, value in hashed["profile_settings"].items()
-        }
-        for source in self.sources:  # Such as "teacher_classroom", for the setting that names it.
-            owner, _, setting = source.partition("_")
-            if owner in OWNERS and setting:
-                hashed[f"{owner}_settings"] = hashed[f"{owner}_settings"] | {setting: None}
-        return short_hash(hashed)
+        return short_hash(without_places(self.stored()))
 
     @property
     def name(self) -> str:

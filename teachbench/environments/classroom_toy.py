@@ -6,12 +6,7 @@ from teachbench.environments.toy import Toy
 from teachbench.errors import match_name, require
 
 # In the order of the quarter turns that bring each to the origin.
-CORNERS = {
-    "lower left": (0, 0),
-    "upper left": (0, 1),
-    "upper right": (1, 1),
-    "lower right": (1, 0),
-}
+CORNERS = {"lower left": (0, 0), "upper left": (0, 1), "upper right": (1, 1), "lower right": (1, 0)}
 
 
 class CornerToy(Toy):

@@ -26,10 +26,7 @@ class Player(Stateful):
     transient = ("disguise",)
 
     def __init__(
-        self,
-        batch: Batch,
-        success_threshold: float,
-        disguise: Callable[[Task], Task] | None = None,
+        self, batch: Batch, success_threshold: float, disguise: Callable[[Task], Task] | None = None
     ) -> None:
         self.batch = batch
         self.success_threshold = success_threshold

@@ -7,8 +7,11 @@ entry here. A new part needs a row, and a row never changes.
 
 import inspect
 from collections.abc import Callable, Collection
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
+from teachbench.names import REGISTRIES
 from teachbench.plugins import is_ours
 from teachbench.settings import File, declared_settings, setting_names
 
@@ -140,6 +143,33 @@ PATHS_HASHED_AS_FLAGS = ("test_set", "teachmyagent")
 """Release 1 hashed whether these profile settings were given. Other paths are hashed as None."""
 SOURCE_KEYS = {"profile_test_set": "test_set"}
 """Where release 1 kept a file's hash under another key than its owner and setting."""
+
+
+def first_form(config: Any) -> dict[str, Any]:
+    """A configuration's fields and settings, less the later ones that are at their defaults."""
+    form = {
+        each.name: getattr(config, each.name)
+        for each in fields(config)
+        if each.name in FIRST_CONFIG.split() or getattr(config, each.name) != each.default
+    }
+    for owner, names in form.pop("unstated").items():
+        pairs = form[f"{owner}_settings"].items()
+        form[f"{owner}_settings"] = {key: value for key, value in pairs if key not in names}
+    return form
+
+
+def without_places(form: dict[str, Any]) -> dict[str, Any]:
+    """With each path blanked in the very way that release 1 blanked it before hashing."""
+    form = form | {owner: Path(form[owner]).name for owner in REGISTRIES}
+    form["profile_settings"] = {
+        key: bool(value) if key in PATHS_HASHED_AS_FLAGS else value
+        for key, value in form["profile_settings"].items()
+    }
+    for source in form["sources"]:  # Such as "teacher_classroom", for the setting that names it.
+        owner, _, setting = source.partition("_")
+        if owner in REGISTRIES and setting:
+            form[f"{owner}_settings"] = form[f"{owner}_settings"] | {setting: None}
+    return form
 
 
 def later_settings(name: str, part: Callable[..., Any]) -> dict[str, Any]:

@@ -83,9 +83,7 @@ class _Obstacles:
 
 
 def stump_track(
-    task: Mapping[str, float],
-    rng: np.random.Generator,
-    height_draws: Sequence[float] | None = None,
+    task: Mapping[str, float], rng: np.random.Generator, height_draws: Sequence[float] | None = None
 ) -> Terrain:
     """Obstacles and gaps in turn. `height_draws` replaces the draws of the stumps' heights."""
     obstacles = _Obstacles(task, rng, None if height_draws is None else iter(height_draws))
