@@ -1,7 +1,6 @@
 """State as plain data: None, numbers, text, arrays, and lists and dicts of those."""
 
 import sys
-import warnings
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from teachbench.migrations.modules import record_of_format_1
 from teachbench.plugins import is_ours
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
 _Record = TypeVar("_Record", bound=type)
 _RECORDS: dict[str, type] = {}
 _RECORD_NAMES: dict[type, str] = {}
@@ -69,9 +69,8 @@ class Stateful:
     def get_state(self) -> dict[str, Any]:
         """A copy of all that is needed to go on from here, as plain data."""
         attributes, cls = lasting_attributes(self), type(self)
-        for name in sorted(attributes.keys() - _declared(cls)) if is_ours(cls) else ():
-            warnings.warn(f"{cls.__name__}.{name} is not a state field: not saved", stacklevel=2)
-            del attributes[name]
+        if is_ours(cls) and (attached := sorted(attributes.keys() - _declared(cls))):
+            attributes[_ATTACHED] = attached
         return {name: export(item) for name, item in attributes.items()}
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -80,10 +79,13 @@ class Stateful:
         Args:
             state: What `get_state` returned, on an object built with the same arguments.
         """
-        cls = type(self)
+        cls, state = type(self), dict(state)
+        known = {*_declared(cls), *state.pop(_ATTACHED, ())}
         if is_ours(cls.get_state) and is_ours(cls.set_state):  # Or the user chooses the fields.
+            # Format 1 did not list what a user's teacher had attached to the parts that it holds.
+            is_open = not is_ours(cls) or _aside.get()
             needed = _declared(cls) & lasting_attributes(self).keys()
-            check_fields(cls, state, needed, _declared(cls) if is_ours(cls) else state)
+            check_fields(cls, state, needed, state if is_open else known)
         for name, data in state.items():
             setattr(self, name, restore(data, getattr(self, name, None)))
 
@@ -209,6 +211,8 @@ def _restore_record(data: dict[str, Any]) -> Any:
 
 
 def _restore_torch(data: dict[str, Any], into: Any) -> Any:
+    kinds = "state dict", "torch generator", "tensor"
+    require(data["kind"] in kinds, f"the saved state has the unknown kind {data['kind']!r}")
     import torch
 
     if data["kind"] == "state dict":

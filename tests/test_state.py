@@ -4,6 +4,7 @@ import importlib
 import json
 import pickle
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,12 @@ from benchmarks.runs import small_run, writing
 
 import teachbench as tb
 from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
+from teachbench.conformance.trial import Trial
 from teachbench.migrations.modules import MOVED_MODULES
 from teachbench.names import TEACHERS
+from teachbench.settings import resolve_settings
 from teachbench.state import export, restore
 from teachbench.storage import checkpoint
 from teachbench.teachers.riac import Riac
@@ -33,11 +38,58 @@ def test_a_missing_or_unknown_field_is_named(name):
     assert callable(teacher.sample)
 
 
-def test_an_undeclared_attribute_of_ours_is_reported_and_not_stored():
-    teacher = tb.make_teacher("random", SPACE)
-    teacher.note = 1
-    with pytest.warns(UserWarning, match=r"Random\.note is not a state field"):
-        assert list(teacher.get_state()) == ["rng"]
+@pytest.mark.parametrize("name", [name for name in TEACHERS.entries if name != "clutr"])
+def test_a_teacher_declares_every_attribute_that_it_comes_to_have(name):
+    cls = TEACHERS.load(name)
+    trial = Trial(cls, resolve_settings(cls, {}, "teacher"), space=SPACE, budget=60, informed=True)
+    assert "attached" not in json.dumps(trial.advance().get_state(), default=np.shape)
+
+
+def test_what_a_user_attaches_to_our_teacher_is_listed_and_kept():
+    used, fresh = (tb.make_teacher("random", SPACE) for _ in range(2))
+    used.note = [1]
+    assert used.get_state()["attached by the user"] == ["note"]
+    fresh.set_state(used.get_state())
+    assert (fresh.note, vars(fresh).keys()) == ([1], vars(used).keys())
+
+
+@pytest.mark.parametrize("is_listed", [True, False], ids=["format 2", "format 1"])
+def test_a_users_teacher_may_attach_things_to_one_of_ours_that_it_holds(is_listed):
+    class Holder(Riac):
+        def __init__(self, space, seed=0):
+            super().__init__(space, seed)
+            self.inner = tb.make_teacher("random", space)
+            self.inner.seen = 0
+
+    used, fresh = Holder(SPACE), Holder(SPACE)
+    used.inner.seen = 5
+    saved = saving.capture(used, used)
+    if not is_listed:
+        assert saved["state"]["inner"]["state"].pop()[0] == "attached by the user"
+    saving.reinstate(fresh, fresh, saved)
+    assert fresh.inner.seen == 5
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda saved: saved.pop("cpu_seconds"), "lacks field 'cpu_seconds'"),
+        (lambda saved: saved.update(weather=1), "has the unknown field 'weather'"),
+        (lambda saved: saved["state"].pop("curve"), "Run lacks field 'curve'"),
+        (lambda saved: saved["state"].update(curve={"kind": "spline"}), "unknown kind 'spline'"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_fails_in_one_line_and_is_kept(change, cause, command):
+    run = Run(configure("toy", "random", steps=600))
+    run.write_to(folder := Path("out", run.config.name))
+    run.train(0.3)
+    saved = {"run": folder.name, "cpu_seconds": 0, "tables": run.writer.commit()}
+    change(saved := saved | saving.capture(run, run.teacher))
+    checkpoint.write(path := folder / "checkpoint.zip", saved)
+    written = path.read_bytes()
+    status, _, errors = command("run --profile toy --teacher random --steps 600 --out out")
+    assert status == 1 and cause in errors
+    assert path.read_bytes() == written
 
 
 def test_a_users_subclass_declares_nothing_and_still_needs_our_fields():

@@ -9,6 +9,7 @@ from typing import Any
 from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import match_name, require
+from teachbench.migrations.identity import MOVED_PARTS
 from teachbench.names import PROFILES, REGISTRIES
 from teachbench.pools import PoolSpace
 from teachbench.settings import File, declared_settings, setting_names
@@ -25,7 +26,8 @@ def canonical(owner: str, thing: Any) -> str:
     """The one name of a teacher, student or profile, given as a name or as the thing itself."""
     registry = REGISTRIES[owner]
     name = registry.canonical(plugins.name_of(thing))
-    return next((short for short, full in registry.entries.items() if full == name), name)
+    names = {full: short for short, full in registry.entries.items()} | MOVED_PARTS
+    return names.get(name, name)
 
 
 def factory(owner: str, name: str) -> Callable[..., Any]:

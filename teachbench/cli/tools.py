@@ -62,8 +62,6 @@ def check(parsed: Namespace) -> int:
 
 
 def speed(parsed: Namespace) -> None:
-    seconds = convert(parsed.seconds, float, "seconds")
-    require(seconds > 0, f"seconds must be above 0, not {parsed.seconds}")
     from teachbench.cli.speed import compare
 
-    compare(seconds, parsed.only)
+    compare(convert(parsed.seconds, float, "seconds"), parsed.only)

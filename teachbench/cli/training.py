@@ -5,7 +5,6 @@ import re
 import sys
 from argparse import Namespace
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from teachbench.benchmarks.config import RunConfig
@@ -45,7 +44,7 @@ def run(parsed: Namespace) -> int:
     if parsed.dry_run:
         return _show_plan(plan, parsed)
     status = _carry_out(plan)
-    for folder in (Path(parsed.out, config.name) for config in seated(plan).runs):
+    for folder in map(plan.folder, seated(plan).runs):
         if (folder / store.RESULT).is_file():
             print(f"score {json.loads((folder / store.RESULT).read_bytes())['score']:g}: {folder}")
     return status

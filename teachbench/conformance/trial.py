@@ -128,7 +128,7 @@ def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
         for share in (0.2, 0.4, 0.6, 0.8)
     ]
     graduate = Graduate(run="stand-in", seed=0, read_fits=fits.copy, pretest_scores=np.zeros(1))
-    return Classroom(graduates=[graduate], pretest_steps=pretest_steps, examine=lambda: np.ones(1))
+    return Classroom(graduates=[graduate], pretest_steps=pretest_steps, pretest=lambda: np.ones(1))
 
 
 class Trial(Training):

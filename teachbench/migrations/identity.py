@@ -141,6 +141,8 @@ FIRST_SETTINGS = {
 
 PATHS_HASHED_AS_FLAGS = ("test_set", "teachmyagent")
 """Release 1 hashed whether these profile settings were given. Other paths are hashed as None."""
+MOVED_PARTS = {"teachbench.students.sac:SAC": "sac"}
+"""References that stood for a built-in name before its class moved."""
 SOURCE_KEYS = {"profile_test_set": "test_set"}
 """Where release 1 kept a file's hash under another key than its owner and setting."""
 
@@ -186,10 +188,15 @@ def later_settings(name: str, part: Callable[..., Any]) -> dict[str, Any]:
     return {}
 
 
+def is_left_as_written(kind: str, value: Any, default: Any) -> bool:
+    """Release 1 respelled neither a profile's own `pool`, nor a default that is not text."""
+    return kind == "pool" or (value is default and not isinstance(value, str))
+
+
 def unmarked_files(part: Callable[..., Any], owner: str, needs: Collection[str]) -> dict[str, File]:
     """Release 1 knew a file by the name of its setting, and users' parts still rely on that."""
     by_name = {
-        "profile": [File("test_set"), File("teachmyagent")],
+        "profile": [File("test_set"), File("pool"), File("teachmyagent")],
         "teacher": [file for file in (File("classroom"), File("guide")) if file.kind in needs],
     }
     return {} if is_ours(part) else {file.kind: file for file in by_name.get(owner, ())}

@@ -20,7 +20,7 @@ RESULT = "result.json"
 FAILURE = "failure.json"
 EPISODES = "episodes.csv"
 EVALUATIONS = "evaluations.csv"
-PROBES = "probes.csv"
+PRETESTS = "probes.csv"
 SNAPSHOTS = "snapshots.jsonl"
 POLICY = "policy.npz"
 CHECKPOINT = "checkpoint.zip"
@@ -111,7 +111,7 @@ class RunWriter:
     ) -> None:
         self.folder, self.guard = folder, guard
         self._pending: dict[str, list[Any]] = {
-            table: [] for table in (EPISODES, EVALUATIONS, PROBES, SNAPSHOTS)
+            table: [] for table in (EPISODES, EVALUATIONS, PRETESTS, SNAPSHOTS)
         }
         for table in self._pending:
             if sizes and table in sizes:

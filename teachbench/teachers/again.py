@@ -151,7 +151,7 @@ class In(AlpGmm):
     def _distances(self, classroom: Classroom) -> np.ndarray:
         graduates = classroom.graduates
         if self.prior == "nearest":
-            gaps = np.array([each.pretest_scores for each in graduates]) - classroom.examine()
+            gaps = np.array([each.pretest_scores for each in graduates]) - classroom.pretest()
             return np.sqrt(np.nansum(gaps**2, axis=1))
         if self.prior == "true":
             return np.array([_trait_distance(each.traits, classroom.traits) for each in graduates])

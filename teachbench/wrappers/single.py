@@ -26,7 +26,8 @@ class CurriculumWrapper(gymnasium.Wrapper):
 
     A reset that is given no seed takes the task's, so a task that is issued again replays. The
     teacher hears the rewards that reach the wrapper, so put reward scaling outside it. A
-    `TimeLimit` may be on either side. An episode that any other reset cuts short is not reported.
+    `TimeLimit` may be on either side, though one outside is not found once `gc.freeze()` has hidden
+    it. An episode that any other reset cuts short is not reported.
 
     Args:
         env: A single Gymnasium environment.

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -120,3 +120,29 @@ def test_a_file_is_known_by_its_type_whatever_the_setting_is_called(tmp_path):
     config = made(first)
     assert config.teacher_settings["leader"] == first.name
     assert made(first.rename(Path("moved"))).name == config.name != made(other).name
+
+
+def test_a_profiles_own_pool_setting_is_hashed_and_left_as_written():
+    def pooled(pool: str = ""):
+        made = factory("profile", "toy")()
+        return replace(made, pool=tb.read_pool(pool, made.space))
+
+    def made(rows):
+        Path("pool.csv").write_text(f"x0,x1\n{rows}")
+        return configure(pooled, "random", settings={"profile.pool": "./pool.csv"})
+
+    assert made("0,0").profile_settings["pool"] == "./pool.csv"
+    assert made("0,0").name != made("0,1").name
+
+
+def test_a_default_path_is_expanded_like_a_given_one(monkeypatch, tmp_path):
+    def original(teachmyagent: str = "~/checkout"):
+        return factory("profile", "toy")()
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    settings = configure(original, "random").profile_settings
+    assert settings["teachmyagent"] == str(tmp_path / "checkout")
+
+
+def test_a_students_old_reference_still_stands_for_its_name():
+    assert configure("baseline", "random", "teachbench.students.sac:SAC").student == "sac"

@@ -49,7 +49,7 @@ def make(name, graduates=None, *, pretest_steps=0, scores=(0, 0), traits=(), see
         Classroom(
             graduates=graduates or [graduate()],
             pretest_steps=pretest_steps,
-            examine=lambda: np.array(scores, float),
+            pretest=lambda: np.array(scores, float),
             traits=dict(traits),
         )
     )

@@ -53,7 +53,7 @@ class _Member:
 
     def scores(self, profile: Profile, tasks: list[Task]) -> np.ndarray:
         """Scaled returns, by evaluation and pre-test task."""
-        path = self.folder / (store.EVALUATIONS if profile.measure else store.PROBES)
+        path = self.folder / (store.EVALUATIONS if profile.measure else store.PRETESTS)
         mismatch = (
             f"the classroom's run {self.folder.name} has no scores on this profile's pre-test "
             "tasks: build the classroom with the same profile and settings"
@@ -111,7 +111,7 @@ def digest(place: str) -> str:
     whole = hashlib.sha256()
     for member in _members(place):
         whole.update(json.dumps(member.config, sort_keys=True).encode())
-        for table in (store.SNAPSHOTS, store.PROBES, store.EVALUATIONS):
+        for table in (store.SNAPSHOTS, store.PRETESTS, store.EVALUATIONS):
             if (path := member.folder.absolute() / table).exists():
                 with reading(path):
                     whole.update(_file_digest(path, path.stat().st_size, path.stat().st_ctime_ns))
@@ -220,7 +220,7 @@ def admit(teacher: Any, config: RunConfig, profile: Profile, batch: Batch | None
             final_score=float(scores[-1].sum()),
         )
 
-    def examine() -> np.ndarray:
+    def pretest() -> np.ndarray:
         if profile.measure:
             return np.interp(profile.measure(batch), profile.return_range, (0, 1))
         returns = {episode.task: episode.total_reward for episode in teacher.services.probe(tasks)}
@@ -230,5 +230,5 @@ def admit(teacher: Any, config: RunConfig, profile: Profile, batch: Batch | None
 
     graduates = [graduate(member) for member in members]
     teacher.join(
-        Classroom(graduates=graduates, pretest_steps=pretest_steps, examine=examine, traits=traits)
+        Classroom(graduates=graduates, pretest_steps=pretest_steps, pretest=pretest, traits=traits)
     )

@@ -23,6 +23,7 @@ from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import Run, seeds_of
 from teachbench.benchmarks.training.versions import versions
 from teachbench.errors import require
+from teachbench.state import check_fields
 from teachbench.storage import checkpoint, store
 from teachbench.storage.locks import RENEW_SECONDS, Lock, LockLost
 
@@ -174,6 +175,8 @@ class Worker:
             is_whole = all(sizes[table] >= size for table, size in saved["tables"].items())
         except (zipfile.BadZipFile, KeyError, FileNotFoundError, json.JSONDecodeError):
             is_whole = False
+        if is_whole:
+            check_fields(Run, saved, ("run", "cpu_seconds", "tables", "state"), known=["pickle"])
         if not is_whole or saved["run"] != self.config.name:
             _log("the checkpoint is damaged or does not fit the tables, so the run starts again")
             path.unlink()

@@ -11,7 +11,7 @@ from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profile
 from teachbench.benchmarks.training import guides
 from teachbench.errors import require
-from teachbench.migrations.identity import SOURCE_KEYS, unmarked_files
+from teachbench.migrations.identity import SOURCE_KEYS, is_left_as_written, unmarked_files
 from teachbench.settings import declared_files, declared_settings
 from teachbench.teachers import teacher_class
 
@@ -27,10 +27,10 @@ def _paths(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, str]
 
 
 def tidied(owner: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """One spelling for each path that is given. What has no hash to tell it by is given in full."""
+    """One spelling for each path. What has no hash to tell it by is given in full."""
     tidy, declared = dict(settings), declared_settings(factory(owner, name))
     for key, kind in _paths(owner, name, settings).items():
-        if key in declared and settings[key] is declared[key].default:
+        if key in declared and is_left_as_written(kind, settings[key], declared[key].default):
             continue
         path = Path(str(settings[key])).expanduser()
         require(kind != "test_set" or path.exists(), f"there is no test set {str(path)!r}")

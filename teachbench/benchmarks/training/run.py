@@ -177,7 +177,7 @@ class Run(Training):
         if self.pretester:
             marks = self.pretester.test(self.config.engine, self.curriculum.player.batch)
             for row in self.pretester.rows(marks, steps):
-                self.writer.add_row(store.PROBES, row)
+                self.writer.add_row(store.PRETESTS, row)
 
     def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
         for row in self.evaluator.rows(marks, steps):

@@ -49,10 +49,10 @@ def reinstate(whole: Stateful, teacher: Teacher, captured: dict[str, Any]) -> No
         whole.set_state(captured["state"])
         return
     kept, own, generators = _unpickle(captured["pickle"].tobytes(), teacher)
-    if own is not None:
-        (vars(teacher).update if is_ours(cls.get_state) else teacher.set_state)(own)
-    if captured["state"]:
-        with setting_aside(Aside(kept)):
+    with setting_aside(Aside(kept)):
+        if own is not None:
+            (vars(teacher).update if is_ours(cls.get_state) else teacher.set_state)(own)
+        if captured["state"]:
             whole.set_state(captured["state"])
     set_global_generators(*generators)
 

@@ -25,7 +25,7 @@ class Graduate:
 class Classroom:
     graduates: Sequence[Graduate]
     pretest_steps: int
-    examine: Callable[[], np.ndarray]
+    pretest: Callable[[], np.ndarray]
     """The new student's scores now. NaN stands for a task that the budget left no room for."""
     traits: Mapping[str, Any] = field(default_factory=dict)
     """The new student's. Only the ablation that is told the truth may choose by them."""

@@ -197,7 +197,7 @@ def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
         )
 
     earlier = execute("alp-gmm", 1, fit_period=4)
-    probes = pd.read_csv(earlier / store.PROBES)
+    probes = pd.read_csv(earlier / store.PRETESTS)
     assert probes.groupby("step").size().to_dict() == {10_000: 36, 20_000: 36}
     assert tb.load(earlier).scores["trained_steps"].item() == 20_000
 
@@ -208,7 +208,7 @@ def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
     assert played["length"].sum() == score["steps"] - score["trained_steps"] > 0
     assert score["steps"] == 20_000
     assert max(max(lesson["progress"]) for lesson in inheritance(new)["lessons"]) <= 1
-    assert not (new / store.PROBES).exists()
+    assert not (new / store.PRETESTS).exists()
 
 
 @pytest.mark.parametrize("tier", ["smoke", "laptop", "paper"])

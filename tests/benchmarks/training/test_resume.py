@@ -1,5 +1,6 @@
 """A run rebuilt from its checkpoint file, again and again, ends as an unbroken one does."""
 
+import json
 import zipfile
 from dataclasses import replace
 
@@ -53,6 +54,7 @@ def finish(config, folder, breaks=()):
         checkpoint.write(path, saving.capture(run, run.teacher))
         run.train(should_stop=lambda: True)
         run, saved = Run(config), checkpoint.read(path)
+        assert "attached" not in json.dumps(saved, default=lambda array: None)
         assert ("pickle" in saved) == (":" in config.teacher)
         saving.reinstate(run, run.teacher, saved)
         run.writer = store.RunWriter(folder, sizes)
