@@ -4,31 +4,25 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
-from teachbench.errors import InputError, require
-from teachbench.registry import Registry
+from teachbench.errors import InputError, match_name, require
+from teachbench.registry import import_object
 
 # Each gives steps per CPU-second by label, with the peer first.
-GROUPS = Registry(
-    "group",
-    {
-        "walkers": "teachbench.cli.speed.stepping:walker_stepping",
-        "parkour": "teachbench.cli.speed.stepping:parkour_stepping",
-        "walker-training": "teachbench.cli.speed.training:walker_training",
-        "mazes": "teachbench.cli.speed.stepping:maze_stepping",
-        "maze-training": "teachbench.cli.speed.training:maze_training",
-    },
-)
+GROUPS = {
+    "walkers": "stepping:walker_stepping",
+    "parkour": "stepping:parkour_stepping",
+    "walker-training": "training:walker_training",
+    "mazes": "stepping:maze_stepping",
+    "maze-training": "training:maze_training",
+}
 
 
 def compare(seconds: float = 3.0, only: Sequence[str] | None = None) -> None:
     """Print a table for each group. Every row is measured for at least `seconds`."""
     require(0 < seconds <= 3600, f"seconds must be above 0 and at most 3600, not {seconds:g}")
-    require(
-        not any(":" in name for name in only or ()), f"the groups are {', '.join(GROUPS.entries)}"
-    )
-    for group in [GROUPS.canonical(name) for name in only or GROUPS.entries]:
+    for group in [match_name("group", name, GROUPS) for name in only or GROUPS]:
         try:
-            measure = GROUPS.load(group)
+            measure = import_object(f"{__name__}.{GROUPS[group]}")
             with threadpool_limits(1):
                 rates = measure(seconds)
         except InputError as missing_peer:
