@@ -3,11 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from teachbench.state import stored_as
 from teachbench.tasks import Task
 
 
-@stored_as("knowledge")
 @dataclass(frozen=True, kw_only=True)
 class Knowledge:
     """Expert knowledge. Whatever the run's level withholds is None."""

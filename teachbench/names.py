@@ -1,4 +1,4 @@
-"""The built-in teachers, students and profiles, in the order in which they are shown."""
+"""The lasting names of what is built in. Parts stand in the order in which they are shown."""
 
 from teachbench.registry import Registry
 
@@ -71,3 +71,24 @@ PROFILES = Registry(
 )
 
 REGISTRIES = {registry.kind: registry for registry in (TEACHERS, STUDENTS, PROFILES)}
+
+RECORDS = {
+    "knowledge": "teachbench.knowledge:Knowledge",
+    "task": "teachbench.tasks:Task",
+    "estimates": "teachbench.tasks:Estimates",
+    "episode": "teachbench.tasks:Episode",
+    "boundary sample": "teachbench.teachers.adr:BoundarySample",
+    "inherited": "teachbench.teachers.again:Inherited",
+    "mixture origin": "teachbench.teachers.alp_gmm:Origin",
+    "gaussian": "teachbench.teachers.common.gaussian:Gaussian",
+    "fit": "teachbench.teachers.common.lessons:Fit",
+    "lesson": "teachbench.teachers.common.lessons:Lesson",
+    "mixture": "teachbench.teachers.common.mixture:Mixture",
+    "level": "teachbench.teachers.common.regret.buffer:Level",
+    "goal trial": "teachbench.teachers.goal_gan:Trial",
+    "oracle position": "teachbench.teachers.oracle:Position",
+    "region": "teachbench.teachers.riac:Region",
+    "setter request": "teachbench.teachers.setter_solver:Request",
+    "spdl draw": "teachbench.teachers.spdl:Draw",
+}
+"""The dataclasses that state may hold. Each keeps its stored name wherever it moves."""

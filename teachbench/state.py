@@ -7,19 +7,19 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from teachbench.errors import InputError, require
+from teachbench.errors import require
 from teachbench.migrations.modules import record_of_format_1
+from teachbench.names import RECORDS
 from teachbench.plugins import is_ours
+from teachbench.registry import import_object
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
-_Record = TypeVar("_Record", bound=type)
-_RECORDS: dict[str, type] = {}
-_RECORD_NAMES: dict[type, str] = {}
+_RECORD_NAMES = {reference: name for name, reference in RECORDS.items()}
 
 
 class Aside(NamedTuple):
@@ -91,7 +91,8 @@ class Stateful:
 
 
 def _declared(cls: type) -> set[str]:
-    return {name for base in cls.__mro__ for name in getattr(base, "state_fields", "").split()}
+    ours = filter(is_ours, cls.__mro__)
+    return {name for base in ours for name in getattr(base, "state_fields", "").split()}
 
 
 def lasting_attributes(owner: Stateful) -> dict[str, Any]:
@@ -107,16 +108,6 @@ def check_fields(
     for fault, names in ("lacks", needed - found), ("has the unknown", found - {*needed, *known}):
         message = f"the saved state of {owner.__name__} {fault} field {min(names, default='')!r}"
         require(not names, message)
-
-
-def stored_as(name: str) -> Callable[[_Record], _Record]:
-    """Declare a dataclass to be a record. It keeps this name in storage wherever it moves."""
-
-    def declare(cls: _Record) -> _Record:
-        _RECORDS[name], _RECORD_NAMES[cls] = cls, name
-        return cls
-
-    return declare
 
 
 def export(value: Any) -> Any:
@@ -143,7 +134,7 @@ def export(value: Any) -> Any:
         return {"kind": "generator", "state": export(value.bit_generator.state)}
     if isinstance(value, Stateful):
         return {"kind": "stateful", "state": [list(pair) for pair in value.get_state().items()]}
-    if name := _RECORD_NAMES.get(type(value)):
+    if name := _RECORD_NAMES.get(f"{type(value).__module__}:{type(value).__name__}"):
         state = [[each.name, export(getattr(value, each.name))] for each in fields(value)]
         return {"kind": "record", "name": name, "state": state}
     return _export_torch(value)
@@ -201,9 +192,9 @@ def restore(data: Any, into: Any = None) -> Any:
 
 
 def _restore_record(data: dict[str, Any]) -> Any:
-    cls = _RECORDS.get(data["name"]) if "name" in data else record_of_format_1(data["class"])
-    if cls is None:
-        raise InputError(f"the saved state has the unknown record {data['name']!r}")
+    name = data.get("name")
+    require(name in (None, *RECORDS), f"the saved state has the unknown record {name!r}")
+    cls = import_object(RECORDS[name]) if name else record_of_format_1(data["class"])
     check_fields(cls, dict(data["state"]), (each.name for each in fields(cls)))
     record: Any = object.__new__(cls)  # No code of the record's runs.
     vars(record).update({name: restore(item) for name, item in data["state"]})

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import InputError, match_name, require
-from teachbench.state import stored_as
 
 
 def draw_seed(rng: np.random.Generator) -> int:
@@ -28,7 +27,6 @@ def params_key(params: Any) -> Hashable:
     return params if isinstance(params, Hashable) else repr(params)
 
 
-@stored_as("task")
 @dataclass(frozen=True, eq=False)
 class Task:
     """One episode's worth of problem. Equal tasks play out identically."""
@@ -63,7 +61,6 @@ class Task:
         return hash(self.seed)
 
 
-@stored_as("estimates")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimates:
     """An episode as the student's critic sees it, decision by decision, in the student's units."""
@@ -90,7 +87,6 @@ class Estimates:
         return np.array(list(backwards))[::-1]
 
 
-@stored_as("episode")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Episode:
     """What a teacher is told about a task that was played. Rewards are the environment's own."""

@@ -16,7 +16,8 @@ from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.conformance.trial import Trial
 from teachbench.migrations.modules import MOVED_MODULES
-from teachbench.names import TEACHERS
+from teachbench.names import RECORDS, TEACHERS
+from teachbench.registry import import_object
 from teachbench.settings import resolve_settings
 from teachbench.state import export, restore
 from teachbench.storage import checkpoint
@@ -129,6 +130,11 @@ def test_a_record_must_fit_too(change, cause):
     change(data)
     with pytest.raises(tb.InputError, match=cause):
         restore(data)
+
+
+def test_each_record_is_listed_where_it_is_defined():
+    classes = map(import_object, RECORDS.values())
+    assert [f"{cls.__module__}:{cls.__name__}" for cls in classes] == [*RECORDS.values()]
 
 
 def test_a_dataclass_that_is_no_record_has_no_plain_form():

@@ -7,7 +7,6 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
@@ -111,7 +110,6 @@ class Adr(BoxTeacher):
         return {"kind": "box", "low": self.faces[0].tolist(), "high": self.faces[1].tolist()}
 
 
-@stored_as("boundary sample")
 @dataclass(frozen=True)
 class BoundarySample:
     """A task's tag: the faces that it lay on when it was drawn."""

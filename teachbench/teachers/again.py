@@ -12,7 +12,6 @@ import numpy as np
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
 from teachbench.settings import File
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm, Origin
 from teachbench.teachers.common.classroom import Classroom, Graduate
@@ -258,7 +257,6 @@ class Again(In):
         return np.array(measured)
 
 
-@stored_as("inherited")
 @dataclass(frozen=True)
 class Inherited:
     """The tag of a task that was drawn from a lesson."""

@@ -16,7 +16,6 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
@@ -173,7 +172,6 @@ class ProgressHistory(IndexedHistory):
         return progress
 
 
-@stored_as("mixture origin")
 @dataclass(frozen=True)
 class Origin:
     """The tag of a task that was drawn from a mixture."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.perceptron import Perceptron
@@ -139,7 +138,6 @@ class GoalGan(BoxTeacher):
             generator.descend(generated, in_fakes * (1 - fakes**2))
 
 
-@stored_as("goal trial")
 @dataclass(frozen=True)
 class Trial:
     """The tag that all plays of one generated task share."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher
 from teachbench.teachers.common.ranges import require_at_least
@@ -90,7 +89,6 @@ class Oracle(BoxTeacher):
         return {"kind": "box", "low": self.corner.tolist(), "high": high.tolist()}
 
 
-@stored_as("oracle position")
 @dataclass(frozen=True)
 class Position:
     """A task's tag: how often the window had advanced when it was drawn."""

@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from teachbench.errors import require
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.history import History
@@ -20,7 +19,6 @@ _MUTATION_NOISE = 0.1
 _MUTATION_MARGIN = 1e-5
 
 
-@stored_as("region")
 @dataclass
 class Region:
     low: np.ndarray

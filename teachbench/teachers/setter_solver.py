@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.flow import Dense, Flow
@@ -98,7 +97,6 @@ class SetterSolver(BoxTeacher):
         return loss
 
 
-@stored_as("setter request")
 @dataclass(frozen=True)
 class Request:
     """A task's tag: the chance of success that the setter was asked for."""

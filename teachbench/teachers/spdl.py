@@ -9,7 +9,6 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from teachbench.knowledge import Knowledge
-from teachbench.state import stored_as
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.gaussian import Gaussian
@@ -169,7 +168,6 @@ class Spdl(BoxTeacher):
         }
 
 
-@stored_as("spdl draw")
 @dataclass(frozen=True)
 class Draw:
     """A task's tag: the point before clipping, and its density under the Gaussian that drew it."""

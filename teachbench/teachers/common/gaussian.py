@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachbench.state import stored_as
 
-
-@stored_as("gaussian")
 @dataclass(frozen=True)
 class Gaussian:
     """Its parameters θ are the mean, then the root's lower triangle with logs on the diagonal."""

@@ -8,14 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from teachbench.state import Stateful, stored_as
+from teachbench.state import Stateful
 from teachbench.teachers.common.mixture import Mixture
 
 Form = Literal["R", "T", "P"]
 _RETURNS_PER_THRESHOLD = 50
 
 
-@stored_as("fit")
 @dataclass(frozen=True)
 class Fit:
     """One of ALP-GMM's mixtures, with the episodes that it was fitted to. Returns span 0 to 1."""
@@ -27,7 +26,6 @@ class Fit:
     """For each episode, the component of the mixture before this one that drew it, or -1."""
 
 
-@stored_as("lesson")
 @dataclass(frozen=True)
 class Lesson:
     """The components of one mixture in which the earlier student made progress."""

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachbench.state import stored_as
 
-
-@stored_as("mixture")
 @dataclass(frozen=True)
 class Mixture:
     weights: np.ndarray

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachbench.state import Stateful, stored_as
+from teachbench.state import Stateful
 from teachbench.tasks import Task
 from teachbench.teachers.common.sampling import choose_proportionally
 
 _REMEMBERED = 512
 
 
-@stored_as("level")
 @dataclass
 class Level:
     """A task, and what the scores remember of it."""
