@@ -11,9 +11,8 @@ import platformdirs
 
 def cache_root() -> Path:
     """TEACHBENCH_CACHE or the user's cache folder, or a temporary one if that cannot be written."""
-    return _writable(
-        os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench")
-    )
+    folder = os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench")
+    return _writable(folder)
 
 
 @cache

@@ -3,14 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from teachbench.analysis.labels import (
-    Settings,
-    challenge_settings,
-    differing,
-    grouped,
-    setting_text,
-    signature,
-)
+from teachbench.analysis import labels
+from teachbench.analysis.labels import Settings, grouped
 from teachbench.analysis.runs import StoredRun
 from teachbench.errors import InputError, require
 from teachbench.storage import store
@@ -56,23 +50,23 @@ def baselines_for(runs: Sequence[StoredRun]) -> list[StoredRun]:
 
 
 def _challenge(run: StoredRun) -> frozenset[tuple[str, object]]:
-    return signature(challenge_settings(run))
+    return labels.signature(labels.challenge_settings(run))
 
 
 def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
-    own = challenge_settings(run)
+    own = labels.challenge_settings(run)
     nearest = min(
-        map(challenge_settings, published),
+        map(labels.challenge_settings, published),
         key=lambda other: (
             other.get("student") != own.get("student"),
-            len(differing([own, other])),
+            len(labels.differing([own, other])),
         ),
     )
-    keys = differing([own, nearest])
+    keys = labels.differing([own, nearest])
     keys = [key for key in _CAUSES if key in keys] or keys[:_MOST_NAMED]
 
     def spell(settings: Settings) -> str:
-        return ", ".join(setting_text(key, settings.get(key, "unset")) for key in keys)
+        return ", ".join(labels.setting_text(key, settings.get(key, "unset")) for key in keys)
 
     return (
         f"{run.name} does not compare with the baselines: "

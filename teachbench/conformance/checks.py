@@ -30,16 +30,8 @@ _STEPS = 2400  # About 800 episodes: several fits of a mixture.
 _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
-_NEEDS = (
-    "box",
-    "critic",
-    "values",
-    "probe",
-    "rival",
-    "classroom",
-    *DEMONSTRATIONS,
-    *LEVELS["high"],
-)
+_SERVICES = ("critic", "values", "probe", "rival", "classroom")
+_NEEDS = ("box", *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
 
 
 class Subject:

@@ -12,13 +12,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import PowerNorm
 from PIL import Image
 
-from teachbench.analysis.figures.canvas import (
-    Box,
-    FittedFigure,
-    NothingToDraw,
-    Panels,
-    one_challenge,
-)
+from teachbench.analysis.figures import canvas
+from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels
 from teachbench.analysis.figures.style import LETTER
 from teachbench.analysis.figures.visits import Ranges, parameter, parameter_ranges, visits_of
 from teachbench.analysis.results import Location, Results
@@ -60,7 +55,7 @@ def plot_curriculum(
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         dimensions: The names of the task parameters to show, of any number. Without it, all.
     """
-    samples = one_challenge(results)
+    samples = canvas.one_challenge(results)
     tables = visits_of(samples)
     ranges = parameter_ranges(samples, tables, dimensions)
     roomy = len(ranges) <= 4
@@ -87,7 +82,7 @@ class _TaskSpace:
     def __init__(
         self, results: Results, ax: Axes | None, dimensions: Sequence[str] | None, span: float
     ) -> None:
-        samples = one_challenge(results)
+        samples = canvas.one_challenge(results)
         self.tables, self.span = visits_of(samples), span
         ranges = parameter_ranges(samples, self.tables, dimensions)
         require(dimensions is None or len(ranges) == 2, "dimensions must name two task parameters")
@@ -139,7 +134,7 @@ def curriculum_gif(
     results: Results, dimensions: Sequence[str] | None = None, frames: int = 20
 ) -> bytes:
     span = max(0.1, 1 / frames)
-    figure = FittedFigure(dpi=110)
+    figure = canvas.FittedFigure(dpi=110)
     renderer = FigureCanvasAgg(figure)
     space = _TaskSpace(results, figure.add_subplot(), dimensions, span)
     renderer.draw()

@@ -224,9 +224,8 @@ def admit(teacher: Any, config: RunConfig, profile: Profile, batch: Batch | None
         if profile.measure:
             return np.interp(profile.measure(batch), profile.return_range, (0, 1))
         returns = {episode.task: episode.total_reward for episode in teacher.services.probe(tasks)}
-        return np.interp(
-            [returns.get(task, np.nan) for task in tasks], profile.return_range, (0, 1)
-        )
+        played = [returns.get(task, np.nan) for task in tasks]
+        return np.interp(played, profile.return_range, (0, 1))
 
     graduates = [graduate(member) for member in members]
     teacher.join(

@@ -35,7 +35,7 @@ class Tier:
 class Suite:
     """Any change to what a suite runs needs a new `version`."""
 
-    version: int
+    version: int = 1
     summary: str
     profiles: tuple[str, ...]
     teachers: tuple[str, ...] = _TEACHERS
@@ -116,7 +116,6 @@ _WALKER_CLIMBER = {"preset": "walker-climber"}
 
 SUITES = {
     "toy": Suite(
-        version=1,
         summary="a simulated learner, for trying a teacher in seconds",
         profiles=("toy",),
         tiers={
@@ -131,7 +130,6 @@ SUITES = {
         },
     ),
     "stumps": Suite(
-        version=1,
         summary="TeachMyAgent's challenges on Stump Tracks, and Hexagon Tracks",
         profiles=(
             *("baseline", "mostly-unfeasible", "mostly-trivial"),
@@ -144,7 +142,6 @@ SUITES = {
         },
     ),
     "parkour": Suite(
-        version=1,
         summary="TeachMyAgent's Parkour, with a walker, a fish and a climber",
         profiles=("parkour-walker", "parkour-fish", "parkour-climber"),
         tiers={
@@ -154,7 +151,6 @@ SUITES = {
         },
     ),
     "maze": Suite(
-        version=1,
         summary="random mazes, tested on held-out ones",
         profiles=("maze",),
         tiers={
@@ -170,7 +166,6 @@ SUITES = {
         },
     ),
     "meta": Suite(
-        version=1,
         summary="teachers that learn from a classroom of earlier students, on the toy",
         profiles=("classroom-toy",),
         teachers=_META_TEACHERS,
@@ -181,7 +176,6 @@ SUITES = {
         },
     ),
     "meta-gap-track": Suite(
-        version=1,
         summary="the same with walkers and climbers of drawn limb size",
         profiles=("gap-track",),
         teachers=_META_TEACHERS,

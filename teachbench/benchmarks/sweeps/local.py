@@ -41,9 +41,8 @@ Value = TypeVar("Value")
 def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig]) -> list[Value]:
     """`function` of each run, worked out once for all its seeds."""
     keys = [json.dumps(vars(config) | {"seed": 0}) for config in configs]
-    values = {
-        key: function(config) for key, config in dict(zip(keys, configs, strict=True)).items()
-    }
+    one_each = dict(zip(keys, configs, strict=True))
+    values = {key: function(config) for key, config in one_each.items()}
     return [values[key] for key in keys]
 
 

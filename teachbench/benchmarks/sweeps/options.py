@@ -29,15 +29,10 @@ def usable_cores() -> int:
 def make_options(**given: Any) -> Options:
     """Options from text or numbers, checked."""
     options = Options(**resolve_settings(Options, given, "sweep", {"workers": usable_cores()}))
-    require(
-        1 <= options.workers <= MOST_WORKERS,
-        f"workers must be from 1 to {MOST_WORKERS}, not {options.workers}",
-    )
+    count, every = options.workers, options.checkpoint_every
+    require(1 <= count <= MOST_WORKERS, f"workers must be from 1 to {MOST_WORKERS}, not {count}")
     require(options.hang_after > 0, "hang-after must be above 0 seconds")
-    every = options.checkpoint_every
     require(every is None or every > 0, "checkpoint-every must be above 0 seconds")
-    require(
-        not options.tensorboard or find_spec("tensorboard"),
-        "logging for TensorBoard needs `pip install tensorboard`",
-    )
+    can_log = not options.tensorboard or find_spec("tensorboard")
+    require(can_log, "logging for TensorBoard needs `pip install tensorboard`")
     return options

@@ -116,9 +116,8 @@ class _Axes:
         for name in ("settings", "grid"):
             require(isinstance(getattr(sweep, name), Mapping), f"{name} must map keys to values")
         pairs = [(key, [value]) for key, value in sweep.settings.items()]
-        pairs += [
-            (key, _as_list(values, f"the grid of {key}")) for key, values in sweep.grid.items()
-        ]
+        for key, values in sweep.grid.items():
+            pairs.append((key, _as_list(values, f"the grid of {key}")))
         self.asked = [(*split_key(key), values) for key, values in pairs]
         self.values: dict[str, dict[str, list[Any]]] = {owner: {} for owner in OWNERS}
         size = math.prod(len(values) for _, values in pairs)
@@ -175,9 +174,8 @@ def make_plan(sweep: Sweep) -> Plan:
     """Every run of a sweep, once, seed by seed: what is cut short is still a fair comparison."""
     suite = None if sweep.suite is None else SUITES[match_name("suite", sweep.suite, SUITES)]
     require(suite or sweep.profiles is not None, "name a suite, a sweep file or some profiles")
-    profiles = _names(
-        "profile", suite.profiles if suite and sweep.profiles is None else sweep.profiles
-    )
+    profiles = suite.profiles if suite and sweep.profiles is None else sweep.profiles
+    profiles = _names("profile", profiles)
     tier = match_name("tier", sweep.tier, TIERS)
     teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else list(TEACHERS.entries)
     teachers = _names("teacher", teachers if sweep.teachers is None else sweep.teachers)

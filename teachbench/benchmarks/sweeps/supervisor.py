@@ -94,8 +94,7 @@ class Supervisor:
             if self.caller.poll():  # All that the caller ever says, or its death, means stop.
                 self._stop()
             self._start_jobs()
-            sentinels = [job.process.sentinel for job in self.jobs]
-            wait(sentinels, timeout=0.25)
+            wait([job.process.sentinel for job in self.jobs], timeout=0.25)
             for job in list(self.jobs):
                 self._attend(job)
 

@@ -109,11 +109,6 @@ def configure(
         count_scouting=count_scouting,
         smoke=smoke,
     )
-    return identified(config)
-
-
-def identified(config: RunConfig) -> RunConfig:
-    """With what its name needs beside the settings, worked out from its parts and files."""
     unstated = {}
     for owner in parts.OWNERS:
         name, settings = getattr(config, owner), config.settings(owner)

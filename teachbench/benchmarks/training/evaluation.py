@@ -52,9 +52,8 @@ class Evaluator:
     ) -> list[Episode]:
         batch = self.profile.make_batch(min(len(tasks), _SLOTS), engine)
         player = Player(batch, self.profile.success_threshold)
-        return player.play(
-            self.student.policy(rng, self.explore), tasks, self.student.action_repeat
-        )
+        policy = self.student.policy(rng, self.explore)
+        return player.play(policy, tasks, self.student.action_repeat)
 
     def test(self, engine: str | None, training_batch: Batch) -> Marks:
         for name, array in self.student.get_policy().items():

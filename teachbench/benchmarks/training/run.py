@@ -64,14 +64,9 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
         unmask = disguise.to_environment
         knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
     space = _teachers_space(config, profile)
-    teacher = make_teacher(
-        config.teacher,
-        space.unrated() if isinstance(space, PoolSpace) else space,
-        seeds["teacher"],
-        knowledge=knowledge,
-        **config.teacher_settings,
-    )
-    return teacher, disguise
+    shown = space.unrated() if isinstance(space, PoolSpace) else space
+    seed, settings = seeds["teacher"], config.teacher_settings
+    return make_teacher(config.teacher, shown, seed, knowledge=knowledge, **settings), disguise
 
 
 def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:

@@ -7,21 +7,8 @@ import numpy as np
 
 from teachbench.environments.walker.anatomy import Body, Joint, Part
 from teachbench.environments.walker.engine import FIRST_MOTOR, PER_MOTOR, Engine
+from teachbench.environments.walker.lanes import records
 from teachbench.environments.walker.lanes.access import apply, read_parts, spawn
-from teachbench.environments.walker.lanes.records import (
-    CONTACT,
-    FLAGS,
-    GRIP,
-    HINGE,
-    JOINT,
-    MAX_TRANSLATION,
-    PAIR,
-    PART,
-    SKIN,
-    VICINITY,
-    WELD,
-    Worlds,
-)
 from teachbench.environments.walker.lanes.step import step
 from teachbench.environments.walker.scenery import SHAPE, Scenery, lay_out
 from teachbench.environments.walker.simd import WIDTH, aligned_zeros
@@ -61,9 +48,9 @@ def _turned(vector: np.ndarray, angle: float) -> np.ndarray:
     return np.array([[cos, -sin], [sin, cos]]) @ vector
 
 
-def _assign(records: Any, **fields: Any) -> None:
+def _assign(rows: Any, **fields: Any) -> None:
     for name, value in fields.items():
-        records[name] = value
+        rows[name] = value
 
 
 class LanesEngine(Engine):
@@ -71,18 +58,18 @@ class LanesEngine(Engine):
         super().__init__(body, scenery)
         size, part_count = len(scenery.counts), len(body.parts)
         blocks = -(-size // WIDTH)
-        self.worlds = Worlds(
+        self.worlds = records.Worlds(
             harmless=self.harmless,
-            parts=aligned_zeros((blocks, part_count + 1), PART),
-            joints=aligned_zeros((blocks, len(body.joints) + len(body.hands)), JOINT),
-            vicinities=np.zeros((size, part_count), VICINITY),
-            pairs=np.zeros((size, part_count, 0), PAIR),
+            parts=aligned_zeros((blocks, part_count + 1), records.PART),
+            joints=aligned_zeros((blocks, len(body.joints) + len(body.hands)), records.JOINT),
+            vicinities=np.zeros((size, part_count), records.VICINITY),
+            pairs=np.zeros((size, part_count, 0), records.PAIR),
             outlines=np.zeros(part_count, SHAPE),
             shapes=scenery.shapes,
             shape_counts=scenery.counts,
-            contacts=aligned_zeros((0,), CONTACT),
+            contacts=aligned_zeros((0,), records.CONTACT),
             placed=np.zeros(1, SHAPE),
-            flags=aligned_zeros((1,), FLAGS),
+            flags=aligned_zeros((1,), records.FLAGS),
         )
         for index, part in enumerate(body.parts):
             self._describe_part(index, part)
@@ -92,7 +79,7 @@ class LanesEngine(Engine):
         self.poses = np.array([self._spawn_pose(part) for part in body.parts])
         self.pushed = np.array([part.pushed for part in body.parts], float)
         # A vicinity spans the part, its sweep and twice that again, and an old one may linger.
-        self.widest = 2 * float(self.worlds.parts["radius"].max()) + 4 * MAX_TRANSLATION
+        self.widest = 2 * float(self.worlds.parts["radius"].max()) + 4 * records.MAX_TRANSLATION
 
     def _describe_part(self, index: int, part: Part) -> None:
         mass, (centre_x, centre_y), inertia = part.mass_properties
@@ -106,30 +93,32 @@ class LanesEngine(Engine):
             origin_y=-centre_y,
             friction=math.sqrt(part.friction * TERRAIN_FRICTION),
             radius=np.hypot(*vertices.T).max(),
-            skin=part.radius or SKIN,
+            skin=part.radius or records.SKIN,
             fatal=part.fatal,
             is_hand=bool(part.radius),
         )
 
     def _describe_joint(self, index: int, joint: Joint) -> None:
-        body, records = self.body, self.worlds.joints[:, index]
+        body, rows = self.body, self.worlds.joints[:, index]
         lower, upper = joint.limits or (-_NO_LIMIT, _NO_LIMIT)
-        _assign(records, a=joint.parent, b=joint.child, lower=lower, upper=upper, action=-1)
+        _assign(rows, a=joint.parent, b=joint.child, lower=lower, upper=upper, action=-1)
         if joint not in body.joints:
             hand, motors = body.hands.index(joint.parent), len(body.motors)
             column = FIRST_MOTOR + PER_MOTOR * motors + 2 * hand
-            _assign(records, kind=GRIP, action=motors + hand, column=column)
+            _assign(rows, kind=records.GRIP, action=motors + hand, column=column)
             return
         ax, ay = joint.parent_anchor - _centre(body.parts[joint.parent])
         bx, by = joint.child_anchor - _centre(body.parts[joint.child])
-        _assign(records, anchor_ax=ax, anchor_ay=ay, anchor_bx=bx, anchor_by=by, engaged=1)
+        _assign(rows, anchor_ax=ax, anchor_ay=ay, anchor_bx=bx, anchor_by=by, engaged=1)
         _assign(
-            records, kind=HINGE if joint.limits else WELD, reference_angle=joint.reference_angle
+            rows,
+            kind=records.HINGE if joint.limits else records.WELD,
+            reference_angle=joint.reference_angle,
         )
         if joint.speed:
             action = body.motors.index(joint)
-            _assign(records, action=action, column=FIRST_MOTOR + PER_MOTOR * action)
-            _assign(records, speed=joint.speed, torque=body.torque)
+            _assign(rows, action=action, column=FIRST_MOTOR + PER_MOTOR * action)
+            _assign(rows, speed=joint.speed, torque=body.torque)
 
     def _spawn_pose(self, part: Part) -> tuple[float, float, float]:
         x, y = self.body.spawned(part.position, (0, 0)) + _turned(_centre(part), part.angle)
@@ -147,9 +136,9 @@ class LanesEngine(Engine):
         pairs, contacts = self.worlds.pairs, self.worlds.contacts
         size, part_count, room = pairs.shape
         if needed > room:
-            pairs = np.zeros((size, part_count, max(needed, 2 * room)), PAIR)
+            pairs = np.zeros((size, part_count, max(needed, 2 * room)), records.PAIR)
             pairs[..., :room] = self.worlds.pairs
-            contacts = aligned_zeros((pairs[0].size,), CONTACT)
+            contacts = aligned_zeros((pairs[0].size,), records.CONTACT)
         self.worlds = self.worlds._replace(
             pairs=pairs, contacts=contacts, shapes=self.scenery.shapes
         )
