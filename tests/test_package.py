@@ -1,6 +1,7 @@
 """The package as a whole: what imports what, and what an installed copy holds."""
 
 import ast
+import importlib
 import os
 import shutil
 import subprocess
@@ -78,6 +79,15 @@ def test_imports_make_no_circle(imports, depth):
     for module, others in imports.items():
         graph.add(unit(module), *{unit(other) for other in others} - {unit(module)})
     assert "teachbench.tasks" in list(graph.static_order())  # A circle raises, and names itself.
+
+
+def test_what_the_measuring_scripts_import_is_still_there():
+    for script in (ROOT / "scripts/measure").glob("*.py"):
+        for node in ast.walk(ast.parse(script.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("teachbench"):
+                module = importlib.import_module(node.module)
+                for name in (alias.name for alias in node.names):
+                    assert hasattr(module, name) or f"{node.module}.{name}" in MODULES, script
 
 
 def test_the_teachers_folder_holds_methods_and_nothing_else():

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.cli.video import _load_student, _read_config
+from teachbench.benchmarks.training.guides import student_on_cpu
+from teachbench.cli.video import _read_config
 from teachbench.environments.player import Player
 from teachbench.storage import store
 from teachbench.students import Student
@@ -39,7 +40,8 @@ def main() -> None:
     folder = parser.parse_args().run
     config = _read_config(folder, trust=False)
     profile = config.make_profile()
-    student = _load_student(config, profile.make_batch(1, None), folder / store.POLICY)
+    student = student_on_cpu(config.student, config.student_settings, profile.make_batch(1, None))
+    student.set_policy(dict(np.load(folder / store.POLICY)))
     for engine in profile.engines:
         scores = [nudged_score(profile, student, engine, seed) for seed in range(1, REPEATS + 1)]
         print(engine, *(f"{score:.0f}" for score in scores), flush=True)
