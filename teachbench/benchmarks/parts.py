@@ -38,16 +38,16 @@ def factory(owner: str, name: str) -> Callable[..., Any]:
     return teacher_class(name) if owner == "teacher" else student_class(name)
 
 
-def added_files(owner: str, name: str) -> dict[str, File]:
+def added_files(owner: str, part: Callable[..., Any]) -> dict[str, File]:
     """The settings that the harness gives to every profile that does not declare them."""
     files = (File("test_set"), File("pool")) if owner == "profile" else ()
-    declared = declared_settings(factory(owner, name))
-    return {file.kind: file for file in files if file.kind not in declared}
+    return {file.kind: file for file in files if file.kind not in declared_settings(part)}
 
 
 def settable(owner: str, name: str) -> list[str]:
     """The settings of a teacher, student or profile."""
-    return [*setting_names(factory(owner, name)), *added_files(owner, name)]
+    part = factory(owner, name)
+    return [*setting_names(part), *added_files(owner, part)]
 
 
 def split_key(key: str) -> tuple[str, str]:
@@ -59,9 +59,9 @@ def split_key(key: str) -> tuple[str, str]:
 
 def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
     """A profile that does not read test sets itself is given the one in `test_set`."""
-    own = dict(settings)
-    added = {key: own.pop(key, None) for key in added_files("profile", name)}
-    profile, file, pool = factory("profile", name)(**own), added.get("test_set"), added.get("pool")
+    make, own = factory("profile", name), dict(settings)
+    added = {key: own.pop(key, None) for key in added_files("profile", make)}
+    profile, file, pool = make(**own), added.get("test_set"), added.get("pool")
     require(isinstance(profile, Profile), f"{name} must return a Profile")
     if pool is not None:
         require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")

@@ -21,7 +21,8 @@ from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
 from teachbench.storage import store
 
-_SHARED = "knowledge tier steps evaluations engine equal out workers checkpoint_every hang_after"
+_SHARED = """knowledge tier steps evaluations engine equal out
+    workers checkpoint_every hang_after tensorboard"""
 _SLURM = "partition time memory gpus sbatch"
 
 
@@ -31,7 +32,7 @@ def _given(parsed: Namespace, names: str) -> dict[str, Any]:
 
 
 def _plan(parsed: Namespace, **own: Any) -> Plan:
-    shared = _given(parsed, f"{_SHARED} tensorboard")
+    shared = _given(parsed, _SHARED)
     plan = make_plan(open_sweep(settings=read_pairs(parsed.set, "--set"), **shared, **own))
     require(parsed.out or parsed.dry_run, "--out DIR is needed, to say where the results go")
     return plan

@@ -17,7 +17,7 @@ from teachbench.settings import File, declared_settings, setting_names
 
 FIRST_CONFIG = """profile profile_version profile_settings teacher teacher_settings student
     student_settings knowledge engine seed steps evaluations count_scouting smoke sources"""
-"""The fields of a run's configuration in release 1."""
+"""The fields of a run's configuration in release 1. A later one needs a plain default."""
 
 FIRST_SETTINGS = {
     "teachbench.students.base:Student": "",

@@ -64,7 +64,8 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     pupils = [config for config in configs if "classroom" in config.requirements()]
     # Only a student's own prior depends on its seed.
     own = [config for config in pupils if config.teacher_settings["prior"] == "own"]
-    for config in [*_distinct(pupils, *_TEACHING, "steps", "evaluations"), *own]:
+    rest = [config for config in pupils if config.teacher_settings["prior"] != "own"]
+    for config in [*_distinct(rest, *_TEACHING, "steps", "evaluations"), *own]:
         profile = config.make_profile()
         classroom.admit(build_teacher(config, profile)[0], config, profile, batch=None)
 

@@ -27,9 +27,9 @@ def _resolve(
 ) -> dict[str, Any]:
     """Settings as JSON data. A default of another kind is left to the code that declares it."""
     make, given = parts.factory(owner, name), dict(given)
-    added = parts.added_files(owner, name)
+    added = parts.added_files(owner, make)
     files = {key: path for key in added if (path := given.pop(key, None)) is not None}
-    resolved = tidied(owner, name, resolve_settings(make, given, owner, defaults) | files)
+    resolved = tidied(owner, make, resolve_settings(make, given, owner, defaults) | files)
     for key, value in list(resolved.items()):
         try:
             json.dumps(value)

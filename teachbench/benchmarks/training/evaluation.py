@@ -34,12 +34,7 @@ def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str
 
 class Evaluator:
     def __init__(
-        self,
-        profile: Profile,
-        student: Student,
-        seed: int,
-        smoke: bool = False,
-        explore: bool = False,
+        self, profile: Profile, student: Student, seed: int, smoke: bool, explore: bool = False
     ) -> None:
         self.profile, self.student, self.seed, self.explore = profile, student, seed, explore
         self.tasks = profile.test_tasks()

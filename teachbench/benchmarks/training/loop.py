@@ -40,8 +40,10 @@ class Training(Stateful, ABC):
             on_episode=partial(self._record, "train"),
             on_step=self._after_step,
         )
-        offered = self.student, make_student, self._make_player, self._record
-        teacher.services = self.services = RunServices(self.curriculum, *offered, seeds["services"])
+        seed = seeds["services"]
+        teacher.services = self.services = RunServices(
+            self.curriculum, self.student, make_student, self._make_player, self._record, seed
+        )
 
     def train(self, until: float = 1.0, should_stop: Callable[[], bool] = lambda: False) -> bool:
         """Train up to this share of the budget, and say whether it got there.

@@ -93,11 +93,12 @@ class Run(Training):
         make_student = partial(student_class(config.student), *spaces, **config.student_settings)
         super().__init__(teacher, make_student, seeds, config.steps, config.count_scouting)
         self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
-        self.evaluator = Evaluator(profile, self.student, seeds["evaluation"], config.smoke)
+        seed = seeds["evaluation"]
+        self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
         if profile.pretest_tasks and classroom.joins_classrooms(config.teacher):
             pretest = replace(profile, test_tasks=profile.pretest_tasks)
-            self.pretester = Evaluator(pretest, self.student, seeds["evaluation"], explore=True)
+            self.pretester = Evaluator(pretest, self.student, seed, smoke=False, explore=True)
         if "classroom" in teacher.requires:
             classroom.admit(teacher, config, profile, self.curriculum.player.batch)
         self.curve: list[dict[str, Any]] = []
