@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from teachbench.environments.compiling import inlined, kernel
 from teachbench.environments.maze.levels import (
     AGENT,
     CLOSED,
@@ -16,6 +15,7 @@ from teachbench.environments.maze.levels import (
     WALL,
 )
 from teachbench.interfaces import Outcome
+from teachbench.kernels.compiling import inlined, kernel
 from teachbench.state import Stateful
 
 LEFT, RIGHT, FORWARD, PICK_UP, DROP, TOGGLE = range(6)

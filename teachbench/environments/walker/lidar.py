@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.scenery import first_reaching
-from teachbench.environments.walker.simd import (
+from teachbench.environments.walker.terrain import CREEPER, VISIBLE, WATER
+from teachbench.errors import match_name
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.simd import (
     Lanes,
     lane_record,
     lanes,
@@ -15,8 +17,6 @@ from teachbench.environments.walker.simd import (
     where,
     wide,
 )
-from teachbench.environments.walker.terrain import CREEPER, VISIBLE, WATER
-from teachbench.errors import match_name
 
 RAYS = 10
 RANGE = 16 / 3

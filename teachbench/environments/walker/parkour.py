@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import kernel
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.batch import Walkers
 from teachbench.environments.walker.bodies import BODIES, DEFAULT_BODY, make_body
@@ -27,6 +26,7 @@ from teachbench.environments.walker.terrain import (
 from teachbench.environments.walker.units import PIXELS_PER_METRE, TERRAIN_STEP
 from teachbench.environments.walker.water import describe, make_scratch, water_forces
 from teachbench.errors import match_name, require
+from teachbench.kernels.compiling import kernel
 
 _BREATH = 600  # Steps that a body can spend in the wrong medium.
 _SPAWN_HEIGHTS = {"old_classic_bipedal": 75, "old_big_quadru": 94}

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import kernel
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.engine import (
     ANGLE,
@@ -21,6 +20,7 @@ from teachbench.environments.walker.engine import (
     Y,
 )
 from teachbench.environments.walker.lidar import RAYS, scan
+from teachbench.kernels.compiling import kernel
 
 FALL_REWARD = -100.0
 REWARD_PER_METRE = 13 / 3

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import compiled, inlined, kernel
 from teachbench.environments.walker.terrain import MAX_VERTICES, WATER, Terrain
+from teachbench.kernels.compiling import compiled, inlined, kernel
 
 SHAPE = np.dtype(
     [

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import compiled, inlined, kernel
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.scenery import following
 from teachbench.environments.walker.terrain import MAX_VERTICES
 from teachbench.environments.walker.units import GRAVITY
+from teachbench.kernels.compiling import compiled, inlined, kernel
 
 # Points are relative to the part's origin. The rest describes the motor that turns the part.
 SWIMMER = np.dtype(

@@ -9,8 +9,8 @@ import numpy as np
 from teachbench.environments.walker.bodies import BODIES
 from teachbench.environments.walker.engine import X
 from teachbench.environments.walker.parkour import Parkour
-from teachbench.environments.walker.simd import WIDTH
 from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.kernels.simd import WIDTH
 from teachbench.tasks import Task
 
 ENGINES = ("box2d", "lanes")

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from teachbench.environments.compiling import kernel
 from teachbench.environments.walker.lanes.grips import release
 from teachbench.environments.walker.lanes.motion import locate, rotate
 from teachbench.environments.walker.lanes.pairs import follow, part_in
 from teachbench.environments.walker.lanes.records import GRIP, HINGE, Worlds
-from teachbench.environments.walker.simd import WIDTH, narrow
+from teachbench.kernels.compiling import kernel
+from teachbench.kernels.simd import WIDTH, narrow
 
 
 @kernel

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.lanes.manifold import Pose, clearest_face, height_above, place
 from teachbench.environments.walker.lanes.motion import rotate
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP
 from teachbench.environments.walker.scenery import following
+from teachbench.kernels.compiling import compiled, inlined
 
 # An impact is when the cores, without their skins, come this close.
 TARGET = LINEAR_SLOP

@@ -6,10 +6,11 @@ does not have gets zero mass.
 
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
-from teachbench.environments.walker.lanes.motion import clamp, cos_sin, reciprocal, rotate
+from teachbench.environments.walker.lanes.motion import clamp, reciprocal, rotate
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP, MAX_LINEAR_CORRECTION, SKIN
-from teachbench.environments.walker.simd import (
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.elementary import cos_sin_lanes
+from teachbench.kernels.simd import (
     Lanes,
     any_lane,
     maximum,
@@ -24,7 +25,7 @@ _WORST_CONDITION = 1000
 @inlined
 def _meeting(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
     """For one point: the normal into the part, the point seen from the part, and the distance."""
-    cos, sin = cos_sin(part.angle)
+    cos, sin = cos_sin_lanes(part.angle)
     on_part = contact.face_on_part > 0
     turned_nx, turned_ny = rotate(cos, sin, contact.face_nx, contact.face_ny)
     nx, ny = (

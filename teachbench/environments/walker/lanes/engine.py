@@ -11,9 +11,9 @@ from teachbench.environments.walker.lanes import records
 from teachbench.environments.walker.lanes.access import apply, read_parts, spawn
 from teachbench.environments.walker.lanes.step import step
 from teachbench.environments.walker.scenery import SHAPE, Scenery, lay_out
-from teachbench.environments.walker.simd import WIDTH, aligned_zeros
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import TERRAIN_FRICTION
+from teachbench.kernels.simd import WIDTH, aligned_zeros
 
 _NO_LIMIT = 1e9
 

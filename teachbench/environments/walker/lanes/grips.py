@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from teachbench.environments.compiling import inlined
 from teachbench.environments.walker.lanes.pairs import part_in, within
 from teachbench.environments.walker.lanes.records import Worlds
-from teachbench.environments.walker.simd import WIDTH, narrow
 from teachbench.environments.walker.units import GRASP_REACH
+from teachbench.kernels.compiling import inlined
+from teachbench.kernels.simd import WIDTH, narrow
 
 
 @inlined

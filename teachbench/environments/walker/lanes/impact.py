@@ -5,7 +5,6 @@ As in Box2D, joints take no part in this. So every part is handled on its own.
 
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.lanes.advancement import (
     NEVER,
     TARGET,
@@ -28,9 +27,10 @@ from teachbench.environments.walker.lanes.pairs import (
     renew_pair,
 )
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP, Worlds
-from teachbench.environments.walker.simd import WIDTH, any_lane, lanes, minimum, where, wide
 from teachbench.environments.walker.terrain import SOLID
 from teachbench.environments.walker.units import TIME_STEP, VELOCITY_ITERATIONS
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.simd import WIDTH, any_lane, lanes, minimum, where, wide
 
 _MOST_IMPACTS = 9  # For each pair and step.
 _POSITION_ITERATIONS = 20

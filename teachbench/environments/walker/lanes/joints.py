@@ -3,15 +3,16 @@
 import math
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
-from teachbench.environments.walker.lanes.motion import clamp, cos_sin, reciprocal, rotate
+from teachbench.environments.walker.lanes.motion import clamp, reciprocal, rotate
 from teachbench.environments.walker.lanes.records import (
     ANGULAR_SLOP,
     LINEAR_SLOP,
     MAX_ANGULAR_CORRECTION,
     WELD,
 )
-from teachbench.environments.walker.simd import Lanes, Mask, where, wide
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.elementary import cos_sin_lanes
+from teachbench.kernels.simd import Lanes, Mask, where, wide
 
 
 @inlined
@@ -113,9 +114,9 @@ def solve_joint_position(record: Any, parts: Any) -> Mask:
     twist = -joint.side * joint.axial_mass * clamp(excess - ANGULAR_SLOP, 0, MAX_ANGULAR_CORRECTION)
     angle_a, angle_b = a.angle - a.inv_inertia * twist, b.angle + b.inv_inertia * twist
 
-    cos, sin = cos_sin(angle_a)
+    cos, sin = cos_sin_lanes(angle_a)
     ax, ay = rotate(cos, sin, joint.anchor_ax, joint.anchor_ay)
-    cos, sin = cos_sin(angle_b)
+    cos, sin = cos_sin_lanes(angle_b)
     bx, by = rotate(cos, sin, joint.anchor_bx, joint.anchor_by)
     gap_x, gap_y = a.x - b.x + ax - bx, a.y - b.y + ay - by
     xx, xy, yy = _point_mass(joint, a, b, ax, ay, bx, by)

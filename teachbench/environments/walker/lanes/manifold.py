@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.lanes.motion import rotate
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP, SKIN
 from teachbench.environments.walker.scenery import following
+from teachbench.kernels.compiling import compiled, inlined
 
 Pose = tuple[float, float, float, float]  # x, y, cos, sin
 # x, y, and a number for the features that made the point, by which impulses carry over.

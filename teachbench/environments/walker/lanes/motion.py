@@ -1,17 +1,16 @@
 """How a part moves when nothing acts on it, and where that puts it."""
 
-import math
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.lanes.records import MAX_ROTATION, MAX_TRANSLATION
-from teachbench.environments.walker.simd import (
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.elementary import cos_sin_lanes
+from teachbench.kernels.simd import (
     Lanes,
     Mask,
     lanes,
     maximum,
     minimum,
-    nearest_whole,
     sqrt,
     where,
     wide,
@@ -27,19 +26,6 @@ def clamp(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
 def reciprocal(value: Lanes) -> Lanes:
     """0 for 0, so that a constraint between immovable things has no effect."""
     return where(value > 0, 1 / value, 0)
-
-
-@inlined
-def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """From the Taylor series of half the angle, which are good to single precision."""
-    half = 0.5 * angle - math.pi * nearest_whole(angle * (0.5 / math.pi))
-    h2 = half * half
-    h4 = h2 * h2
-    sin = 1 - h2 * (1 / 6) + h4 * (1 / 120 - h2 * (1 / 5040) + h4 * (1 / 362880 - h2 * 2.5052e-8))
-    cos_tail = 1 / 40320 - h2 * (1 / 3628800) + h4 * 2.0877e-9
-    cos = 1 - h2 * 0.5 + h4 * (1 / 24 - h2 * (1 / 720) + h4 * cos_tail)
-    sin *= half
-    return 1 - 2 * sin * sin, 2 * sin * cos
 
 
 @inlined
@@ -84,7 +70,7 @@ def drift(record: Any, duration: Lanes) -> None:
 
 @compiled
 def _bounds(outline: Any, x: Lanes, y: Lanes, angle: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    cos, sin = cos_sin(angle)
+    cos, sin = cos_sin_lanes(angle)
     left = right = bottom = top = lanes(0)
     for i in range(outline.count):
         dx, dy = rotate(cos, sin, outline.x[i], outline.y[i])
@@ -97,7 +83,7 @@ def _bounds(outline: Any, x: Lanes, y: Lanes, angle: Lanes) -> tuple[Lanes, Lane
 def locate(record: Any, outline: Any) -> None:
     """Derive the part's rotation, its bounding box, and the box around both ends of its sweep."""
     part = wide(record)
-    part.cos, part.sin = cos_sin(part.angle)
+    part.cos, part.sin = cos_sin_lanes(part.angle)
     part.left, part.right, part.bottom, part.top = _bounds(outline, part.x, part.y, part.angle)
     left, right, bottom, top = _bounds(outline, part.start_x, part.start_y, part.start_angle)
     part.swept_left, part.swept_right = minimum(left, part.left), maximum(right, part.right)

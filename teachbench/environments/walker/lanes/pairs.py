@@ -6,13 +6,13 @@ reads when one contact begins and another ends in the same step.
 
 from typing import Any
 
-from teachbench.environments.compiling import compiled, inlined
 from teachbench.environments.walker.lanes.advancement import separating_plane
 from teachbench.environments.walker.lanes.manifold import Pose, find_manifold, place
 from teachbench.environments.walker.lanes.records import BOX_MARGIN, SKIN, Worlds
 from teachbench.environments.walker.scenery import first_reaching
-from teachbench.environments.walker.simd import WIDTH, narrow, wide
 from teachbench.environments.walker.terrain import GRASPABLE, SOLID
+from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.simd import WIDTH, narrow, wide
 
 _SHAPE_MARGIN = SKIN + BOX_MARGIN
 _LOOKAHEAD = 2  # In steps of the present motion.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teachbench.environments.walker.simd import lane_record
+from teachbench.kernels.simd import lane_record
 
 LINEAR_SLOP = 0.005
 ANGULAR_SLOP = math.radians(2)

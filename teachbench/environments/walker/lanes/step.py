@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.compiling import compiled, inlined, kernel
 from teachbench.environments.walker.engine import (
     ANGLE,
     CRASHED,
@@ -37,13 +36,14 @@ from teachbench.environments.walker.lanes.pairs import (
     renew_pairs,
 )
 from teachbench.environments.walker.lanes.records import GRIP, HINGE, LINEAR_SLOP, Worlds
-from teachbench.environments.walker.simd import WIDTH, Mask, any_lane, narrow, where, wide
 from teachbench.environments.walker.units import (
     GRAVITY,
     POSITION_ITERATIONS,
     TIME_STEP,
     VELOCITY_ITERATIONS,
 )
+from teachbench.kernels.compiling import compiled, inlined, kernel
+from teachbench.kernels.simd import WIDTH, Mask, any_lane, narrow, where, wide
 
 _BAUMGARTE = 0.2
 

@@ -44,14 +44,15 @@ def kernel(function: Function) -> Function:
 
 @cache
 def _digest(module: str) -> str:
-    """A hash of a module and of the environment modules that it imports names from.
+    """A hash of a module and of those that it imports names from, in its own part or here.
 
     Numba itself would notice a change in a kernel's own file only.
     """
     source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
     digest = hashlib.sha256(source.encode())
+    followed = f"from teachbench.{module.split('.')[1]}.", "from teachbench.kernels."
     for line in source.splitlines():
-        if line.startswith("from teachbench.environments"):
+        if line.startswith(followed):
             digest.update(_digest(line.split()[1]).encode())
     return digest.hexdigest()[:16]
 
