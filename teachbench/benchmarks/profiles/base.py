@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from teachbench.interfaces import Batch
+from teachbench.interfaces import Batch, Policy
 from teachbench.knowledge import Knowledge
 from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.registry import import_object
@@ -14,6 +14,9 @@ from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 
 Play = Callable[[Sequence[Task]], list[Episode]]
 """Plays each task once with the student's test policy, with fresh randomness at every call."""
+
+Script = Callable[[Batch, np.random.Generator], Policy]
+"""Makes a policy that never learns, for this batch. It acts at every step."""
 
 
 class Disguise(Protocol):
@@ -51,6 +54,10 @@ class Profile:
     solver: Callable[[Task], Sequence[int]] | None = None
     """The actions that solve a task, for a guide to play."""
     test_tasks: Callable[[], list[Task]]
+    control_tasks: Callable[[np.random.Generator], Task] | None = None
+    """Draws a fresh task from the test's distribution, and never a test task itself."""
+    scripts: Mapping[str, Script] = field(default_factory=dict)
+    """By name: what a few lines achieve without learning."""
     steps: int
     evaluations: int = 12
     """How often the student is tested, at equal intervals. The last test is the score."""
