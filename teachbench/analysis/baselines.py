@@ -5,7 +5,7 @@ from pathlib import Path
 
 from teachbench.analysis import labels
 from teachbench.analysis.labels import Settings, grouped
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.runs import StoredRun, with_defaults
 from teachbench.errors import InputError, require
 from teachbench.storage import store
 
@@ -50,13 +50,13 @@ def baselines_for(runs: Sequence[StoredRun]) -> list[StoredRun]:
 
 
 def _challenge(run: StoredRun) -> frozenset[tuple[str, object]]:
-    return labels.signature(labels.challenge_settings(run))
+    return labels.signature(labels.terms(run))
 
 
 def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
-    own = labels.challenge_settings(run)
+    own, *others = map(labels.challenge_settings, with_defaults([run, *published]))
     nearest = min(
-        map(labels.challenge_settings, published),
+        others,
         key=lambda other: (
             other.get("student") != own.get("student"),
             len(labels.differing([own, other])),

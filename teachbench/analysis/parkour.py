@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from teachbench.analysis.labels import challenge_settings, grouped, signature
+from teachbench.analysis.labels import grouped, signature, terms
 from teachbench.analysis.runs import StoredRun
 
 _PROFILES = {"parkour-walker", "parkour-fish", "parkour-climber"}
@@ -17,8 +17,8 @@ def pooled_parkour(
         for run in runs
         if run.settings.get("profile") in _PROFILES and "profile" not in run.pooled_over
     ]
-    terms = grouped(parkour, lambda run: signature(challenge_settings(run) | {"profile": None}))
-    for group in terms.values():
+    alike = grouped(parkour, lambda run: signature(terms(run) | {"profile": None}))
+    for group in alike.values():
         for own in grouped(group, labels.get).values():
             by_profile = {run.settings["profile"]: run for run in own}
             if len(by_profile) == len(_PROFILES):

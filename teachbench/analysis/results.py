@@ -16,7 +16,7 @@ from teachbench.analysis import export, labels, tables
 from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.parkour import pooled_parkour
-from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs
+from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, with_defaults
 from teachbench.analysis.samples import Sample, all_samples, make_samples
 from teachbench.errors import InputError, match_name, require
 from teachbench.names import PROFILES, TEACHERS
@@ -62,7 +62,7 @@ class Results:
     """
 
     def __init__(self, runs: Iterable[StoredRun]) -> None:
-        self._runs = _distinct(runs)
+        self._runs = _distinct(with_defaults(list(runs)))
         described = [run for run in self._runs if run.settings]
         self._label = dict(zip(described, labels.teacher_labels(described), strict=True))
         self._challenge = dict(zip(described, labels.challenge_labels(described), strict=True))

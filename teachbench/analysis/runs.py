@@ -1,7 +1,9 @@
 """One run, as its folder holds it."""
 
 import json
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -62,6 +64,8 @@ class StoredRun:
     reason: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     """The whole configuration, with keys such as "seed" and "teacher.fit_period"."""
+    later_defaults: dict[str, Any] = field(default_factory=dict)
+    """Of the settings that are newer than their part, which run.json omits until they change."""
     levels: tuple[str, ...] = ()
     pooled_over: tuple[str, ...] = ()
     space: dict[str, Any] = field(default_factory=dict)
@@ -107,6 +111,8 @@ class StoredRun:
                 if bounds.shape != (2, len(self.space["names"])):
                     raise ValueError("its box does not have two bounds for each name")
             self.versions = dict(stored.get("versions", {}))
+            defaults = dict(stored.get("later_defaults", {}))
+            self.later_defaults = {key: frozen(value) for key, value in defaults.items()}
             self.settings = _flatten(stored["config"])
 
     def _read_result(self) -> None:
@@ -160,6 +166,27 @@ class StoredRun:
         with reading(path := self.folder / store.SNAPSHOTS):
             lines = path.read_bytes().splitlines() if path.exists() else []
             return [json.loads(line) for line in lines]
+
+
+def with_defaults(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """The runs with their later settings filled in. One older than a setting had its default."""
+    by_part: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    for run in (run for run in runs if run.settings):
+        for key, default in run.later_defaults.items():
+            owner = key.partition(".")[0]
+            by_part[owner, run.settings.get(owner, "")][key] = default
+
+    def filled(run: StoredRun) -> StoredRun:
+        defaults = {
+            key: default
+            for owner in ("profile", "teacher", "student")
+            for key, default in by_part[owner, run.settings[owner]].items()
+            if f"{key.replace('.', '_')}_source" not in run.settings  # A path, given as its hash.
+        }
+        lacking = {key: default for key, default in defaults.items() if key not in run.settings}
+        return replace(run, settings=run.settings | lacking, later_defaults=defaults)
+
+    return [filled(run) if run.settings else run for run in runs]
 
 
 def read_runs(root: Path) -> list[StoredRun]:

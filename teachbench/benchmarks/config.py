@@ -5,10 +5,10 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from teachbench.benchmarks.parts import make_profile
+from teachbench.benchmarks.parts import OWNERS, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.knowledge import granted, sufficient_levels
-from teachbench.migrations.identity import first_form, without_places
+from teachbench.migrations.identity import first_form, later_settings, without_places
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
 
@@ -45,6 +45,15 @@ class RunConfig:
     def stored(self) -> dict[str, Any]:
         """As run.json has it: what a later release added is left out until it is changed."""
         return first_form(self)
+
+    def later_defaults(self) -> dict[str, Any]:
+        """The defaults that `stored` leaves out, with keys such as "teacher.pace"."""
+        names = {owner: getattr(self, owner) for owner in OWNERS}
+        return {
+            f"{owner}.{key}": default
+            for owner, name in names.items()
+            for key, default in later_settings(name, factory(owner, name)).items()
+        }
 
     @property
     def identity(self) -> str:

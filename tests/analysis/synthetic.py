@@ -39,6 +39,7 @@ def write_run(
     gap=0,
     measures=None,
     tables=True,
+    later_defaults=None,
     **changes,
 ):
     """A run whose curve rises evenly to `score`, and whose tasks climb the first dimension."""
@@ -70,7 +71,7 @@ def write_run(
         "space": {"kind": "maze"} if maze else box,
         "success_threshold": 0.5,
         "pooled_over": pooled_over,
-    }
+    } | ({"later_defaults": later_defaults} if later_defaults else {})
     (folder / store.RUN).write_text(json.dumps(description))
     if state == "failed":
         (folder / store.FAILURE).write_text(json.dumps({"reason": "the loss went <b>NaN</b>"}))

@@ -68,6 +68,15 @@ def test_other_terms_are_refused_by_name(mine, change, message):
         tb.load(mine, baselines=True)
 
 
+def test_a_setting_newer_than_the_published_runs_counts_once_it_is_changed(mine):
+    later = {"later_defaults": {"student.pace": 1}}
+    write_run(mine, "my.py:Mine", **later)
+    assert tb.load(mine, baselines=True).challenges == ["baseline · ppo"]
+    write_run(mine, "my.py:Mine", student_settings={"hidden": [64, 64], "pace": 2}, **later)
+    with pytest.raises(tb.InputError, match=r"has student.pace=2, and they have student.pace=1$"):
+        tb.load(mine, baselines=True)
+
+
 def test_the_report_shows_them_and_a_refusal_keeps_it(mine, capsys):
     write_seeds(mine, "my.py:Mine", [40, 48])
     assert cli.main(["report", str(mine), "--baselines"]) == 0

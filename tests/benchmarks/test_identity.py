@@ -54,7 +54,8 @@ def test_a_later_setting_counts_only_once_it_is_changed(owner, student, changed,
     add_setting(import_object(changed))
     assert made().settings(owner)["pace"] == 1
     assert made().name == made(pace="1").name == before.name
-    assert describe(made()) == describe(before)
+    assert made().stored() == before.stored()
+    assert describe(made())["later_defaults"][f"{owner}.pace"] == 1
     assert made(pace=2).name != before.name
     assert describe(made(pace=2))["config"][f"{owner}_settings"]["pace"] == 2
 

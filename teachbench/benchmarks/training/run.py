@@ -46,6 +46,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
     return {
         "format_version": store.FORMAT_VERSION,
         "config": config.stored(),
+        "later_defaults": config.later_defaults(),
         "knowledge_levels": config.levels(),
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,
