@@ -22,7 +22,7 @@ ENGINES = Registry(
         "minigrid": "teachbench.environments.maze.minigrid_engine:MinigridEngine",
     },
 )
-_ACTIONS = 7
+_ACTION_SETS = {3: (0, 1, 2), 5: (0, 1, 2, 3, 5), 7: range(7)}
 _HIGHEST_CODE = 10
 
 
@@ -41,11 +41,11 @@ def _read_settings(value: Any) -> np.ndarray:
     return vector
 
 
-def _read_actions(actions: np.ndarray) -> np.ndarray:
+def _read_actions(actions: np.ndarray, count: int) -> np.ndarray:
     is_whole = actions.dtype.kind != "f" or (actions % 1 == 0).all()
-    if not (is_whole and actions[actions.argmin()] >= 0 and actions[actions.argmax()] < _ACTIONS):
-        wrong = actions[~np.isin(actions, range(_ACTIONS))][0]
-        raise InputError(f"an action is a whole number from 0 to {_ACTIONS - 1}, not {wrong}")
+    if not (is_whole and actions[actions.argmin()] >= 0 and actions[actions.argmax()] < count):
+        wrong = actions[~np.isin(actions, range(count))][0]
+        raise InputError(f"an action is a whole number from 0 to {count - 1}, not {wrong}")
     return np.ascontiguousarray(actions, np.int64)
 
 
@@ -68,10 +68,12 @@ class Mazes(Batch):
         walls: Wall draws in the random levels that are played when no task is given.
         engine: `numba`, or `minigrid` to play in Farama's own package: `pip install
             "teachbench[minigrid]"`.
+        actions: 7 for all of MiniGrid's, 3 for left, right and forward, or 5 for those, pick up and
+            toggle.
     """
 
     state_fields = "size view max_steps engine observations"
-    transient = ("space", "structured_space")
+    transient = ("space", "structured_space", "action_codes")
     render_fps = 10
 
     def __init__(
@@ -83,10 +85,12 @@ class Mazes(Batch):
         side: int = 13,
         walls: int = 25,
         engine: str = "numba",
+        actions: int = 7,
     ) -> None:
         views = range(3, levels.LARGEST_SIDE + 1, 2)
         require(view in views, f"view must be an odd number from 3 to {views[-1]}, not {view!r}")
         require(max_steps is None or max_steps >= 1, f"max_steps must be at least 1: {max_steps}")
+        require(actions in tuple(_ACTION_SETS), f"actions must be 3, 5 or 7, not {actions!r}")
         self.size, self.view = size, int(view)
         self.max_steps = max_steps and int(max_steps)
         self.space = MazeSpace(side, walls)
@@ -96,7 +100,8 @@ class Mazes(Batch):
         # With MiniGrid's bound of 255, Stable-Baselines3 would pick a network for Atari screens.
         image = Box(0, _HIGHEST_CODE, (self.view, self.view, 3), np.uint8)
         self.structured_space = Dict(image=image, direction=Discrete(4))
-        self.action_space = Discrete(_ACTIONS)
+        self.action_codes = np.array(_ACTION_SETS[actions], np.int64)  # As the engines know them.
+        self.action_space = Discrete(len(self.action_codes))
 
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         if value is None:
@@ -131,7 +136,8 @@ class Mazes(Batch):
         if actions.shape != (size,) or repeats.shape != (size,):
             raise InputError(f"actions must have shape {(size,)}, not {actions.shape}")
         outcome = Outcome.zeros(size)
-        self.engine.step(_read_actions(actions), repeats, self.observations, outcome)
+        codes = self.action_codes[_read_actions(actions, len(self.action_codes))]
+        self.engine.step(codes, repeats, self.observations, outcome)
         return outcome
 
     def structure(self, rows: np.ndarray) -> dict[str, Any]:
