@@ -229,6 +229,8 @@ class Results:
     def episodes(self, run: str | None = None) -> pd.DataFrame:
         """One run's episodes.
 
+        Where the profile stores only a sample, `weight` is how many episodes a row stands for.
+
         Args:
             run: A name from the `run` column. It may be left out when there is only one run.
         """

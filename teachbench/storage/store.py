@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -118,14 +119,19 @@ class RunWriter:
                 os.truncate(folder / table, sizes[table])
             else:
                 (folder / table).unlink(missing_ok=True)
+        self._snapshot_bytes = (sizes or {}).get(SNAPSHOTS, 0)
         for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
             partial.unlink(missing_ok=True)
 
     def add_row(self, table: str, row: dict[str, Any]) -> None:
         self._pending[table].append(row)
 
-    def add_snapshot(self, snapshot: dict[str, Any]) -> None:
-        self._pending[SNAPSHOTS].append(json.dumps(snapshot, default=jsonable) + "\n")
+    def add_snapshot(self, snapshot: dict[str, Any], room: float = math.inf) -> None:
+        """Drop it if the file would near `room` bytes. Large ones leave space for small ones."""
+        line = json.dumps(snapshot, default=jsonable) + "\n"
+        if self._snapshot_bytes + 2 * len(line) <= room:
+            self._snapshot_bytes += len(line)
+            self._pending[SNAPSHOTS].append(line)
 
     def flush(self) -> None:
         for table, rows in self._pending.items():

@@ -82,6 +82,10 @@ class Profile:
     """Where each seed is another student: its traits, which join the environment's options."""
     pretest_tasks: Callable[[], list[Task]] | None = None
     """Apart from the test set. ALP-GMM's runs store their returns on it, to be a classroom."""
+    stored_steps: int | None = None
+    """A run with n times this budget stores one episode in n. None stores them all."""
+    snapshot_bytes: int | None = None
+    """The most that a teacher's snapshots may fill. None stores them all."""
 
     def traits(self, seed: int) -> dict[str, Any]:
         return dict(self.population(seed)) if self.population else {}

@@ -16,6 +16,7 @@ from teachbench.benchmarks.profiles.base import Disguise, Profile
 from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
 from teachbench.benchmarks.training.loop import Training
+from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch
@@ -51,6 +52,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,
         "pooled_over": sorted({key for variant in profile.variants for key in variant}),
+        **Thinning(profile, config.steps).describe(),
     }
 
 
@@ -81,12 +83,22 @@ class Run(Training):
     """Training on a profile, with its tests and its folder. Building one writes nothing."""
 
     state_fields = "curve resets_done earlier_scouting"
-    transient = ("config", "profile", "disguise", "space", "evaluator", "pretester", "writer")
+    transient = (
+        "config",
+        "profile",
+        "disguise",
+        "space",
+        "evaluator",
+        "pretester",
+        "writer",
+        "thinning",
+    )
     writer: store.RunWriter
 
     def __init__(self, config: RunConfig) -> None:
         self.config = config
         self.profile = profile = config.make_profile()
+        self.thinning = Thinning(profile, config.steps)
         self.space, seeds = _teachers_space(config, profile), seeds_of(config)
         teacher, self.disguise = build_teacher(config, profile)
         sample = profile.make_batch(1, config.engine)
@@ -134,9 +146,16 @@ class Run(Training):
         self.writer.flush()
 
     def _record(self, role: str, episode: Episode) -> None:
-        task = episode.task
         if not math.isfinite(episode.total_reward):
             raise Diverged(f"an episode's return is {episode.total_reward}")
+        if self.thinning.keeps(self.curriculum.steps, episode.task.seed):
+            self._store(role, episode)
+        if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
+            room = self.thinning.snapshot_room(self.curriculum.progress)
+            self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot}, room)
+
+    def _store(self, role: str, episode: Episode) -> None:
+        task = episode.task
         row = {
             "step": self.curriculum.steps,
             "role": role,
@@ -148,9 +167,7 @@ class Run(Training):
         }
         if any(need in self.teacher.requires for need in DEMONSTRATIONS):
             row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
-        self.writer.add_row(store.EPISODES, row)
-        if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
-            self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot})
+        self.writer.add_row(store.EPISODES, row | self.thinning.columns())
 
     def _after_step(self) -> None:
         """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
