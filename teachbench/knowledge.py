@@ -18,12 +18,14 @@ class Knowledge:
     """The parameters of an easy task."""
     difficulty: Callable[[Task], float] | None = None
     """How hard a task is, on any scale."""
+    optimal_return: Callable[[Task], float] | None = None
+    """The highest `Episode.discounted_return` that a task allows. Runs with it are privileged."""
 
 
 LEVELS = {
     "no": (),
     "low": ("return_range", "success_threshold"),
-    "high": ("return_range", "success_threshold", "easy_start", "difficulty"),
+    "high": ("return_range", "success_threshold", "easy_start", "difficulty", "optimal_return"),
 }
 DEMONSTRATIONS = ("start", "guide")
 """Needs that show the student the way to the goal, which only level "high" allows."""

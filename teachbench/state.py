@@ -13,6 +13,7 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.migrations.modules import record_of_format_1
+from teachbench.migrations.records import LATER_FIELDS
 from teachbench.names import RECORDS
 from teachbench.plugins import is_ours
 from teachbench.registry import import_object
@@ -195,9 +196,10 @@ def _restore_record(data: dict[str, Any]) -> Any:
     name = data.get("name")
     require(name in (None, *RECORDS), f"the saved state has the unknown record {name!r}")
     cls = import_object(RECORDS[name]) if name else record_of_format_1(data["class"])
-    check_fields(cls, dict(data["state"]), (each.name for each in fields(cls)))
+    state = LATER_FIELDS.get(f"{cls.__module__}:{cls.__name__}", {}) | dict(data["state"])
+    check_fields(cls, state, (each.name for each in fields(cls)))
     record: Any = object.__new__(cls)  # No code of the record's runs.
-    vars(record).update({name: restore(item) for name, item in data["state"]})
+    vars(record).update({name: restore(item) for name, item in state.items()})
     return record
 
 

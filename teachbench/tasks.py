@@ -11,6 +11,9 @@ import numpy as np
 
 from teachbench.errors import InputError, match_name, require
 
+DISCOUNT = 0.99
+"""Per step, in `Episode.discounted_return`. The first step is not discounted."""
+
 
 def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))

@@ -82,7 +82,8 @@ def _of_teacher(key: str) -> bool:
 
 def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
     parts = [{key: item for key, item in run.settings.items() if _of_teacher(key)} for run in runs]
-    return _names(parts, lambda part: part["teacher"])
+    names = _names(parts, lambda part: part["teacher"])
+    return [name + " [privileged]" * run.privileged for name, run in zip(names, runs, strict=True)]
 
 
 def challenge_settings(run: StoredRun) -> dict[str, Any]:

@@ -67,6 +67,7 @@ class StoredRun:
     later_defaults: dict[str, Any] = field(default_factory=dict)
     """Of the settings that are newer than their part, which run.json omits until they change."""
     levels: tuple[str, ...] = ()
+    privileged: bool = False
     pooled_over: tuple[str, ...] = ()
     space: dict[str, Any] = field(default_factory=dict)
     threshold: float = np.nan
@@ -102,6 +103,7 @@ class StoredRun:
                 f"reads up to {store.FORMAT_VERSION}: upgrade teachbench",
             )
             self.levels = tuple(map(str, stored["knowledge_levels"]))
+            self.privileged = bool(stored.get("privileged"))
             self.pooled_over = tuple(
                 key if key == "student" else f"profile.{key}" for key in stored["pooled_over"]
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 from teachbench.benchmarks.parts import OWNERS, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.knowledge import granted, sufficient_levels
+from teachbench.knowledge import LEVELS, granted, sufficient_levels
 from teachbench.migrations.identity import first_form, later_settings, without_places
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
@@ -74,6 +74,14 @@ class RunConfig:
 
     def declarations(self) -> tuple[str, ...]:
         return (*self.requirements(), *teacher_class(self.teacher).uses)
+
+    def is_privileged(self) -> bool:
+        """Whether the teacher is told the optimal return, which takes solving the task."""
+        is_allowed = "optimal_return" in set(self.declarations()) & set(LEVELS[self.knowledge])
+        return is_allowed and self.make_profile().optimal_return is not None
+
+    def shown_knowledge(self) -> str:
+        return self.knowledge + " (privileged)" * self.is_privileged()
 
     def levels(self) -> list[str]:
         """The knowledge levels at which this is the same run."""

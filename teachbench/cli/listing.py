@@ -45,7 +45,7 @@ def _show_matrix() -> None:
         cells, level = [], "-"
         for profile in _ENVIRONMENTS.values():
             try:
-                level = configure(profile, teacher).knowledge
+                level = configure(profile, teacher).shown_knowledge()
                 cells.append("runs")
             except Refusal as refusal:
                 reason = str(refusal).removeprefix(f"{teacher} ")

@@ -103,7 +103,7 @@ def _show_plan(plan: Plan, parsed: Namespace) -> int:
     varied = _varied_settings(todo)
     for config, each in zip(todo, seconds, strict=True):
         notes = [f"{key}={value}" for key, value in _settings(config).items() if key in varied]
-        names = config.profile, config.teacher, config.student, config.knowledge
+        names = config.profile, config.teacher, config.student, config.shown_knowledge()
         extras = config.engine or "-", f"{config.steps:,}", spell_duration(each), " ".join(notes)
         seeds[*names, *extras] += 1
     header = "profile", "teacher", "student", "knowledge", "engine", "steps", "each", "seeds", ""

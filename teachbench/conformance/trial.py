@@ -154,6 +154,7 @@ class Trial(Training):
             return_range=(LOWEST, HIGHEST),
             success_threshold=THRESHOLD,
             easy_start=tuple(space.low) if isinstance(space, BoxSpace) else None,
+            optimal_return=lambda task: HIGHEST,
         )
         least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))

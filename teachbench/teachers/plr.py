@@ -24,8 +24,8 @@ class Plr(Teacher):
 
     Args:
         score: What a level is ranked by: positive value loss, L1 value loss, maximum Monte Carlo,
-            maximised negative advantage or learnability. With none, `maxmc` in mazes and `pvl` in a
-            box.
+            maximised negative advantage, learnability or exact regret. With none, `maxmc` in mazes
+            and `pvl` in a box.
         capacity: The most levels in the buffer.
         replay_probability: The chance that a visit is a replay and not a new level. Where new
             levels are probed, they get 1 − `replay_probability` of the steps.
@@ -77,7 +77,7 @@ class Plr(Teacher):
         return self.replay.issue(self._choose)
 
     def update(self, episode: Episode) -> None:
-        self.replay.note([episode])
+        self.replay.note([episode], self.knowledge)
 
     def _choose(self) -> Task:
         is_ready = len(self.replay.buffer) >= self.min_levels
@@ -131,5 +131,5 @@ class RobustPlr(Plr):
 
     def _probe(self, tasks: Sequence[Task]) -> list[Episode]:
         episodes = services_of(self).probe(self.replay.visits(tasks))
-        self.replay.note_probes(episodes)
+        self.replay.note_probes(episodes, self.knowledge)
         return episodes

@@ -37,13 +37,14 @@ class Repaired(RobustPlr, Designing):
     def update(self, episode: Episode) -> None:
         super().update(episode)
         replay = self.rival_replay
-        replay.note(services_of(self).train_rival(lambda: replay.issue(replay.draw)))
+        episodes = services_of(self).train_rival(lambda: replay.issue(replay.draw))
+        replay.note(episodes, self.knowledge)
 
     def _scout(self) -> list[Episode]:
         levels = self.designer.propose(self.batch)
         probes = self._probe(levels)
         episodes = services_of(self).probe_rival(self.rival_replay.visits(levels))
-        self.rival_replay.note_probes(episodes)
+        self.rival_replay.note_probes(episodes, self.knowledge)
         student, rival = _returns(probes), _returns(episodes)
         self._reward_designer(
             {

@@ -53,6 +53,8 @@ class Profile:
     """Whether the environment can begin part of the way to the goal, as `Task.start` asks."""
     solver: Callable[[Task], Sequence[int]] | None = None
     """The actions that solve a task, for a guide to play."""
+    optimal_return: Callable[[Task], float] | None = None
+    """The highest `Episode.discounted_return` that a task allows, for exact regret."""
     test_tasks: Callable[[], list[Task]]
     control_tasks: Callable[[np.random.Generator], Task] | None = None
     """Draws a fresh task from the test's distribution, and never a test task itself."""
@@ -98,6 +100,7 @@ class Profile:
             success_threshold=self.success_threshold,
             easy_start=self.easy_start,
             difficulty=difficulty_scale(self.pool or self.space, self.easy_start),
+            optimal_return=self.optimal_return,
         )
 
     def make_batch(self, size: int, engine: str | None) -> Batch:

@@ -49,6 +49,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
         "config": config.stored(),
         "later_defaults": config.later_defaults(),
         "knowledge_levels": config.levels(),
+        **({"privileged": True} if config.is_privileged() else {}),
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,
         "pooled_over": sorted({key for variant in profile.variants for key in variant}),
@@ -66,6 +67,9 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
     if disguise and (difficulty := knowledge.difficulty):
         unmask = disguise.to_environment
         knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
+    if disguise and (optimum := knowledge.optimal_return):
+        unmask = disguise.to_environment
+        knowledge = replace(knowledge, optimal_return=lambda task: optimum(unmask(task)))
     space = _teachers_space(config, profile)
     shown = space.unrated() if isinstance(space, PoolSpace) else space
     seed, settings = seeds["teacher"], config.teacher_settings

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.outcomes import estimates_of, success_of
@@ -39,20 +40,20 @@ class Replay(Stateful):
     def visits(self, tasks: Iterable[Task]) -> list[Task]:
         return [task for task in tasks for _ in range(self.attempts)]
 
-    def note(self, episodes: Iterable[Episode]) -> None:
+    def note(self, episodes: Iterable[Episode], knowledge: Knowledge) -> None:
         for episode in episodes:
             self._check(episode)
             visit = self.returned.setdefault(episode.task, [])
             visit.append(episode)
             if len(visit) == self.attempts:
-                self._close(episode.task)
+                self._close(episode.task, knowledge)
 
-    def note_probes(self, episodes: Sequence[Episode]) -> None:
+    def note_probes(self, episodes: Sequence[Episode], knowledge: Knowledge) -> None:
         """Like `note`, but no more will come of these visits: a probe may have been cut short."""
-        self.note(episodes)
+        self.note(episodes, knowledge)
         for episode in episodes:
             if episode.task in self.returned:
-                self._close(episode.task)
+                self._close(episode.task, knowledge)
 
     def _check(self, episode: Episode) -> None:
         if "values" in scores.NEEDS[self.score]:
@@ -60,13 +61,15 @@ class Replay(Stateful):
         if "success_threshold" in scores.NEEDS[self.score]:
             success_of(episode)
 
-    def _close(self, task: Task) -> None:
+    def _close(self, task: Task, knowledge: Knowledge) -> None:
         level = self.buffer.level_of(task)
-        score = self._score(level, self.returned.pop(task))
+        score = self._score(level, self.returned.pop(task), knowledge)
         require(math.isfinite(score), f"a level's {self.score} score is {score}: check the critic")
         self.buffer.offer(level, score + _TIE_BREAK * self.rng.random())
 
-    def _score(self, level: Level, visit: list[Episode]) -> float:
+    def _score(self, level: Level, visit: list[Episode], knowledge: Knowledge) -> float:
+        if self.score == "exact-regret":
+            return scores.exact_regret(visit, knowledge)
         if self.score == "learnability":
             return scores.learnability([success_of(episode) for episode in visit])
         played = [estimates_of(episode) for episode in visit]

@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from teachbench.tasks import Estimates
+from teachbench.errors import InputError
+from teachbench.knowledge import Knowledge
+from teachbench.tasks import Episode, Estimates
 
-Score = Literal["pvl", "l1", "maxmc", "mna", "learnability"]
+Score = Literal["pvl", "l1", "maxmc", "mna", "learnability", "exact-regret"]
 
 NEEDS = {
     "pvl": ("values",),
@@ -17,6 +19,7 @@ NEEDS = {
     "maxmc": ("values",),
     "mna": ("values", "success_threshold"),
     "learnability": ("success_threshold",),
+    "exact-regret": ("optimal_return",),
 }
 
 
@@ -52,6 +55,16 @@ def maximised_negative_advantage(estimates: Estimates) -> float:
 def learnability(successes: Sequence[bool]) -> float:
     rate = sum(successes) / len(successes)
     return rate * (1 - rate)
+
+
+def exact_regret(visit: Sequence[Episode], knowledge: Knowledge) -> float:
+    """The best discounted return on a level, less the mean of these (arXiv 2507.03068)."""
+    if knowledge.optimal_return is None:
+        raise InputError("exact regret needs knowledge=teachbench.Knowledge(optimal_return=...)")
+    returns = [each.discounted_return for each in visit if each.discounted_return is not None]
+    if len(returns) < len(visit):
+        raise InputError("exact regret needs Episode.discounted_return")
+    return knowledge.optimal_return(visit[0].task) - sum(returns) / len(returns)
 
 
 def regret(antagonist: Sequence[float], protagonist: Sequence[float]) -> float:

@@ -1,0 +1,4 @@
+"""Fields that records have gained since a release stored them."""
+
+LATER_FIELDS = {"teachbench.knowledge:Knowledge": {"optimal_return": None}}
+"""By class, each with the value that it takes in a record from before."""
