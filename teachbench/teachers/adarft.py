@@ -71,7 +71,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         values = self.difficulties
         middle = int(values.searchsorted(self.target))
         around = values[max(0, middle - size) : middle + size]
-        chosen = around[np.abs(around - self.target).argsort()[:size]]
+        chosen = around[np.abs(around - self.target).argsort(kind="stable")[:size]]
         places = np.arange(
             values.searchsorted(chosen.min()), values.searchsorted(chosen.max(), "right")
         )
@@ -87,4 +87,5 @@ class AdaRft(RankingTeacher, ReportingTeacher):
             move = self.step * math.tanh(self.sensitivity * (rate - self.target_rate))
             self.target = min(max(self.target + move, 0.0), HARDEST)
             self.successes, self.queue = [], []
-            self.news = {"kind": "target", "difficulty": self.target, "success_rate": rate}
+            shown = round(self.target, 6)  # The last digit of tanh varies by machine.
+            self.news = {"kind": "target", "difficulty": shown, "success_rate": rate}

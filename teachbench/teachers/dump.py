@@ -83,7 +83,8 @@ class Dump(ReportingTeacher):
             scaled = self.sizes / (self.sizes.max() or 1)
             self.probabilities = arm_probabilities(scaled, self.counts, self.temperature)
         if self.episodes % (self.batch * len(self.arms)) == 0:
-            self.news = {"kind": "arms", "probabilities": self.probabilities.tolist()}
+            shown = self.probabilities.round(9)  # The last digit of exp varies by processor.
+            self.news = {"kind": "arms", "probabilities": shown.tolist()}
 
     def _absolute_advantage(self, arm: int, episode: Episode) -> float:
         """The critic's, or else the return's over a moving mean of the arm's earlier returns."""

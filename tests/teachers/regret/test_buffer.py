@@ -76,3 +76,11 @@ def test_only_the_latest_evicted_levels_are_remembered(monkeypatch):
     monkeypatch.setattr("teachbench.teachers.common.regret.buffer._REMEMBERED", 2)
     buffer = filled(range(6), capacity=1)
     assert [int(task.params[0]) for task in buffer.evicted] == [3, 4]
+
+
+def test_equal_scores_are_ranked_by_place_on_every_processor():
+    buffer = LevelBuffer(300, temperature=1, staleness=0)
+    for seed in range(300):
+        buffer.offer(Level(Task(np.zeros(1), seed)), score=seed % 2)
+    chances = buffer.probabilities()
+    assert (np.diff([*chances[1::2], *chances[::2]]) < 0).all()

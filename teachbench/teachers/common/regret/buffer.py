@@ -43,7 +43,7 @@ class LevelBuffer(Stateful):
     def probabilities(self) -> np.ndarray:
         size = len(self)
         by_rank = np.empty(size)
-        by_rank[(-self.scores[:size]).argsort()] = self.rank_weights[:size]
+        by_rank[(-self.scores[:size]).argsort(kind="stable")] = self.rank_weights[:size]
         ages = self.clock - self.times[:size]
         by_age = ages / total if (total := ages.sum()) else 1 / size
         return (1 - self.staleness) / by_rank.sum() * by_rank + self.staleness * by_age
