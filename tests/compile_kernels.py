@@ -2,9 +2,11 @@
 
 import gymnasium
 
-import teachbench  # noqa: F401
+import teachbench
+from teachbench.teachers.alp_gmm import AlpGmm
 
 for name, options in [("Parkour-v0", {"body": "fish", "engine": "lanes"}), ("Maze-v0", {})]:
     env = gymnasium.make(f"teachbench/{name}", **options)
     env.reset(seed=0)
     env.step(env.action_space.sample())
+AlpGmm.load_kernels(teachbench.BoxSpace(dict.fromkeys("abcdefghijkl", (0, 1))))

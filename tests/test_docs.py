@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 # Each example gets a process that has not seen teachbench, and the libraries load only once.
 FRESH = multiprocessing.get_context("forkserver")
-FRESH.set_forkserver_preload(["sklearn.mixture", "stable_baselines3", "torch._dynamo"])
+FRESH.set_forkserver_preload(["scipy.spatial", "stable_baselines3", "torch._dynamo"])
 
 
 def blocks(page, language):

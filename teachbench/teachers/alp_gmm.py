@@ -67,6 +67,11 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         self.mixture: Mixture | None = None
         self.progress = np.zeros(0)
 
+    @classmethod
+    def load_kernels(cls, space: BoxSpace) -> None:
+        """Compile or load its kernels now. A sweep asks for this before its workers fork."""
+        fit_mixture(np.eye(2), [1], seed=0)
+
     def sample(self) -> Task:
         if self.mixture is None and self.start is not None:
             params = self.rng.normal(self.start, INITIAL_SPREAD * self.space.widths)
@@ -147,6 +152,11 @@ class AlpGmm(GmmTeacher):
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
         return (*cls.requires, "return_range") if settings.get("scale_returns") else cls.requires
+
+    @classmethod
+    def load_kernels(cls, space: BoxSpace) -> None:
+        super().load_kernels(space)
+        ProgressHistory.load_kernels(space.dims)
 
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Each episode's ALP."""

@@ -1,4 +1,4 @@
-"""Apart from plugins.py, so that the many sweeps which load that need no scikit-learn."""
+"""Apart from plugins.py, so that the many sweeps which load that need not load ALP-GMM."""
 
 from collections import defaultdict
 

@@ -38,6 +38,13 @@ def _try_environment(config: RunConfig) -> Batch:
     return batch
 
 
+def _load_teacher(config: RunConfig) -> None:
+    """Import its class, and compile and cache any kernels that it declares."""
+    if load_kernels := getattr(teacher_class(config.teacher), "load_kernels", None):
+        profile = config.make_profile()
+        load_kernels(profile.box or profile.space)
+
+
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
     spaces = {}
@@ -59,6 +66,7 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
             student_class(config.student)(*fitted_to, seed=0, **settings)
     for config in _distinct(configs, *_TEACHING):
         build_teacher(config, profile := config.make_profile())
+        _load_teacher(config)
         if "guide" in config.requirements():
             build_guide(config, profile, profile.make_batch(1, config.engine))
     pupils = [config for config in configs if "classroom" in config.requirements()]
@@ -80,7 +88,7 @@ def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:
         if is_stopped():
             return
         with suppress(Exception):  # The run will meet the same error, and log it.
-            teacher_class(config.teacher)
+            _load_teacher(config)
             student_class(config.student)
     for config in _distinct(configs, "engine"):
         if is_stopped():

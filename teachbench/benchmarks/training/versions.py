@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 _LIBRARIES = (
     *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
-    *("scikit-learn", "scipy", "stable-baselines3", "torch"),
+    *("scipy", "stable-baselines3", "torch"),
 )
 
 

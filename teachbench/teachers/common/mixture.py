@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_LEAST_VARIANCE = 1e-12
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -13,5 +15,8 @@ class Mixture:
 
     def draw(self, component: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         """A point from one component's marginal over the first `dims` columns."""
-        root = np.linalg.cholesky(self.covariances[component, :dims, :dims])
-        return self.means[component, :dims] + root @ rng.standard_normal(dims)
+        from teachbench.teachers.common.arithmetic import cholesky  # It loads Numba.
+
+        root = np.zeros((dims, dims))
+        cholesky(np.array(self.covariances[component], float, order="C"), root, _LEAST_VARIANCE)
+        return self.means[component, :dims] + (root * rng.standard_normal(dims)).sum(axis=1)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
+from teachbench.teachers.common.arithmetic import product, squared_distances
 from teachbench.teachers.common.history import History
 
 _BLOCK = 2048
@@ -22,6 +22,11 @@ class IndexedHistory(History):
         self._tree: KDTree | None = None
         self._blocks: list[tuple[np.ndarray, np.ndarray]] = []
 
+    @staticmethod
+    def load_kernels(dims: int) -> None:
+        if dims > _MOST_TREE_DIMS:
+            product(*np.ones((2, 2, 2), np.float32))
+
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         self._tree, self._blocks = None, []
@@ -32,7 +37,7 @@ class IndexedHistory(History):
         Whole blocks of older tasks are indexed, and the rest are compared one by one.
         """
         indexed, queries = first - first % _BLOCK, self.tasks[first:]
-        distances = cdist(queries, self.tasks[indexed:])
+        distances = squared_distances(queries, self.tasks[indexed:])
         distances[np.arange(first, self.count)[:, None] <= np.arange(indexed, self.count)] = np.inf
         search = self._search_tree if queries.shape[1] <= _MOST_TREE_DIMS else self._scan_blocks
         older = search(queries, indexed) if indexed else []
@@ -55,5 +60,5 @@ class IndexedHistory(History):
         nearest, rows = [], np.ones((len(queries), queries.shape[1] + 1), np.float32)
         for number, (centre, keys) in enumerate(self._blocks):
             rows[:, :-1] = queries - centre
-            nearest.append(number * _BLOCK + (rows @ keys).argmax(axis=1))
+            nearest.append(number * _BLOCK + product(rows, keys).argmax(axis=1))
         return nearest

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import softmax
-from sklearn.mixture import GaussianMixture
 from torch.distributions import MultivariateNormal, kl_divergence
 
 from teachbench.teachers.alp_gmm import ProgressHistory
 from teachbench.teachers.common.flow import Flow
 from teachbench.teachers.common.gaussian import Gaussian
 from teachbench.teachers.common.kernel_regression import ReturnModel
-from teachbench.teachers.common.mixture_fitting import fit_mixture, information_criteria
 from teachbench.teachers.common.perceptron import Perceptron
 from teachbench.teachers.currot import sliced_displacement
 
@@ -19,17 +17,6 @@ from teachbench.teachers.currot import sliced_displacement
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-@pytest.mark.parametrize(("dims", "scale"), [(2, 1), (2, 300), (12, 300)])
-def test_the_chosen_mixture_is_scikit_learns(rng, dims, scale):
-    tasks = rng.normal(0.3, 0.4, (150, dims)).clip(0, 1)
-    rows = np.column_stack([tasks, scale * rng.random(150) * (tasks[:, 0] < 0.4)])
-    fits = [GaussianMixture(count, random_state=3).fit(rows) for count in range(2, 10)]
-    criteria = [fit.aic(rows) for fit in fits]
-    np.testing.assert_allclose(information_criteria(rows, range(2, 10), 3), criteria, rtol=1e-6)
-    chosen = fit_mixture(rows, range(2, 10), 3)
-    np.testing.assert_array_equal(chosen.means, fits[np.argmin(criteria)].means_)
 
 
 @pytest.mark.parametrize("dims", [3, 12])
