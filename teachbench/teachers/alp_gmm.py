@@ -70,7 +70,7 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
     @classmethod
     def load_kernels(cls, space: BoxSpace) -> None:
         """Compile or load its kernels now. A sweep asks for this before its workers fork."""
-        fit_mixture(np.eye(2), [1], seed=0)
+        fit_mixture(np.eye(2), [1], seed=0).draw(0, 1, np.random.default_rng(0))
 
     def sample(self) -> Task:
         if self.mixture is None and self.start is not None:

@@ -1,6 +1,8 @@
 """The mixture teachers' fit and draws, against scikit-learn and LAPACK."""
 
 import hashlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -117,3 +119,22 @@ def test_a_fit_has_the_same_bits_on_every_processor():
     mixture = fit_mixture(window(0, 12, 300), range(2, 10), 3)
     bits = b"".join(array.tobytes() for array in vars(mixture).values())
     assert hashlib.sha256(bits).hexdigest()[:16] == "cb5b67a5f50c83c2"
+
+
+_PRELOAD = """
+import sys
+
+from teachbench.benchmarks.sweeps.preflight import preload
+from teachbench.benchmarks.training.configure import configure
+from teachbench.teachers.common import arithmetic, mixture_fitting
+
+preload([configure("toy", "alp-gmm", settings={"profile.irrelevant_dims": 9})], lambda: False)
+names = vars(arithmetic) | vars(mixture_fitting)
+kernels = "_add_squares _add_product cholesky _maximise _log_densities _share_out"
+assert [len(names[name].signatures) for name in kernels.split()] == [1] * 6
+assert "sklearn" not in sys.modules
+"""
+
+
+def test_a_sweep_loads_the_kernels_before_it_forks():
+    subprocess.run([sys.executable, "-c", _PRELOAD], check=True)
