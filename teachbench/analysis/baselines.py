@@ -15,8 +15,8 @@ _PACKAGE = Path(__file__).parents[1]
 # A clone has the folder beside the package, and an installation has it inside.
 FOLDER = _PACKAGE / "results" if (_PACKAGE / "results").is_dir() else _PACKAGE.parent / "results"
 
-# Where one of these differs, other settings differ with it.
-_CAUSES = ("profile_version", "student", "budget")
+# Where one of these differs, it is the reason, whatever else differs with it.
+_CAUSES = ("profile.validation", "profile_version", "student", "budget")
 _MOST_NAMED = 4
 
 

@@ -14,6 +14,7 @@ PALETTE = (
     *("#ff99cc", "#661155", "#aa0055", "#115588", "#bbbb88", "#7777dd", "#bb77bb", "#ff77dd"),
 )
 _FOR_USERS = PALETTE[7:10]
+CONTROL, SCRIPT = "#000000", "#8a94a0"
 
 
 def teacher_colours(teachers: Iterable[str]) -> dict[str, str]:

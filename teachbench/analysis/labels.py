@@ -13,6 +13,7 @@ from teachbench.analysis.runs import StoredRun
 
 Settings = Mapping[str, Any]
 _MOST_SHOWN = 3
+_FOREMOST = ("smoke", "validation", "preset")
 _ABSENT = "unset"
 
 
@@ -53,7 +54,7 @@ def setting_text(key: str, value: Any) -> str:
 def _telling(group: Sequence[Settings]) -> tuple[list[str], bool]:
     """The keys to show, and whether that is all that differs. Many are cut to those needed."""
     keys = differing(group)
-    shown = sorted(keys, key=lambda key: (not key.endswith(("smoke", "preset")), "." in key))
+    shown = sorted(keys, key=lambda key: (not key.endswith(_FOREMOST), "." in key))
     for key in reversed(shown.copy()):
         rest = [other for other in shown if other != key]
         apart = {tuple(settings.get(other, _ABSENT) for other in rest) for settings in group}

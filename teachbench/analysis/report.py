@@ -23,7 +23,7 @@ from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
-from teachbench.analysis.samples import Sample, all_samples, variant
+from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
 from teachbench.analysis.tables import worth_ranking
 from teachbench.errors import InputError
 from teachbench.knowledge import LEVELS
@@ -200,6 +200,10 @@ def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
         "config": everything[0].settings,
         "pooled": sorted(set(map(variant, everything)) - {""}),
         "rows": summary.to_dict("records"),
+        "controls": {
+            each.label: each.scores.mean() for each in samples if each.control and each.seeds
+        },
+        "scripts": script_scores(samples),
         "notes": shared,
         "compared": summary["p_holm"].notna().any() or summary["improvement"].notna().any(),
         "scouting": (summary["trained_steps"] < summary["steps"]).any(),
@@ -222,23 +226,24 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
     radars = list(_radars(results))
     if radars and not any(radar.source for radar in radars):
         radars = [replace(radars[0], title="Ratio to random")]
-    overview, ranked = [], len(worth_ranking(challenges))
-    if ranked > 1:
-        caption = "Grey: no finished run."
+    overview, worth = [], worth_ranking(challenges)
+    if len(worth) > 1:
+        caption = "Grey: no finished run, or no script."
         overview = [_figure("Scores by challenge", caption, figures.plot_leaderboard, results)]
     return {
         "title": folder.resolve().name,
         "version": __version__,
         "finished": len(alone.scores),
         "published": len(results.scores) - len(alone.scores),
-        "teachers": len({sample.teacher for sample in samples}),
+        "teachers": len({sample.teacher for sample in samples if not sample.control}),
         "cpu_seconds": alone.scores["cpu_seconds"].sum(),
         "smoke": any(run.settings.get("smoke") for run in runs),
         "colours": {sample.label: sample.colour for sample in samples},
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": results.leaderboard().to_dict("records"),
-        "ranked": ranked,
-        "smoke_left_out": ranked < len(challenges),
+        "ranked": len(worth),
+        "left_out": [name for name in challenges if name not in worth],
+        "on_validation": any(samples[0].runs[0].validation for samples in worth.values()),
         "overview": overview,
         "radars": radars,
         "sections": [

@@ -35,6 +35,11 @@ def _column(key: str) -> str:
     return key if short in _TAKEN else short
 
 
+def _further(run: StoredRun) -> dict[str, float]:
+    kinds = {"measure": run.measures, "script": run.scripts}
+    return {f"{kind}.{name}": item for kind in kinds for name, item in kinds[kind].items()}
+
+
 def _distinct(runs: Iterable[StoredRun]) -> list[StoredRun]:
     """A run that lies in two folders is still one seed."""
     kept, names = [], set()
@@ -71,6 +76,7 @@ class Results:
             key=lambda run: (
                 _position(run.settings["profile"], PROFILES.entries),
                 self._challenge[run],
+                run.control,
                 _position(run.settings["teacher"], TEACHERS.entries),
                 self._label[run],
                 run.settings["seed"],
@@ -99,15 +105,14 @@ class Results:
 
     def _finished_rows(self, *, whole_curves: bool) -> pd.DataFrame:
         runs = [run for run in self._runs if run.finished]
-        measures = dict.fromkeys(f"measure.{name}" for run in runs for name in run.measures)
+        further = dict.fromkeys(column for run in runs for column in _further(run))
         rows = []
         for run in runs:
             identity = self._identity(run)
             for point in run.curve[:-1] if whole_curves else ():
                 rows.append(identity | point | {"training_engine_score": point["score"]})
-            final = run.result | {f"measure.{name}": item for name, item in run.measures.items()}
-            rows.append(identity | final)
-        return self._frame(rows, ["steps", "score", *_OF_RESULT, *measures])
+            rows.append(identity | run.result | _further(run))
+        return self._frame(rows, ["steps", "score", *_OF_RESULT, *further])
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -170,7 +175,7 @@ class Results:
         return tables.summary(self._samples | self._overall._samples, against)
 
     def leaderboard(self) -> pd.DataFrame:
-        """A row for each teacher, the best first, with its mean score on each challenge."""
+        """A row for each competing teacher, the best first, with its mean on each challenge."""
         return tables.leaderboard(self._samples)
 
     def _values(self, run: StoredRun) -> dict[str, tuple[Any, ...]]:

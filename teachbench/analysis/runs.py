@@ -16,6 +16,7 @@ from teachbench.storage import store
 from teachbench.storage.damage import Damaged, reading
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
+_OF_EVERY_PROFILE = {"profile.validation": False}
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
 _TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group")
@@ -49,11 +50,15 @@ def _flatten(config: dict[str, Any]) -> dict[str, Any]:
     return flat | {"seed": int(config["seed"]), "budget": int(config["steps"])}
 
 
+def _score(stored: Any) -> float:
+    if not 0 <= (score := float(stored)) <= 100:
+        raise ValueError(f"a score of {score} is not between 0 and 100")
+    return score
+
+
 def _point(stored: dict[str, Any]) -> dict[str, Any]:
     point = {name: (int if "steps" in name else float)(stored[name]) for name in POINT}
-    if not 0 <= point["score"] <= 100:
-        raise ValueError(f"a score of {point['score']} is not between 0 and 100")
-    return point
+    return point | {"score": _score(stored["score"])}
 
 
 @dataclass(eq=False)
@@ -66,6 +71,8 @@ class StoredRun:
     """The whole configuration, with keys such as "seed" and "teacher.fit_period"."""
     later_defaults: dict[str, Any] = field(default_factory=dict)
     """Of the settings that are newer than their part, which run.json omits until they change."""
+    control: bool = False
+    """Whether its teacher was told the test distribution."""
     levels: tuple[str, ...] = ()
     privileged: bool = False
     pooled_over: tuple[str, ...] = ()
@@ -74,6 +81,8 @@ class StoredRun:
     versions: dict[str, str] = field(default_factory=dict)
     result: dict[str, Any] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)
+    scripts: dict[str, float] = field(default_factory=dict)
+    """The scores of the profile's scripts on this run's test."""
     curve: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
@@ -94,6 +103,10 @@ class StoredRun:
     def finished(self) -> bool:
         return self.state == "finished"
 
+    @property
+    def validation(self) -> bool:
+        return self.settings.get("profile.validation") is True
+
     def _read_description(self) -> None:
         with reading(path := self.folder / store.RUN):
             stored = json.loads(path.read_bytes())
@@ -112,8 +125,9 @@ class StoredRun:
                 bounds = np.array([self.space["low"], self.space["high"]], dtype=float)
                 if bounds.shape != (2, len(self.space["names"])):
                     raise ValueError("its box does not have two bounds for each name")
+            self.control = bool(stored.get("control"))
             self.versions = dict(stored.get("versions", {}))
-            defaults = dict(stored.get("later_defaults", {}))
+            defaults = _OF_EVERY_PROFILE | dict(stored.get("later_defaults", {}))
             self.later_defaults = {key: frozen(value) for key, value in defaults.items()}
             self.settings = _flatten(stored["config"])
 
@@ -124,6 +138,7 @@ class StoredRun:
             if len(self.curve) != self.settings.get("evaluations") or not self.curve:
                 raise ValueError(f"its curve has {len(self.curve)} evaluations")
             self.measures = {key: float(item) for key, item in stored.get("measures", {}).items()}
+            self.scripts = {key: _score(item) for key, item in stored.get("scripts", {}).items()}
             self.result = _point(stored) | {
                 "training_engine_score": float(stored["training_engine_score"]),
                 "cpu_seconds": float(stored.get("cpu_seconds", np.nan)),

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from teachbench.analysis.colours import CONTROL
 from teachbench.analysis.labels import grouped, setting_text
 from teachbench.analysis.runs import StoredRun
 
@@ -28,6 +30,10 @@ class Sample:
     @property
     def teacher(self) -> str:
         return self.runs[0].settings["teacher"]
+
+    @property
+    def control(self) -> bool:
+        return self.runs[0].control
 
     @property
     def counted(self) -> list[StoredRun]:
@@ -60,6 +66,16 @@ def all_samples(challenges: Challenges) -> list[Sample]:
     return [sample for samples in challenges.values() for sample in samples]
 
 
+def script_scores(samples: Sequence[Sample]) -> dict[str, float]:
+    """Of one challenge's scripts, the best first."""
+    pairs = [pair for sample in samples for run in sample.counted for pair in run.scripts.items()]
+    means = {
+        name: float(np.mean([score for _, score in own]))
+        for name, own in grouped(pairs, itemgetter(0)).items()
+    }
+    return dict(sorted(means.items(), key=itemgetter(1), reverse=True))
+
+
 def variant(run: StoredRun) -> str:
     return " ".join(setting_text(key, run.settings.get(key)) for key in run.pooled_over)
 
@@ -77,7 +93,7 @@ def make_samples(
             lacking |= absent
             if not absent:
                 seeds.append(group)
-        colour = colours[own[0].settings["teacher"]]
+        colour = CONTROL if own[0].control else colours[own[0].settings["teacher"]]
         named = sorted(lacking) if len(variants) > 1 else []
         samples.append(Sample(label, colour, own, seeds, named))
     return samples

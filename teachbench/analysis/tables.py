@@ -44,6 +44,10 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
         return notes
     if sample.runs[0].settings.get("smoke"):
         notes.append("smoke runs")
+    if sample.runs[0].validation:
+        notes.append("scored on validation tasks")
+    if sample.control:
+        notes.append("told the test distribution: not ranked")
     if len(sample.seeds) == 1:
         notes.append("one seed: no interval or test")
     elif isnan(statistics.mean(sample.scores).low):
@@ -89,27 +93,30 @@ def summary(challenges: Challenges, against: str = "random") -> pd.DataFrame:
     rows = []
     for challenge, samples in challenges.items():
         baseline = baseline_of(samples, against)
-        family = [_row(sample, baseline, against) for sample in samples]
+        family = [_row(sample, baseline, against) for sample in samples if not sample.control]
         for row, p in zip(family, statistics.holm([row["p"] for row in family]), strict=True):
             row["p_holm"] = p
         family.sort(key=lambda row: -row["mean"] if row["seeds"] else np.inf)
-        rows += [{"challenge": challenge, **row} for row in family]
+        controls = [_row(sample, baseline, against) for sample in samples if sample.control]
+        rows += [{"challenge": challenge, **row} for row in family + controls]
     return pd.DataFrame(rows)
 
 
 def worth_ranking(challenges: Challenges) -> Challenges:
-    """Smoke runs enter a comparison across challenges only where there is nothing else."""
-    real = {
-        name: samples
-        for name, samples in challenges.items()
-        if not samples[0].runs[0].settings.get("smoke")
+    """Validation runs, and after them smoke runs, are ranked only where there is nothing better."""
+    firsts = {name: samples[0].runs[0] for name, samples in challenges.items()}
+    kinds = {
+        name: (bool(run.settings.get("smoke")), run.validation) for name, run in firsts.items()
     }
-    return real or challenges
+    return {name: challenges[name] for name in kinds if kinds[name] == min(kinds.values())}
 
 
 def leaderboard(challenges: Challenges) -> pd.DataFrame:
     """Ranked by wins, since a mean of scores would favour a teacher that skips a hard challenge."""
-    challenges = worth_ranking(challenges)
+    challenges = {
+        name: [sample for sample in samples if not sample.control]
+        for name, samples in worth_ranking(challenges).items()
+    }
     rows: dict[str, dict[str, Any]] = {}
     for label, group in grouped(all_samples(challenges), lambda sample: sample.label).items():
         rows[label] = {"label": label, "teacher": group[0].teacher}

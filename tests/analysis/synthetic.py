@@ -40,6 +40,8 @@ def write_run(
     measures=None,
     tables=True,
     later_defaults=None,
+    control=False,
+    scripts=None,
     **changes,
 ):
     """A run whose curve rises evenly to `score`, and whose tasks climb the first dimension."""
@@ -71,7 +73,9 @@ def write_run(
         "space": {"kind": "maze"} if maze else box,
         "success_threshold": 0.5,
         "pooled_over": pooled_over,
-    } | ({"later_defaults": later_defaults} if later_defaults else {})
+    }
+    later = {"later_defaults": later_defaults, "control": control}
+    description |= {key: value for key, value in later.items() if value}
     (folder / store.RUN).write_text(json.dumps(description))
     if state == "failed":
         (folder / store.FAILURE).write_text(json.dumps({"reason": "the loss went <b>NaN</b>"}))
@@ -91,6 +95,7 @@ def write_run(
         for number in range(1, count + 1)
     ]
     result = {"training_engine_score": score - gap, "curve": curve, "measures": measures or {}}
+    result |= {"scripts": scripts} if scripts else {}
     (folder / store.RESULT).write_text(json.dumps(curve[-1] | result | {"cpu_seconds": 1.0}))
     if tables:
         _write_tables(folder, config, score, gap, dims, maze, scouting)

@@ -58,6 +58,10 @@ def test_a_repeat_of_a_published_run_counts_once_and_as_the_users(mine):
         ({"steps": 8000}, "has steps=8k, and they have steps=4k$"),
         ({"student_settings": {"hidden": [8]}}, r"has student.hidden=\(8,\), and they have"),
         ({"profile_settings": {"body": "spider"}}, "has body=spider, and they have body=biped$"),
+        (
+            {"profile_settings": {"body": "biped", "validation": True}},
+            "has validation=True, and they have validation=False$",
+        ),
         ({"engine": "box2d"}, "has engine=box2d, and they have engine=lanes$"),
         ({"profile": "hexagon"}, "no baselines for hexagon; there are for baseline, rugged$"),
     ],

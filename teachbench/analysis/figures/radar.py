@@ -106,7 +106,9 @@ def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | Non
     if knowledge is not None:
         results = results.filter(knowledge=knowledge)
     samples = all_samples(samples_of(results))
-    teachers = {sample.label: sample for sample in samples if sample.teacher != "random"}
+    teachers = {
+        each.label: each for each in samples if each.teacher != "random" and not each.control
+    }
     summary = results.summary()
     summary = summary[summary["label"].isin(teachers) & summary["challenge"].isin(challenges)]
     axes = list(summary.dropna(subset="ratio")["challenge"].unique())

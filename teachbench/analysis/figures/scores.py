@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
+from teachbench.analysis.colours import CONTROL, SCRIPT
 from teachbench.analysis.export import number_text
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.samples import Sample, all_samples
+from teachbench.analysis.samples import Sample, all_samples, script_scores
 from teachbench.analysis.tables import worth_ranking
 
 _MASTERED = "seeds that mastered the task"
@@ -38,7 +39,10 @@ def _draw_table(
     values: np.ndarray,
     meaning: str,
 ) -> Axes:
-    """Percentages as colours: a row for each name and colour. With headings, as numbers too."""
+    """Percentages as colours: a row for each name and colour. With headings, as numbers too.
+
+    A rule sets off the rows of controls and scripts, which come last.
+    """
     titles = [wrapped(name, 2.1) for name, _ in names]
     left = 0.35 + LETTER * max(len(line) for title in titles for line in title.split("\n"))
     room = WIDTH - left - 0.1
@@ -50,12 +54,17 @@ def _draw_table(
     if headings:
         top += height_of(*headings) if upright else LETTER * min(38, max(map(len, headings)))
     heights = [0.06 + height_of(title) for title in titles]
-    canvas = Canvas(ax, top + sum(heights) + 0.5)
+    competing = sum(colour not in (CONTROL, SCRIPT) for _, colour in names)
+    gap = 0.12 * (0 < competing < len(names))
+    canvas = Canvas(ax, top + sum(heights) + gap + 0.5)
     for column, heading in enumerate(headings):
         x, turn = left + (column + 0.5) * cell, 0 if upright else 90
         canvas.note(x, top - 0.05, heading, va="bottom", rotation=turn)
-    for title, (_, colour), row, height in zip(titles, names, values, heights, strict=True):
-        canvas.name(0.1, top + 0.03, title, colour)
+    for index, (title, row, height) in enumerate(zip(titles, values, heights, strict=True)):
+        if gap and index == competing:
+            y, top = top + gap / 2 - 0.01, top + gap
+            canvas.ax.plot([0.1, left + cell * len(row)], [y, y], color=INK, lw=0.6)
+        canvas.name(0.1, top + 0.03, title, names[index][1])
         box = Box(left, top, cell * len(row), height - 0.02)
         canvas.image(box, row[None], _PERCENT)
         for column, value in enumerate(row if headings and cell > 0.16 else ()):
@@ -128,8 +137,16 @@ def plot_families(results: Results, ax: Axes | None = None) -> Axes:
     return _draw_table(ax, _names(samples), list(rates.index), rates.to_numpy().T, meaning)
 
 
+def _references(samples: Sequence[Sample]) -> dict[tuple[str, str], float]:
+    """One challenge's controls and best script, by name and colour."""
+    controls = (sample for sample in samples if sample.control and sample.seeds)
+    found = {(f"{each.label} (told the test)", CONTROL): each.scores.mean() for each in controls}
+    scripts = script_scores(samples)
+    return found | ({("best script", SCRIPT): max(scripts.values())} if scripts else {})
+
+
 def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
-    """Each teacher's mean score on each challenge, in the leaderboard's order.
+    """Each teacher's mean score on each challenge, in the leaderboard's order, over the references.
 
     Args:
         results: Runs of any number of challenges.
@@ -139,10 +156,13 @@ def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
     colours = {sample.label: sample.colour for sample in all_samples(challenges)}
     board = results.leaderboard()
     if not board["challenges"].any():
-        raise NothingToDraw("no seed has finished")
+        raise NothingToDraw("no seed has finished" + " but a control's" * (not len(board)))
     names = [
         (label + f" [{missing} unfinished]" * bool(missing), colours[label])
         for label, missing in zip(board["label"], board["missing"], strict=True)
     ]
-    values = board[list(challenges)].to_numpy(float)
+    references = [_references(samples) for samples in challenges.values()]
+    below = sorted({name for each in references for name in each}, key=lambda name: name[::-1])
+    scores = [[each.get(name, np.nan) for each in references] for name in below]
+    names, values = names + below, np.array([*board[list(challenges)].to_numpy(float), *scores])
     return _draw_table(ax, names, list(challenges), values, "test tasks mastered, mean over seeds")
