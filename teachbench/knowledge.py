@@ -29,6 +29,8 @@ LEVELS = {
 }
 DEMONSTRATIONS = ("start", "guide")
 """Needs that show the student the way to the goal, which only level "high" allows."""
+TEST_DISTRIBUTION = "test_distribution"
+"""The need of a control, whose space then samples as the test does. It is outside the levels."""
 
 
 def sufficient_levels(requirements: Collection[str]) -> list[str]:

@@ -33,6 +33,7 @@ TEACHERS = Registry(
         "staged": "teachbench.teachers.staged:Staged",
         "reverse": "teachbench.teachers.reverse:Reverse",
         "jump-start": "teachbench.teachers.jump_start:JumpStart",
+        "control": "teachbench.teachers.control:Control",
     },
     aliases={"self-paced": "spdl"},
     plugin_group="teachbench.teachers",
@@ -67,6 +68,7 @@ PROFILES = Registry(
         "toy": "teachbench.benchmarks.profiles.toy:toy",
         "classroom-toy": "teachbench.benchmarks.profiles.meta:classroom_toy",
         "gap-track": "teachbench.benchmarks.profiles.meta:gap_track",
+        "obstacle-course": "teachbench.benchmarks.profiles.hardcore:obstacle_course",
     },
 )
 

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 from teachbench.environments.walker.cppn import LAYERS, relief
+from teachbench.environments.walker.parkour_tests import is_passable, make_test_set
 from teachbench.environments.walker.units import TERRAIN_STEP
 
 SEEDS, CENTRES = 12, 60
@@ -40,12 +41,6 @@ def survey(weights, centre, box, draws):
     return np.median(np.ptp(ground, axis=1)), pinched, np.median(steepest)
 
 
-def is_passable(weights, task, most_climb):
-    """At least 4.5 m of headroom, and no rise above `most_climb` within four segments."""
-    ground, ceiling = relief(weights, task[:3], task[7])
-    return (ceiling - ground).min() >= 4.5 and (ground[4:] - ground[:-4]).max() <= most_climb
-
-
 def mismatch(weights, centre, boxes, draws):
     total = 0.0
     for box in boxes:
@@ -73,20 +68,6 @@ def choose():
     candidates.sort(key=lambda candidate: candidate[0])
     finalists = [candidate for candidate in candidates[:60] if has_walks(*candidate[2:])][:16]
     return min(finalists, key=lambda candidate: mismatch(*candidate[2:], BOXES, 200))[1:]
-
-
-def make_test_set(weights, centre, kind, rng):
-    tasks = []
-    while len(tasks) < 100:
-        if kind == "walking":
-            task = [*draw_inputs(rng, centre, "medium"), 0, 0, 0, 0, 20]
-        elif kind == "swimming":
-            task = [*draw_inputs(rng, centre, "medium"), 1, 0, 0, 0, (20, 10)[len(tasks) % 2]]
-        else:
-            task = [*draw_inputs(rng, centre, "easy"), *rng.uniform(0, (0.2, 0.5, 4, 5)), 10]
-        if is_passable(weights, task, 1.5 if kind == "walking" else np.inf):
-            tasks.append(task)
-    return np.round(tasks, 4)
 
 
 def main(path):

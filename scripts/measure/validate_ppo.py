@@ -8,9 +8,7 @@ solvable levels. The times leave out scoring.
 """
 
 import argparse
-import runpy
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -20,14 +18,12 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.environments.maze import cvar, families
 from teachbench.environments.player import Player
 from teachbench.environments.walker.cppn import LAYERS, own_data
+from teachbench.environments.walker.parkour_tests import make_test_set
 from teachbench.names import PROFILES
 from teachbench.settings import parse_count, resolve_settings
 from teachbench.students.ppo import PPO
 from teachbench.tasks import Task, draw_seed
 from teachbench.teachers import make_teacher
-
-TERRAIN_SCRIPT = Path(__file__).parents[1] / "generate/draw_parkour_terrain.py"
-make_test_set = runpy.run_path(TERRAIN_SCRIPT)["make_test_set"]
 
 PARKOUR = {"parkour-walker": "walking", "parkour-fish": "swimming", "parkour-climber": "climbing"}
 

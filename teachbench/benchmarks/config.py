@@ -7,7 +7,7 @@ from typing import Any
 
 from teachbench.benchmarks.parts import OWNERS, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
 from teachbench.migrations.identity import first_form, later_settings, without_places
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
@@ -71,6 +71,9 @@ class RunConfig:
 
     def requirements(self) -> tuple[str, ...]:
         return teacher_class(self.teacher).requirements(self.teacher_settings)
+
+    def is_control(self) -> bool:
+        return TEST_DISTRIBUTION in self.requirements()
 
     def declarations(self) -> tuple[str, ...]:
         return (*self.requirements(), *teacher_class(self.teacher).uses)

@@ -8,7 +8,7 @@ from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.errors import match_name, require
+from teachbench.errors import InputError, match_name, require
 from teachbench.migrations.identity import MOVED_PARTS
 from teachbench.names import PROFILES, REGISTRIES
 from teachbench.pools import PoolSpace
@@ -44,10 +44,16 @@ def added_files(owner: str, part: Callable[..., Any]) -> dict[str, File]:
     return {file.kind: file for file in files if file.kind not in declared_settings(part)}
 
 
+def added_switches(owner: str, part: Callable[..., Any]) -> list[str]:
+    """Likewise, those that are false unless they are set."""
+    is_lacking = owner == "profile" and "validation" not in declared_settings(part)
+    return ["validation"] if is_lacking else []
+
+
 def settable(owner: str, name: str) -> list[str]:
     """The settings of a teacher, student or profile."""
     part = factory(owner, name)
-    return [*setting_names(part), *added_files(owner, part)]
+    return [*setting_names(part), *added_files(owner, part), *added_switches(owner, part)]
 
 
 def split_key(key: str) -> tuple[str, str]:
@@ -58,15 +64,25 @@ def split_key(key: str) -> tuple[str, str]:
 
 
 def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
-    """A profile that does not read test sets itself is given the one in `test_set`."""
+    """The settings `test_set`, `pool` and `validation` are applied here, unless it has its own."""
     make, own = factory("profile", name), dict(settings)
-    added = {key: own.pop(key, None) for key in added_files("profile", make)}
+    added = {
+        key: own.pop(key, None)
+        for key in (*added_files("profile", make), *added_switches("profile", make))
+    }
     profile, file, pool = make(**own), added.get("test_set"), added.get("pool")
     require(isinstance(profile, Profile), f"{name} must return a Profile")
     if pool is not None:
         require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
         within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
         profile = replace(profile, pool=remembered_pool(Path(pool), within))
+    if settings.get("test_set"):  # Nobody knows what distribution a user's file comes from.
+        require(not added.get("validation"), "give test_set or validation, not both")
+        profile = replace(profile, control_tasks=None)
+    if added.get("validation"):
+        if profile.validation_tasks is None:
+            raise InputError(f"{name} has no validation tasks, so it cannot take validation=true")
+        return replace(profile, test_tasks=profile.validation_tasks)
     if file is None:
         return profile
     require(

@@ -4,7 +4,7 @@ import inspect
 from argparse import Namespace
 from typing import Any
 
-from teachbench.benchmarks.parts import canonical, factory
+from teachbench.benchmarks.parts import added_switches, canonical, factory
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
@@ -75,7 +75,8 @@ def _show_settings(name: str) -> None:
     owner = _owner(name)
     thing = factory(owner, canonical(owner, name))
     print(f"{inspect.getdoc(thing) or name}\n")
-    defaults = resolve_settings(thing, {}, owner)
+    switches = dict.fromkeys(added_switches(owner, thing), False)
+    defaults = resolve_settings(thing, {}, owner) | switches
     rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]
     if presets := getattr(thing, "presets", None):
         rows.append((f"{owner}.preset", f"(one of {', '.join(presets)})"))

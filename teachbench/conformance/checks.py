@@ -18,7 +18,7 @@ from teachbench.conformance.trial import GLOBAL_SEED, HIGHEST, Trial
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Trajectory
-from teachbench.knowledge import DEMONSTRATIONS, LEVELS
+from teachbench.knowledge import DEMONSTRATIONS, LEVELS, TEST_DISTRIBUTION
 from teachbench.state import lasting_attributes
 from teachbench.storage import checkpoint
 from teachbench.tasks import BoxSpace, Episode, TaskSpace
@@ -31,7 +31,7 @@ _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
 _SERVICES = ("critic", "values", "probe", "rival", "classroom")
-_NEEDS = ("box", *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
+_NEEDS = ("box", TEST_DISTRIBUTION, *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
 
 
 class Subject:

@@ -84,6 +84,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.common.regret.adversary:Adversary": """
         batch level_steps size learning_rate entropy epochs""",
     "teachbench.teachers.common.regret.adversary:Designing": "size learning_rate entropy epochs",
+    "teachbench.teachers.control:Control": "",
     "teachbench.teachers.covar_gmm:CovarGmm": """
         fit_period min_components max_components uniform_share""",
     "teachbench.teachers.currot:Currot": "particles period required_return distance",
@@ -136,6 +137,7 @@ FIRST_SETTINGS = {
     "toy": "cubes_per_dim relevant_dims irrelevant_dims",
     "classroom-toy": "types cubes_per_dim",
     "gap-track": "",
+    "obstacle-course": "",
 }
 """By class, or by a profile's name."""
 

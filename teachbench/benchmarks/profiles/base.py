@@ -56,6 +56,8 @@ class Profile:
     optimal_return: Callable[[Task], float] | None = None
     """The highest `Episode.discounted_return` that a task allows, for exact regret."""
     test_tasks: Callable[[], list[Task]]
+    validation_tasks: Callable[[], list[Task]] | None = None
+    """Like the test, with none of its tasks or seeds. `profile.validation` tests on these."""
     control_tasks: Callable[[np.random.Generator], Task] | None = None
     """Draws a fresh task from the test's distribution, and never a test task itself."""
     scripts: Mapping[str, Script] = field(default_factory=dict)

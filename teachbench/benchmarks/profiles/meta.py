@@ -7,13 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, cell_centres, numbered
 from teachbench.benchmarks.profiles.toy import toy
 from teachbench.environments.classroom_toy import CORNERS
 from teachbench.tasks import BoxSpace, Task
 
 _GAP_SPACE = {"gap": (2.5, 7.5), "spacing": (0, 6)}
 _TEST_SIDE = 15
-_PRETEST_PLACES = (np.arange(6) + 0.5) / 6  # They fall between the points of the test grid.
+# These fall between the points of the test grid, and between each other's.
+_PRETEST_PLACES, _VALIDATION_PLACES = cell_centres(6), cell_centres(16)
 
 
 def classroom_toy(types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: int = 20) -> Profile:
@@ -47,7 +49,7 @@ def classroom_toy(types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: i
 def _gap_grid(places: np.ndarray, first_seed: int) -> list[Task]:
     space = BoxSpace(_GAP_SPACE)
     points = space.low + space.widths * np.array(list(product(places, repeat=2)))
-    return [Task(point, seed, names=space.names) for seed, point in enumerate(points, first_seed)]
+    return numbered(space, points, first_seed)
 
 
 def _walker_or_climber(student: int) -> dict[str, Any]:
@@ -66,6 +68,8 @@ def gap_track() -> Profile:
         space=BoxSpace(_GAP_SPACE),
         population=_walker_or_climber,
         test_tasks=lambda: _gap_grid(np.linspace(0, 1, _TEST_SIDE), 0),
+        validation_tasks=lambda: _gap_grid(_VALIDATION_PLACES, VALIDATION_SEED),
+        control_tasks=BoxSpace(_GAP_SPACE).sample,
         pretest_tasks=lambda: _gap_grid(_PRETEST_PLACES, _TEST_SIDE**2),
         steps=4_000_000,
         evaluations=8,

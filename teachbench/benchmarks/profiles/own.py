@@ -32,6 +32,13 @@ def _read_task(space: TaskSpace, value: Any, seed: int) -> Task:
     return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
 
 
+def _read_tasks(space: TaskSpace, values: Any, name: str, first_seed: int) -> list[Task]:
+    require(isinstance(values, Iterable), f"{name} is a list of tasks or their parameters")
+    tasks = [_read_task(space, value, seed) for seed, value in enumerate(values, first_seed)]
+    require(tasks, f"{name} is empty")
+    return tasks
+
+
 def _check_items(space: TaskSpace) -> None:
     try:
         export(space.items if isinstance(space, PoolSpace) else None)
@@ -45,6 +52,7 @@ def gym_profile(
     *,
     space: TaskSpace,
     test_tasks: Iterable[Any],
+    validation_tasks: Iterable[Any] | None = None,
     steps: int,
     return_range: tuple[float, float],
     success_threshold: float,
@@ -62,6 +70,7 @@ def gym_profile(
             reset option "task".
         space: The tasks that teachers choose from.
         test_tasks: Tasks or bare parameters, which may lie outside `space`.
+        validation_tasks: Others like them, to tune on. `profile.validation=true` tests on these.
         steps: The budget of a run, in environment steps.
         return_range: The lowest and highest returns to expect.
         success_threshold: The score is the share of test tasks whose return is above this.
@@ -78,9 +87,10 @@ def gym_profile(
     require(max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
     require(len(return_range) == 2, "return_range is the lowest and the highest return")
     require(return_range[0] < return_range[1], f"return_range must rise, unlike {return_range}")
-    require(isinstance(test_tasks, Iterable), "test_tasks is a list of tasks or their parameters")
-    tasks = [_read_task(space, value, seed) for seed, value in enumerate(test_tasks)]
-    require(tasks, "test_tasks is empty")
+    tasks, others = _read_tasks(space, test_tasks, "test_tasks", 0), []
+    if validation_tasks is not None:
+        others = _read_tasks(space, validation_tasks, "validation_tasks", len(tasks))
+    require(set(tasks).isdisjoint(others), "a task is in both test_tasks and validation_tasks")
     options: dict[str, Any] = {"make_env": make_env, "apply_task": apply_task}
     options["max_steps"] = max_steps
     is_discrete = isinstance(GymBatch(1, **options).action_space, gymnasium.spaces.Discrete)
@@ -93,6 +103,7 @@ def gym_profile(
         step_cost=5e-5,
         space=space,
         test_tasks=tasks.copy,
+        validation_tasks=others.copy if others else None,
         steps=parse_count(steps, "steps"),
         return_range=return_range,
         success_threshold=success_threshold,

@@ -3,19 +3,35 @@
 from functools import partial
 from typing import Annotated, Literal
 
+import numpy as np
+
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.environments.walker.cppn import own_data, parkour_bounds
+from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, numbered
+from teachbench.environments.walker.cppn import own_data, own_weights, parkour_bounds
+from teachbench.environments.walker.parkour_tests import draw_passable, make_test_set
 from teachbench.environments.walker.teachmyagent import read_test_set
 from teachbench.settings import File
-from teachbench.tasks import BoxSpace, Task
+from teachbench.tasks import BoxSpace, Task, draw_seed
 
 Relief = Literal["easy", "medium", "full"]
 Checkout = Annotated[str | None, File("teachmyagent")]
 
 
-def _test_tasks(kind: str, names: tuple[str, ...], teachmyagent: str | None) -> list[Task]:
+def _test_tasks(kind: str, space: BoxSpace, teachmyagent: str | None) -> list[Task]:
     rows = read_test_set(teachmyagent, kind) if teachmyagent else own_data()[kind]
-    return [Task(row, seed, names=names) for seed, row in enumerate(rows)]
+    return numbered(space, rows, 0)
+
+
+def _validation_tasks(kind: str, space: BoxSpace) -> list[Task]:
+    rng = np.random.default_rng(VALIDATION_SEED)
+    rows = make_test_set(own_weights(), own_data()["centre"], kind, rng)
+    return numbered(space, rows, VALIDATION_SEED)
+
+
+def _control_task(kind: str, space: BoxSpace, rng: np.random.Generator) -> Task:
+    seed = draw_seed(rng)
+    row = draw_passable(own_weights(), own_data()["centre"], kind, seed, rng)
+    return Task(np.array(row), seed, names=space.names)
 
 
 def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: float) -> Profile:
@@ -27,7 +43,10 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
         step_cost=cost,
         space=space,
         honours_start=True,
-        test_tasks=partial(_test_tasks, kind, space.names, teachmyagent),
+        test_tasks=partial(_test_tasks, kind, space, teachmyagent),
+        # The original's test sets follow no rule that we could draw more tasks by.
+        validation_tasks=None if teachmyagent else partial(_validation_tasks, kind, space),
+        control_tasks=None if teachmyagent else partial(_control_task, kind, space),
         steps=12_000_000,
         evaluations=6,
         return_range=(-150, 360),

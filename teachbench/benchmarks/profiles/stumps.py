@@ -10,6 +10,13 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.shuffle import Shuffle
+from teachbench.benchmarks.profiles.tested import (
+    VALIDATION_SEED,
+    cell_centres,
+    frozen_points,
+    numbered,
+    uniform_over,
+)
 from teachbench.environments.walker.bodies import DEFAULT_BODY, BodyName
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Task
@@ -17,25 +24,15 @@ from teachbench.tasks import BoxSpace, Task
 Range = tuple[float, float] | None
 DiverseBody = Literal["small_bipedal", "spider"]
 
-_TEST_TASKS = 100
-_TEST_SEED = 0
+_TESTED: dict[str, tuple[float, float]] = {"height": (0, 3), "spacing": (0, 6)}
 _LARGEST = 1000
 
 
-def _test_draws(space: BoxSpace) -> np.ndarray:
-    draws = np.random.default_rng(_TEST_SEED).random((_TEST_TASKS, space.dims))
-    return space.low + space.widths * draws
-
-
-def _as_tasks(space: BoxSpace, points: np.ndarray) -> list[Task]:
-    return [Task(point, seed, names=space.names) for seed, point in enumerate(points)]
-
-
-def _test_grid(space: BoxSpace) -> list[Task]:
-    """The published grid whatever the training space, with any further parameters drawn."""
-    points = _test_draws(space)
-    points[:, :2] = list(product(np.linspace(0, 3, 10), np.linspace(0, 6, 10)))
-    return _as_tasks(space, points)
+def _grid(tested: BoxSpace, heights: np.ndarray, first_seed: int) -> list[Task]:
+    """Ten heights by ten spacings, with any further parameters drawn."""
+    points = frozen_points(tested, first_seed)
+    points[:, :2] = list(product(heights, 2 * heights))
+    return numbered(tested, points, first_seed)
 
 
 def _walker(environment: str, body: str, evaluations: int = 6, **fields: Any) -> Profile:
@@ -78,14 +75,17 @@ def _challenge(
         for block, measure in product(range(5), ("height", "width")):
             given[f"{measure}{block}"] = sequence
         further = {name: bounds for name, bounds in given.items() if bounds}
-        space = BoxSpace({"height": heights, "spacing": (0, 6), **further})
+        tested = BoxSpace(_TESTED | further)
+        space = BoxSpace(_TESTED | {"height": heights} | further)
         is_sane = (space.low[2:] >= 0).all() and (space.high <= _LARGEST).all()
         require(is_sane, f"width, rotation, roughness and sequence lie from 0 to {_LARGEST}")
         return _walker(
             "StumpTracks",
             body,
             space=space,
-            test_tasks=partial(_test_grid, space),
+            test_tasks=partial(_grid, tested, np.linspace(0, 3, 10), 0),
+            validation_tasks=partial(_grid, tested, 3 * cell_centres(10), VALIDATION_SEED),
+            control_tasks=tested.sample,
             easy_start=(0, 6, *space.low[2:].tolist()),
             disguise=partial(Shuffle, space) if shuffled else None,
             **fields,
@@ -127,10 +127,5 @@ def hexagon(body: BodyName = "old_big_quadru") -> Profile:
         body: The walker's body.
     """
     space = BoxSpace({f"d{axis}{corner}": (0, 4) for corner in range(6) for axis in "xy"})
-    return _walker(
-        "HexagonTracks",
-        body,
-        space=space,
-        test_tasks=lambda: _as_tasks(space, _test_draws(space)),
-        easy_start=(0,) * space.dims,
-    )
+    easy_start = (0,) * space.dims
+    return _walker("HexagonTracks", body, space=space, easy_start=easy_start, **uniform_over(space))

@@ -165,6 +165,16 @@ SUITES = {
             ),
         },
     ),
+    "hard": Suite(
+        summary="challenges made to tell teachers apart, each with a control and scripts",
+        profiles=("obstacle-course",),
+        teachers=(*_TEACHERS, "control"),
+        tiers={
+            "smoke": replace(_SMOKE, steps=10_000),
+            "laptop": Tier(seeds=8),
+            "paper": Tier(seeds=16, steps=100_000_000, evaluations=20),
+        },
+    ),
     "meta": Suite(
         summary="teachers that learn from a classroom of earlier students, on the toy",
         profiles=("classroom-toy",),

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.profiles.tested import VALIDATION_SEED
 from teachbench.environments.toy import Toy, toy_space
 from teachbench.tasks import Task
 
@@ -21,9 +22,9 @@ def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 
     space = toy_space(cubes_per_dim, relevant_dims, irrelevant_dims)
     middle = (0.5,) * irrelevant_dims
 
-    def cube_centres() -> list[Task]:
-        centres = product((np.arange(cubes_per_dim) + 0.5) / cubes_per_dim, repeat=relevant_dims)
-        return [Task(np.array(centre + middle), names=space.names) for centre in centres]
+    def in_each_cube(place: float, seed: int) -> list[Task]:
+        points = product((np.arange(cubes_per_dim) + place) / cubes_per_dim, repeat=relevant_dims)
+        return [Task(np.array(point + middle), seed, names=space.names) for point in points]
 
     return Profile(
         environment="teachbench.environments.toy:Toy",
@@ -35,7 +36,9 @@ def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 
         actions="discrete",
         step_cost=1e-4,
         space=space,
-        test_tasks=cube_centres,
+        test_tasks=lambda: in_each_cube(0.5, 0),
+        validation_tasks=lambda: in_each_cube(0.25, VALIDATION_SEED),
+        control_tasks=space.sample,
         steps=20_000,
         return_range=(0, 1),
         success_threshold=0.75,

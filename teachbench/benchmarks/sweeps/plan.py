@@ -16,9 +16,11 @@ from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.training.configure import configure, resolve_profile
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.errors import InputError, match_name, require
+from teachbench.knowledge import TEST_DISTRIBUTION
 from teachbench.names import TEACHERS
 from teachbench.settings import convert, parse_count
 from teachbench.storage import store
+from teachbench.teachers import teacher_class
 
 MOST_RUNS = 100_000
 
@@ -170,6 +172,12 @@ def _prefixed(**points: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{owner}.{key}": item for owner in points for key, item in points[owner].items()}
 
 
+def _competitors() -> list[str]:
+    """Every built-in teacher but the control."""
+    names = TEACHERS.entries
+    return [name for name in names if TEST_DISTRIBUTION not in teacher_class(name).requires]
+
+
 def make_plan(sweep: Sweep) -> Plan:
     """Every run of a sweep, once, seed by seed: what is cut short is still a fair comparison."""
     suite = None if sweep.suite is None else SUITES[match_name("suite", sweep.suite, SUITES)]
@@ -177,7 +185,7 @@ def make_plan(sweep: Sweep) -> Plan:
     profiles = suite.profiles if suite and sweep.profiles is None else sweep.profiles
     profiles = _names("profile", profiles)
     tier = match_name("tier", sweep.tier, TIERS)
-    teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else list(TEACHERS.entries)
+    teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else _competitors()
     teachers = _names("teacher", teachers if sweep.teachers is None else sweep.teachers)
     axes = _Axes(sweep)
     axes.bind("profile", profiles)

@@ -14,7 +14,7 @@ from teachbench.benchmarks.training.pairing import check_pairing, knowledge_leve
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.migrations.identity import later_settings
-from teachbench.settings import declared_settings, resolve_settings
+from teachbench.settings import convert, declared_settings, resolve_settings
 from teachbench.teachers import teacher_class
 
 MOST_STEPS = 10**12
@@ -29,7 +29,13 @@ def _resolve(
     make, given = parts.factory(owner, name), dict(given)
     added = parts.added_files(owner, make)
     files = {key: path for key in added if (path := given.pop(key, None)) is not None}
-    resolved = tidied(owner, make, resolve_settings(make, given, owner, defaults) | files)
+    switches = {
+        key: True
+        for key in parts.added_switches(owner, make)
+        if convert(given.pop(key, False), bool, f"{owner} setting {key}")
+    }
+    own = resolve_settings(make, given, owner, defaults)
+    resolved = tidied(owner, make, own | files | switches)
     for key, value in list(resolved.items()):
         try:
             json.dumps(value)

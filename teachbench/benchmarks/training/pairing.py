@@ -4,7 +4,7 @@ from typing import Any
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError
-from teachbench.knowledge import LEVELS, granted, sufficient_levels
+from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
 from teachbench.pools import PoolSpace
 from teachbench.students import student_class
 from teachbench.tasks import BoxSpace
@@ -37,6 +37,8 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
     is_pool = isinstance(profile.pool or profile.space, PoolSpace)
     if is_pool and getattr(teacher_class(teacher), "designs", False):
         raise Refusal(f"{teacher} designs its own tasks, so it cannot choose from a pool")
+    if TEST_DISTRIBUTION in required and not profile.control_tasks:
+        raise Refusal(f"{teacher} needs the test distribution, which this profile cannot draw from")
     if "start" in required and not profile.honours_start:
         raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
     if "guide" in required and profile.measure:

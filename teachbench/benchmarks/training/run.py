@@ -13,9 +13,11 @@ import numpy as np
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Disguise, Profile
+from teachbench.benchmarks.profiles.tested import Tested
 from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
 from teachbench.benchmarks.training.loop import Training
+from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import Player
@@ -38,6 +40,8 @@ def seeds_of(config: RunConfig) -> dict[str, int]:
 
 
 def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
+    if config.is_control() and profile.control_tasks:
+        return Tested(profile.control_tasks, profile.space)
     return (profile.box if "box" in config.requirements() else profile.pool) or profile.space
 
 
@@ -50,6 +54,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
         "later_defaults": config.later_defaults(),
         "knowledge_levels": config.levels(),
         **({"privileged": True} if config.is_privileged() else {}),
+        "control": config.is_control(),
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,
         "pooled_over": sorted({key for variant in profile.variants for key in variant}),
@@ -61,7 +66,8 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
     """The teacher, told no more than its level allows, and the disguise that it sees through."""
     seeds = seeds_of(config)
     knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
-    disguise = profile.disguise and profile.disguise(np.random.default_rng(seeds["disguise"]))
+    hide = None if config.is_control() else profile.disguise  # A control sees the true tasks.
+    disguise = hide(np.random.default_rng(seeds["disguise"])) if hide else None
     if disguise and knowledge.easy_start:
         knowledge = replace(knowledge, easy_start=disguise.to_teacher(knowledge.easy_start))
     if disguise and (difficulty := knowledge.difficulty):
@@ -215,6 +221,7 @@ class Run(Training):
             **final,
             "training_engine_score": trained_on["score"],
             "measures": {} if self.config.smoke else self.evaluator.final_measures(engine),
+            "scripts": {} if self.config.smoke else script_scores(self.profile),
             "traits": self.profile.traits(self.config.seed),
             "curve": [*self.curve, final],
         }

@@ -44,6 +44,19 @@ def test_test_tasks_are_fixed_and_may_leave_the_box():
     assert [(task["length"], task.seed) for task in tasks] == [(0.3, 0), (1.0, 1), (2.0, 2)]
 
 
+def test_validation_tasks_take_the_tests_place_with_seeds_of_their_own():
+    def validated():
+        return declare(validation_tasks=[0.4, 1.1])
+
+    config = configure(validated, "random", settings={"profile.validation": True})
+    tasks = config.make_profile().test_tasks()
+    assert [(task["length"], task.seed) for task in tasks] == [(0.4, 3), (1.1, 4)]
+    with pytest.raises(tb.InputError, match="cartpole has no validation tasks"):
+        configure(cartpole, "random", settings={"profile.validation": True})
+    with pytest.raises(tb.InputError, match="in both test_tasks and validation_tasks"):
+        declare(validation_tasks=[tb.Task([1.0], seed=1)])
+
+
 def test_continuous_actions_span_the_environments_own():
     profile, env = declare("Pendulum-v1"), gym.make("Pendulum-v1")
     batch, task = profile.make_batch(1, None), profile.test_tasks()[0]

@@ -153,7 +153,7 @@ def test_a_designer_is_refused_a_pool_and_the_rest_run():
 def test_the_stumps_suite_runs_or_refuses_every_teacher():
     made = plan(suite="stumps", tier="smoke", profiles="baseline")
     running = {run.teacher for run in made.runs}
-    assert set(TEACHERS.entries) - running == {"again", "in", "jump-start"}
+    assert set(TEACHERS.entries) - running == {"again", "in", "jump-start", "control"}
     assert {"again", "in", "jump-start"} <= {reason.split()[0] for reason in made.refusals}
 
 

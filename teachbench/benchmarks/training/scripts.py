@@ -1,0 +1,21 @@
+"""The scores of a profile's scripts. Each run stores them, since analysis plays nothing."""
+
+import numpy as np
+
+from teachbench.benchmarks.profiles.base import Profile, Script
+from teachbench.environments.player import Player
+
+_SLOTS = 128
+
+
+def _score(profile: Profile, script: Script) -> float:
+    """On the default engine and with one seed, so that it is cheap and the same in every run."""
+    tasks = profile.test_tasks()
+    batch = profile.make_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
+    policy = script(batch, np.random.default_rng(0))
+    episodes = Player(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
+    return 100 * sum(bool(episode.success) for episode in episodes) / len(tasks)
+
+
+def script_scores(profile: Profile) -> dict[str, float]:
+    return {name: _score(profile, script) for name, script in profile.scripts.items()}
