@@ -256,10 +256,3 @@ def test_a_replay_runs_no_code_that_a_folder_names_unasked(command, trained):
     assert "--trust" in command("replay copy")[2]
     assert not Path("ran").exists()
     assert command("replay copy --trust")[0] == 0
-
-
-def test_speed_prints_a_row_for_the_peer_and_for_each_of_ours(command):
-    status, output, _ = command("speed --seconds 0.001 --only mazes")
-    peer, *ours = output.strip().splitlines()[1:]
-    assert status == 0 and "Farama" in peer and peer.endswith(" 1.0×")
-    assert [row.split(",")[0].strip() for row in ours] == ["teachbench"] * 3

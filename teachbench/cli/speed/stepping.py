@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from importlib.util import find_spec
 from itertools import cycle, islice
 from typing import Any
 
@@ -17,6 +17,7 @@ Stepper = Callable[[np.ndarray], Any]
 
 _PEER = "Gymnasium BipedalWalker-v3"
 _SLOTS = {"lanes": 64, "box2d": 8}
+_POOL_SIZE = 64
 # Whole step limits are timed, so that every reset is paid for.
 _WALKER_LAP, _MAZE_LAP = 2000, 250
 
@@ -55,16 +56,22 @@ def _ours(name: str, engine: str, seconds: float, task: Any = None, **options: A
     return _walker_rate(envs.step, envs.action_space.shape, seconds)
 
 
+def _envpool(name: str, **options: Any) -> Stepper:
+    """It spends the step after an episode on the reset, which counts in its favour as a step."""
+    import envpool
+
+    pool = envpool.make_gymnasium(name, num_envs=_POOL_SIZE, num_threads=1, seed=0, **options)
+    pool.reset()
+    return pool.step
+
+
 def walker_stepping(seconds: float) -> dict[str, float]:
     rates = {_PEER: _gymnasium(seconds)}
-    with suppress(ImportError):
-        import envpool
-
-        pool = envpool.make_gymnasium("BipedalWalker-v3", num_envs=64, num_threads=1)
-        pool.reset()
-        rates["EnvPool BipedalWalker-v3, one thread"] = _walker_rate(pool.step, (64, 4), seconds)
+    if find_spec("envpool"):
+        step = _envpool("BipedalWalker-v3")
+        rates["EnvPool BipedalWalker-v3"] = _walker_rate(step, (_POOL_SIZE, 4), seconds)
     for engine in ("box2d", "lanes"):
-        rates[f"Stump Tracks on {engine}"] = _ours("StumpTracks-v0", engine, seconds)
+        rates[f"teachbench, Stump Tracks on {engine}"] = _ours("StumpTracks-v0", engine, seconds)
     return rates
 
 
@@ -76,7 +83,7 @@ def parkour_stepping(seconds: float) -> dict[str, float]:
         "climber": ("climbing_profile_chimpanzee", None),
     }
     return {_PEER: _gymnasium(seconds)} | {
-        f"{label} on {engine}": _ours("Parkour-v0", engine, seconds, task, body=body)
+        f"teachbench, {label} on {engine}": _ours("Parkour-v0", engine, seconds, task, body=body)
         for engine in ("box2d", "lanes")
         for label, (body, task) in cases.items()
     }
@@ -97,6 +104,14 @@ def _farama() -> Stepper:
     return step
 
 
+def _empty_room() -> Stepper:
+    """EnvPool plays no level of ours, so it gets a room of the same size, view and step limit.
+
+    Its FourRooms and SimpleCrossing have walls, but corrupt memory when given a 5 x 5 view.
+    """
+    return _envpool("MiniGrid-Empty-16x16-v0", size=15, agent_view_size=5, max_episode_steps=250)
+
+
 def _mazes(size: int) -> Stepper:
     rng, batch, once = np.random.default_rng(0), Mazes(size), np.ones(size, int)
     batch.start(range(size), [batch.space.sample(rng) for _ in range(size)])
@@ -112,15 +127,20 @@ def _mazes(size: int) -> Stepper:
 def maze_stepping(seconds: float) -> dict[str, float]:
     """Steps per CPU-second under random actions, each measured for about this long.
 
-    All play the same kind of level with the same 5 x 5 view. Observations and resets count.
+    All have a 5 x 5 view, and all but EnvPool the same kind of level. Observations and resets
+    count.
     """
 
     def rate(step: Stepper, slots: int) -> float:
         actions = np.random.default_rng(0).integers(7, size=(997, slots))
         return _rate(step, actions, _MAZE_LAP, seconds)
 
-    return {
-        "Farama minigrid": rate(_farama(), 1),
+    peers = {}
+    if find_spec("minigrid"):
+        peers["Farama minigrid"] = rate(_farama(), 1)
+    if find_spec("envpool"):
+        peers["EnvPool MiniGrid, an empty room"] = rate(_empty_room(), _POOL_SIZE)
+    return peers | {
         "teachbench, 64 slots": rate(_mazes(64), 64),
         "teachbench, 256 slots": rate(_mazes(256), 256),
         "teachbench, 256 slots, through Gymnasium": rate(_vector("Maze-v0", 256).step, 256),
