@@ -17,6 +17,7 @@ from matplotlib import rc_context, rcParamsDefault
 
 from teachbench.analysis import export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
+from teachbench.analysis.colours import SCRIPT
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
 from teachbench.analysis.figures.inheritance import has_classroom
@@ -239,6 +240,7 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
         "cpu_seconds": alone.scores["cpu_seconds"].sum(),
         "smoke": any(run.settings.get("smoke") for run in runs),
         "colours": {sample.label: sample.colour for sample in samples},
+        "script_colour": SCRIPT,
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": results.leaderboard().to_dict("records"),
         "ranked": len(worth),

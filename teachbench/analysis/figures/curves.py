@@ -22,7 +22,7 @@ from teachbench.errors import match_name
 _MARKERS = "osD^vP"
 _DASHES = ("-", "--", ":", "-.")
 _CONTROL_LINE: dict[str, Any] = {"color": CONTROL, "ls": (0, (5, 2)), "lw": 1.2}
-_SCRIPT_DOTS = ((0, (1, 1)), (0, (1, 3)), (0, (3, 1, 1, 1)))
+_SCRIPT_DOTS = ((0, (1, 1)), (0, (1, 3)), (0, (3, 1, 1, 1)), (0, (1, 1, 1, 4)))
 
 
 class Curve(NamedTuple):

@@ -13,7 +13,10 @@ MOST_OVERLAID = 6
 
 
 def wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, max(4, int(inches / LETTER)))
+    width = max(4, int(inches / LETTER))
+    # A setting that is too long for a line breaks best at its equals sign.
+    words = (word.replace("=", "= ") if len(word) > width else word for word in text.split(" "))
+    return textwrap.fill(" ".join(words), width)
 
 
 def height_of(*texts: str) -> float:
