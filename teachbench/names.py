@@ -69,6 +69,8 @@ PROFILES = Registry(
         "classroom-toy": "teachbench.benchmarks.profiles.meta:classroom_toy",
         "gap-track": "teachbench.benchmarks.profiles.meta:gap_track",
         "obstacle-course": "teachbench.benchmarks.profiles.hardcore:obstacle_course",
+        "maze-60": "teachbench.benchmarks.profiles.hard_mazes:maze_60",
+        "maze-keys": "teachbench.benchmarks.profiles.hard_mazes:maze_keys",
     },
 )
 

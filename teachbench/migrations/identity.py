@@ -134,6 +134,8 @@ FIRST_SETTINGS = {
     "maze": """
         side walls vary_walls edits box box_walls view see_through max_steps test_set
         validation test_episodes cvar_levels cvar_episodes cvar_percents minigrid""",
+    "maze-60": "walls edits box test_set validation test_episodes",
+    "maze-keys": "walls lava partitions edits max_steps box test_set validation test_episodes",
     "toy": "cubes_per_dim relevant_dims irrelevant_dims",
     "classroom-toy": "types cubes_per_dim",
     "gap-track": "",

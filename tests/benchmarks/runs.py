@@ -7,6 +7,7 @@ from teachbench.storage import store
 _STUDENT = {"n_envs": 8, "rollout_length": 16, "batch_size": 64, "epochs": 1}
 _SMALL = {
     "maze": {"profile.side": 5, "profile.walls": 4, "profile.max_steps": 20, "student.memory": 8},
+    "maze-keys": {"profile.walls": 4, "profile.max_steps": 20, "student.memory": 8},
     "mostly-unfeasible": {"student.hidden": (16,)},
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
@@ -73,7 +73,7 @@ class Mazes(Batch):
     """
 
     state_fields = "size view max_steps engine observations"
-    transient = ("space", "structured_space", "action_codes")
+    transient: ClassVar[tuple[str, ...]] = ("space", "structured_space", "action_codes")
     render_fps = 10
 
     def __init__(

@@ -1,0 +1,21 @@
+"""Mazes that read generator settings as a given box does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from teachbench.environments.maze.batch import Mazes
+from teachbench.environments.maze.boxes import LevelBox
+from teachbench.tasks import Task
+
+
+class BoxMazes(Mazes):
+    """A task is a level, or a point of `box`."""
+
+    transient = ("box",)
+
+    def __init__(self, size: int, box: LevelBox, **options: Any) -> None:
+        super().__init__(size, **options)
+        self.box, self.space = box, box.space
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        super().start(slots, [self.box.as_level(task) for task in tasks])

@@ -1,0 +1,78 @@
+"""The held-out families of `maze-keys`: the goal is locked away, and the key lies in the open."""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from teachbench.environments.maze.drawn_sets import DrawnSets, Family
+from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, KEY, LAVA, WALL, path_length
+from teachbench.environments.maze.rooms import Lines, house, pick
+
+
+@cache
+def _around(at: int, size: int) -> frozenset[int]:
+    return frozenset(at + down + right for down in (-size, 0, size) for right in (-1, 0, 1))
+
+
+@cache
+def _open_cells(xs: Lines, ys: Lines) -> frozenset[int]:
+    """Those that touch no room's wall."""
+    columns, rows = (
+        [at for at in range(lines[-1]) if not {at - 1, at, at + 1} & set(lines)]
+        for lines in (xs, ys)
+    )
+    return frozenset(y * (xs[-1] + 1) + x for y in rows for x in columns)
+
+
+def locked_rooms(
+    xs: Lines,
+    ys: Lines,
+    rng: Any,
+    loops: int = 0,
+    locks: int = 1,
+    walls: int = 0,
+    lava: int = 0,
+    longest: int = 30,
+) -> bytearray:
+    """Rooms strewn with draws of walls and lava, with the goal behind one or more of the doors.
+
+    Where rooms are wide enough nothing touches the key, so a walk along the walls passes it by.
+    The shortest path has at most `longest` moves.
+    """
+    size, places = xs[-1] + 1, _open_cells(xs, ys)
+    while True:
+        cells, rooms, zones, gaps = house(xs, ys, rng, loops, locks)
+        first = pick(range(len(rooms)), rng)
+        near = [room for room, zone in zip(rooms, zones, strict=True) if zone == zones[first]]
+        far = [room for room, zone in zip(rooms, zones, strict=True) if zone != zones[first]]
+        spots = [at for at in rooms[first] if at in places or not places]
+        if not spots or (key := pick(spots, rng)) == (start := pick(pick(near, rng), rng)):
+            continue
+        cells[start], cells[key], cells[pick(pick(far, rng), rng)] = AGENT, KEY, GOAL
+        clear = {gap + step for gap in gaps for step in (0, -1, 1, -size, size)}
+        clear |= _around(key, size)
+        for number, share in enumerate(rng.random(walls + lava).tolist()):
+            y, x = divmod(int(share * (size - 2) ** 2), size - 2)
+            if cells[at := (y + 1) * size + x + 1] == FLOOR and at not in clear:
+                cells[at] = WALL if number < walls else LAVA
+        moves = path_length(np.frombuffer(cells, np.uint8).reshape(size, size))
+        if moves and moves <= longest:
+            return cells
+
+
+_THIRDS = 0, 4, 8, 12
+FAMILIES: dict[str, Family] = {
+    # Short enough for chance to solve, or no student could begin to learn from these families.
+    "two-rooms-6": partial(locked_rooms, (0, 3, 5), (0, 5), walls=4, longest=4),
+    "two-rooms-9": partial(locked_rooms, (0, 4, 8), (0, 8), walls=4),
+    "two-rooms-13": partial(locked_rooms, (0, 6, 12), (0, 12), walls=20, lava=3),
+    "many-locks-13": partial(locked_rooms, _THIRDS, _THIRDS, locks=5, lava=2),
+    "four-rooms-13": partial(locked_rooms, (0, 6, 12), (0, 6, 12), walls=12, lava=3),
+    "nine-rooms-13": partial(locked_rooms, _THIRDS, _THIRDS, loops=2, lava=4),
+    "lava-15": partial(locked_rooms, (0, 7, 14), (0, 14), lava=24),
+    "three-halls-15": partial(locked_rooms, (0, 5, 9, 14), (0, 14), locks=2, walls=20, lava=3),
+    "two-rooms-15": partial(locked_rooms, (0, 7, 14), (0, 14), walls=24, lava=4),
+    "four-rooms-15": partial(locked_rooms, (0, 7, 14), (0, 7, 14), locks=2, walls=16, lava=3),
+}
+SETS = DrawnSets(FAMILIES, each=50)
