@@ -68,7 +68,7 @@ def _profile(
         success_threshold=0,
         easy_start=(0,) * settings.dims,
         student_settings={"ppo": {"preset": "maze"}},
-        stored_steps=250_000,
+        stored_steps=100_000,  # At 400 bytes a row, 13 MB even if episodes take three steps.
         snapshot_bytes=4_000_000,
     )
 

@@ -28,7 +28,7 @@ def test_a_thinned_run_stores_a_weighted_sample_of_the_same_episodes(tmp_path):
 
 
 def test_one_task_replayed_in_lockstep_is_sampled_like_any_other():
-    thinning = Thinning(maze_60(), 8_000_000)
+    thinning = Thinning(maze_60(), 3_200_000)
     for seed in range(3):
         kept = [thinning.keeps(step, seed) for step in range(0, 64 * 20_000, 64)]
         assert np.mean(kept) == pytest.approx(1 / 32, rel=0.15)
@@ -36,7 +36,7 @@ def test_one_task_replayed_in_lockstep_is_sampled_like_any_other():
 
 def test_only_a_thinned_run_says_so():
     entry = describe(configure("maze-60", "random", steps=30_000_000))["thinning"]
-    assert entry == {"episodes_one_in": 120, "snapshot_bytes": 4_000_000}
+    assert entry == {"episodes_one_in": 300, "snapshot_bytes": 4_000_000}
     assert "thinning" not in describe(configure("maze", "random"))
 
 
