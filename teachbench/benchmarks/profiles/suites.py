@@ -167,7 +167,7 @@ SUITES = {
     ),
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
-        profiles=("obstacle-course",),
+        profiles=("maze-60", "maze-keys", "obstacle-course"),
         teachers=(*_TEACHERS, "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),

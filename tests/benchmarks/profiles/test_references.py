@@ -54,10 +54,22 @@ def test_the_controls_tasks_are_played_as_they_were_drawn(profile, outside):
         assert (task not in run.profile.space) == outside
 
 
-def test_the_control_is_refused_a_users_test_set():
-    Path("tests.csv").write_text("height,spacing\n0,6\n")
+@pytest.mark.parametrize("box", [False, True])
+def test_the_control_trains_on_the_test_families_of_a_maze(box, tmp_path):
+    settings = TINY | {"profile.box": box, "student.memory": 8}
+    config = configure(
+        "maze-60", "control", steps=3000, evaluations=1, smoke=True, settings=settings
+    )
+    heights = {row["task.grid"].count("/") + 1 for row in rows(Run(config).execute(tmp_path))}
+    assert heights - {15}, "the training space has only 13 x 13 levels, within their walls"
+
+
+@pytest.mark.parametrize(("profile", "place"), [("baseline", "own/tests.csv"), ("maze-60", "own")])
+def test_the_control_is_refused_a_users_test_set(profile, place):
+    Path("own").mkdir()
+    Path("own/tests.csv").write_text("height,spacing\n0,6\n")
     with pytest.raises(Refusal, match="control needs the test distribution"):
-        configure("baseline", "control", settings={"profile.test_set": "tests.csv"})
+        configure(profile, "control", settings={"profile.test_set": place})
 
 
 def test_the_control_runs_only_by_name_or_in_the_hard_suite():
