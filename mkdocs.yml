@@ -33,6 +33,7 @@ nav:
       - Sweeps: sweeps.md
       - Statistics and the report: analysis.md
       - Results format: results-format.md
+      - Verifying a run: verify.md
       - Commands: commands.md
       - Python API:
           - teachbench: api/teachbench.md

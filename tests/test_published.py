@@ -1,6 +1,7 @@
 """results/, and the tables that are made from it."""
 
 import json
+import runpy
 import shlex
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import teachbench as tb
 from teachbench.analysis.runs import StoredRun
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
 from teachbench.cli.parser import make_parser, read_pairs
 from teachbench.storage import store
 
@@ -59,6 +62,16 @@ def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
 
     for page, text in pages.filled(leaderboard.TABLES | controls.TABLES).items():
         assert page.read_text() == text, "run `python scripts/published`"
+
+
+def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):
+    publish = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))["publish"]
+    monkeypatch.chdir(tmp_path)
+    name = Run(configure("toy", "random", steps=300)).execute(Path("runs/published/toy")).name
+    publish()
+    status, output, _ = command(f"verify results/toy/{name}")
+    assert status == 0
+    assert "100 rows of evaluations.csv, the curve and the policy's digest at 12 tests" in output
 
 
 def test_a_rerun_gives_the_published_curve(tmp_path):

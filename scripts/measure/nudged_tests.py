@@ -12,7 +12,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.guides import student_on_cpu
-from teachbench.cli.video import _read_config
+from teachbench.benchmarks.training.stored import check_code, read_config
 from teachbench.environments.player import Player
 from teachbench.storage import store
 from teachbench.students import Student
@@ -38,7 +38,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", type=Path, help="a finished walker run's folder, with its weights")
     folder = parser.parse_args().run
-    config = _read_config(folder, trust=False)
+    config = read_config(folder)
+    check_code(config, ("profile", "student"), trust=False, doing="testing")
     profile = config.make_profile()
     student = student_on_cpu(config.student, config.student_settings, profile.make_batch(1, None))
     student.set_policy(dict(np.load(folder / store.POLICY)))

@@ -121,6 +121,11 @@ def make_parser() -> argparse.ArgumentParser:
     add("--trust", action="store_true", help="run the profile's or student's code that RUN names")
     add("--out", metavar="FILE", help="a .gif or .mp4 (default: RUN/replay.gif)")
 
+    add = command("verify", "verify:check_run", "repeat a finished run, and compare").add_argument
+    add("folder", metavar="RUN", help="a finished run's folder, which is only read")
+    add("--steps", metavar="N", help="repeat only the start, such as 300k (default: all)")
+    add("--trust", action="store_true", help="run the user's own code that RUN names")
+
     check = command("check", "tools:check", "put a teacher through the conformance checks")
     check.add_argument("teacher", metavar="TEACHER", help=_OWN_CODE)
     _add_settings(check, "a setting of the teacher")

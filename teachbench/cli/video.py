@@ -1,6 +1,5 @@
 """A video of a trained student."""
 
-import json
 import shutil
 import subprocess
 import zipfile
@@ -16,8 +15,8 @@ from PIL import Image
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.benchmarks.training.configure import resolve_profile
 from teachbench.benchmarks.training.guides import student_on_cpu
+from teachbench.benchmarks.training.stored import check_code, read_config, restored
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.storage import store
@@ -43,31 +42,15 @@ def write_replay(
     require(is_gif or shutil.which("ffmpeg"), "an MP4 needs ffmpeg on the PATH; a GIF does not")
     require(task is None or test_task is None, "give a task or a test task, not both")
     require(seed >= 0, f"seed must be 0 or more, not {seed}")
-    config = _read_config(folder, trust)
+    config = read_config(folder)
+    check_code(config, ("profile", "student"), trust, "replaying")
     require(out.parent.is_dir(), f"there is no folder {str(out.parent)!r}")
-    given = {key: value for key, value in config.profile_settings.items() if value is not None}
-    profile = replace(config, profile_settings=resolve_profile(config.profile, given)[0])
-    film = _Film(profile.make_profile(), config, folder, np.random.default_rng(seed))
+    config = restored(config, ["profile"])
+    film = _Film(config.make_profile(), config, folder, np.random.default_rng(seed))
     frames = film.frames(film.choose(task, test_task))
     frames = chain([next(frames)], frames)  # An environment with no pictures says so now.
     (_write_gif if is_gif else _write_mp4)(frames, out, _PACE[film.profile.actions][1])
     return out, film.episode
-
-
-def _read_config(folder: Path, trust: bool) -> RunConfig:
-    runs = store.run_folders(folder) if folder.is_dir() else []
-    require(runs, f"there is no run in {str(folder)!r}")
-    require(runs == [folder], f"name one run's own folder, such as {runs[0]}")
-    require((folder / store.RESULT).is_file(), f"this run is {store.run_state(folder)[0]}")
-    try:
-        config = RunConfig(**json.loads((folder / store.RUN).read_bytes())["config"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / store.RUN} is damaged, or from a later teachbench") from None
-    for name in (config.profile, config.student):
-        require(
-            trust or ":" not in name, f"replaying this run executes {name!r}; allow it with --trust"
-        )
-    return config
 
 
 class _Film:

@@ -1,6 +1,7 @@
 """The results folder. docs/results-format.md describes it."""
 
 import csv
+import hashlib
 import io
 import json
 import math
@@ -97,6 +98,31 @@ def write_json(path: Path, data: Any, durable: bool = True) -> None:
         file.write(json.dumps(data, indent=1, default=jsonable).encode() + b"\n")
 
 
+def policy_digest(policy: Mapping[str, np.ndarray]) -> str:
+    """A short hash of the arrays, whatever their order, layout in memory and byte order."""
+    digest = hashlib.sha256()
+    for name in sorted(policy):
+        array = np.asarray(policy[name])
+        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+        digest.update(json.dumps([name, array.dtype.str, array.shape]).encode() + array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+class SnapshotLines:
+    """Decides which snapshots are stored, from the bytes that their file holds so far."""
+
+    def __init__(self, size: int = 0) -> None:
+        self.size = size
+
+    def admit(self, snapshot: dict[str, Any], room: float) -> str | None:
+        """Its line, unless the file would near `room` bytes. Large ones leave space for small."""
+        line = json.dumps(snapshot, default=jsonable) + "\n"
+        if self.size + 2 * len(line) > room:
+            return None
+        self.size += len(line)
+        return line
+
+
 class RunWriter:
     """Appends to one run's tables. The run is finished once `finish` has written its result.
 
@@ -119,7 +145,7 @@ class RunWriter:
                 os.truncate(folder / table, sizes[table])
             else:
                 (folder / table).unlink(missing_ok=True)
-        self._snapshot_bytes = (sizes or {}).get(SNAPSHOTS, 0)
+        self._snapshots = SnapshotLines((sizes or {}).get(SNAPSHOTS, 0))
         for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
             partial.unlink(missing_ok=True)
 
@@ -127,10 +153,7 @@ class RunWriter:
         self._pending[table].append(row)
 
     def add_snapshot(self, snapshot: dict[str, Any], room: float = math.inf) -> None:
-        """Drop it if the file would near `room` bytes. Large ones leave space for small ones."""
-        line = json.dumps(snapshot, default=jsonable) + "\n"
-        if self._snapshot_bytes + 2 * len(line) <= room:
-            self._snapshot_bytes += len(line)
+        if line := self._snapshots.admit(snapshot, room):
             self._pending[SNAPSHOTS].append(line)
 
     def flush(self) -> None:

@@ -24,13 +24,10 @@ from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
 from teachbench.benchmarks.training.run import describe
+from teachbench.benchmarks.training.versions import THREAD_VARIABLES
 from teachbench.errors import InputError, require
 from teachbench.storage import store
 
-_THREAD_VARIABLES = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-)
 _SUPERVISOR = "teachbench.benchmarks.sweeps.supervisor"
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
@@ -151,7 +148,7 @@ class Supervision:
     def __init__(self, plan: Plan) -> None:
         self.job = cloudpickle.dumps((plan, plugins.inline_objects(plan.runs)))
         self.line, theirs = Pipe()
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)
         with theirs:
             self.process = subprocess.Popen(

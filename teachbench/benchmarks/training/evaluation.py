@@ -55,7 +55,9 @@ class Evaluator:
             if array.dtype.kind == "f" and not np.isfinite(array).all():
                 raise Diverged(f"the student's {name} holds NaN or infinity")
         if self.profile.measure:
-            return Marks(engine, self.profile.measure(training_batch), [1] * len(self.tasks))
+            # In the precision of the stored rows, so that they give the very same mean.
+            measured = np.asarray(self.profile.measure(training_batch), float)
+            return Marks(engine, measured, [1] * len(self.tasks))
         episodes = self._play(self.tasks, engine, np.random.default_rng(self.seed))
         returns = np.array([episode.total_reward for episode in episodes])
         if not np.isfinite(returns).all():

@@ -19,7 +19,7 @@ from teachbench.benchmarks.training.guides import Guide, make_guide
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
-from teachbench.benchmarks.training.versions import versions
+from teachbench.benchmarks.training.versions import ARITHMETIC, versions
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch
 from teachbench.knowledge import DEMONSTRATIONS, granted
@@ -46,7 +46,7 @@ def _teachers_space(config: RunConfig, profile: Profile) -> TaskSpace:
 
 
 def describe(config: RunConfig) -> dict[str, Any]:
-    """A run's run.json, less the versions. Only "config" depends on the seed."""
+    """A run's run.json, less what it records on starting. Only "config" depends on the seed."""
     profile = config.make_profile()
     return {
         "format_version": store.FORMAT_VERSION,
@@ -92,7 +92,7 @@ def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | No
 class Run(Training):
     """Training on a profile, with its tests and its folder. Building one writes nothing."""
 
-    state_fields = "curve resets_done earlier_scouting"
+    state_fields = "curve digests resets_done earlier_scouting"
     transient = (
         "config",
         "profile",
@@ -125,12 +125,18 @@ class Run(Training):
         if "classroom" in teacher.requires:
             classroom.admit(teacher, config, profile, self.curriculum.player.batch)
         self.curve: list[dict[str, Any]] = []
+        self.digests: list[str | None] = []
         self.resets_done = self.earlier_scouting = 0
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        # Release 1 kept no digests of the policy.
+        super().set_state({"digests": [None] * len(state.get("curve", ()))} | state)
 
     def write_to(self, folder: Path, guard: Callable[[], None] = lambda: None) -> None:
         """Start the run's folder afresh."""
         folder.mkdir(parents=True, exist_ok=True)
-        store.write_json(folder / store.RUN, describe(self.config) | {"versions": versions()})
+        started = {"arithmetic": ARITHMETIC, "versions": versions()}
+        store.write_json(folder / store.RUN, describe(self.config) | started)
         self.writer = store.RunWriter(folder, guard=guard)
 
     def execute(self, root: Path) -> Path:
@@ -193,6 +199,7 @@ class Run(Training):
                 counts = milestone + self.earlier_scouting, milestone
             marks = marks or self.evaluator.test(config.engine, curriculum.player.batch)
             self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
+            self.digests.append(store.policy_digest(self.student.get_policy()))
             self._pretest(counts[0])
         self.earlier_scouting = curriculum.scouting_steps
 
@@ -224,4 +231,6 @@ class Run(Training):
             "scripts": {} if self.config.smoke else script_scores(self.profile),
             "traits": self.profile.traits(self.config.seed),
             "curve": [*self.curve, final],
+            "policy_digests": [*self.digests, store.policy_digest(self.student.get_policy())],
+            "identity": self.config.identity,
         }

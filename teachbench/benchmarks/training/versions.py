@@ -7,6 +7,15 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
+ARITHMETIC = 1
+"""The revision of our own rounding. Raise it when a released run would no longer repeat exactly."""
+
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+)
+"""A run has each at 1, since the number of threads decides the order of a sum."""
+
 _LIBRARIES = (
     *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
     *("scipy", "stable-baselines3", "torch"),

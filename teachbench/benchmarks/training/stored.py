@@ -1,0 +1,74 @@
+"""A finished run's configuration, read back. Its folder is data, and runs no code unasked."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
+from teachbench.benchmarks.training.files import tidied
+from teachbench.errors import InputError, require
+from teachbench.migrations.identity import later_settings
+from teachbench.settings import declared_settings, resolve_settings
+from teachbench.storage import store
+
+
+def read_config(folder: Path) -> RunConfig:
+    """The configuration as run.json has it. Only `restored` makes it fit to build parts from."""
+    runs = store.run_folders(folder) if folder.is_dir() else []
+    require(runs, f"there is no run in {str(folder)!r}")
+    require(runs == [folder], f"name one run's own folder, such as {runs[0]}")
+    require((folder / store.RESULT).is_file(), f"this run is {store.run_state(folder)[0]}")
+    try:
+        config = RunConfig(**json.loads((folder / store.RUN).read_bytes())["config"])
+        is_whole = all(
+            isinstance(getattr(config, owner), str) and isinstance(config.settings(owner), dict)
+            for owner in OWNERS
+        )
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{folder / store.RUN} is damaged, or from a later teachbench")
+    return config
+
+
+def check_code(config: RunConfig, owners: Iterable[str], trust: bool, doing: str) -> None:
+    """Refuse the user's own code without `trust`. `doing` is a word such as "replaying"."""
+    for name in (getattr(config, owner) for owner in owners):
+        place, _, own_name = name.rpartition(":")
+        require(
+            place != plugins.INLINE or hasattr(plugins.inline_module(), own_name),
+            f"{doing} this run needs {name!r}, which only a notebook or script held",
+        )
+        require(
+            trust or ":" not in name, f"{doing} this run executes {name!r}; allow it with --trust"
+        )
+
+
+def restored(config: RunConfig, owners: Iterable[str]) -> RunConfig:
+    """With these owners' settings as the run had them. It loads their code: see `check_code`."""
+    for owner in owners:
+        name, stored = getattr(config, owner), config.settings(owner)
+        part = factory(owner, name)
+        from_harness = (*added_files(owner, part), *added_switches(owner, part))
+        added = {key: stored[key] for key in from_harness if key in stored}
+        defaults = {key: _text(each.default) for key, each in declared_settings(part).items()}
+        # A default need not be a value that could be given, as infinity is not.
+        given = {
+            key: value
+            for key, value in stored.items()
+            if key not in added and _text(value) != defaults.get(key)
+        }
+        unstated = [key for key in later_settings(name, part) if key not in stored]
+        resolved = resolve_settings(part, given, owner) | added
+        kept = {key: value for key, value in resolved.items() if key in (*stored, *unstated)}
+        settings: dict[str, Any] = {f"{owner}_settings": tidied(owner, part, kept)}
+        config = replace(config, **settings, unstated=config.unstated | {owner: unstated})
+    return config
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, default=repr, skipkeys=True)

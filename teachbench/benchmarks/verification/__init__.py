@@ -1,0 +1,1 @@
+"""Repeating a finished run, and comparing it with what its folder holds."""

@@ -1,0 +1,178 @@
+"""Repeating a finished run, or its start, under the conditions of a worker."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from threadpoolctl import threadpool_limits
+
+from teachbench import plugins
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.parts import OWNERS, factory
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.evaluation import Diverged
+from teachbench.benchmarks.training.files import present_sources
+from teachbench.benchmarks.training.run import Run, describe, seeds_of
+from teachbench.benchmarks.training.stored import check_code, read_config, restored
+from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
+from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
+from teachbench.benchmarks.verification.record import Record, read_object
+from teachbench.errors import located, require
+from teachbench.storage import store
+from teachbench.storage.damage import reading
+
+Progress = Callable[[int, int], None]
+"""Told the steps spent so far, and those to be spent."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What was repeated and found the same."""
+
+    steps: int
+    budget: int
+    tests: int
+    all_tests: int
+    rows: dict[str, int]
+    """By table, the rows that were compared."""
+    present: list[str]
+    """Which of evaluations.csv and policy.npz the folder has."""
+    lacking: list[str]
+    """Files that the run made and the folder does not have."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    where: str
+    facts: dict[str, tuple[Any, Any]]
+    """The versions that differ: as the run recorded each, and as it is here."""
+
+
+def verify(
+    folder: Path,
+    steps: int | None = None,
+    trust: bool = False,
+    progress: Progress = lambda spent, total: None,
+) -> Agreement | Difference:
+    """Repeat the run, or at least `steps` of it. An InputError says why that cannot be done."""
+    require(steps is None or steps >= 1, f"steps must be at least 1, not {steps}")
+    config, description = read_config(folder), read_object(folder / store.RUN)
+    _check_revision(description)
+    check_code(config, OWNERS, trust, "verifying")
+    result = read_object(folder / store.RESULT)
+    with reading(folder / store.RUN):
+        identity, theirs = config.identity, {**description["versions"]}
+    try:
+        # This also catches a changed setting that would leave no trace in the steps repeated.
+        place, source = f"{store.RESULT}, identity", f"but {store.RUN}'s configuration has"
+        compare(place, result.get("identity", ABSENT), identity, source)
+        with redirect_stdout(sys.stderr):  # What the run prints is no part of the verdict.
+            config = _as_it_ran(config, folder)
+            with _one_thread():
+                saving.seed_global_generators(seeds_of(config)["global"])
+                record = Record(folder, result, Run(config))
+                _compare_description(description, config)
+                return _repeat(record, min(steps or config.steps, config.steps), progress)
+    except Differs as difference:
+        ours = versions()
+        pairs = {key: (theirs.get(key), ours.get(key)) for key in theirs | ours}
+        return Difference(str(difference), {key: x for key, x in pairs.items() if x[0] != x[1]})
+
+
+def _check_revision(description: dict[str, Any]) -> None:
+    require("arithmetic" in description, "this run was made before runs could be verified")
+    require(
+        description["arithmetic"] == ARITHMETIC,
+        f"this run was made with revision {description['arithmetic']!r} of teachbench's "
+        f"arithmetic, and this is revision {ARITHMETIC}: verify it with the release that made it",
+    )
+
+
+def _as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
+    """The configuration to repeat, if the code and files that it names are still the same."""
+    # A classroom that the sweep built lies beside its runs, wherever they have been moved.
+    if "teacher_classroom" in config.sources:
+        place = str(config.teacher_settings.get("classroom"))
+        beside = folder.resolve().parent / Path(place).name
+        if not Path(place).exists() and beside.is_dir():
+            settings = config.teacher_settings | {"classroom": str(beside)}
+            config = replace(config, teacher_settings=settings)
+    with located("this run cannot be repeated here", OSError):
+        for owner in OWNERS:  # Before the settings, which changed code may no longer take.
+            name = getattr(config, owner)
+            is_same = plugins.source_hash(name, factory(owner, name)) == config.sources.get(owner)
+            require(is_same, f"its {owner} {name!r} has changed since it was made")
+        config = restored(config, OWNERS)
+        now = present_sources(config)
+        for source, digest in config.sources.items():
+            named = source.replace("_", " ").removeprefix("teacher ").removeprefix("profile ")
+            require(now.get(source) == digest, f"its {named} has changed since it was made")
+        version = config.make_profile().version
+        require(
+            version == config.profile_version,
+            f"it has version {config.profile_version} of its profile, which is now at {version}",
+        )
+    return config
+
+
+def _compare_description(stored: dict[str, Any], config: RunConfig) -> None:
+    ours = as_stored(describe(config))
+    if isinstance(known := stored.get("later_defaults"), dict):  # A release may add settings.
+        ours["later_defaults"] = {key: ours["later_defaults"].get(key, ABSENT) for key in known}
+    exempt = dict.fromkeys(["config", "arithmetic", "versions"])  # Each has a check of its own.
+    compare(store.RUN, stored | exempt, ours | exempt)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """For the libraries that are loaded, and for those that the run will load."""
+    variables = {name: os.environ.get(name) for name in THREAD_VARIABLES}
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    if torch := sys.modules.get("torch"):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        if torch:
+            torch.set_num_threads(threads)
+        for name, value in variables.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def _repeat(record: Record, steps: int, progress: Progress) -> Agreement:
+    run, curriculum = record.run, record.run.curriculum
+    run.writer = cast(store.RunWriter, record)
+
+    def is_enough() -> bool:
+        progress(curriculum.spent, steps)
+        # To agree in nothing would prove nothing.
+        has_compared = record.agreed_tests or any(each.agreed for each in record.tables.values())
+        return bool(has_compared) and curriculum.spent >= steps and curriculum.progress < 1
+
+    try:
+        if run.train(should_stop=is_enough):
+            record.compare_end(run.conclude())
+        else:
+            record.compare_rest()
+    except Diverged as error:
+        record.flush()
+        raise Differs(f"the repeat diverged at step {curriculum.steps:,}: {error}") from None
+    files = {store.EVALUATIONS, store.POLICY}
+    return Agreement(
+        steps=min(curriculum.spent, run.config.steps),
+        budget=run.config.steps,
+        tests=record.agreed_tests,
+        all_tests=run.config.evaluations,
+        rows={name: table.agreed for name, table in record.tables.items()},
+        present=sorted(filter(record.has, files)),
+        lacking=sorted(name for name in files | record.lacking if not record.has(name)),
+    )
