@@ -11,6 +11,9 @@ from teachbench.errors import InputError
 from teachbench.state import Stateful
 from teachbench.tasks import Task
 
+Routine = tuple[int, tuple[Any, ...]]
+"""Compiled code with its arguments, for other compiled code to call: see `kernels.routines`."""
+
 
 class Outcome(NamedTuple):
     """What one call of `Batch.step` did, per slot."""
@@ -55,6 +58,15 @@ class Batch(Stateful, ABC):
         before it is given more.
         """
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it has a `stepper`."""
+        return False
+
+    def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
+        """`step` on what these arrays then hold, into a zeroed outcome. Good until a `start`."""
+        raise NotImplementedError
+
     @abstractmethod
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         """A Task, or bare parameters, checked. None stands for a draw from the usual tasks."""
@@ -88,6 +100,25 @@ class Loop(Protocol):
         """The share of the budget that is spent. At 1, `step` must not be called again."""
 
     def step(self, actions: np.ndarray) -> Transition: ...
+
+
+class CompiledLoop(ABC):
+    """A Loop that may be able to play on without Python, for a student that is compiled too."""
+
+    @property
+    @abstractmethod
+    def is_compiled(self) -> bool:
+        """Whether `play` may be called."""
+
+    @abstractmethod
+    def play(
+        self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
+    ) -> tuple[int, Transition]:
+        """Take turns at `decide`, which fills `actions`, and `step`, until something happens.
+
+        Each decision's rewards go into a row of `rewards`, while it has rows. Returns the number
+        of decisions, and the last one's transition. Those before it are learnable and end nothing.
+        """
 
 
 class Trajectory(NamedTuple):

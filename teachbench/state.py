@@ -168,6 +168,8 @@ def restore(data: Any, into: Any = None) -> Any:
     kind = data["kind"]
     if kind == "aside" and (aside := _aside.get()):
         return aside.kept[data["index"]]
+    if kind == "tensor" and isinstance(into, np.ndarray):  # Release 1's PPO kept tensors.
+        return data["value"].astype(into.dtype)
     if kind == "scalar":
         return data["value"][()]
     if kind == "path":

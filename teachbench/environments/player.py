@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from teachbench.environments.recorder import Recorder
-from teachbench.interfaces import Batch, Outcome, Policy
+from teachbench.interfaces import Batch, Outcome, Policy, Routine
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task
 
 DISCOUNT = 0.99
+# By length. NumPy's `power` rounds differently from one processor to the next.
+_DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
+_LONGEST_STRETCH = 64  # A recorder needs room for it.
 
 
 def ration(repeats: np.ndarray, left: int) -> np.ndarray:
@@ -57,9 +60,35 @@ class Player(Stateful):
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
         """The outcome, and the episodes that it ended, by slot."""
-        outcome = self.batch.step(actions, repeats)
+        return self._add(self.batch.step(actions, repeats))
+
+    def stretch(
+        self, decide: Routine, actions: np.ndarray, repeats: np.ndarray, rewards: np.ndarray
+    ) -> tuple[int, Outcome, dict[int, Episode]]:
+        """Decide and step in a compiled batch, with a row of `rewards` each, until an episode ends.
+
+        Returns the number of decisions, and what `step` would for the last. If there are several,
+        every slot must have repeats.
+        """
+        from teachbench.environments.stretch import play_stretch  # Numba is slow to load.
+
+        batch, rewards = self.batch, rewards[:_LONGEST_STRETCH]
+        if recorder := self.recorder:
+            recorder.make_room(len(rewards))
+            trajectories = recorder.observations, recorder.rewards, recorder.decisions
+        else:
+            trajectories = batch.observations[None][:0], rewards[:0], self.lengths[:0]
+        totals = self.returns, self.discounted, self.lengths, _DISCOUNTS
+        outcome = Outcome.zeros(batch.size)
+        step = batch.stepper(actions, repeats, outcome)
+        count = play_stretch(
+            decide, step, tuple(outcome), batch.observations, rewards, totals, trajectories
+        )
+        return count, *self._add(outcome)
+
+    def _add(self, outcome: Outcome) -> tuple[Outcome, dict[int, Episode]]:
         self.returns += outcome.rewards
-        self.discounted += DISCOUNT**self.lengths * outcome.rewards
+        self.discounted += _DISCOUNTS.take(self.lengths, mode="clip") * outcome.rewards
         self.lengths += outcome.steps
         if self.recorder:
             self.recorder.add(outcome, self.batch.observations)

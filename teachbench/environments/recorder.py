@@ -29,12 +29,15 @@ class Recorder(Stateful):
         self.decisions[slots] = 0
         self.observations[slots, 0] = observations[slots]
 
-    def add(self, outcome: Outcome, observations: np.ndarray) -> None:
-        moved = outcome.steps.nonzero()[0]
-        self.decisions[moved] += 1
-        if self.decisions.max() == self.rewards.shape[1]:
+    def make_room(self, decisions: int) -> None:
+        while self.decisions.max() + decisions >= self.rewards.shape[1]:
             self.observations = np.hstack([self.observations, np.zeros_like(self.observations)])
             self.rewards = np.hstack([self.rewards, np.zeros_like(self.rewards)])
+
+    def add(self, outcome: Outcome, observations: np.ndarray) -> None:
+        self.make_room(1)
+        moved = outcome.steps.nonzero()[0]
+        self.decisions[moved] += 1
         places = moved, self.decisions[moved]
         self.observations[places] = observations[moved]
         self.rewards[places] = outcome.rewards[moved]

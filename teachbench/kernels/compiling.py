@@ -29,6 +29,11 @@ def inlined(function: Function) -> Function:
     return numba.njit(**options, **_OPTIONS)(function)
 
 
+def viewing(function: Function) -> Function:
+    """Like `inlined`, for a function that returns views of arrays."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def kernel(function: Function) -> Function:
     """For functions that Python calls. They are cached in the user's own cache folder."""
     folder = cache_root() / "compiled" / _digest(function.__module__)

@@ -8,7 +8,15 @@ import math
 import numpy as np
 
 from teachbench.kernels.compiling import compiled, inlined
-from teachbench.kernels.simd import Lanes, maximum, minimum, nearest_whole, power_of_two
+from teachbench.kernels.simd import (
+    Lanes,
+    in_lane,
+    lanes,
+    maximum,
+    minimum,
+    nearest_whole,
+    power_of_two,
+)
 
 # ln 2 in two parts, of which the first has so few digits that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4
@@ -43,6 +51,16 @@ def log(x: float) -> float:
     return twos * _LN2_HIGH + (2 * ratio * total + twos * _LN2_LOW) + 0 * x  # NaN stays NaN.
 
 
+@compiled
+def power(base: float, exponent: int) -> float:
+    result = 1.0
+    while exponent:
+        if exponent & 1:
+            result *= base
+        base, exponent = base * base, exponent >> 1
+    return result
+
+
 @inlined
 def exp_lanes(x: Lanes) -> Lanes:
     """Constant beyond ±60, so that nothing becomes subnormal, which is slow."""
@@ -74,3 +92,10 @@ def cos_sin_lanes(angle: Lanes) -> tuple[Lanes, Lanes]:
     cos = 1 - h2 * 0.5 + h4 * (1 / 24 - h2 * (1 / 720) + h4 * cos_tail)
     sin *= half
     return 1 - 2 * sin * sin, 2 * sin * cos
+
+
+@compiled
+def normal(first: float, second: float) -> float:
+    """A standard normal draw from two uniform ones in [0, 1) (Box and Muller, 1958)."""
+    cos, _ = cos_sin_lanes(lanes(2 * math.pi * second))
+    return math.sqrt(-2 * log(1 - first)) * in_lane(cos, 0)

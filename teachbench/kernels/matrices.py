@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.core.codegen import get_host_cpu_features
 
-from teachbench.kernels.compiling import compiled
+from teachbench.kernels.compiling import compiled, viewing
 from teachbench.kernels.rows import add_multiple, load, store, unchecked
 from teachbench.kernels.simd import WIDTH
 
@@ -44,6 +44,12 @@ def _for_panels(read: Callable[..., Any], write: Callable[..., Any]) -> Callable
 
 
 _add_whole_panel, _add_narrow_panel = _for_panels(*unchecked(_PANEL)), _for_panels(load, store)
+
+
+@viewing
+def matrix_in(vector: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray:
+    """A view of part of a vector. The last slice gives it the type that other views have."""
+    return vector[start : start + rows * columns].reshape(rows, columns)[:, :columns]
 
 
 @compiled

@@ -1,9 +1,9 @@
 """What students check: their settings, their spaces, their device and their weights."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import torch
 from gymnasium.spaces import Box, Discrete
 
 from teachbench.errors import InputError, require
@@ -66,8 +66,10 @@ def check_spaces(name: str, student: Student) -> None:
     )
 
 
-def read_device(name: str) -> torch.device:
+def read_device(name: str) -> Any:
     """The torch device of this name, if this computer has it."""
+    import torch
+
     try:
         device = torch.device(name)
     except RuntimeError:
@@ -79,6 +81,7 @@ def read_device(name: str) -> torch.device:
     return device
 
 
-def check_finite(networks: torch.nn.Module) -> None:
-    if not all(weights.isfinite().all() for weights in networks.parameters()):
+def check_finite(weights: Iterable[Any]) -> None:
+    """Of arrays or tensors."""
+    if not all((abs(each) < math.inf).all() for each in weights):
         raise FloatingPointError("the student has diverged: its weights are no longer finite")

@@ -4,7 +4,7 @@ import numpy as np
 
 from teachbench.state import Stateful
 
-_CLIP = 10.0
+CLIP = 10.0
 
 
 class Normaliser(Stateful):
@@ -24,6 +24,10 @@ class Normaliser(Stateful):
         self.variance = within + share * (1 - share) * shift**2
         self.mean = self.mean + share * shift
 
+    @property
+    def deviation(self) -> np.ndarray:
+        return np.sqrt(self.variance + 1e-4)
+
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        scaled = (rows - self.mean) / np.sqrt(self.variance + 1e-4)
-        return np.minimum(np.maximum(scaled, -_CLIP, out=scaled), _CLIP, out=scaled)
+        scaled = (rows - self.mean) / self.deviation
+        return np.minimum(np.maximum(scaled, -CLIP, out=scaled), CLIP, out=scaled)

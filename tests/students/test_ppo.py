@@ -4,14 +4,19 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Dict, Discrete
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
 
 from teachbench.errors import InputError
 from teachbench.interfaces import Trajectory, Transition
 from teachbench.settings import resolve_settings
 from teachbench.state import Stateful
 from teachbench.students.ppo import PPO
+from teachbench.students.ppo.autograd import Autograd
 from teachbench.students.ppo.network import LSTM, ImageEncoder
-from teachbench.students.ppo.objective import Autograd
+from teachbench.students.ppo.objective import find_gradient
+from teachbench.students.ppo.optimiser import Adam
 
 VECTORS, IMAGES = Box(-9, 9, (3,), np.float32), Box(0, 10, (76,), np.uint8)
 FORCES, BUTTONS = Box(-1, 1, (2,), np.float32), Discrete(3)
@@ -92,8 +97,8 @@ class Cue:
 
 
 def make(kind, seed=0, **changes):
-    observations, actions, settings = KINDS[kind]
-    return PPO(observations, actions, seed, **SMALL | {"entropy_weight": 0.1} | settings | changes)
+    observations, actions, own = KINDS[kind]
+    return PPO(observations, actions, seed, **SMALL | {"entropy_weight": 0.1} | own | changes)
 
 
 def trained(kind, **changes):
@@ -108,28 +113,111 @@ def same(one, other):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
 
-@every_kind
-def test_the_written_out_gradient_is_autograds(kind):
-    student, loop = trained(kind, clip=0.05)
+def in_torch(student):
+    autograd = Autograd(student.layout.shape, student.distribution.is_discrete, torch.device("cpu"))
+    autograd.weights.copy_(torch.from_numpy(student.weights))
+    return autograd
+
+
+# Around the widths of a vector and of a panel of a matrix product.
+WIDTHS = st.sampled_from([1, 3, 15, 16, 17, 40, 64, 70, 150])
+
+
+@st.composite
+def students(draw):
+    view = draw(st.sampled_from([None, 3, 5]))
+    seen = Box(0, 10, (3 * view**2 + 1,), np.uint8) if view else Box(-9, 9, (draw(WIDTHS),))
+    count = draw(st.sampled_from([2, 7, 19]))
+    build = partial(
+        PPO,
+        seen,
+        draw(st.sampled_from([Discrete(count), Box(-1, 1, (count - 1,))])),
+        draw(st.integers(0, 9)),
+        n_envs=draw(st.sampled_from([1, 5, 20, 110])),
+        rollout_length=draw(st.integers(2, 9)),
+        sequence_length=draw(st.integers(1, 6)),
+        batch_size=draw(st.sampled_from([50, 400])),
+        filters=draw(st.sampled_from([0, 2, 17])) if view else 0,
+        shared=tuple(draw(st.lists(WIDTHS, max_size=2))),
+        memory=draw(st.sampled_from([0, 0, 1, 5, 16, 35])),
+        hidden=tuple(draw(st.lists(WIDTHS, max_size=2))),
+        activation=draw(st.sampled_from(["relu", "tanh"])),
+        value_clip=draw(st.sampled_from([None, 0.05])),
+        noise=draw(st.sampled_from([None, (0.5, 0.3)])),
+        normalise_observations=draw(st.booleans()),
+    )
+    return partial(build, clip=0.05, entropy_weight=0.1, epochs=2)
+
+
+@settings(max_examples=60)
+@given(students())
+def test_the_kernels_gradient_is_pytorchs(build):
+    student = build()
+    loop = Noise(student, learnable=0.9)
+    student.learn(loop)
     sequences = student._sequences(student._collect(loop))
     # Far enough from the acting policy for the clips to bite.
-    student.weights += 0.1 * torch.randn(len(student.weights), generator=torch.Generator())
-    autograd = Autograd(student.network, torch.device("cpu"))
-    for batch in sequences.minibatches(32, student.rng):
-        expected = autograd(student.objective, student.weights, batch)
-        student.objective.backpropagate(student.numpy_network, batch)
-        assert expected.abs().max() > 0.01
-        np.testing.assert_allclose(student.gradient, expected, rtol=1e-3, atol=2e-6)
+    student.weights += student.rng.normal(0, 0.02, len(student.weights))
+    autograd, scaling = in_torch(student), student.inputs.scaling()
+    for batch in sequences.minibatches(student.batch_size, student.rng):
+        problem = student.objective, sequences.experience, batch
+        expected = autograd(student.weights, scaling, *problem)
+        width = student.sequences_at_once
+        find_gradient(student.network, scaling, student.distribution, *problem, width)
+        assert abs(expected).max() > 1e-3
+        tolerance = 1e-5 * abs(expected).max()
+        np.testing.assert_allclose(student.network.gradient, expected, 1e-3, tolerance)
+
+
+class TorchsAdam:
+    def __init__(self, student):
+        self.weights, self.limit = torch.from_numpy(student.weights), student.max_grad_norm
+        self.adam = torch.optim.Adam([self.weights], eps=1e-5)
+
+    def step(self, weights, gradient, learning_rate):
+        self.weights.grad, self.adam.param_groups[0]["lr"] = torch.tensor(gradient), learning_rate
+        torch.nn.utils.clip_grad_norm_(self.weights, self.limit)
+        self.adam.step()
+
+
+@settings(max_examples=25)
+@given(students())
+def test_an_update_gives_the_weights_that_pytorch_does(build):
+    ours, theirs = build(clip=9, value_clip=None), build(clip=9, value_clip=None)
+    theirs.autograd, theirs.optimiser = in_torch(theirs), TorchsAdam(theirs)
+    before = ours.weights.copy()
+    for student in ours, theirs:
+        student.learn(Noise(student, learnable=1.0))
+    moved = np.linalg.norm(theirs.weights - before)
+    assert np.linalg.norm(ours.weights - theirs.weights) < 1e-3 * moved
+
+
+@given(st.integers(1, 70), st.sampled_from([1e-6, 0.01, 30]))
+@settings(max_examples=20)
+def test_adam_is_pytorchs(size, scale):
+    rng, student = np.random.default_rng(size), make("separate")
+    student.weights, weights = np.zeros((2, size), np.float32)
+    ours, theirs = Adam(size, student.max_grad_norm), TorchsAdam(student)
+    for gradient in rng.normal(0, scale, (20, size)).astype(np.float32):
+        for adam in ours, theirs:
+            adam.step(weights, gradient, 0.1)
+    np.testing.assert_allclose(weights, student.weights, 1e-4, 1e-6)
 
 
 @every_kind
-def test_training_through_autograd_as_on_a_gpu_gives_the_same_weights(kind):
-    by_hand, other = make(kind), make(kind)
-    other.autograd = Autograd(other.network, torch.device("cpu"))
-    for student in by_hand, other:
-        student.learn(Noise(student))
-    assert not torch.allclose(by_hand.weights, make(kind).weights, atol=1e-3)
-    np.testing.assert_allclose(by_hand.weights, other.weights, atol=1e-5)
+def test_a_policy_has_the_names_of_the_pytorch_network(kind):
+    student, _ = trained(kind, normalise_observations=False)
+    ours, theirs = student.get_policy(), in_torch(student).model.state_dict()
+    assert list(ours) == list(theirs)
+    assert same(ours, theirs)
+
+
+def test_weights_begin_orthogonal():
+    policy = make("shared", shared=(40, 6)).get_policy()
+    wide, tall, last = (policy[f"{name}.weight"] for name in ("encoder.0", "encoder.2", "actor.0"))
+    np.testing.assert_allclose(wide @ wide.T, 2 * np.eye(3), atol=1e-6)
+    np.testing.assert_allclose(tall.T @ tall, 2 * np.eye(6), atol=1e-6)
+    np.testing.assert_allclose(last.T @ last, 1e-4 * np.eye(2), atol=1e-10)
 
 
 def test_the_image_encoder_is_a_convolution():
@@ -155,16 +243,15 @@ def test_the_lstm_is_torchs_between_starts():
 def test_an_update_begins_from_what_was_seen_while_acting(kind):
     student, loop = trained(kind)
     rollout = student._collect(loop)
-    counted = 0
-    for batch in student._sequences(rollout).minibatches(24, student.rng):
-        inputs = map(torch.from_numpy, (batch.inputs, batch.starts, batch.memory))
+    sequences, autograd, counted = student._sequences(rollout), in_torch(student), 0
+    known = sequences.experience
+    for batch in sequences.minibatches(24, student.rng):
         with torch.no_grad():
-            outputs, values = student.network(*inputs)
-            policy = student.distribution.in_torch(outputs, student.network.log_std)
-            log_probs = policy.log_prob(torch.from_numpy(batch.actions))
-        used = batch.shares > 0
-        np.testing.assert_allclose(log_probs[used], batch.log_probs[used], atol=1e-5)
-        np.testing.assert_allclose(values[used], batch.values[used], atol=1e-5)
+            log_probs, _, values = autograd.assess(student.inputs.scaling(), known, batch)
+        used = batch.shares.ravel() > 0
+        places = batch.places.ravel()[used]
+        np.testing.assert_allclose(log_probs[used], known.log_probs[places], atol=1e-5)
+        np.testing.assert_allclose(values[used], known.values[places], atol=1e-5)
         counted += used.sum()
     assert counted == rollout.learnable.sum()
 
@@ -174,15 +261,19 @@ def test_an_update_begins_from_what_was_seen_while_acting(kind):
 def test_appraising_an_episode_gives_the_advantages_that_training_uses(kind, bootstrap):
     student, loop = trained(kind, bootstrap_timeouts=bootstrap)
     student.rollout_length, loop.learnable = 40, 1.0
-    rollout = student._collect(loop)
-    advantages = student._sequences(rollout).columns[0].reshape(40, -1)
+    step, log = loop.step, []
+    loop.step = lambda actions: log.append((loop.observations, step(actions))) or log[-1][1]
+    advantages = student._sequences(student._collect(loop)).advantages.reshape(40, -1)
+    observations, transitions = zip(*log, strict=True)
+    observations = np.array(observations)
+    after = Transition(*map(np.array, zip(*transitions, strict=True)))
     episodes, expected = [], []
     for slot in range(student.n_envs):
-        ends = np.flatnonzero((rollout.terminated | rollout.truncated)[:, slot])
+        ends = np.flatnonzero((after.terminated | after.truncated)[:, slot])
         for first, last in zip(ends[:-1] + 1, ends[1:], strict=True):
             span = slice(first, last + 1), slot
-            seen = np.vstack([rollout.observations[span], rollout.next_observations[last, slot]])
-            episodes.append(Trajectory(seen, rollout.rewards[span], rollout.terminated[last, slot]))
+            seen = np.vstack([observations[span], after.next_observations[last, slot]])
+            episodes.append(Trajectory(seen, after.rewards[span], after.terminated[last, slot]))
             expected.append(advantages[span])
     assert {episode.terminated for episode in episodes} == {True, False}
     for episode, estimates, wanted in zip(
@@ -264,8 +355,8 @@ def test_steps_that_are_not_learnable_teach_nothing(kind):
 
 
 def cue_learner(actions, memory):
-    settings = {"n_envs": 32, "rollout_length": 12, "batch_size": 128, "learning_rate": 0.01}
-    return PPO(VECTORS, actions, memory=memory, hidden=(16,), reward_scale=1.0, **settings)
+    small = {"n_envs": 32, "rollout_length": 12, "batch_size": 128, "learning_rate": 0.01}
+    return PPO(VECTORS, actions, memory=memory, hidden=(16,), reward_scale=1.0, **small)
 
 
 @pytest.mark.parametrize("actions", [FORCES, BUTTONS])
@@ -299,15 +390,43 @@ def test_it_stops_when_the_budget_is_spent(kind, budget):
     for _ in range(3):
         student.learn(loop)
     assert loop.steps == budget
-    assert student.weights.isfinite().all()
+    assert np.isfinite(student.weights).all()
 
 
 def test_sampled_actions_follow_the_softmax():
     student = make("discrete", sample_at_test=True, hidden=())
-    student.network.actor[0].bias.data[:] = torch.tensor([0.2, 0.5, 0.3]).log()
+    student.set_policy(student.get_policy() | {"actor.0.bias": np.log([0.2, 0.5, 0.3])})
     act = student.policy(np.random.default_rng(0))
     actions = act(np.zeros((20_000, 76), np.uint8), np.ones(20_000, bool))
     np.testing.assert_allclose(np.bincount(actions) / 20_000, [0.2, 0.5, 0.3], atol=0.015)
+
+
+def test_sampled_forces_are_normal_and_stay_within_bounds():
+    student = PPO(VECTORS, Box(-9, np.float32([9, 0.25])), noise=(0.5, 0.5), sample_at_test=True)
+    act = student.policy(np.random.default_rng(0))
+    free, bounded = act(np.zeros((40_000, 3)), np.ones(40_000, bool)).T
+    assert stats.kstest(free, "norm", (0, 0.5)).pvalue > 0.01
+    assert abs(np.corrcoef(free, bounded)[0, 1]) < 0.02
+    assert (bounded == 0.25).mean() == pytest.approx(stats.norm.sf(0.5), abs=0.01)
+
+
+def test_arrays_of_the_wrong_shape_never_reach_a_kernel():
+    student = make("bare memory")
+    for wrong in np.zeros(3), np.zeros((2, 4)), np.zeros((2, 2)):
+        with pytest.raises(InputError, match="rows of 3 numbers"):
+            student.critic(wrong)
+    with pytest.raises(InputError, match="built for 6 slots"):
+        student.learn(Noise(make("bare memory", n_envs=7)))
+    with pytest.raises(InputError, match="another shape"):
+        student.set_state(make("bare memory", memory=4).get_state())
+
+
+@every_kind
+def test_it_says_when_it_has_diverged(kind):
+    student = make(kind)
+    student.weights[-1] = np.nan
+    with pytest.raises(FloatingPointError, match="diverged"):
+        student.learn(Noise(student))
 
 
 def test_the_papers_maze_network_has_the_papers_size():

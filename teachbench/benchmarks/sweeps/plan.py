@@ -185,8 +185,9 @@ def make_plan(sweep: Sweep) -> Plan:
     profiles = suite.profiles if suite and sweep.profiles is None else sweep.profiles
     profiles = _names("profile", profiles)
     tier = match_name("tier", sweep.tier, TIERS)
-    teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else _competitors()
-    teachers = _names("teacher", teachers if sweep.teachers is None else sweep.teachers)
+    if (teachers := sweep.teachers) is None:  # Only then, since listing them all loads torch.
+        teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else _competitors()
+    teachers = _names("teacher", teachers)
     axes = _Axes(sweep)
     axes.bind("profile", profiles)
     axes.bind("teacher", teachers)

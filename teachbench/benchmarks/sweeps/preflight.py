@@ -10,12 +10,17 @@ import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.benchmarks.training.run import build_guide, build_teacher
 from teachbench.benchmarks.training.versions import versions
+from teachbench.environments.player import Player
 from teachbench.errors import require
 from teachbench.interfaces import Batch
+from teachbench.plugins import is_ours
 from teachbench.students import student_class
 from teachbench.teachers import teacher_class
+from teachbench.teachers.uniform import Random
 
 _TEACHING = ("teacher", "teacher_settings", "knowledge")
 
@@ -45,6 +50,20 @@ def _load_teacher(config: RunConfig) -> None:
         load_kernels(profile.box or profile.space)
 
 
+def _load_student(config: RunConfig) -> None:
+    """Import its class, and compile and cache any kernels by a moment of training on the CPU."""
+    cls = student_class(config.student)
+    if not (getattr(cls, "is_compiled", False) and is_ours(cls)):
+        return
+    profile = config.make_profile()
+    batch = profile.make_batch(1, config.engine)
+    student = student_on_cpu(config.student, config.student_settings | {"n_envs": 1}, batch)
+    player = Player(batch, profile.success_threshold)
+    curriculum = Curriculum(Random(profile.space), player, budget=2)
+    curriculum.begin()
+    student.learn(curriculum)
+
+
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
     spaces = {}
@@ -64,6 +83,7 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
         if (trial := repr((config.student, settings, fitted_to))) not in tried:
             tried.add(trial)
             student_class(config.student)(*fitted_to, seed=0, **settings)
+            _load_student(config)
     for config in _distinct(configs, *_TEACHING):
         build_teacher(config, profile := config.make_profile())
         _load_teacher(config)
@@ -81,19 +101,15 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
 def preload(configs: list[RunConfig], is_stopped: Callable[[], bool]) -> None:
     """Load what every worker would otherwise load for itself.
 
-    No learner is built here, since a process that has touched a GPU cannot fork.
+    No learner but a compiled one is built here, since a process that has touched a GPU cannot fork.
     """
     versions()
-    for config in _distinct(configs, "engine", "teacher", "student"):
-        if is_stopped():
-            return
-        with suppress(Exception):  # The run will meet the same error, and log it.
-            _load_teacher(config)
-            student_class(config.student)
-    for config in _distinct(configs, "engine"):
-        if is_stopped():
-            return
-        with suppress(Exception):
-            _try_environment(config)
+    jobs = {_load_teacher: ["teacher"], _try_environment: ["engine"], _load_student: ["student"]}
+    for load, fields in jobs.items():
+        for config in _distinct(configs, *fields):
+            if is_stopped():
+                return
+            with suppress(Exception):  # The run will meet the same error, and log it.
+                load(config)
     if "torch" in sys.modules and not is_stopped():
         importlib.import_module("torch._dynamo")  # The first optimiser would, taking a second.

@@ -1,5 +1,6 @@
 """The one object that joins a teacher and an environment."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import ClassVar
@@ -9,7 +10,7 @@ import numpy as np
 from teachbench.benchmarks.training.guides import Guide
 from teachbench.environments.player import Player, ration
 from teachbench.environments.recorder import Appraise
-from teachbench.interfaces import Transition
+from teachbench.interfaces import CompiledLoop, Outcome, Routine, Transition
 from teachbench.state import Stateful
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
@@ -20,16 +21,17 @@ from teachbench.teachers.common.issuing import next_task
 _DECISIONS_PER_APPRAISAL = 64
 
 
-class Curriculum(Stateful):
+class Curriculum(Stateful, CompiledLoop):
     """Fills each finished slot with the teacher's next task, and reports the episode.
 
     `on_episode` hears of every training episode as it ends: after the teacher has, unless the
-    episode waits for the critic. `on_step` is called after every step.
+    episode waits for the critic. `on_step` is called after every step, except that `play` skips
+    it while no episode ends and fewer steps than `next_milestone` are spent.
     """
 
     state_fields = """teacher player budget action_repeat count_scouting rng trained_steps
         scouting_steps guide"""
-    transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "_appraise")
+    transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "next_milestone", "_appraise")
 
     def __init__(
         self,
@@ -42,12 +44,13 @@ class Curriculum(Stateful):
         seed: int = 0,
         on_episode: Callable[[Episode], None] = lambda episode: None,
         on_step: Callable[[], None] = lambda: None,
+        next_milestone: Callable[[], int] = lambda: sys.maxsize,
     ) -> None:
         self.teacher, self.player = teacher, player
         self.budget, self.action_repeat = budget, action_repeat
         self.count_scouting = count_scouting
         self.rng = np.random.default_rng(seed)
-        self.on_episode, self.on_step = on_episode, on_step
+        self.on_episode, self.on_step, self.next_milestone = on_episode, on_step, next_milestone
         self.trained_steps = self.scouting_steps = 0
         self._appraise: Appraise | None = None
         self.guide: Guide | None = None
@@ -82,10 +85,7 @@ class Curriculum(Stateful):
         self._fill(list(range(self.player.batch.size)))
 
     def step(self, actions: np.ndarray) -> Transition:
-        size, left = self.player.batch.size, self.left
-        repeats = np.full(size, self.action_repeat)
-        if left < size * self.action_repeat:  # The last step spends the budget exactly.
-            repeats = ration(repeats, left)
+        repeats = self._repeats()
         learnable = repeats > 0
         if self.guide:
             actions, guided = self.guide.take_over(self.player, actions)
@@ -95,6 +95,30 @@ class Curriculum(Stateful):
         guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
         self._count(int(outcome.steps.sum()) - guided_steps)
         self.scouting_steps += guided_steps
+        return self._conclude(outcome, ended, learnable)
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.player.batch.is_compiled and not self.guide
+
+    def play(
+        self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
+    ) -> tuple[int, Transition]:
+        repeats, stride = self._repeats(), self.player.batch.size * self.action_repeat
+        most = max(1, min(self.left, self.next_milestone() - self.spent) // stride)
+        count, outcome, ended = self.player.stretch(decide, actions, repeats, rewards[:most])
+        self._count((count - 1) * stride + int(outcome.steps.sum()))
+        return count, self._conclude(outcome, ended, repeats > 0)
+
+    def _repeats(self) -> np.ndarray:
+        size, left = self.player.batch.size, self.left
+        repeats = np.full(size, self.action_repeat)
+        # The last step spends the budget exactly.
+        return ration(repeats, left) if left < size * self.action_repeat else repeats
+
+    def _conclude(
+        self, outcome: Outcome, ended: dict[int, Episode], learnable: np.ndarray
+    ) -> Transition:
         reached = self.observations.copy()
         for episode in ended.values():
             for report in self._reports(episode):

@@ -39,6 +39,7 @@ class Training(Stateful, ABC):
             seed=seeds["curriculum"],
             on_episode=partial(self._record, "train"),
             on_step=self._after_step,
+            next_milestone=self._next_milestone,
         )
         seed = seeds["services"]
         teacher.services = self.services = RunServices(
@@ -67,7 +68,11 @@ class Training(Stateful, ABC):
         """Hear of an episode whose role is "train", "probe" or "rival"."""
 
     def _after_step(self) -> None:
-        """Called after every step of the student's slots."""
+        """Called after a step of the student's slots that ends an episode or passes a milestone."""
+
+    def _next_milestone(self) -> int:
+        """In steps spent."""
+        return self.curriculum.budget
 
     def _after_rollout(self) -> None:
         """Called whenever the student has learned."""

@@ -188,8 +188,8 @@ class Run(Training):
     def _after_step(self) -> None:
         """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
         config, curriculum, marks = self.config, self.curriculum, None
-        while (number := len(self.curve) + 1) < config.evaluations:
-            milestone = config.steps * number // config.evaluations
+        while len(self.curve) + 1 < config.evaluations:
+            milestone = self._next_milestone()
             if curriculum.spent < milestone:
                 break
             # Within a step of the loop, training comes before scouting.
@@ -202,6 +202,9 @@ class Run(Training):
             self.digests.append(store.policy_digest(self.student.get_policy()))
             self._pretest(counts[0])
         self.earlier_scouting = curriculum.scouting_steps
+
+    def _next_milestone(self) -> int:
+        return self.config.steps * (len(self.curve) + 1) // self.config.evaluations
 
     def _pretest(self, steps: int) -> None:
         """Store what a later student's pre-test is compared with, if this run joins a classroom."""

@@ -5,7 +5,8 @@ import io
 import pickle
 import random
 import sys
-from typing import Any
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -93,6 +94,21 @@ def seed_global_generators(seed: int) -> None:
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
+    else:
+        sys.meta_path.insert(0, _SeedsTorch(seed))
+
+
+class _SeedsTorch(NamedTuple):
+    """For a user's code that imports torch only once the run is under way."""
+
+    seed: int
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec:
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (load(module), module.manual_seed(self.seed))
+        return spec
 
 
 def global_generators() -> tuple[Any, ...]:

@@ -11,7 +11,8 @@ from gymnasium.spaces import Box, Dict, Discrete
 from teachbench.environments.maze import levels, pictures, routes
 from teachbench.environments.maze.spaces import MOST_DRAWS, SETTINGS, MazeSpace, level_of
 from teachbench.errors import InputError, require
-from teachbench.interfaces import Batch, Outcome
+from teachbench.interfaces import Batch, Outcome, Routine
+from teachbench.plugins import is_ours
 from teachbench.registry import Registry
 from teachbench.tasks import Task, draw_seed, read_vector
 
@@ -139,6 +140,13 @@ class Mazes(Batch):
         codes = self.action_codes[_read_actions(actions, len(self.action_codes))]
         self.engine.step(codes, repeats, self.observations, outcome)
         return outcome
+
+    @property
+    def is_compiled(self) -> bool:
+        return is_ours(type(self)) and hasattr(self.engine, "stepper")
+
+    def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
+        return self.engine.stepper(actions, self.action_codes, repeats, self.observations, outcome)
 
     def structure(self, rows: np.ndarray) -> dict[str, Any]:
         """One observation or many, as MiniGrid's users expect them."""

@@ -14,11 +14,13 @@ from teachbench.environments.maze.levels import (
     OPEN,
     WALL,
 )
-from teachbench.interfaces import Outcome
+from teachbench.interfaces import Outcome, Routine
 from teachbench.kernels.compiling import inlined, kernel
+from teachbench.kernels.routines import bind
 from teachbench.state import Stateful
 
 LEFT, RIGHT, FORWARD, PICK_UP, DROP, TOGGLE = range(6)
+_EVERY_ACTION = np.arange(7)
 X, Y, HEADING, HELD, STEPS, LIMIT, WIDTH, HEIGHT = range(8)
 _DX, _DY = np.array([1, 0, -1, 0]), np.array([0, 1, 0, -1])
 _PACKED = (ENCODING @ [1, 1 << 8, 1 << 16]).astype(np.uint32)
@@ -126,6 +128,7 @@ def _step(
     scratch: np.ndarray,
     observations: np.ndarray,
     actions: np.ndarray,
+    codes: np.ndarray,
     repeats: np.ndarray,
     rewards: np.ndarray,
     terminated: np.ndarray,
@@ -136,7 +139,7 @@ def _step(
         agent = agents[slot]
         wanted = repeats[slot] if agent[LIMIT] else 0  # A slot that never started has no cells.
         while steps[slot] < wanted and not (terminated[slot] or truncated[slot]):
-            entered = _act(cells[slot], agent, actions[slot])
+            entered = _act(cells[slot], agent, codes[actions[slot]])
             steps[slot] += 1
             agent[STEPS] += 1
             if entered == GOAL:
@@ -164,7 +167,20 @@ class NumbaEngine(Stateful):
     def step(
         self, actions: np.ndarray, repeats: np.ndarray, observations: np.ndarray, outcome: Outcome
     ) -> None:
-        _step(self.cells, self.agents, *self.sight, observations, actions, repeats, *outcome)
+        given = observations, actions, _EVERY_ACTION, repeats, *outcome
+        _step(self.cells, self.agents, *self.sight, *given)
+
+    def stepper(
+        self,
+        actions: np.ndarray,
+        codes: np.ndarray,
+        repeats: np.ndarray,
+        observations: np.ndarray,
+        outcome: Outcome,
+    ) -> Routine:
+        """`codes` has MiniGrid's number for each action."""
+        given = observations, actions, codes, repeats, *outcome
+        return bind(_step, self.cells, self.agents, *self.sight, *given)
 
     def scene(self, slot: int) -> tuple[np.ndarray, bool]:
         """The grid as it stands now, and whether the agent holds the key."""

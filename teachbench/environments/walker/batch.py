@@ -15,6 +15,7 @@ from teachbench.environments.walker.lidar import RAYS, make_fan
 from teachbench.environments.walker.rules import (
     PROGRESS,
     REWARD_PER_METRE,
+    hold,
     judge,
     observation_terms,
     observe,
@@ -22,7 +23,9 @@ from teachbench.environments.walker.rules import (
 from teachbench.environments.walker.scenery import Scenery
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.errors import InputError, match_name, require
-from teachbench.interfaces import Batch, Outcome
+from teachbench.interfaces import Batch, Outcome, Routine
+from teachbench.kernels.routines import bind
+from teachbench.plugins import is_ours
 from teachbench.registry import Registry
 from teachbench.settings import parse_count
 from teachbench.state import check_fields, export, restore
@@ -180,8 +183,24 @@ class Walkers(Batch):
         return outcome
 
     def observe(self, wanted: np.ndarray) -> None:
+        observe(*self._surroundings(), wanted, self.observations)
+
+    def _surroundings(self) -> tuple[Any, Any, Any, Any, Any, Any]:
         scenery = self.scenery.shapes, self.scenery.counts, self.scenery.waters
-        observe(self.engine.readings, self.terms, self.fan, *scenery, wanted, self.observations)
+        return self.engine.readings, self.terms, self.fan, *scenery
+
+    @property
+    def is_compiled(self) -> bool:
+        is_plain = is_ours(type(self)) and type(self).advance is Walkers.advance
+        return is_plain and hasattr(self.engine, "stepper")
+
+    def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
+        engine: Any = self.engine
+        costs = self.body.action_cost, self.body.tilt_cost
+        active, wanted = np.zeros((2, self.size), bool)
+        look = bind(observe, *self._surroundings(), wanted, self.observations)
+        judged = engine.readings, actions, costs, self.history, self.progress, repeats, active
+        return bind(hold, engine.stepper(actions, active), look, judged, tuple(outcome), wanted)
 
     def get_state(self) -> dict[str, Any]:
         steps = self.progress["steps"]

@@ -20,7 +20,9 @@ from teachbench.environments.walker.engine import (
     Y,
 )
 from teachbench.environments.walker.lidar import RAYS, scan
+from teachbench.interfaces import Routine
 from teachbench.kernels.compiling import kernel
+from teachbench.kernels.routines import call
 
 FALL_REWARD = -100.0
 REWARD_PER_METRE = 13 / 3
@@ -109,3 +111,25 @@ def judge(
         active[slot] = steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot])
         any_active |= active[slot]
     return any_active
+
+
+@kernel
+def hold(
+    advance: Routine,
+    look: Routine,
+    judged: tuple[Any, ...],
+    outcome: tuple[np.ndarray, ...],
+    wanted: np.ndarray,
+) -> None:
+    """`Walkers.step`, for an engine that is compiled. `judged` is what `judge` takes first."""
+    _, actions, _, _, _, repeats, active = judged
+    for slot in range(len(active)):
+        active[slot] = wanted[slot] = repeats[slot] > 0
+        for action in actions[slot]:
+            if not np.isfinite(action):
+                raise FloatingPointError("the student has diverged: its actions are not finite")
+    going = True
+    while going:
+        call(advance)
+        going = judge(*(judged + outcome))
+    call(look)

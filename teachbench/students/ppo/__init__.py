@@ -1,7 +1,7 @@
 """Proximal Policy Optimization (Schulman et al., 2017).
 
-`network` and `objective` define it in PyTorch. `gradients` holds the same network in NumPy, on
-the same weights, which spares small networks the overhead of PyTorch operations.
+`network` and `autograd` define it in PyTorch. On the CPU it runs as kernels, which are tested
+against that definition, and PyTorch is never loaded.
 """
 
 from teachbench.students.ppo.student import PPO

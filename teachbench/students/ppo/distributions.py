@@ -1,87 +1,138 @@
-"""The policy's distribution over actions, given the actor's outputs.
+"""The policy's distribution over actions, given row `i` of the actor's outputs.
 
-`in_torch` is the definition. `assess` gives, in NumPy, the actions' log-probabilities and a
-function for the backward pass. That takes the slopes of the loss with respect to each row's
-log-probability and entropy, and returns the slopes of the outputs and of `log_std`.
-
-NumPy is slow along short rows, so `assess` works on transposed arrays.
+It is Gaussian, or for discrete actions a softmax. A discrete action is one float.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
-from torch import Tensor, distributions
+from gymnasium.spaces import Box, Discrete, flatdim
 
-Backward = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Any]]
+from teachbench.kernels.compiling import compiled, inlined, kernel
+from teachbench.kernels.elementary import exp, exp_lanes, log, normal
+from teachbench.kernels.rows import load, store
+from teachbench.kernels.simd import WIDTH
 
-
-class Gaussian:
-    def __init__(self, space: Box) -> None:
-        self.size, self.low, self.high = space.shape[0], space.low, space.high
-
-    def in_torch(self, means: Tensor, log_std: Tensor) -> distributions.Distribution:
-        return distributions.Independent(distributions.Normal(means, log_std.exp()), 1)
-
-    def sample(
-        self, means: np.ndarray, log_std: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return means + np.exp(log_std) * rng.standard_normal(means.shape, np.float32)
-
-    def mode(self, means: np.ndarray) -> np.ndarray:
-        return means
-
-    def for_environment(self, actions: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(actions, self.low), self.high)
-
-    def assess(
-        self, means: np.ndarray, log_std: np.ndarray, actions: np.ndarray
-    ) -> tuple[np.ndarray, Backward]:
-        precision = np.exp(-log_std)[:, None]
-        noise = (actions - means).T.copy() * precision
-        squares = noise * noise
-
-        def backward(log_prob: np.ndarray, entropy: np.ndarray) -> tuple[np.ndarray, Any]:
-            return (noise * precision * log_prob).T, (squares - 1) @ log_prob + entropy.sum()
-
-        constant = log_std.sum() + self.size * math.log(2 * math.pi) / 2
-        return -0.5 * squares.sum(axis=0) - constant, backward
+_LOG_ROOT_TWO_PI = 0.9189385332046727
 
 
-class Categorical:
-    def __init__(self, space: Discrete) -> None:
-        self.size = int(space.n)
+class Distribution(NamedTuple):
+    is_discrete: bool
+    low: np.ndarray
+    high: np.ndarray
+    scratch: np.ndarray
+    """One row: a Gaussian's 1 / deviation, or a softmax's latest odds."""
 
-    def in_torch(self, logits: Tensor, log_std: Tensor) -> distributions.Distribution:
-        return distributions.Categorical(logits=logits)
+    @classmethod
+    def over(cls, space: Box | Discrete) -> "Distribution":
+        bounds = ([0], [space.n - 1]) if isinstance(space, Discrete) else (space.low, space.high)
+        low, high = np.array(bounds, float)
+        scratch = np.zeros((1, math.ceil(flatdim(space) / WIDTH) * WIDTH), np.float32)
+        return cls(isinstance(space, Discrete), low, high, scratch)
 
-    def sample(
-        self, logits: np.ndarray, log_std: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return self.mode(logits + rng.gumbel(size=logits.shape))
-
-    def mode(self, logits: np.ndarray) -> np.ndarray:
-        return logits.argmax(axis=1)
-
-    def for_environment(self, actions: np.ndarray) -> np.ndarray:
-        return actions
-
-    def assess(
-        self, logits: np.ndarray, log_std: np.ndarray, actions: np.ndarray
-    ) -> tuple[np.ndarray, Backward]:
-        logs = logits.T.copy()
-        logs -= logs.max(axis=0)
-        logs -= np.log(np.exp(logs).sum(axis=0))
-        chosen = actions == np.arange(self.size)[:, None]
-
-        def backward(log_prob: np.ndarray, entropy: np.ndarray) -> tuple[np.ndarray, Any]:
-            chances = np.exp(logs)
-            surprise = (chances * logs).sum(axis=0) - logs
-            return ((chosen - chances) * log_prob + chances * surprise * entropy).T, 0.0
-
-        return (logs * chosen).sum(axis=0), backward
+    @property
+    def uniforms(self) -> int:
+        """How many draws a sample takes."""
+        return 1 if self.is_discrete else 2 * len(self.low)
 
 
-Distribution = Gaussian | Categorical
+@kernel
+def set_deviation(log_std: np.ndarray, deviation: float) -> None:
+    for j in range(len(log_std)):
+        log_std[j] = log(deviation)
+
+
+@compiled
+def prepare(distribution: Distribution, log_std: np.ndarray) -> None:
+    """Before the functions below, whenever the weights may have changed."""
+    for j in range(len(distribution.low)):
+        distribution.scratch[0, j] = exp(-np.float64(log_std[j]))
+
+
+@inlined
+def _likeliest(logits: np.ndarray, i: int) -> int:
+    best = 0
+    for j in range(1, logits.shape[1]):
+        best = j if logits[i, j] > logits[i, best] else best
+    return best
+
+
+@inlined
+def _odds(odds: np.ndarray, logits: np.ndarray, i: int, shift: float) -> float:
+    """Set `odds` to exp(logit − shift), and return their sum."""
+    for j in range(0, logits.shape[1], WIDTH):
+        store(odds, 0, j, exp_lanes(load(logits, i, j) - shift))
+    total = 0.0
+    for j in range(logits.shape[1]):
+        total += odds[0, j]
+    return total
+
+
+@compiled
+def choose(
+    distribution: Distribution,
+    outputs: np.ndarray,
+    i: int,
+    uniforms: np.ndarray,
+    action: np.ndarray,
+) -> None:
+    """A sample or, given no uniform draws, the likeliest action."""
+    scratch = distribution.scratch
+    if distribution.is_discrete:
+        choice = _likeliest(outputs, i)
+        if len(uniforms):
+            left, choice = uniforms[0] * _odds(scratch, outputs, i, outputs[i, choice]), 0
+            for j in range(outputs.shape[1] - 1):
+                left -= scratch[0, j]
+                choice += left >= 0
+        action[0] = choice
+        return
+    for j in range(len(action)):
+        noise = normal(uniforms[2 * j], uniforms[2 * j + 1]) if len(uniforms) else 0.0
+        action[j] = outputs[i, j] + noise / scratch[0, j]
+
+
+@compiled
+def log_probability(
+    distribution: Distribution, log_std: np.ndarray, outputs: np.ndarray, i: int, action: np.ndarray
+) -> float:
+    scratch = distribution.scratch
+    if distribution.is_discrete:
+        peak = outputs[i, _likeliest(outputs, i)]
+        return outputs[i, int(action[0])] - peak - log(_odds(scratch, outputs, i, peak))
+    total = 0.0
+    for j in range(len(action)):
+        noise = (action[j] - outputs[i, j]) * scratch[0, j]
+        total -= 0.5 * noise * noise + log_std[j] + _LOG_ROOT_TWO_PI
+    return total
+
+
+@compiled
+def pass_back(
+    distribution: Distribution,
+    outputs: np.ndarray,
+    i: int,
+    action: np.ndarray,
+    log_prob: float,
+    slopes: tuple[float, float],
+    of_outputs: np.ndarray,
+    of_log_std: np.ndarray,
+) -> None:
+    """From the slopes of the log-probability and the entropy to those of what they depend on."""
+    scratch, (of_log_prob, of_entropy) = distribution.scratch, slopes
+    if distribution.is_discrete:
+        choice = int(action[0])
+        _odds(scratch, outputs, i, outputs[i, choice] - log_prob)  # Now they are the chances.
+        mean_logit = 0.0
+        for j in range(outputs.shape[1]):
+            mean_logit += scratch[0, j] * outputs[i, j]
+        for j in range(outputs.shape[1]):
+            surprise = mean_logit - outputs[i, j]
+            of_outputs[i, j] = scratch[0, j] * (surprise * of_entropy - of_log_prob)
+        of_outputs[i, choice] += of_log_prob
+        return
+    for j in range(len(action)):
+        noise = (action[j] - outputs[i, j]) * scratch[0, j]
+        of_outputs[i, j] = noise * scratch[0, j] * of_log_prob
+        of_log_std[j] += (noise * noise - 1) * of_log_prob + of_entropy

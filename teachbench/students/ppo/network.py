@@ -3,27 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Literal
 
-import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
-from teachbench.students.ppo.preprocessing import CHANNELS, HEADINGS
-
-Activation = Literal["relu", "tanh"]
-
-_KERNEL = 3
-_HEADING_FEATURES = 5
+from teachbench.students.ppo.layout import HEADING_FEATURES, Activation, Shape, patches
+from teachbench.students.ppo.preprocessing import HEADINGS
 
 
 class Linear(nn.Module):
     """Unlike `nn.Linear`, it has a row of weights per input and leaves torch's generator alone."""
 
-    def __init__(self, inputs: int, outputs: int, gain: float = 2**0.5) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.gain = gain
         self.weight = nn.Parameter(torch.zeros(inputs, outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
@@ -41,12 +33,10 @@ class ImageEncoder(nn.Module):
 
     def __init__(self, view: int, filters: int) -> None:
         super().__init__()
-        pixels = np.arange(view * view * CHANNELS).reshape(view, view, CHANNELS)
-        windows = sliding_window_view(pixels, (_KERNEL, _KERNEL), axis=(0, 1))
-        self.patches = windows.reshape(-1, CHANNELS * _KERNEL**2).copy()
+        self.patches = patches(view)
         self.convolution = Linear(self.patches.shape[1], filters)
-        self.heading = Linear(HEADINGS, _HEADING_FEATURES, gain=1.0)
-        self.size = len(self.patches) * filters + _HEADING_FEATURES
+        self.heading = Linear(HEADINGS, HEADING_FEATURES)
+        self.size = len(self.patches) * filters + HEADING_FEATURES
 
     def forward(self, inputs: Tensor) -> Tensor:
         image = self.convolution(inputs[:, self.patches]).relu().flatten(1)
@@ -58,8 +48,8 @@ class LSTM(nn.Module):
 
     def __init__(self, inputs: int, size: int) -> None:
         super().__init__()
-        self.from_input = Linear(inputs, 4 * size, gain=2.0)
-        self.from_hidden = Linear(size, 4 * size, gain=1.0)
+        self.from_input = Linear(inputs, 4 * size)
+        self.from_hidden = Linear(size, 4 * size)
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> Tensor:
         hidden, cell = memory
@@ -77,26 +67,17 @@ class LSTM(nn.Module):
 class ActorCritic(nn.Module):
     """Image encoder → shared layers → LSTM → separate actor and critic. Any stage may be absent."""
 
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        *,
-        image: ImageEncoder | None,
-        shared: Sequence[int],
-        memory: int,
-        hidden: Sequence[int],
-        activation: Activation,
-    ) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        dense = partial(_dense_layers, activation=activation)
-        sizes = [image.size if image else inputs, *shared]
-        self.encoder = nn.Sequential(*([image] if image else []), *dense(sizes))
-        self.lstm = LSTM(sizes[-1], memory) if memory else None
-        sizes = [memory or sizes[-1], *hidden]
-        self.actor = nn.Sequential(*dense(sizes), Linear(sizes[-1], outputs, gain=0.01))
-        self.critic = nn.Sequential(*dense(sizes), Linear(sizes[-1], 1, gain=1.0))
-        self.log_std = nn.Parameter(torch.zeros(outputs))
+        dense = partial(_dense_layers, activation=shape.activation)
+        image = [ImageEncoder(shape.view, shape.filters)] if shape.view and shape.filters else []
+        sizes = [image[0].size if image else shape.inputs, *shape.shared]
+        self.encoder = nn.Sequential(*image, *dense(sizes))
+        self.lstm = LSTM(sizes[-1], shape.memory) if shape.memory else None
+        sizes = [shape.memory or sizes[-1], *shape.hidden]
+        self.actor = nn.Sequential(*dense(sizes), Linear(sizes[-1], shape.outputs))
+        self.critic = nn.Sequential(*dense(sizes), Linear(sizes[-1], 1))
+        self.log_std = nn.Parameter(torch.zeros(shape.outputs))
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """The actor's outputs and the values.
@@ -108,13 +89,6 @@ class ActorCritic(nn.Module):
         if self.lstm:
             features = self.lstm(features, starts, memory)
         return self.actor(features), self.critic(features)[:, 0]
-
-    def initialise(self, generator: torch.Generator) -> None:
-        for parameter in self.parameters():
-            nn.init.zeros_(parameter)
-        for layer in self.modules():
-            if isinstance(layer, Linear):
-                nn.init.orthogonal_(layer.weight, layer.gain, generator)
 
 
 def flatten(network: nn.Module) -> tuple[Tensor, Tensor]:

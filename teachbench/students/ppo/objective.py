@@ -1,70 +1,88 @@
-"""PPO's loss, and two ways to its gradient: PyTorch's autograd, and by hand."""
+"""The gradient of PPO's loss, as a kernel. `autograd.loss` is its definition."""
 
-from copy import deepcopy
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from teachbench.students.ppo.distributions import Distribution
-from teachbench.students.ppo.gradients import ActorCritic as NumpyActorCritic
-from teachbench.students.ppo.network import ActorCritic, flatten
-from teachbench.students.ppo.rollout import Minibatch
+from teachbench.kernels.compiling import inlined, kernel
+from teachbench.kernels.elementary import exp
+from teachbench.kernels.matrices import ROWS_AT_ONCE
+from teachbench.students.ppo.distributions import Distribution, log_probability, pass_back, prepare
+from teachbench.students.ppo.layout import Network
+from teachbench.students.ppo.passes import backward, clear_slopes, forward, prepare_backward, target
+from teachbench.students.ppo.preprocessing import Scaling, standardise
+from teachbench.students.ppo.rollout import Experience, Minibatch
 
 
-@dataclass(frozen=True)
-class Objective:
-    distribution: Distribution
+class Objective(NamedTuple):
     clip: float
-    value_clip: float | None
+    value_clip: float
+    """Infinite for none."""
     value_weight: float
     entropy_weight: float
 
-    def loss(self, model: ActorCritic, batch: Minibatch[Tensor]) -> Tensor:
-        """Equation 9 of the paper, negated."""
-        outputs, values = model(batch.inputs, batch.starts, batch.memory)
-        policy = self.distribution.in_torch(outputs, model.log_std)
-        ratio = (policy.log_prob(batch.actions) - batch.log_probs).exp()
-        clipped = ratio.clamp(1 - self.clip, 1 + self.clip)
-        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages)
-        error = (values - batch.returns).square()
-        if self.value_clip is not None:
-            near = values.clamp(batch.values - self.value_clip, batch.values + self.value_clip)
-            error = torch.maximum(error, (near - batch.returns).square())
-        losses = self.value_weight * error - gain - self.entropy_weight * policy.entropy()
-        return losses @ batch.shares
 
-    def backpropagate(self, model: NumpyActorCritic, batch: Minibatch[np.ndarray]) -> None:
-        """Leave the gradient of `loss` in the model."""
-        features, _ = model.features(batch.inputs, batch.starts, batch.memory)
-        outputs, values = model.actor.forward(features), model.values(features)
-        log_probs, backward = self.distribution.assess(outputs, model.log_std, batch.actions)
-        ratio = np.exp(log_probs - batch.log_probs)
-        unclipped = (ratio - 1) * np.sign(batch.advantages) <= self.clip
-        output_slope, model.log_std_gradient[:] = backward(
-            -ratio * batch.advantages * unclipped * batch.shares,
-            -self.entropy_weight * batch.shares,
-        )
-        error = values - batch.returns
-        if self.value_clip is not None:
-            near = values.clip(batch.values - self.value_clip, batch.values + self.value_clip)
-            error *= np.abs(error) >= np.abs(near - batch.returns)
-        model.backward(output_slope, 2 * self.value_weight * error * batch.shares)
+def sequences_at_once(memory: int, most: int) -> int:
+    """Few enough for their table to stay in the cache, and enough to repay fetching the weights.
+
+    With memory it decides the order of the gradient's sums, so it may not depend on the processor.
+    """
+    return min(most, ROWS_AT_ONCE * (max(2, memory // 40) if memory else 16))
 
 
-class Autograd:
-    """A copy of the network on a device, for finding gradients there."""
+@inlined
+def _gain_slope(clip: float, log_ratio: float, advantage: float) -> float:
+    """With respect to the log-probability."""
+    ratio = exp(log_ratio)
+    return 0.0 if (ratio - 1) * np.sign(advantage) > clip else ratio * advantage
 
-    def __init__(self, model: ActorCritic, device: torch.device) -> None:
-        self.model = deepcopy(model).to(device)
-        self.weights, self.gradient = flatten(self.model)
 
-    def __call__(
-        self, objective: Objective, weights: Tensor, batch: Minibatch[np.ndarray]
-    ) -> Tensor:
-        self.weights.copy_(weights)
-        self.gradient.zero_()
-        tensors = (torch.as_tensor(array, device=self.weights.device) for array in batch)
-        objective.loss(self.model, Minibatch(*tensors)).backward()
-        return self.gradient
+@inlined
+def _error_slope(clip: float, value: float, old_value: float, wanted: float) -> float:
+    error, near = np.float64(value) - wanted, min(max(value, old_value - clip), old_value + clip)
+    return 0.0 if abs(error) < abs(near - wanted) else 2 * error
+
+
+@kernel
+def find_gradient(
+    network: Network,
+    scaling: Scaling,
+    distribution: Distribution,
+    objective: Objective,
+    experience: Experience,
+    batch: Minibatch,
+    width: int,
+) -> None:
+    """Leave it in the network. It takes `width` sequences at a time.
+
+    The minibatch's memory is used up.
+    """
+    weights, gradient, value_clip = network.weights, network.gradient, objective.value_clip
+    table, slopes = network.table, network.slopes
+    actor, critic = network.layers[network.actor], network.layers[-1]
+    prepare(distribution, weights)
+    prepare_backward(network)
+    for first in range(0, batch.places.shape[1], width):
+        some = slice(first, first + width)
+        places, starts = batch.places[:, some], batch.starts[:, some]
+        times, count = places.shape
+        for t in range(times):
+            for s in range(count):
+                standardise(scaling, experience.floats, places[t, s], table, t * count + s)
+        forward(network, network.layers, starts, batch.memory[:, some])
+
+        clear_slopes(network, places.size)
+        outputs, of_outputs = target(table, actor, places.size), target(slopes, actor, places.size)
+        for t in range(times):
+            for s in range(count):
+                i, place, share = t * count + s, places[t, s], batch.shares[t, first + s]
+                action, advantage = experience.actions[place], batch.advantages[t, first + s]
+                log_prob = log_probability(distribution, weights, outputs, i, action)
+                log_ratio = log_prob - experience.log_probs[place]
+                of_log_prob = -share * _gain_slope(objective.clip, log_ratio, advantage)
+                given = of_log_prob, -share * objective.entropy_weight
+                pass_back(distribution, outputs, i, action, log_prob, given, of_outputs, gradient)
+                value, old_value = table[i, critic.target], experience.values[place]
+                error = _error_slope(value_clip, value, old_value, experience.returns[place])
+                slopes[i, critic.target] = share * objective.value_weight * error
+        backward(network, starts)

@@ -1,44 +1,51 @@
 """A rollout, its advantages, and its minibatches."""
 
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-Array = TypeVar("Array")
+from teachbench.kernels.compiling import kernel
 
 
 class Rollout(NamedTuple):
-    """Arrays of shape (decisions, slots, ...). A memory has one more axis before the slots."""
+    """Arrays of shape (decisions, slots, ...)."""
 
-    observations: np.ndarray
-    inputs: np.ndarray
+    floats: np.ndarray
     starts: np.ndarray
-    memory_before: np.ndarray
-    memory_after: np.ndarray
-    features: np.ndarray
-    outputs: np.ndarray
     actions: np.ndarray
+    log_probs: np.ndarray
+    values: np.ndarray
     rewards: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    next_observations: np.ndarray
+    ended: np.ndarray
     learnable: np.ndarray
+    final_values: np.ndarray
+    """The value of the state reached, where an episode or the rollout ends."""
+    memories: np.ndarray
+    """What each sequence began with: (sequences, 2, slots, size)."""
 
 
-class Minibatch(NamedTuple, Generic[Array]):
-    """Sequences of decisions. `starts` has shape (time, sequences), and the rows follow it."""
+class Experience(NamedTuple):
+    """What an update learns from, with a row for each decision."""
 
-    starts: Array
-    memory: Array
-    shares: Array
-    """Each row's weight in the loss. They add up to 1."""
-    advantages: Array
-    inputs: Array
-    actions: Array
-    log_probs: Array
-    values: Array
-    returns: Array
+    floats: np.ndarray
+    actions: np.ndarray
+    log_probs: np.ndarray
+    values: np.ndarray
+    returns: np.ndarray
+
+
+class Minibatch(NamedTuple):
+    """Sequences of decisions, in arrays of shape (time, sequences)."""
+
+    places: np.ndarray
+    """Their rows in the Experience."""
+    starts: np.ndarray
+    shares: np.ndarray
+    """Each decision's weight in the loss. They add up to 1."""
+    advantages: np.ndarray
+    memory: np.ndarray
+    """What each sequence begins with: (2, sequences, size)."""
 
 
 def rows(array: np.ndarray) -> np.ndarray:
@@ -46,21 +53,28 @@ def rows(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1, *array.shape[2:])
 
 
-def generalised_advantages(errors: np.ndarray, decay: float, cut: np.ndarray) -> np.ndarray:
-    """Decaying sums of temporal-difference errors, which reach past no step that is `cut`."""
-    advantages, carry = errors.copy(), decay * ~cut
-    for t in reversed(range(len(errors) - 1)):
-        advantages[t] += carry[t] * advantages[t + 1]
-    return advantages
+@kernel
+def _sum_backwards(errors: np.ndarray, decay: float, cut: np.ndarray) -> None:
+    for t in range(len(errors) - 2, -1, -1):
+        for slot in range(errors.shape[1]):
+            errors[t, slot] += 0 if cut[t, slot] else decay * errors[t + 1, slot]
+
+
+def generalised_advantages(
+    rollout: Rollout, rewards: np.ndarray, gamma: float, gae_lambda: float
+) -> np.ndarray:
+    """Decaying sums of temporal-difference errors, to an ending or a step that is not learnable."""
+    following = rollout.final_values.copy()
+    np.copyto(following[:-1], rollout.values[1:], where=~rollout.ended[:-1])
+    errors = rewards + gamma * following - rollout.values
+    _sum_backwards(errors, float(gamma * gae_lambda), rollout.ended[:-1] | ~rollout.learnable[1:])
+    return errors.astype(np.float32)
 
 
 class Sequences:
-    """A rollout cut into sequences of `length` decisions, less those with nothing to learn from.
+    """A rollout cut into sequences of `length` decisions, less those with nothing to learn from."""
 
-    `columns` are the last fields of Minibatch, from `advantages` on, with a row per decision.
-    """
-
-    def __init__(self, rollout: Rollout, length: int, *columns: np.ndarray) -> None:
+    def __init__(self, rollout: Rollout, length: int, advantages: np.ndarray) -> None:
         decisions, slots = rollout.learnable.shape
         length = min(length, decisions)
         # A last, short sequence is padded with repeats of its last decision, which count for 0.
@@ -69,18 +83,20 @@ class Sequences:
         counted = rollout.learnable.ravel()[places] & (times < decisions)[..., None]
         wanted = counted.any(axis=0)
         self.places, self.counted = places[:, wanted], counted[:, wanted]
-        self.memory = rollout.memory_before[::length].swapaxes(0, 1)[:, wanted]
-        self.starts, self.columns = rollout.starts.ravel(), columns
+        self.memory = rollout.memories[: len(wanted)].swapaxes(0, 1)[:, wanted]
+        self.starts, self.advantages = rollout.starts.ravel(), advantages.ravel()
+        columns = rollout.floats, rollout.actions, rollout.log_probs, rollout.values
+        self.experience = Experience(*map(rows, (*columns, advantages + rollout.values)))
 
-    def minibatches(self, size: int, rng: np.random.Generator) -> Iterator[Minibatch[np.ndarray]]:
+    def minibatches(self, size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
         """One epoch, in nearly equal parts of at most `size` decisions."""
         length, count = self.places.shape
         for chosen in np.array_split(rng.permutation(count), -(-count // (size // length))):
             places = self.places.take(chosen, axis=1)
-            shares = self.counted.take(chosen, axis=1).ravel().astype(np.float32)
+            shares = self.counted.take(chosen, axis=1).astype(np.float32)
             shares /= shares.sum()
-            advantages, *rest = (column.take(places.ravel(), axis=0) for column in self.columns)
-            advantages -= advantages @ shares
-            advantages /= np.sqrt(advantages**2 @ shares) + 1e-8
+            advantages = self.advantages.take(places)
+            advantages -= (advantages * shares).sum()
+            advantages /= np.sqrt((advantages * advantages * shares).sum()) + 1e-8
             memory = self.memory.take(chosen, axis=1)
-            yield Minibatch(self.starts.take(places), memory, shares, advantages, *rest)
+            yield Minibatch(places, self.starts.take(places), shares, advantages, memory)

@@ -1,27 +1,29 @@
 """The PPO student: its settings, one rollout and one update."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import Space
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import flatdim
 
 from teachbench.errors import require
-from teachbench.interfaces import Loop, Policy, Trajectory
+from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory
+from teachbench.kernels.routines import bind
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo.distributions import Categorical, Distribution, Gaussian
-from teachbench.students.ppo.gradients import ActorCritic as NumpyActorCritic
-from teachbench.students.ppo.network import Activation, ActorCritic, ImageEncoder, flatten
-from teachbench.students.ppo.objective import Autograd, Objective
+from teachbench.students.ppo.acting import SLOTS_AT_ONCE, Decisions, decide, estimate
+from teachbench.students.ppo.distributions import Distribution, set_deviation
+from teachbench.students.ppo.layout import Activation, Layout, Shape
+from teachbench.students.ppo.objective import Objective, find_gradient, sequences_at_once
 from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Rewards
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
-from teachbench.tasks import Estimates, draw_seed
+from teachbench.tasks import Estimates
 
-_APPRAISED_AT_ONCE = 32
+_APPRAISED_AT_ONCE = 18
 
 
 class PPO(Student):
@@ -68,12 +70,14 @@ class PPO(Student):
     """
 
     offers = ("critic", "values")
+    is_compiled = True
+    """So a sweep compiles its kernels once, before any run starts."""
     presets = PRESETS
     state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
         inputs rewards memory starts born_at"""
-    transient = ("network", "numpy_network", "gradient", "objective", "distribution", "autograd")
+    transient = ("layout", "network", "objective", "distribution", "autograd", "sequences_at_once")
 
     def __init__(
         self,
@@ -128,34 +132,39 @@ class PPO(Student):
         self.noise, self.sample_at_test = noise, sample_at_test
         self.normalise_observations = normalise_observations
         self.reward_scale, self.reward_floor = reward_scale, reward_floor
-        kind = Categorical if isinstance(action_space, Discrete) else Gaussian
-        self.distribution: Distribution = kind(self.action_space)
-        self.objective = Objective(
-            self.distribution, clip, value_clip, value_weight, entropy_weight
-        )
+        self.distribution = Distribution.over(self.action_space)
+        weighting = clip, value_clip or math.inf, value_weight, entropy_weight
+        self.objective = Objective(*map(float, weighting))
 
         inputs = Inputs(self.observation_space, normalise=False)
         require(inputs.view or not filters, "student setting filters needs a maze's images")
-        self.network = ActorCritic(
-            inputs.size,
-            self.distribution.size,
-            image=ImageEncoder(inputs.view, filters) if inputs.view and filters else None,
+        shape = Shape(
+            inputs=inputs.size,
+            outputs=flatdim(action_space),
+            view=inputs.view,
+            filters=filters,
             shared=shared,
             memory=memory,
             hidden=hidden,
             activation=activation,
         )
-        self.weights, self.gradient = flatten(self.network)
-        self.numpy_network = NumpyActorCritic(self.network)
-        place = read_device(device)
-        self.autograd = None if place.type == "cpu" else Autograd(self.network, place)
+        self.layout = Layout(shape)
+        self.sequences_at_once = sequences_at_once(memory, batch_size // self.sequence_length)
+        room = max(SLOTS_AT_ONCE, self.sequences_at_once * self.sequence_length)
+        self.network = self.layout.network(room)
+        self.weights = self.network.weights
+        self.autograd = None
+        if device != "cpu" and (place := read_device(device)).type != "cpu":
+            from teachbench.students.ppo.autograd import Autograd  # Only this needs PyTorch.
+
+            self.autograd = Autograd(shape, self.distribution.is_discrete, place)
         self.memory_size = memory
         self.progress = 0.0
         self.reset()
 
     def reset(self) -> None:
         """The schedules start again too, and run over what is left of the budget."""
-        self.network.initialise(torch.Generator().manual_seed(draw_seed(self.rng)))
+        self.layout.initialise(self.weights, self.rng)
         self.optimiser = Adam(len(self.weights), self.max_grad_norm)
         self.inputs = Inputs(self.observation_space, self.normalise_observations)
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
@@ -163,12 +172,23 @@ class PPO(Student):
         self.born_at = self.progress
         self._schedule_noise(0.0)
 
+    def set_state(self, state: dict[str, Any]) -> None:
+        def shapes() -> tuple[Any, ...]:
+            return self.weights.shape, self.memory.shape, self.inputs.size, self.sequence_length
+
+        before = shapes()
+        super().set_state(state)
+        require(shapes() == before, "the state was saved from a network of another shape")
+        self.memory = np.ascontiguousarray(self.memory)
+        self.network = self.network._replace(weights=self.weights)
+
     def _blank(self, slots: int) -> np.ndarray:
         return np.zeros((2, slots, self.memory_size), np.float32)
 
     def _schedule_noise(self, age: float) -> None:
         if self.noise:
-            self.numpy_network.log_std[:] = np.log(np.interp(age, (0, 1), self.noise))
+            first, last = self.noise
+            set_deviation(self.weights[: self.layout.shape.outputs], first + (last - first) * age)
 
     def learn(self, loop: Loop) -> None:
         if loop.progress >= 1:
@@ -180,82 +200,101 @@ class PPO(Student):
         if rollout.learnable.any():
             rate = self.learning_rate * (1 - age if self.anneal else 1)
             self._update(self._sequences(rollout), rate)
-            check_finite(self.network)
-            # Only now, so that acting and learning saw the same inputs.
-            self.inputs.update(rollout.observations[rollout.learnable])
+            check_finite([self.weights])
+            if self.inputs.normaliser:  # Only now, so that acting and learning saw the same inputs.
+                self.inputs.normaliser.update(rollout.floats[rollout.learnable])
+
+    def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
+        """Room for a decision for each row of draws, and for the actions that are played."""
+        size = len(self.distribution.low)
+        sizes = self.inputs.size, size, self.sequence_length, self.memory_size
+        kind = np.int64 if self.distribution.is_discrete else np.float32
+        return Decisions.blank(uniforms, *sizes), np.zeros((uniforms.shape[1], size), kind)
 
     def _collect(self, loop: Loop) -> Rollout:
-        model, distribution = self.numpy_network, self.distribution
-        decisions: list[tuple[np.ndarray, ...]] = []
-        for _ in range(self.rollout_length):
-            observations, starts, before = loop.observations.copy(), self.starts, self.memory
-            inputs = self.inputs(observations)
-            features, self.memory = model.features(inputs, starts[None], before)
-            outputs = model.actor.forward(features)
-            actions = distribution.sample(outputs, model.log_std, self.rng)
-            transition = loop.step(distribution.for_environment(actions))
-            self.starts = transition.terminated | transition.truncated
-            seen = observations, inputs, starts, before, self.memory
-            decisions.append((*seen, features, outputs, actions, *transition))
-            if loop.progress >= 1:
-                break
-        return Rollout(*map(np.array, zip(*decisions, strict=True)))
+        shape = self.rollout_length, self.n_envs
+        record, actions = self._record(self.rng.random((*shape, self.distribution.uniforms)))
+        rewards, final_values = np.zeros(shape), np.zeros(shape, np.float32)
+        ended, learnable = np.zeros(shape, bool), np.ones(shape, bool)
+        played = actions.reshape(self.n_envs, *self.action_space.shape)
+        scaling = self.inputs.scaling()
+        agent = self.network, scaling, self.distribution, record, True, self.memory
+
+        def seen() -> np.ndarray:
+            observations = self.inputs.read(loop.observations)
+            require(len(observations) == self.n_envs, f"ppo was built for {self.n_envs} slots")
+            return observations
+
+        is_compiled = isinstance(loop, CompiledLoop) and loop.is_compiled
+        routine = bind(decide, *agent, seen(), actions) if is_compiled else None
+        done, is_over = 0, False
+        while not is_over:
+            record.starts[done] = self.starts
+            if routine and isinstance(loop, CompiledLoop):
+                count, transition = loop.play(routine, played, rewards[done:])
+            else:
+                decide(*agent, seen(), actions)
+                count, transition = 1, loop.step(played.copy())
+            done += count
+            t, is_over = done - 1, done == self.rollout_length or loop.progress >= 1
+            self.starts = ended[t] = transition.terminated | transition.truncated
+            rewards[t], learnable[t] = transition.rewards, transition.learnable
+            if is_over or (self.bootstrap_timeouts and transition.truncated.any()):
+                is_final = transition.terminated if self.bootstrap_timeouts else self.starts
+                cut = ((self.starts | is_over) & ~is_final).nonzero()[0]
+                reached = transition.next_observations[cut]
+                final_values[t, cut] = self._values(reached, self.memory.take(cut, axis=1))
+        own = record.floats, record.starts, record.actions, record.log_probs, record.values
+        columns = *own, rewards, ended, learnable, final_values
+        return Rollout._make((*(column[:done] for column in columns), record.memories))
 
     def _sequences(self, rollout: Rollout) -> Sequences:
-        """The rollout with its advantages, its returns, and what the old policy made of it."""
-        ended = rollout.terminated | rollout.truncated
-        cut = ended.copy()
-        cut[:-1] |= ~rollout.learnable[1:]
-        cut[-1] = True
-        model = self.numpy_network
-        values = model.values(rows(rollout.features)).reshape(cut.shape)
-        following = np.roll(values, -1, axis=0)
-        memory = rollout.memory_after.swapaxes(0, 1)[:, cut]
-        following[cut] = self._values(rollout.next_observations[cut], memory)
-        following[rollout.terminated if self.bootstrap_timeouts else ended] = 0
-
-        self.rewards.update(rollout.rewards, ended, rollout.learnable)
-        errors = self.rewards(rollout.rewards) + self.gamma * following - values
-        advantages = generalised_advantages(errors, self.gamma * self.gae_lambda, cut)
-        advantages, values = advantages.astype(np.float32).ravel(), values.ravel()
-        actions = rows(rollout.actions)
-        log_probs, _ = self.distribution.assess(rows(rollout.outputs), model.log_std, actions)
-        columns = advantages, rows(rollout.inputs), actions, log_probs, values, advantages + values
-        return Sequences(rollout, self.sequence_length, *columns)
+        self.rewards.update(rollout.rewards, rollout.ended, rollout.learnable)
+        rewards = self.rewards(rollout.rewards)
+        advantages = generalised_advantages(rollout, rewards, self.gamma, self.gae_lambda)
+        return Sequences(rollout, self.sequence_length, advantages)
 
     def _update(self, sequences: Sequences, learning_rate: float) -> None:
+        network, scaling = self.network, self.inputs.scaling()
         for _ in range(self.epochs):
             for batch in sequences.minibatches(self.batch_size, self.rng):
+                problem = self.objective, sequences.experience, batch
                 if self.autograd:
-                    self.gradient.copy_(self.autograd(self.objective, self.weights, batch))
+                    network.gradient[:] = self.autograd(self.weights, scaling, *problem)
                 else:
-                    self.objective.backpropagate(self.numpy_network, batch)
+                    width = self.sequences_at_once
+                    find_gradient(network, scaling, self.distribution, *problem, width)
                 if self.noise:
-                    self.numpy_network.log_std_gradient[:] = 0
-                self.optimiser.step(self.weights, self.gradient, learning_rate)
+                    network.gradient[: self.layout.shape.outputs] = 0
+                self.optimiser.step(self.weights, network.gradient, learning_rate)
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
-        model, distribution, memory = self.numpy_network, self.distribution, self._blank(0)
+        draws = self.distribution.uniforms if explore or self.sample_at_test else 0
+        memory = self._blank(0)
 
         def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
             nonlocal memory
-            if memory.shape[1] != len(observations):
-                memory = self._blank(len(observations))
-            features, memory = model.features(self.inputs(observations), starts[None], memory)
-            outputs = model.actor.forward(features)
-            if explore or self.sample_at_test:
-                actions = distribution.sample(outputs, model.log_std, rng)
-            else:
-                actions = distribution.mode(outputs)
-            return distribution.for_environment(actions)
+            slots, observations = len(observations), self.inputs.read(observations)
+            if memory.shape[1] != slots:
+                memory = self._blank(slots)
+            record, actions = self._record(rng.random((1, slots, draws)))
+            record.starts[0] = starts
+            agent = self.network, self.inputs.scaling(), self.distribution, record, False, memory
+            decide(*agent, observations, actions)
+            return actions.reshape(slots, *self.action_space.shape)
 
         return act
 
     def _values(self, observations: np.ndarray, memory: np.ndarray) -> np.ndarray:
         """The values along one sequence per memory, whose rows are interleaved."""
-        starts = np.zeros(len(observations), bool).reshape(-1, memory.shape[1])
-        features, _ = self.numpy_network.features(self.inputs(observations), starts, memory)
-        return self.numpy_network.values(features)
+        floats = self.inputs.floats(observations)
+        values = np.zeros(len(floats), np.float32)
+        if len(floats):
+            shape = -1, memory.shape[1]
+            floats, starts = floats.reshape(*shape, self.inputs.size), np.zeros((1, shape[1]), bool)
+            scaling = self.inputs.scaling()
+            estimate(self.network, scaling, floats, starts, memory, values.reshape(shape))
+        return values
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
         """With memory, each observation is taken as the first of its episode."""
@@ -270,7 +309,8 @@ class PPO(Student):
             group = {i: trajectories[i] for i in order[start : start + width]}
             times = np.arange(max(len(each.observations) for each in group.values()))
             padded = [each.observations.take(times, axis=0, mode="clip") for each in group.values()]
-            values = self._values(rows(np.stack(padded, axis=1)), self._blank(len(group)))
+            memory = self._blank(len(group) if self.memory_size else len(times))
+            values = self._values(rows(np.stack(padded, axis=1)), memory)
             for index, column in zip(group, values.reshape(len(times), -1).T, strict=True):
                 estimates[index] = self._estimates(group[index], column)
         return [estimates[index] for index in range(len(trajectories))]
@@ -285,7 +325,7 @@ class PPO(Student):
         )
 
     def get_policy(self) -> dict[str, np.ndarray]:
-        arrays = {name: item.numpy().copy() for name, item in self.network.state_dict().items()}
+        arrays = {name: view.copy() for name, view in self.layout.named(self.weights).items()}
         if normaliser := self.inputs.normaliser:
             arrays |= {"mean": normaliser.mean.copy(), "variance": normaliser.variance.copy()}
         return arrays
@@ -294,7 +334,7 @@ class PPO(Student):
         shapes = {name: array.shape for name, array in self.get_policy().items()}
         fits = shapes == {name: array.shape for name, array in arrays.items()}
         require(fits, "the policy was saved from a network of another shape")
-        names = self.network.state_dict()
-        self.network.load_state_dict({name: torch.tensor(arrays[name]) for name in names})
+        for name, view in self.layout.named(self.weights).items():
+            view[:] = arrays[name]
         if normaliser := self.inputs.normaliser:
             normaliser.mean, normaliser.variance = arrays["mean"], arrays["variance"]

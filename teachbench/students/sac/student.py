@@ -168,7 +168,7 @@ class SAC(Student):
             if warm and self.rounds % self.train_freq == 0 and len(self.replay):
                 for _ in range(self.gradient_steps):
                     self._update()
-        check_finite(self.networks)
+        check_finite(self.networks.parameters())
 
     def _collect(self, loop: Loop) -> None:
         observations = loop.observations.astype(np.float32)
@@ -250,7 +250,7 @@ class SAC(Student):
         outputs = self.networks["actor"](self._inputs(observations))
         actions = self._draw(outputs, rng).actions if rng else outputs.chunk(2, dim=1)[0].tanh()
         if actions.isnan().any():
-            check_finite(self.networks)
+            check_finite(self.networks.parameters())
         return actions.cpu().numpy()
 
     def _within_bounds(self, actions: np.ndarray) -> np.ndarray:

@@ -143,10 +143,10 @@ class Sb3Student(Student):
             with source.randomness.swapped(), suppress(BudgetSpent):
                 model.learn(DECISIONS_PER_CALL, log_interval=None, reset_num_timesteps=False)
         finally:  # A divergence is the cause of whatever else went wrong.
-            check_finite(model.policy)
+            check_finite(model.policy.parameters())
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
-        check_finite(self.model.policy)
+        check_finite(self.model.policy.parameters())
 
         def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
             inputs = self.env.normalize_obs(observations.astype(np.float32))

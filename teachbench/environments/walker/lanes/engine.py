@@ -13,6 +13,8 @@ from teachbench.environments.walker.lanes.step import step
 from teachbench.environments.walker.scenery import SHAPE, Scenery, lay_out
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import TERRAIN_FRICTION
+from teachbench.interfaces import Routine
+from teachbench.kernels.routines import bind
 from teachbench.kernels.simd import WIDTH, aligned_zeros
 
 _NO_LIMIT = 1e9
@@ -151,3 +153,6 @@ class LanesEngine(Engine):
 
     def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
         apply(self.worlds, wrenches, wanted)
+
+    def stepper(self, actions: np.ndarray, active: np.ndarray) -> Routine:
+        return bind(step, self.worlds, self.body.head, actions, active, self.readings)

@@ -1,0 +1,45 @@
+"""Calls between kernels that are compiled, and cached, apart.
+
+A student and an environment may not import each other, and compiling the two together would take
+half a minute for each pair. So each hands over a Routine: a kernel's address, with its arguments.
+"""
+
+from typing import Any
+
+import numba
+from numba import types
+from numba._dispatcher import compute_fingerprint
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from teachbench.interfaces import Routine
+
+_addresses: dict[tuple[Any, bytes], int] = {}
+
+
+def bind(kernel: Any, *arguments: Any) -> Routine:
+    """`kernel(*arguments)` for `call` to run, as often as it likes. The kernel returns nothing."""
+    key = kernel, compute_fingerprint(arguments)  # Far quicker than `typeof`.
+    if key not in _addresses:
+        kinds = tuple(map(numba.typeof, arguments))
+        kernel.compile(kinds)
+        built = kernel.overloads[kinds]
+        _addresses[key] = built.library.get_pointer_to_function(built.fndesc.llvm_func_name)
+    # A plain tuple is passed as a named one is, and keeps that class out of the caller's cache.
+    plain = [tuple(each) if isinstance(each, tuple) else each for each in arguments]
+    return _addresses[key], tuple(plain)
+
+
+@intrinsic
+def call(context: Any, routine: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        convention, kinds = context.call_conv, tuple(routine[1])
+        address, arguments = cgutils.unpack_tuple(builder, values[0], 2)
+        form = convention.get_function_type(types.none, kinds)
+        function = builder.inttoptr(address, form.as_pointer())
+        given = cgutils.unpack_tuple(builder, arguments, len(kinds))
+        status, _ = convention.call_function(builder, function, types.none, kinds, given)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.none(routine), generate

@@ -1,0 +1,63 @@
+"""PPO's loss in PyTorch: the definition, and the way to its gradient on other devices."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributions
+
+from teachbench.students.ppo.layout import Shape
+from teachbench.students.ppo.network import ActorCritic, flatten
+from teachbench.students.ppo.objective import Objective
+from teachbench.students.ppo.preprocessing import Scaling
+from teachbench.students.ppo.rollout import Experience, Minibatch
+
+
+class Autograd:
+    """The network on a device."""
+
+    def __init__(self, shape: Shape, is_discrete: bool, device: torch.device) -> None:
+        self.model, self.is_discrete = ActorCritic(shape).to(device), is_discrete
+        self.weights, self.gradient = flatten(self.model)
+
+    def _tensors(self, *arrays: Any) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self.weights.device) for array in arrays]
+
+    def assess(
+        self, scaling: Scaling, experience: Experience, batch: Minibatch
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The log-probabilities of the minibatch's actions, the entropies and the values."""
+        places = batch.places.ravel()
+        floats, actions = self._tensors(experience.floats[places], experience.actions[places])
+        mean, factor, starts, memory = self._tensors(*scaling[:2], batch.starts, batch.memory)
+        inputs = ((floats - mean) * factor).clamp(-scaling.limit, scaling.limit)
+        outputs, values = self.model(inputs, starts, memory)
+        policy: distributions.Distribution
+        if self.is_discrete:
+            policy, actions = distributions.Categorical(logits=outputs), actions[:, 0]
+        else:
+            spread = self.model.log_std.exp()
+            policy = distributions.Independent(distributions.Normal(outputs, spread), 1)
+        return policy.log_prob(actions), policy.entropy(), values
+
+    def loss(
+        self, scaling: Scaling, objective: Objective, experience: Experience, batch: Minibatch
+    ) -> Tensor:
+        """Equation 9 of the paper, negated."""
+        log_probs, entropy, values = self.assess(scaling, experience, batch)
+        old = experience.log_probs, experience.values, experience.returns
+        old_log_probs, old_values, returns = self._tensors(*(x[batch.places.ravel()] for x in old))
+        advantages, shares = self._tensors(batch.advantages.ravel(), batch.shares.ravel())
+        ratio = (log_probs - old_log_probs).exp()
+        clipped = ratio.clamp(1 - objective.clip, 1 + objective.clip)
+        gain = torch.minimum(ratio * advantages, clipped * advantages)
+        near = values.clamp(old_values - objective.value_clip, old_values + objective.value_clip)
+        error = torch.maximum((values - returns).square(), (near - returns).square())
+        return (objective.value_weight * error - gain - objective.entropy_weight * entropy) @ shares
+
+    def __call__(self, weights: np.ndarray, *problem: Any) -> np.ndarray:
+        """The gradient of `loss(*problem)` at these weights."""
+        self.weights.copy_(torch.from_numpy(weights))
+        self.gradient.zero_()
+        self.loss(*problem).backward()
+        return self.gradient.cpu().numpy()

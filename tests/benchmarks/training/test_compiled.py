@@ -1,0 +1,104 @@
+"""A rollout in compiled code is the rollout that Python would have made."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.run import Run
+from teachbench.environments.maze.batch import Mazes
+from teachbench.environments.walker.stump_tracks import StumpTracks
+
+SMALL = {"student.n_envs": 5, "student.rollout_length": 90, "student.hidden": (8,)}
+MAZE = {"profile.cvar_levels": 0, "profile.max_steps": 70}
+
+
+def train(folder, profile, teacher, settings):
+    run = Run(configure(profile, teacher, steps=9001, evaluations=3, smoke=True, settings=settings))
+    heard, update = [], run.teacher.update
+
+    def listen(episode):
+        advantages = episode.estimates and episode.estimates.advantages.tolist()
+        heard.append((episode.total_reward, episode.discounted_return, episode.length, advantages))
+        update(episode)
+
+    run.teacher.update = listen
+    run.write_to(Path(folder))
+    run.train()
+    tables = [Path(folder, name).read_bytes() for name in ("episodes.csv", "evaluations.csv")]
+    assert heard and run.curriculum.steps == 9001
+    return heard, tables, run.student.weights.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("profile", "teacher", "settings"),
+    [
+        ("baseline", "random", {}),
+        ("hardcore", "plr", {}),
+        ("maze", "robust-plr", MAZE | {"teacher.batch": 4, "teacher.capacity": 8}),
+        ("maze-keys", "random", {}),
+    ],
+)
+def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings, monkeypatch):
+    counts, play = [], Curriculum.play
+
+    def counted(*given):
+        count, transition = play(*given)
+        counts.append(count)
+        return count, transition
+
+    monkeypatch.setattr(Curriculum, "play", counted)
+    compiled = train("compiled", profile, teacher, SMALL | settings)
+    assert np.mean(counts) > 2
+    counts.clear()
+    monkeypatch.setattr(Curriculum, "is_compiled", False)
+    assert train("stepped", profile, teacher, SMALL | settings) == compiled
+    assert not counts
+
+
+@pytest.mark.parametrize("ours", [Mazes, StumpTracks])
+def test_a_users_subclass_keeps_its_own_step(ours):
+    assert ours(1).is_compiled
+    assert not type("Mine", (ours,), {})(1).is_compiled
+
+
+TELLER = """
+import sys
+import teachbench as tb
+
+class Teller(tb.Teacher):
+    def sample(self):
+        print("torch" in sys.modules, flush=True)
+        return self.space.sample(self.rng)
+
+class Late(tb.Teacher):
+    def sample(self):
+        import torch
+        print(torch.rand(1).item(), flush=True)
+        return self.space.sample(self.rng)
+"""
+
+
+def printed_by(teacher, out):
+    Path("mine.py").write_text(TELLER)
+    line = f"run --profile baseline --teacher mine.py:{teacher} --tier smoke --steps 99 --out {out}"
+    code = f"import sys, teachbench.cli as c; c.main({line.split()}); print('torch' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    (run,) = Path(out).glob("*/result.json")
+    assert json.loads(run.read_bytes())["steps"] == 99
+    return done.stdout.split()[-1], run.with_name("log.txt").read_text().splitlines()[1:-1]
+
+
+def test_a_run_that_needs_no_torch_never_loads_it():
+    in_command, in_worker = printed_by("Teller", "out")
+    assert {in_command, *in_worker} == {"False"}
+
+
+def test_torch_is_seeded_even_if_a_teacher_loads_it_late():
+    first, second = (printed_by("Late", out)[1] for out in ("first", "second"))
+    assert first == second and len(set(first)) > 1

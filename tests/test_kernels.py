@@ -1,0 +1,69 @@
+"""The arithmetic that all compiled code shares."""
+
+import math
+from fractions import Fraction
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from teachbench.kernels.elementary import exp, exp_lanes, log, power, tanh_lanes
+from teachbench.kernels.matrices import add_product
+from teachbench.kernels.rows import load, store
+
+compiled = numba.njit(_nrt=False)
+# One signature, since NumPy takes a single row or column for contiguous.
+product = numba.njit("(f4[:, :], f4[:, :], f4[:, :])", _nrt=False)(
+    lambda c, a, b: add_product(c, a, b)
+)
+scalars = compiled(lambda x, n: (exp(x), log(abs(x) + 1e-300), power(x, n)))
+
+
+@compiled
+def vectors(x, y):
+    for j in range(0, x.shape[1], 16):
+        a, b = load(x, 0, j), load(x, 1, j)
+        store(y, 0, j, exp_lanes(a))
+        store(y, 1, j, tanh_lanes(a))
+        store(y, 2, j, a * a - a * b)
+
+
+@given(st.floats(-700, 700), st.integers(0, 40))
+def test_doubles_agree_with_the_library(x, n):
+    expected = math.exp(x), math.log(abs(x) + 1e-300), x**n
+    assert scalars(x, n) == pytest.approx(expected, rel=1e-14, abs=1e-300)
+
+
+def test_lanes_agree_with_the_library_and_keep_nan():
+    x = np.tile(np.r_[np.linspace(-60, 60, 999), np.nan].astype(np.float32), (2, 1))
+    y = np.zeros((3, 1000), np.float32)
+    vectors(x, y)
+    np.testing.assert_allclose(y[0], np.exp(x[0], dtype=float), rtol=3e-7)
+    np.testing.assert_allclose(y[1], np.tanh(x[0], dtype=float), atol=2e-7)
+    assert np.isnan(scalars(np.nan, 1)).all()
+
+
+def test_of_two_products_the_right_one_is_fused():
+    x, y = np.random.default_rng(0).random((2, 50), np.float32), np.zeros((3, 50), np.float32)
+    vectors(x, y)
+    exact = [Fraction(float(a * a)) - Fraction(float(a)) * Fraction(float(b)) for a, b in x.T]
+    assert y[2].tolist() == np.array(exact, float).astype(np.float32).tolist()
+    assert (y[2] != x[0] * x[0] - x[0] * x[1]).any()
+
+
+@given(st.integers(1, 14), st.sampled_from([1, 7, 128, 300]), st.integers(1, 150))
+def test_a_product_adds_its_terms_in_order_and_stays_within_its_matrix(rows, inner, columns):
+    rng = np.random.default_rng(0)
+    # Products of so few digits are exact, so fusing makes no difference, but order does.
+    a, b = (
+        np.float32(rng.integers(-999, 999, shape) * 2.0 ** rng.integers(-9, 9, shape))
+        for shape in ((inner + 1, rows + 1), (inner + 1, columns + 1))
+    )
+    a, b, c = a[:-1, :-1].T, b[:-1, :-1], np.ones((rows + 2, columns + 2), np.float32)
+    expected = c.copy()
+    for k in range(inner):
+        expected[1:-1, 1:-1] += a[:, k, None] * b[k]
+    product(c[1:-1, 1:-1], a, b)
+    np.testing.assert_array_equal(c, expected)
