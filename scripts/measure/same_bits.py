@@ -69,15 +69,17 @@ IN_MAZES = {
     "accel": {"capacity": 64, "batch": 16},
     "sfl": {"period": 4000, "candidates": 32},
     **dict.fromkeys(("minimax", "paired"), _DESIGNER),
-    "repaired": _DESIGNER | {"capacity": 64},
+    "repaired": {"capacity": 64, "batch": 16, "epochs": 1},
     "clutr": _DESIGNER | {"vae_iterations": 2},
     "dump": {"batch": 8},
-    "reverse": {"pool_size": 50, "window": 8},
+    "reverse": {"window": 8},
     "jump-start": {"window": 8},
 }
 
 
 def trial(teacher):
+    if teacher == "control":  # Only some profiles have one.
+        return {"profiles": "maze-60", "teachers": teacher, "steps": 20_000, "tier": "smoke"}
     base = _TOY if teacher in ON_THE_TOY else _MAZE
     own = _settings("teacher", **(ON_THE_TOY | IN_MAZES).get(teacher, {}))
     return base | {"teachers": teacher, "settings": base["settings"] | own, "knowledge": "high"}
