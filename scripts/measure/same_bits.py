@@ -2,7 +2,7 @@
 
     python scripts/measure/same_bits.py                          Random on baseline and maze
     python scripts/measure/same_bits.py --case rugged alp-gmm 1M
-    python scripts/measure/same_bits.py --teachers [NAME ...]    on the toy or in small mazes
+    python scripts/measure/same_bits.py --teachers [NAME ...]    on the toy or in mazes
 
 It tells most on a processor with AVX-512. The exit status is 1 if anything differs.
 """
