@@ -108,6 +108,10 @@ class Episode:
     """What the student saw at the start, where that is an array."""
     estimates: Estimates | None = None
     """Given to teachers that require "values"."""
+    observations: np.ndarray | None = None
+    """Given to teachers that require "trajectories": one before each decision, and the last."""
+    actions: np.ndarray | None = None
+    """Given with `observations`: one for each decision, as the student chose it."""
 
 
 def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:

@@ -30,7 +30,7 @@ _STEPS = 2400  # About 800 episodes: several fits of a mixture.
 _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
-_SERVICES = ("critic", "values", "probe", "rival", "classroom")
+_SERVICES = ("critic", "values", "preview", "trajectories", "probe", "rival", "classroom")
 _NEEDS = ("box", TEST_DISTRIBUTION, *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
 
 
@@ -165,6 +165,7 @@ def _learn_blindly(subject: Subject, seed: int) -> tuple[dict[str, bytes], dict[
     estimates = trial.student.appraise([Trajectory(seen, np.array([HIGHEST]), True)])[0]
     known: dict[str, Any] = {"total_reward": HIGHEST, "discounted_return": HIGHEST, "length": 1}
     known |= {"first_observation": seen[0], "estimates": estimates}
+    known |= {"observations": seen, "actions": seen[1:]}
     for task in tasks:
         teacher.update(Watched(task=task, success=True, **known))
     return ({}, {}) if read & {"task", "__dict__"} else (before, _attributes(teacher))

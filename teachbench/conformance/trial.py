@@ -36,6 +36,7 @@ class Hurdles(Batch):
 
     state_fields = "size flat observations left"
     transient = ("space", "started")
+    observation_space = action_space = _SPACE
 
     def __init__(self, size: int, space: TaskSpace, started: list[Any], flat: bool) -> None:
         self.size, self.space, self.started, self.flat = size, space, started, flat

@@ -5,15 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from teachbench.environments.recorder import Recorder
+from teachbench.environments.recorder import Recorder, TrajectoryRecorder
 from teachbench.interfaces import Batch, Outcome, Policy, Routine
 from teachbench.state import Stateful
-from teachbench.tasks import Episode, Task
+from teachbench.tasks import DISCOUNT, Episode, Task
 
-DISCOUNT = 0.99
 # By length. NumPy's `power` rounds differently from one processor to the next.
 _DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
-_LONGEST_STRETCH = 64  # A recorder needs room for it.
 
 
 def ration(repeats: np.ndarray, left: int) -> np.ndarray:
@@ -41,9 +39,13 @@ class Player(Stateful):
         self.first_observations = batch.observations.copy()
         self.recorder: Recorder | None = None
 
-    def record(self) -> None:
-        """Keep every episode's trajectory, in `recorder`, from now on."""
-        self.recorder = Recorder(self.batch.observations)
+    def record(self, *, for_critic: bool, for_teacher: bool) -> None:
+        """From now on, episodes wait in `recorder` for a critic, or carry their trajectories."""
+        batch = self.batch
+        if for_teacher:
+            self.recorder = TrajectoryRecorder(batch.observations, batch.action_space, for_critic)
+        elif for_critic:
+            self.recorder = Recorder(batch.observations)
 
     def played(self, task: Task) -> Task:
         """The task as the environment gets it."""
@@ -60,7 +62,7 @@ class Player(Stateful):
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
         """The outcome, and the episodes that it ended, by slot."""
-        return self._add(self.batch.step(actions, repeats))
+        return self._add(self.batch.step(actions, repeats), actions)
 
     def stretch(
         self, decide: Routine, actions: np.ndarray, repeats: np.ndarray, rewards: np.ndarray
@@ -72,7 +74,7 @@ class Player(Stateful):
         """
         from teachbench.environments.stretch import play_stretch  # Numba is slow to load.
 
-        batch, rewards = self.batch, rewards[:_LONGEST_STRETCH]
+        batch, rewards = self.batch, rewards[: (self.recorder or Recorder).longest_stretch]
         if recorder := self.recorder:
             recorder.make_room(len(rewards))
             trajectories = recorder.observations, recorder.rewards, recorder.decisions
@@ -84,14 +86,14 @@ class Player(Stateful):
         count = play_stretch(
             decide, step, tuple(outcome), batch.observations, rewards, totals, trajectories
         )
-        return count, *self._add(outcome)
+        return count, *self._add(outcome, actions)
 
-    def _add(self, outcome: Outcome) -> tuple[Outcome, dict[int, Episode]]:
+    def _add(self, outcome: Outcome, actions: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
         self.returns += outcome.rewards
         self.discounted += _DISCOUNTS.take(self.lengths, mode="clip") * outcome.rewards
         self.lengths += outcome.steps
         if self.recorder:
-            self.recorder.add(outcome, self.batch.observations)
+            self.recorder.add(outcome, self.batch.observations, actions)
         ended = (outcome.terminated | outcome.truncated).nonzero()[0].tolist()
         return outcome, {slot: self._finish(slot, outcome.terminated[slot]) for slot in ended}
 
@@ -106,9 +108,7 @@ class Player(Stateful):
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )
-        if self.recorder:
-            self.recorder.finish(slot, episode, bool(terminated))
-        return episode
+        return self.recorder.finish(slot, episode, bool(terminated)) if self.recorder else episode
 
     def play(
         self, policy: Policy, tasks: Sequence[Task], action_repeat: int, limit: int = sys.maxsize

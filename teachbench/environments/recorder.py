@@ -1,9 +1,10 @@
-"""Keeping whole episodes, so that a critic can appraise them."""
+"""Keeping whole episodes, for a critic to appraise or for a teacher to read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from gymnasium import Space
 
 from teachbench.interfaces import Outcome, Trajectory
 from teachbench.state import Stateful
@@ -16,6 +17,8 @@ class Recorder(Stateful):
     """Each slot's episode so far, and the finished ones that await the critic."""
 
     state_fields = "observations rewards decisions waiting waiting_decisions"
+    longest_stretch = 64
+    """The most decisions that compiled code may make at once. It fills the arrays itself."""
 
     def __init__(self, observations: np.ndarray) -> None:
         slots = len(observations)
@@ -34,7 +37,7 @@ class Recorder(Stateful):
             self.observations = np.hstack([self.observations, np.zeros_like(self.observations)])
             self.rewards = np.hstack([self.rewards, np.zeros_like(self.rewards)])
 
-    def add(self, outcome: Outcome, observations: np.ndarray) -> None:
+    def add(self, outcome: Outcome, observations: np.ndarray, actions: np.ndarray) -> None:
         self.make_room(1)
         moved = outcome.steps.nonzero()[0]
         self.decisions[moved] += 1
@@ -42,11 +45,12 @@ class Recorder(Stateful):
         self.observations[places] = observations[moved]
         self.rewards[places] = outcome.rewards[moved]
 
-    def finish(self, slot: int, episode: Episode, terminated: bool) -> None:
+    def finish(self, slot: int, episode: Episode, terminated: bool) -> Episode:
         end = int(self.decisions[slot]) + 1
         seen, rewards = self.observations[slot, :end].copy(), self.rewards[slot, 1:end].copy()
         self.waiting.append((episode, seen, rewards, terminated))
         self.waiting_decisions += len(rewards)
+        return episode
 
     def release(self, appraise: Appraise) -> dict[Episode, Episode]:
         """Each waiting episode, and the same with its estimates."""
@@ -56,3 +60,32 @@ class Recorder(Stateful):
             episode: replace(episode, estimates=each)
             for (episode, *_), each in zip(waiting, estimates, strict=True)
         }
+
+
+class TrajectoryRecorder(Recorder):
+    """Keeps the actions too, and gives each episode its own observations and actions."""
+
+    state_fields = "actions is_appraised"
+    longest_stretch = 1  # Compiled code keeps no actions, which spares all other runs the cost.
+
+    def __init__(self, observations: np.ndarray, action_space: Space, is_appraised: bool) -> None:
+        super().__init__(observations)
+        shape = len(observations), 1, *(action_space.shape or ())
+        self.actions, self.is_appraised = np.zeros(shape, action_space.dtype), is_appraised
+
+    def make_room(self, decisions: int) -> None:
+        super().make_room(decisions)
+        while self.actions.shape[1] < self.rewards.shape[1]:
+            self.actions = np.hstack([self.actions, np.zeros_like(self.actions)])
+
+    def add(self, outcome: Outcome, observations: np.ndarray, actions: np.ndarray) -> None:
+        super().add(outcome, observations, actions)
+        moved = outcome.steps.nonzero()[0]
+        taken = actions.reshape(self.actions[:, 0].shape)
+        self.actions[moved, self.decisions[moved]] = taken[moved]
+
+    def finish(self, slot: int, episode: Episode, terminated: bool) -> Episode:
+        end = int(self.decisions[slot]) + 1
+        seen, taken = self.observations[slot, :end].copy(), self.actions[slot, 1:end].copy()
+        episode = replace(episode, observations=seen, actions=taken)
+        return super().finish(slot, episode, terminated) if self.is_appraised else episode

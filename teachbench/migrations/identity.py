@@ -97,6 +97,8 @@ FIRST_SETTINGS = {
         pool_size period hidden learning_rate capacity batch copy_period copies min_progress
         uniform_share uniform_decay""",
     "teachbench.teachers.minimax:Minimax": "batch level_steps size learning_rate entropy epochs",
+    "teachbench.teachers.ncc:Ncc": """
+        score capacity batch attempts period scouting learning_rate entropy""",
     "teachbench.teachers.oracle:Oracle": "step window block advance_above",
     "teachbench.teachers.paired:Paired": """
         flexible batch level_steps size learning_rate entropy epochs""",
@@ -104,6 +106,9 @@ FIRST_SETTINGS = {
         score capacity replay_probability temperature staleness min_fill attempts""",
     "teachbench.teachers.plr:RobustPlr": """
         batch score capacity replay_probability temperature staleness min_fill attempts""",
+    "teachbench.teachers.procurl:Procurl": """
+        estimate beta pool_size period attempts scouting scale hidden epochs window targets
+        target_low target_high""",
     "teachbench.teachers.repaired:Repaired": """
         replay_probability batch score capacity temperature staleness min_fill attempts size
         learning_rate entropy epochs""",
@@ -117,6 +122,9 @@ FIRST_SETTINGS = {
     "teachbench.teachers.staged:Staged": """
         stages review pass_rate window patience pool_size difficulty probes probe_arms
         probe_episodes""",
+    "teachbench.teachers.traced:Traced": """
+        alpha beta cycle size learning_rate model_batch score replay_probability start parents
+        batch capacity temperature staleness min_fill attempts""",
     "teachbench.teachers.tscl:Tscl": """
         pool_size arms form absolute choice uniform_share temperature learning_rate window""",
     "teachbench.teachers.uniform:Random": "",

@@ -1,4 +1,4 @@
-"""Jump-Start Reinforcement Learning (Uchendu et al., 2022)."""
+"""Jump-Start Reinforcement Learning (Uchendu et al., 2023; arXiv 2204.02372)."""
 
 from dataclasses import replace
 from statistics import fmean, median

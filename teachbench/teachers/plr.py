@@ -1,4 +1,4 @@
-"""Prioritized Level Replay (Jiang et al., 2021), and its robust form (arXiv 2110.02439)."""
+"""Prioritized Level Replay (Jiang et al., 2021; arXiv 2010.03934) and Robust PLR (2110.02439)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar

@@ -16,6 +16,9 @@ _SERVICES = {
     "rival": "a second student, which only teachbench's own runs have: see teachbench.gym_profile",
     "classroom": "a classroom, which only teachbench's own runs have: see teachbench.gym_profile",
     "guide": "a guide, which only teachbench's own runs have: see teachbench.gym_profile",
+    "preview": "a preview, which only teachbench's own runs have: see teachbench.gym_profile",
+    "trajectories": "whole episodes, which only teachbench's own runs keep: see "
+    "teachbench.gym_profile",
     "probe": f"to play tasks without learning: {_CALLBACK}, probe_env=...)",
     "values": f"a critic's estimates: {_CALLBACK})",
     "critic": f"a critic: {_CALLBACK})",

@@ -11,9 +11,8 @@ import gymnasium
 import numpy as np
 
 from teachbench.environments.gym_batch import ApplyTask, check_apply_task, reset_to
-from teachbench.environments.player import DISCOUNT
 from teachbench.errors import require
-from teachbench.tasks import Episode, Task
+from teachbench.tasks import DISCOUNT, Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.wrappers import time_limits
 from teachbench.wrappers.links import Direct, Mailbox

@@ -20,8 +20,8 @@ def short_trials_with_no_time_limit(monkeypatch):
     monkeypatch.setattr(checks, "_MOST_SECONDS_PER_EPISODE", 60)
 
 
-def statuses(cls):
-    findings = run_checks(checks.Subject(cls, resolve_settings(cls, {}, "teacher"), None))
+def statuses(cls, **settings):
+    findings = run_checks(checks.Subject(cls, resolve_settings(cls, settings, "teacher"), None))
     return {each.check: each for each in findings if each.status != "ok"}
 
 
@@ -29,6 +29,21 @@ def statuses(cls):
 def test_built_in_teachers_pass(name, monkeypatch):
     monkeypatch.setattr(checks, "_STEPS", 1200)
     assert not statuses(teacher_class(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("procurl", {"estimate": "rollouts", "pool_size": 8, "attempts": 2}),
+        ("procurl", {"estimate": "critic", "pool_size": 20, "targets": 10}),
+        ("ncc", {"score": "exact-regret", "capacity": 4, "batch": 2, "period": 20}),
+        ("accel", {"score": "exact-regret"}),
+        ("traced", {"cycle": 30, "alpha": 0, "capacity": 16, "batch": 4}),
+    ],
+    ids=["rollouts", "critic and targets", "ncc-reg", "exact regret", "co-learnability"],
+)
+def test_their_other_forms_pass(name, settings):
+    assert not statuses(teacher_class(name), **settings)
 
 
 class Sound(tb.Teacher):

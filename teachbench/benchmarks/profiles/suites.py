@@ -75,6 +75,9 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "staged": {"pool_size": 200, "window": 8},
     "reverse": {"window": 8},
     "jump-start": {"window": 8},
+    "procurl": {"pool_size": 32, "epochs": 2},
+    "ncc": {"capacity": 4, "batch": 2, "attempts": 2, "period": 256},
+    "traced": _BUFFER | {"cycle": 256, "model_batch": 2},
 }
 _SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
 
@@ -168,7 +171,7 @@ SUITES = {
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
         profiles=("maze-60", "maze-keys", "obstacle-course"),
-        teachers=(*_TEACHERS, "control"),
+        teachers=(*_TEACHERS, "procurl", "ncc", "traced", "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(seeds=8),

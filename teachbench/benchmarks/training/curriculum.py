@@ -55,10 +55,10 @@ class Curriculum(Stateful, CompiledLoop):
         self._appraise: Appraise | None = None
         self.guide: Guide | None = None
 
-    def appraise_with(self, appraise: Appraise) -> None:
-        """Give the teacher a critic's estimates with every episode. Call it before `begin`."""
+    def report_with(self, appraise: Appraise | None, trajectories: bool) -> None:
+        """Add a critic's estimates, or its trajectory, to every episode. Call it before `begin`."""
         self._appraise = appraise
-        self.player.record()
+        self.player.record(for_critic=appraise is not None, for_teacher=trajectories)
 
     @property
     def steps(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+from gymnasium import Space
 
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.environments.player import Player
@@ -40,14 +41,16 @@ class RunServices(Stateful):
         self._make_player, self._on_episode = make_player, on_episode
         self._scout: Player | None = None
         self._rng = np.random.default_rng(seed)
-        if "values" in declared:
-            curriculum.appraise_with(student.appraise)
+        self._equip(curriculum, student)
         if "rival" in declared:
             self._rival = rival = make_student(seed=draw_seed(self._rng))
             on_rival = partial(on_episode, "rival")
             self._rival_loop = _RivalLoop(curriculum, make_player(rival.n_envs), on_rival)
-            if "values" in declared:
-                self._rival_loop.appraise_with(rival.appraise)
+            self._equip(self._rival_loop, rival)
+
+    def _equip(self, loop: Curriculum, student: Student) -> None:
+        appraise = student.appraise if "values" in self._declared else None
+        loop.report_with(appraise, "trajectories" in self._declared)
 
     @property
     def steps(self) -> int:
@@ -60,6 +63,21 @@ class RunServices(Stateful):
     def critic(self, observations: np.ndarray) -> np.ndarray:
         self._check("critic")
         return self._student.critic(observations)
+
+    def preview(self, tasks: Sequence[Task]) -> np.ndarray:
+        self._check("preview")
+        require(len(tasks), "preview needs at least one task")
+        player, rows = self._make_player(_SCOUT_SLOTS), []
+        for first in range(0, len(tasks), _SCOUT_SLOTS):
+            some = tasks[first : first + _SCOUT_SLOTS]
+            player.start(list(range(len(some))), some)
+            rows.append(player.batch.observations[: len(some)].copy())
+        return np.concatenate(rows)
+
+    def spaces(self) -> tuple[Space, Space]:
+        self._check("trajectories")
+        batch = self._curriculum.player.batch
+        return getattr(batch, "structured_space", batch.observation_space), batch.action_space
 
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
         return self._probe("probe", tasks)
@@ -80,7 +98,7 @@ class RunServices(Stateful):
         for episode in episodes:
             curriculum.scouting_steps += episode.length
             self._on_episode(service, episode)
-        if scout.recorder:
+        if scout.recorder and "values" in self._declared:
             appraised = scout.recorder.release(student.appraise)
             episodes = [appraised[episode] for episode in episodes]
         return [curriculum.censored(episode) for episode in episodes]
@@ -92,8 +110,8 @@ class RunServices(Stateful):
     def _scout_player(self) -> Player:
         if self._scout is None:
             self._scout = self._make_player(_SCOUT_SLOTS)
-            if "values" in self._declared:
-                self._scout.record()
+            asked = self._declared
+            self._scout.record(for_critic="values" in asked, for_teacher="trajectories" in asked)
         return self._scout
 
     def _check(self, service: str) -> None:

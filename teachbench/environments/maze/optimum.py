@@ -1,5 +1,6 @@
 """The best that any policy can do on a level, seeing all of it."""
 
+import math
 from itertools import count
 
 import numpy as np
@@ -53,4 +54,5 @@ def optimal_return(task: Task, side: int, max_steps: int | None) -> float:
     actions, limit = fewest_actions(grid), max_steps or levels.step_limit(grid)
     if actions is None or actions > limit:
         return 0.0
-    return DISCOUNT ** (actions - 1) * (1 - 0.9 * (actions / limit))
+    # Step by step, as an episode is discounted, so that optimal play falls short by exactly 0.
+    return math.prod([DISCOUNT] * (actions - 1)) * (1 - 0.9 * (actions / limit))

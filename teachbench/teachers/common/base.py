@@ -5,13 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
+from gymnasium import Space
 
 from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task, TaskSpace
 
-_SERVICES = {"probe": "to play tasks without learning", "rival": "a second student"}
+_SERVICES = {
+    "probe": "to play tasks without learning",
+    "rival": "a second student",
+    "preview": "its tasks' first observations",
+}
 
 
 class Services(Protocol):
@@ -30,6 +35,19 @@ class Services(Protocol):
 
         Args:
             observations: One in each row, such as episodes' `first_observation`.
+        """
+
+    def preview(self, tasks: Sequence[Task]) -> np.ndarray:
+        """What the student would first see of each task, a row each. It costs no steps.
+
+        Args:
+            tasks: At least one.
+        """
+
+    def spaces(self) -> tuple[Space, Space]:
+        """The spaces of observations and of actions. Needs "trajectories".
+
+        A maze's observations are a Dict. In an episode they are flat rows, the `image` first.
         """
 
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:

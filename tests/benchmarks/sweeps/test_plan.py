@@ -150,10 +150,10 @@ def test_a_designer_is_refused_a_pool_and_the_rest_run():
     assert [reason.partition(" designs")[0] for reason in made.refusals] == designers
 
 
-def test_the_stumps_suite_runs_or_refuses_every_teacher():
+def test_the_stumps_suite_runs_or_refuses_every_teacher_of_release_1():
     made = plan(suite="stumps", tier="smoke", profiles="baseline")
     running = {run.teacher for run in made.runs}
-    assert set(TEACHERS.entries) - running == {"again", "in", "jump-start", "control"}
+    assert set(list(TEACHERS.entries)[:28]) ^ running == {"again", "in", "jump-start"}
     assert {"again", "in", "jump-start"} <= {reason.split()[0] for reason in made.refusals}
 
 

@@ -76,6 +76,9 @@ def finish(config, folder, breaks=()):
         ("maze", None, "accel", "ppo"),
         ("maze", None, "paired", "ppo"),
         ("maze", None, "alp-gmm", "ppo"),
+        ("maze", None, "procurl", "ppo"),
+        ("maze", None, "ncc", "ppo"),
+        ("maze", None, "traced", "ppo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )

@@ -93,7 +93,7 @@ def test_the_recorder_keeps_idle_slots_and_tells_a_time_out_from_an_end():
     recorder.start([0, 1], np.array([10.0, 20]))
     for now, steps in enumerate([(1, 1), (1, 0), (1, 3), (1, 0), (1, 0)], start=1):
         steps = np.array(steps)
-        recorder.add(Outcome(now * (steps > 0), done, done, steps), np.array([10.0, 20]) + now)
+        recorder.add(Outcome(now * (steps > 0), done, done, steps), np.array([10.0, 20]) + now, now)
     for slot in (0, 1):
         recorder.finish(slot, tb.Episode(task=None, total_reward=0, length=0), slot == 0)
     first, second = (each.estimates for each in recorder.release(list).values())

@@ -14,7 +14,16 @@ REFUSED = {
     ("toy", "plr"): "critic's advantages, which simulated cannot supply",
     **{
         ("toy", teacher): NO_PROBES
-        for teacher in ("robust-plr", "accel", "sfl", "paired", "repaired", "clutr")
+        for teacher in (
+            "robust-plr",
+            "accel",
+            "sfl",
+            "paired",
+            "repaired",
+            "clutr",
+            "ncc",
+            "traced",
+        )
     },
     ("toy", "dump"): "critic's advantages, which simulated cannot supply",
     ("toy", "balanced-filter"): NO_PROBES,

@@ -1,6 +1,7 @@
 """The buffer of Prioritized Level Replay."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +76,12 @@ class LevelBuffer(Stateful):
             self.evicted.pop(level.task, None)
             self.seeds[place], self.times[place] = level.task.seed, self.clock
         self.levels[place], self.scores[place] = level, score
+
+    def add_to_scores(self, tasks: Iterable[Task], gain: float) -> None:
+        """Of those tasks that are in the buffer."""
+        for task in tasks:
+            if (place := self._find(task)) is not None:
+                self.scores[place] += gain
 
     def _remember(self, level: Level) -> None:
         self.evicted[level.task] = level

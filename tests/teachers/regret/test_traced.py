@@ -1,0 +1,111 @@
+"""TRACED against fixed students. What it must do, Random and ACCEL must fail to do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box
+from teachers.regret.stand_ins import LINE, FixedStudents, episode_of, served, teach
+
+import teachbench as tb
+from teachbench.environments.maze.batch import Mazes
+from teachbench.state import export, restore
+from teachbench.teachers.common.regret.transitions import TransitionModel
+
+VECTORS = Box(-1, 1, (2,)), Box(-1, 1, (1,))
+SMALL = {"capacity": 16, "batch": 8}
+
+
+def position(task):
+    return task["x"]
+
+
+def test_with_both_weights_at_zero_it_repeats_accel():
+    def tasks(name, **settings):
+        rng = np.random.default_rng(0)
+        return teach(served(name, LINE, lambda task: rng.random(), **SMALL, **settings), 300)
+
+    assert tasks("traced", alpha=0, beta=0) == tasks("accel") != tasks("traced", alpha=0)
+
+
+def test_a_cycles_fall_in_difficulty_is_credited_to_the_cycle_before():
+    settings = {"alpha": 0, "beta": 2, "cycle": 2 * 512, "replay_probability": 1}
+    teacher = served("traced", LINE, None, **settings)
+    levels = [LINE.sample(teacher.rng) for _ in range(4)]
+
+    def cycle(first, difficulty):
+        for level in levels[first : first + 2]:
+            teacher.update(episode_of(level, difficulty))
+        return pytest.approx(list(teacher.replay.buffer.scores[:4]), abs=1e-8)
+
+    cycle(0, 0.5)
+    assert cycle(2, 0.5) == [0.5] * 4  # First scores are no change.
+    assert cycle(0, 0.4) == [0.4, 0.4, 0.7, 0.7]
+    assert cycle(2, 0.5) == [0.4, 0.4, 0.5, 0.5]  # Rescoring takes the credit off, and is no fall.
+
+
+def wander(batch, seed, steps=12):
+    rng = np.random.default_rng(seed)
+    task, actions = batch.read_task(None, rng), rng.integers(3, size=steps)
+    batch.start([0], [task])
+    seen = [batch.observations[0].copy()]
+    for action in actions:
+        batch.step(action[None], np.ones(1, int))
+        seen.append(batch.observations[0].copy())
+    return replace(episode_of(task, 0.0), observations=np.array(seen), actions=actions)
+
+
+def maze_model(size, rate=1e-3):
+    batch, model = Mazes(1, walls=60), TransitionModel(size, rate, 0)
+    model.build(batch.structured_space, batch.action_space)
+    return batch, model
+
+
+@pytest.mark.parametrize(("size", "repeats"), [("small", 300), ("paper", 40)])
+def test_the_error_falls_on_a_repeated_episode_and_is_then_higher_on_another(size, repeats):
+    batch, model = maze_model(size)
+    episode = wander(batch, 0)
+    errors = [model.measure_and_learn([episode])[0] for _ in range(repeats)]
+    assert errors[-1] < errors[0] / 2
+    assert model.measure_and_learn([wander(batch, 1)])[0] > 1.1 * errors[-1]
+
+
+def test_an_episodes_error_is_the_same_alone_and_in_a_batch_and_0_for_one_step():
+    batch, model = maze_model("small", rate=0)
+    episodes = [wander(batch, seed, steps) for seed, steps in enumerate((5, 1, 12))]
+    alone = [model.measure_and_learn([episode])[0] for episode in episodes]
+    assert model.measure_and_learn(episodes) == pytest.approx(alone, rel=1e-5)
+    assert alone[1] == 0 < alone[0]
+
+
+class Shaken(FixedStudents):
+    """Every level earns the same, but those beyond 0.8 show noise."""
+
+    def spaces(self):
+        return VECTORS
+
+    def play(self, player, task):
+        seen = np.random.default_rng(task.seed).normal(size=(5, 2)) * (task["x"] > 0.8)
+        return replace(super().play(player, task), observations=seen, actions=np.zeros((4, 1)))
+
+
+@pytest.mark.parametrize("name", ["traced", "accel", "random"])
+def test_it_alone_seeks_what_is_hard_to_predict(name):
+    teacher = tb.make_teacher(name, LINE, **({} if name == "random" else SMALL))
+    teacher.services = Shaken(lambda task: 0.5)
+    noisy = np.mean([task["x"] > 0.8 for task in teach(teacher, 200)[100:]])
+    assert (noisy > 0.9) == (name == "traced")
+
+
+def test_episodes_without_trajectories_are_refused():
+    teacher = tb.make_teacher("traced", LINE, model_batch=1)
+    teacher.services = Shaken(position)
+    with pytest.raises(tb.InputError, match=r"needs Episode\.observations"):
+        teacher.update(episode_of(LINE.sample(teacher.rng), 1.0))
+
+
+def test_an_episode_that_was_stored_without_a_trajectory_still_opens():
+    stored = export(episode_of(tb.Task(1), 1.0))
+    for name in ("observations", "actions"):
+        stored["state"].remove([name, None])
+    assert vars(restore(stored)).keys() == vars(episode_of(tb.Task(1), 1.0)).keys()
