@@ -1,9 +1,13 @@
 """Where a default run's CPU time goes, and how far its arithmetic is from the processor's limit.
 
-    python scripts/measure/time_shares.py [TEACHER]
+    python scripts/measure/time_shares.py [PROFILE [TEACHER [STEPS]]]
 
 The limit is the time that a part's multiplications and additions alone would take, at the rate
 that this processor reaches on a large product of single-precision matrices.
+
+Acting and stepping take turns inside one compiled call, where no timer reaches. So the run is made
+twice: as usual for the total, and through Python at every decision, with the same bits, for the
+parts. The rest of the loop is the difference, and carries the noise of both.
 """
 
 import sys
@@ -16,39 +20,47 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from teachbench.benchmarks.sweeps.preflight import preload
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.evaluation import Evaluator
 from teachbench.benchmarks.training.run import Run
-from teachbench.environments.walker.batch import Walkers
+from teachbench.environments.maze.numba_engine import NumbaEngine
+from teachbench.environments.player import Player
+from teachbench.environments.walker import batch as walkers
 from teachbench.environments.walker.lanes.engine import LanesEngine
 from teachbench.environments.walker.units import VELOCITY_ITERATIONS
-from teachbench.students.ppo import PPO
+from teachbench.settings import parse_count
+from teachbench.storage.store import RunWriter
+from teachbench.students.ppo import student as ppo
+from teachbench.students.ppo.layout import MEMORY
 
 # Operations in one pass of solve_joint_velocity, and of solve_contact_velocity for one point.
 JOINT_OPERATIONS, CONTACT_OPERATIONS = 63, 38
 FEET = 2
+WHOLES = ("Tests", "Starting")
+REST = "The rest of the loop"
 seconds, stack = Counter(), []
 
 
-def timed(owner, method, label):
-    """Charge a method's time, less that of the timed methods in it. A test keeps all its own."""
-    inner = getattr(owner, method)
+def timed(owner, name, label):
+    """Charge a function's time, less that of the timed ones in it. WHOLES keep all their own."""
+    inner = getattr(owner, name)
 
     @wraps(inner)
-    def outer(self, *arguments):
-        if stack and stack[-1].startswith("Tests"):
-            return inner(self, *arguments)
-        stack.append(label.format(*arguments))
+    def outer(*arguments):
+        if stack and stack[-1].startswith(WHOLES):
+            return inner(*arguments)
+        stack.append(label.format(*arguments).removesuffix(" on None"))
         started = time.process_time()
-        result = inner(self, *arguments)
+        result = inner(*arguments)
         spent = time.process_time() - started
         seconds[stack.pop()] += spent
         if stack:
             seconds[stack[-1]] -= spent
         return result
 
-    setattr(owner, method, outer)
+    setattr(owner, name, outer)
 
 
 def peak_rate(size=1024):
@@ -62,36 +74,51 @@ def peak_rate(size=1024):
 
 def operations(run):
     """For each environment step."""
-    student, body = run.student, run.curriculum.player.batch.body
-    actor, critic = (
-        sum(2 * weights.numel() for weights in part.parameters()) / student.action_repeat
-        for part in (student.network.actor, student.network.critic)
-    )
-    solver = len(body.joints) * JOINT_OPERATIONS + FEET * CONTACT_OPERATIONS
-    return {
-        "Physics": VELOCITY_ITERATIONS * solver,
-        "Acting": actor,
-        # A backward pass costs two forward ones. The critic's extra pass is for the advantages.
-        "Learning": 3 * student.epochs * (actor + critic) + critic,
-    }
+    student, layers = run.student, run.student.network.layers
+    products = layers["inputs"] * layers["outputs"] / np.where(layers["kind"] == MEMORY, 4, 1)
+    forward = 2 * products / student.action_repeat
+    # Going back costs one forward pass for the weights' slopes, and one for the inputs'.
+    counts = {"Acting": forward.sum()}
+    counts["Learning"] = student.epochs * (forward * (2 + layers["passes_back"])).sum()
+    if body := getattr(run.curriculum.player.batch, "body", None):
+        solver = len(body.joints) * JOINT_OPERATIONS + FEET * CONTACT_OPERATIONS
+        counts["Physics"] = VELOCITY_ITERATIONS * solver
+    return counts
 
 
-def main(teacher="alp-gmm"):
-    run = Run(configure("baseline", teacher))
-    run.curriculum.player.batch.start([0], run.evaluator.tasks[:1])  # Loads the compiled code.
-    seconds["Start-up: imports and compiled code"] = time.process_time()
-    timed(LanesEngine, "step", "Physics")
-    timed(Walkers, "step", "Lidar, observation and reward")
-    timed(Walkers, "start", "Building terrain")
-    timed(Curriculum, "step", "Bookkeeping and the results folder")
-    timed(PPO, "_collect", "Acting")
-    timed(PPO, "learn", "Learning")
-    timed(Evaluator, "test", "Tests on {}")
-    for method in ("sample", "update"):
-        timed(type(run.teacher), method, "The teacher")
+def execute(run):
+    started = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         run.execute(Path(folder))
-    total, steps, peak, counts = time.process_time(), run.config.steps, peak_rate(), operations(run)
+    return time.process_time() - started
+
+
+def main(profile="baseline", teacher="alp-gmm", steps=None):
+    config = configure(profile, teacher, steps=steps and parse_count(steps, "steps"))
+    preload([config], lambda: False)
+    start_up = time.process_time()
+    total = start_up + execute(Run(config))
+
+    run, Curriculum.is_compiled = Run(config), False
+    timed(LanesEngine, "step", "Physics")
+    timed(NumbaEngine, "step", "Stepping and the view")
+    for name in ("observe", "judge"):
+        timed(walkers, name, "Lidar, observation and reward")
+    timed(Player, "start", "Starting episodes")
+    timed(ppo, "decide", "Acting")
+    timed(ppo.PPO, "_collect", REST)
+    timed(ppo.PPO, "learn", "Learning")
+    timed(Evaluator, "test", "Tests on {1}")
+    timed(Evaluator, "final_measures", "Tests on {1}")
+    timed(Run, "_store", "The results folder")
+    timed(RunWriter, "flush", "The results folder")
+    for name in ("sample", "update"):
+        timed(type(run.teacher), name, "The teacher")
+    execute(run)
+    seconds["Start-up"], seconds[REST] = start_up, 0
+    seconds[REST] = total - seconds.total()
+
+    peak, counts, steps = peak_rate(), operations(run), config.steps
     print(f"{total:.1f} CPU-seconds; the limit is {peak / 1e9:.0f} operations a nanosecond")
     for label, spent in seconds.most_common():
         line = f"{label:<38}{spent:6.1f} s{spent / total:6.0%}{1e6 * spent / steps:7.2f} µs a step"
