@@ -16,11 +16,14 @@ class Normaliser(Stateful):
         self.variance = np.ones(size, np.float32)
 
     def update(self, rows: np.ndarray) -> None:
-        """Merge the moments of these rows into the running ones (Chan et al., 1979)."""
-        self.count += len(rows)
-        share = len(rows) / self.count
-        shift = rows.mean(axis=0) - self.mean
-        within = (1 - share) * self.variance + share * rows.var(axis=0)
+        self.merge(len(rows), rows.mean(axis=0), rows.var(axis=0))
+
+    def merge(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
+        """Take in the moments of further rows (Chan et al., 1979)."""
+        self.count += count
+        share = count / self.count
+        shift = mean - self.mean
+        within = (1 - share) * self.variance + share * variance
         self.variance = within + share * (1 - share) * shift**2
         self.mean = self.mean + share * shift
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from teachbench.environments.maze.batch import Mazes
 from teachbench.errors import InputError
 from teachbench.interfaces import Trajectory, Transition
 from teachbench.settings import resolve_settings
@@ -17,6 +18,7 @@ from teachbench.students.ppo.autograd import Autograd
 from teachbench.students.ppo.network import LSTM, ImageEncoder
 from teachbench.students.ppo.objective import find_gradient
 from teachbench.students.ppo.optimiser import Adam
+from teachbench.students.ppo.preprocessing import Inputs
 
 VECTORS, IMAGES = Box(-9, 9, (3,), np.float32), Box(0, 10, (76,), np.uint8)
 FORCES, BUTTONS = Box(-1, 1, (2,), np.float32), Discrete(3)
@@ -31,6 +33,8 @@ KINDS = {
     "tanh": (VECTORS, FORCES, {"shared": (6,), "hidden": (8,), "activation": "tanh"}),
     "bare memory": (VECTORS, FORCES, {"memory": 5, "hidden": (), "noise": None}),
     "discrete": (IMAGES, BUTTONS, {"hidden": (8,)}),
+    "planes": (IMAGES, BUTTONS, {"planes": ("wall", "unseen"), "memory": 4, "hidden": ()}),
+    "planes, no memory": (IMAGES, BUTTONS, {"planes": ("wall",), "hidden": (4,)}),
     "image and memory": (
         IMAGES,
         BUTTONS,
@@ -162,8 +166,7 @@ def test_the_kernels_gradient_is_pytorchs(build):
     for batch in sequences.minibatches(student.batch_size, student.rng):
         problem = student.objective, sequences.experience, batch
         expected = autograd(student.weights, scaling, *problem)
-        width = student.sequences_at_once
-        find_gradient(student.network, scaling, student.distribution, *problem, width)
+        find_gradient(student.network, scaling, student.distribution, *problem)
         assert abs(expected).max() > 1e-3
         tolerance = 1e-5 * abs(expected).max()
         np.testing.assert_allclose(student.network.gradient, expected, 1e-3, tolerance)
@@ -210,6 +213,32 @@ def test_a_policy_has_the_names_of_the_pytorch_network(kind):
     ours, theirs = student.get_policy(), in_torch(student).model.state_dict()
     assert list(ours) == list(theirs)
     assert same(ours, theirs)
+
+
+def test_planes_show_what_stands_where_and_the_last_turn():
+    batch = Mazes(1, view=3)
+    batch.start([0], [batch.read_task("#DG/.^K/.L.", None)])
+    inputs = Inputs(batch.observation_space, False, ("wall", "goal", "lava", "key", "door"))
+    headings, turns = np.full(1, -1), []
+    for action in 0, 1, 6, 1, 1:
+        floats = inputs.floats(batch.observations, headings)[0]
+        if not turns:
+            planes = [np.argwhere(plane).tolist() for plane in floats[:-3].reshape(5, 3, 3)]
+            assert planes == [[[0, 0], [0, 1], [1, 0], [2, 0]], [[2, 1]], [], [[2, 2]], [[1, 1]]]
+        turns.append(floats[-3:].tolist())
+        batch.step(np.array([action]), np.ones(1, int))
+    assert turns == [[0, 0, 0], [1, 0, 0], [0, 0, 1], [0, 1, 0], [0, 0, 1]]
+
+
+def test_the_normaliser_has_the_moments_of_the_learnable_observations():
+    student = make("separate")
+    loop, collect, seen = Noise(student), student._collect, []
+    student._collect = lambda loop: seen.append(collect(loop)) or seen[-1]
+    for _ in range(3):
+        student.learn(loop)
+    floats, policy = np.vstack([each.floats[each.learnable] for each in seen]), student.get_policy()
+    np.testing.assert_allclose(policy["mean"], floats.mean(axis=0), 1e-5)
+    np.testing.assert_allclose(policy["variance"], floats.var(axis=0), 1e-5)
 
 
 def test_weights_begin_orthogonal():
@@ -444,6 +473,7 @@ def test_the_papers_maze_network_has_the_papers_size():
         *((name, (8, 0)) for name in ("hidden", "shared", "noise")),
         ("batch_size", 1),
         ("filters", 4),
+        ("planes", ("wall",)),
         ("device", "abacus"),
         ("device", "cuda:99"),
     ],

@@ -33,6 +33,7 @@ def _profile(
     sets: DrawnSets,
     *,
     actions: int,
+    planes: tuple[str, ...],
     max_steps: int | None = None,
     box: bool,
     test_set: str | None,
@@ -67,7 +68,7 @@ def _profile(
         return_range=(0, 1),
         success_threshold=0,
         easy_start=(0,) * settings.dims,
-        student_settings={"ppo": {"preset": "maze"}},
+        student_settings={"ppo": {"preset": "maze-lean", "planes": planes}},
         stored_steps=100_000,  # At 400 bytes a row, 13 MB even if episodes take three steps.
         snapshot_bytes=4_000_000,
     )
@@ -103,6 +104,7 @@ def maze_60(
         settings,
         wall_families.SETS,
         actions=3,
+        planes=("wall", "goal"),
         box=box,
         test_set=test_set,
         validation=validation,
@@ -142,6 +144,7 @@ def maze_keys(
         settings,
         key_families.SETS,
         actions=5,
+        planes=("wall", "goal", "lava", "key", "door"),
         max_steps=max_steps,
         box=box,
         test_set=test_set,

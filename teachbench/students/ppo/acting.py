@@ -6,11 +6,9 @@ import numpy as np
 
 from teachbench.kernels.compiling import compiled, kernel
 from teachbench.students.ppo.distributions import Distribution, choose, log_probability, prepare
-from teachbench.students.ppo.layout import Network
+from teachbench.students.ppo.layout import SLOTS_AT_ONCE, Network
 from teachbench.students.ppo.passes import forward, target
 from teachbench.students.ppo.preprocessing import Scaling, encode, standardise
-
-SLOTS_AT_ONCE = 96
 
 
 class Decisions(NamedTuple):
@@ -74,13 +72,17 @@ def decide(
     record: Decisions,
     with_critic: bool,
     memory: np.ndarray,
+    planes: np.ndarray,
+    headings: np.ndarray,
     observations: np.ndarray,
     actions: np.ndarray,
 ) -> None:
     """Record the next decision in every slot, and put it in `actions`, within their bounds."""
     t = record.clock[0]
     record.clock[0] += 1
-    encode(observations, record.floats[t])
+    for slot in range(len(headings)):
+        headings[slot] = -1 if record.starts[t, slot] else headings[slot]
+    encode(planes, headings, observations, record.floats[t])
     if t % record.sequence_length == 0:
         kept, present = record.memories[t // record.sequence_length].flat, memory.flat
         for i in range(memory.size):

@@ -69,7 +69,7 @@ def _odds(odds: np.ndarray, logits: np.ndarray, i: int, shift: float) -> float:
     return total
 
 
-@compiled
+@inlined
 def choose(
     distribution: Distribution,
     outputs: np.ndarray,
@@ -93,7 +93,7 @@ def choose(
         action[j] = outputs[i, j] + noise / scratch[0, j]
 
 
-@compiled
+@inlined
 def log_probability(
     distribution: Distribution, log_std: np.ndarray, outputs: np.ndarray, i: int, action: np.ndarray
 ) -> float:
@@ -108,7 +108,7 @@ def log_probability(
     return total
 
 
-@compiled
+@inlined
 def pass_back(
     distribution: Distribution,
     outputs: np.ndarray,

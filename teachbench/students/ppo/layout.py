@@ -13,11 +13,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from teachbench.kernels.compiling import kernel
 from teachbench.kernels.elementary import normal
+from teachbench.kernels.matrices import ROWS_AT_ONCE
 from teachbench.kernels.simd import WIDTH, aligned_zeros
 from teachbench.students.ppo.preprocessing import CHANNELS, HEADINGS
 
 Activation = Literal["relu", "tanh"]
 
+# So many keep the table in the cache. Sequences are summed group by group, so their number is part
+# of the arithmetic, and may not follow the processor.
+SLOTS_AT_ONCE, SEQUENCES_AT_ONCE = 8 * ROWS_AT_ONCE, 2 * ROWS_AT_ONCE
 HEADING_FEATURES = 5
 _KERNEL = 3
 _USUAL_GAIN = math.sqrt(2)
@@ -142,8 +146,9 @@ class Layout:
         self._add(MEMORY, weights, *gates, target, 4 * size)
         return target, size
 
-    def network(self, rows: int) -> Network:
-        """With zero weights, and room for this many decisions at once."""
+    def network(self, sequence_length: int) -> Network:
+        """With zero weights."""
+        rows = max(SLOTS_AT_ONCE, SEQUENCES_AT_ONCE * sequence_length)
         # An odd number of cache lines to a row, so that rows do not evict each other.
         table = rows, (-(-self.columns // WIDTH) | 1) * WIDTH
         return Network(

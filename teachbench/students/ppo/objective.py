@@ -6,9 +6,8 @@ import numpy as np
 
 from teachbench.kernels.compiling import inlined, kernel
 from teachbench.kernels.elementary import exp
-from teachbench.kernels.matrices import ROWS_AT_ONCE
 from teachbench.students.ppo.distributions import Distribution, log_probability, pass_back, prepare
-from teachbench.students.ppo.layout import Network
+from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, SLOTS_AT_ONCE, Network
 from teachbench.students.ppo.passes import backward, clear_slopes, forward, prepare_backward, target
 from teachbench.students.ppo.preprocessing import Scaling, standardise
 from teachbench.students.ppo.rollout import Experience, Minibatch
@@ -20,14 +19,6 @@ class Objective(NamedTuple):
     """Infinite for none."""
     value_weight: float
     entropy_weight: float
-
-
-def sequences_at_once(memory: int, most: int) -> int:
-    """Few enough for their table to stay in the cache, and enough to repay fetching the weights.
-
-    With memory it decides the order of the gradient's sums, so it may not depend on the processor.
-    """
-    return min(most, ROWS_AT_ONCE * (max(2, memory // 40) if memory else 16))
 
 
 @inlined
@@ -51,15 +42,12 @@ def find_gradient(
     objective: Objective,
     experience: Experience,
     batch: Minibatch,
-    width: int,
 ) -> None:
-    """Leave it in the network. It takes `width` sequences at a time.
-
-    The minibatch's memory is used up.
-    """
+    """Leave it in the network. The minibatch's memory is used up."""
     weights, gradient, value_clip = network.weights, network.gradient, objective.value_clip
     table, slopes = network.table, network.slopes
     actor, critic = network.layers[network.actor], network.layers[-1]
+    width = SEQUENCES_AT_ONCE if len(batch.places) > 1 else SLOTS_AT_ONCE
     prepare(distribution, weights)
     prepare_backward(network)
     for first in range(0, batch.places.shape[1], width):

@@ -1,15 +1,16 @@
 """From the environment's observations and rewards to the numbers that the network learns from."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from teachbench.errors import InputError
+from teachbench.errors import InputError, require
 from teachbench.kernels.compiling import inlined, kernel
 from teachbench.kernels.rows import load, store
-from teachbench.kernels.simd import WIDTH, maximum, minimum
+from teachbench.kernels.simd import WIDTH, lanes, maximum, minimum
 from teachbench.state import Stateful
 from teachbench.students.normaliser import CLIP, Normaliser
 
@@ -17,6 +18,12 @@ CHANNELS = 3
 HEADINGS = 4
 _PIXEL_SCALE = np.float32(0.1)
 _REWARD_CLIP = 10.0
+_TURNS = 3
+
+Plane = Literal["wall", "goal", "lava", "key", "door", "unseen"]
+# MiniGrid's object, and whether it has a state. An open door has none, and looks like floor.
+_CODES = {"wall": (2, 0), "goal": (8, 0), "lava": (9, 0), "key": (5, 0), "door": (4, 1)}
+_CODES["unseen"] = 0, 0
 
 
 def maze_view(space: Box) -> int | None:
@@ -35,8 +42,17 @@ class Scaling(NamedTuple):
 
 
 @kernel
-def encode(observations: np.ndarray, floats: np.ndarray) -> None:
-    """Copy them, unless the floats are wider: then they are a maze's images and headings."""
+def encode(
+    planes: np.ndarray, headings: np.ndarray, observations: np.ndarray, floats: np.ndarray
+) -> None:
+    """Copy the observations, unless they are a maze's images and headings.
+
+    `headings` has the latest of each slot, or -1. Rows go through the slots, perhaps repeatedly.
+    """
+    if planes.size:
+        for i in range(len(floats)):
+            _encode_planes(planes, headings[i % len(headings) :], observations[i], floats[i])
+        return
     is_maze = floats.shape[1] > observations.shape[1]
     count, scale = observations.shape[1] - is_maze, _PIXEL_SCALE if is_maze else np.float32(1)
     for i in range(len(floats)):
@@ -47,6 +63,22 @@ def encode(observations: np.ndarray, floats: np.ndarray) -> None:
 
 
 @inlined
+def _encode_planes(
+    planes: np.ndarray, heading: np.ndarray, seen: np.ndarray, floats: np.ndarray
+) -> None:
+    """A binary image for each plane, then the last turn: left, none or right."""
+    cells = len(seen) // CHANNELS
+    for j in range(len(floats)):
+        floats[j] = 0
+    for cell in range(cells):
+        plane = planes[int(seen[CHANNELS * cell]) & 255, int(seen[CHANNELS * cell + 2] > 0)]
+        floats[max(plane, 0) * cells + cell] = plane >= 0
+    if heading[0] >= 0:
+        floats[len(floats) - _TURNS + (int(seen[-1]) - heading[0] + 1) % HEADINGS % _TURNS] = 1
+    heading[0] = seen[-1]
+
+
+@inlined
 def standardise(scaling: Scaling, floats: np.ndarray, i: int, table: np.ndarray, row: int) -> None:
     """Row `i` of the floats into the first columns of a row of the table, and zeros just beyond."""
     for j in range(0, floats.shape[1], WIDTH):
@@ -54,28 +86,61 @@ def standardise(scaling: Scaling, floats: np.ndarray, i: int, table: np.ndarray,
         store(table, row, j, minimum(scaling.limit, maximum(-scaling.limit, scaled)))
 
 
+@kernel
+def _find_moments(floats: np.ndarray, counted: np.ndarray, count: int, moments: np.ndarray) -> None:
+    """The mean and the variance of each column, over the counted rows."""
+    for j in range(0, floats.shape[1], WIDTH):
+        total, squares = lanes(0), lanes(0)
+        for i in range(len(floats)):
+            if counted[i]:
+                total += load(floats, i, j)
+        mean = total / count
+        for i in range(len(floats)):
+            if counted[i]:
+                offset = load(floats, i, j) - mean
+                squares += offset * offset
+        store(moments, 0, j, mean)
+        store(moments, 1, j, squares / count)
+
+
 class Inputs(Stateful):
-    """Observations as floats, standardised or not. A maze's heading becomes one-hot."""
+    """Observations as floats, standardised or not. A maze's heading becomes one-hot.
+
+    With `planes`, a maze's view becomes binary images, and its heading gives way to the last turn.
+    """
 
     state_fields = "view size normaliser"
+    transient = ("width", "planes")
 
-    def __init__(self, space: Box, normalise: bool) -> None:
-        self.view = maze_view(space)
-        self.size = space.shape[0] + (HEADINGS - 1 if self.view else 0)
+    def __init__(self, space: Box, normalise: bool, planes: Sequence[Plane] = ()) -> None:
+        self.view, self.width = maze_view(space), space.shape[0]
+        require(self.view or not planes, "student setting planes needs a maze's images")
+        require(len(set(planes)) == len(planes), "student setting planes names one twice")
+        self.size = self.width + (HEADINGS - 1 if self.view else 0)
+        self.planes = np.full((256 if planes else 0, 2), -1)
+        """Each code's plane, or -1."""
+        for index, name in enumerate(planes):
+            self.planes[_CODES[name]] = index
+            self.size = len(planes) * (self.width // CHANNELS) + _TURNS
         self.normaliser = Normaliser(self.size) if normalise else None
 
     def read(self, observations: np.ndarray) -> np.ndarray:
         """As `encode` takes them. Kernels check no shape, so this does."""
         rows = np.require(observations, np.uint8 if self.view else np.float32, ["C", "W", "E"])
-        width = self.size - (HEADINGS - 1 if self.view else 0)
-        if rows.shape[1:] != (width,):
-            raise InputError(f"observations must be rows of {width} numbers, not {rows.shape}")
+        if rows.shape[1:] != (self.width,):
+            raise InputError(f"observations must be rows of {self.width} numbers, not {rows.shape}")
         return rows
 
-    def floats(self, observations: np.ndarray) -> np.ndarray:
+    def floats(self, observations: np.ndarray, headings: np.ndarray) -> np.ndarray:
         floats = np.empty((len(observations), self.size), np.float32)
-        encode(self.read(observations), floats)
+        encode(self.planes, headings, self.read(observations), floats)
         return floats
+
+    def update(self, floats: np.ndarray, counted: np.ndarray) -> None:
+        if self.normaliser:
+            count, moments = int(counted.sum()), np.zeros((2, self.size), np.float32)
+            _find_moments(floats, counted, count, moments)
+            self.normaliser.merge(count, *moments)
 
     def scaling(self) -> Scaling:
         if moments := self.normaliser:

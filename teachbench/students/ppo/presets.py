@@ -43,6 +43,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch_size": 1024,
         "learning_rate": 2e-3,
     },
+    "maze-lean": {
+        **_ON_MAZES,
+        "n_envs": 128,
+        "rollout_length": 32,
+        "planes": ("wall", "goal"),
+        "normalise_observations": False,
+        "shared": (64,),
+        "memory": 64,
+        "hidden": (),
+        "sequence_length": 16,
+        "epochs": 2,
+        "batch_size": 1024,
+        "learning_rate": 2e-3,
+    },
     # Robust PLR (Jiang et al., 2021), on mazes with 25 walls.
     "maze-paper": {
         **_ON_MAZES,

@@ -1,7 +1,8 @@
 """The PPO student: its settings, one rollout and one update."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,16 @@ from gymnasium import Space
 from gymnasium.spaces import flatdim
 
 from teachbench.errors import require
-from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory
+from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory, Transition
 from teachbench.kernels.routines import bind
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo.acting import SLOTS_AT_ONCE, Decisions, decide, estimate
+from teachbench.students.ppo.acting import Decisions, decide, estimate
 from teachbench.students.ppo.distributions import Distribution, set_deviation
 from teachbench.students.ppo.layout import Activation, Layout, Shape
-from teachbench.students.ppo.objective import Objective, find_gradient, sequences_at_once
+from teachbench.students.ppo.objective import Objective, find_gradient
 from teachbench.students.ppo.optimiser import Adam
-from teachbench.students.ppo.preprocessing import Inputs, Rewards
+from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
 from teachbench.tasks import Estimates
@@ -38,6 +39,9 @@ class PPO(Student):
         n_envs: Environments played side by side.
         rollout_length: Decisions per environment between updates.
         action_repeat: Environment steps for which an action is held.
+        planes: What a maze's view shows, as a binary image each: any of `wall`, `goal`, `lava`,
+            `key`, `door` (a shut one) and `unseen`. The student is then told its last turn in place
+            of its heading. With none, it gets MiniGrid's codes.
         filters: Filters of a 3 × 3 convolution over a maze's view; 0 for none.
         shared: Widths of the layers that actor and critic share.
         memory: Units of an LSTM; 0 for none.
@@ -76,8 +80,16 @@ class PPO(Student):
     state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
-        inputs rewards memory starts born_at"""
-    transient = ("layout", "network", "objective", "distribution", "autograd", "sequences_at_once")
+        inputs rewards memory starts born_at
+        headings"""
+    transient = (
+        "layout",
+        "network",
+        "objective",
+        "distribution",
+        "autograd",
+        "planes",
+    )
 
     def __init__(
         self,
@@ -88,6 +100,7 @@ class PPO(Student):
         n_envs: int = 64,
         rollout_length: int = 64,
         action_repeat: int = 4,
+        planes: tuple[Plane, ...] = (),
         filters: int = 0,
         shared: tuple[int, ...] = (),
         memory: int = 0,
@@ -136,7 +149,9 @@ class PPO(Student):
         weighting = clip, value_clip or math.inf, value_weight, entropy_weight
         self.objective = Objective(*map(float, weighting))
 
-        inputs = Inputs(self.observation_space, normalise=False)
+        self.planes = planes
+        inputs = Inputs(self.observation_space, normalise=False, planes=planes)
+        require(not (planes and filters), "give student setting planes or filters, not both")
         require(inputs.view or not filters, "student setting filters needs a maze's images")
         shape = Shape(
             inputs=inputs.size,
@@ -149,9 +164,7 @@ class PPO(Student):
             activation=activation,
         )
         self.layout = Layout(shape)
-        self.sequences_at_once = sequences_at_once(memory, batch_size // self.sequence_length)
-        room = max(SLOTS_AT_ONCE, self.sequences_at_once * self.sequence_length)
-        self.network = self.layout.network(room)
+        self.network = self.layout.network(self.sequence_length)
         self.weights = self.network.weights
         self.autograd = None
         if device != "cpu" and (place := read_device(device)).type != "cpu":
@@ -166,9 +179,10 @@ class PPO(Student):
         """The schedules start again too, and run over what is left of the budget."""
         self.layout.initialise(self.weights, self.rng)
         self.optimiser = Adam(len(self.weights), self.max_grad_norm)
-        self.inputs = Inputs(self.observation_space, self.normalise_observations)
+        self.inputs = Inputs(self.observation_space, self.normalise_observations, self.planes)
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
         self.memory, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
+        self.headings = np.full(self.n_envs, -1)
         self.born_at = self.progress
         self._schedule_noise(0.0)
 
@@ -177,7 +191,7 @@ class PPO(Student):
             return self.weights.shape, self.memory.shape, self.inputs.size, self.sequence_length
 
         before = shapes()
-        super().set_state(state)
+        super().set_state({"headings": self.headings} | state)  # Release 1 had none.
         require(shapes() == before, "the state was saved from a network of another shape")
         self.memory = np.ascontiguousarray(self.memory)
         self.network = self.network._replace(weights=self.weights)
@@ -201,8 +215,8 @@ class PPO(Student):
             rate = self.learning_rate * (1 - age if self.anneal else 1)
             self._update(self._sequences(rollout), rate)
             check_finite([self.weights])
-            if self.inputs.normaliser:  # Only now, so that acting and learning saw the same inputs.
-                self.inputs.normaliser.update(rollout.floats[rollout.learnable])
+            # Only now, so that acting and learning saw the same inputs.
+            self.inputs.update(rows(rollout.floats), rollout.learnable.ravel())
 
     def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
         """Room for a decision for each row of draws, and for the actions that are played."""
@@ -219,22 +233,24 @@ class PPO(Student):
         played = actions.reshape(self.n_envs, *self.action_space.shape)
         scaling = self.inputs.scaling()
         agent = self.network, scaling, self.distribution, record, True, self.memory
+        agent += self.inputs.planes, self.headings
 
         def seen() -> np.ndarray:
             observations = self.inputs.read(loop.observations)
             require(len(observations) == self.n_envs, f"ppo was built for {self.n_envs} slots")
             return observations
 
-        is_compiled = isinstance(loop, CompiledLoop) and loop.is_compiled
-        routine = bind(decide, *agent, seen(), actions) if is_compiled else None
+        def step(rewards: np.ndarray) -> tuple[int, Transition]:
+            decide(*agent, seen(), actions)
+            return 1, loop.step(played.copy())
+
+        play: Callable[[np.ndarray], tuple[int, Transition]] = step
+        if isinstance(loop, CompiledLoop) and loop.is_compiled:
+            play = partial(loop.play, bind(decide, *agent, seen(), actions), played)
         done, is_over = 0, False
         while not is_over:
             record.starts[done] = self.starts
-            if routine and isinstance(loop, CompiledLoop):
-                count, transition = loop.play(routine, played, rewards[done:])
-            else:
-                decide(*agent, seen(), actions)
-                count, transition = 1, loop.step(played.copy())
+            count, transition = play(rewards[done:])
             done += count
             t, is_over = done - 1, done == self.rollout_length or loop.progress >= 1
             self.starts = ended[t] = transition.terminated | transition.truncated
@@ -243,7 +259,8 @@ class PPO(Student):
                 is_final = transition.terminated if self.bootstrap_timeouts else self.starts
                 cut = ((self.starts | is_over) & ~is_final).nonzero()[0]
                 reached = transition.next_observations[cut]
-                final_values[t, cut] = self._values(reached, self.memory.take(cut, axis=1))
+                carried = self.memory.take(cut, axis=1), self.headings[cut]
+                final_values[t, cut] = self._values(reached, *carried)
         own = record.floats, record.starts, record.actions, record.log_probs, record.values
         columns = *own, rewards, ended, learnable, final_values
         return Rollout._make((*(column[:done] for column in columns), record.memories))
@@ -262,32 +279,33 @@ class PPO(Student):
                 if self.autograd:
                     network.gradient[:] = self.autograd(self.weights, scaling, *problem)
                 else:
-                    width = self.sequences_at_once
-                    find_gradient(network, scaling, self.distribution, *problem, width)
+                    find_gradient(network, scaling, self.distribution, *problem)
                 if self.noise:
                     network.gradient[: self.layout.shape.outputs] = 0
                 self.optimiser.step(self.weights, network.gradient, learning_rate)
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
         draws = self.distribution.uniforms if explore or self.sample_at_test else 0
-        memory = self._blank(0)
+        memory, headings = self._blank(0), np.full(0, -1)
 
         def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
-            nonlocal memory
+            nonlocal memory, headings
             slots, observations = len(observations), self.inputs.read(observations)
             if memory.shape[1] != slots:
-                memory = self._blank(slots)
+                memory, headings = self._blank(slots), np.full(slots, -1)
             record, actions = self._record(rng.random((1, slots, draws)))
             record.starts[0] = starts
             agent = self.network, self.inputs.scaling(), self.distribution, record, False, memory
-            decide(*agent, observations, actions)
+            decide(*agent, self.inputs.planes, headings, observations, actions)
             return actions.reshape(slots, *self.action_space.shape)
 
         return act
 
-    def _values(self, observations: np.ndarray, memory: np.ndarray) -> np.ndarray:
-        """The values along one sequence per memory, whose rows are interleaved."""
-        floats = self.inputs.floats(observations)
+    def _values(
+        self, observations: np.ndarray, memory: np.ndarray, headings: np.ndarray
+    ) -> np.ndarray:
+        """The values along one sequence per memory and heading, whose rows are interleaved."""
+        floats = self.inputs.floats(observations, headings)
         values = np.zeros(len(floats), np.float32)
         if len(floats):
             shape = -1, memory.shape[1]
@@ -298,7 +316,8 @@ class PPO(Student):
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
         """With memory, each observation is taken as the first of its episode."""
-        return self._values(observations, self._blank(len(observations))) / self.rewards.scale
+        blanks = self._blank(len(observations)), np.full(len(observations), -1)
+        return self._values(observations, *blanks) / self.rewards.scale
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
         # With memory, episodes of like length are replayed side by side.
@@ -310,7 +329,7 @@ class PPO(Student):
             times = np.arange(max(len(each.observations) for each in group.values()))
             padded = [each.observations.take(times, axis=0, mode="clip") for each in group.values()]
             memory = self._blank(len(group) if self.memory_size else len(times))
-            values = self._values(rows(np.stack(padded, axis=1)), memory)
+            values = self._values(rows(np.stack(padded, axis=1)), memory, np.full(len(group), -1))
             for index, column in zip(group, values.reshape(len(times), -1).T, strict=True):
                 estimates[index] = self._estimates(group[index], column)
         return [estimates[index] for index in range(len(trajectories))]
