@@ -23,6 +23,8 @@ _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4
 _LOG2_E = 1.4426950408889634
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 _ATANH_SERIES = tuple(1 / n for n in range(21, 0, -2))
+_COS_SERIES = tuple((-1) ** n / math.factorial(2 * n) for n in range(11, -1, -1))
+_SIN_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11, -1, -1))
 _ROUNDER = 1.5 * 2**52  # Adding it rounds to a whole number, which is left in the lowest bits.
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
@@ -61,6 +63,17 @@ def power(base: float, exponent: int) -> float:
     return result
 
 
+@compiled
+def cos_sin(angle: float) -> tuple[float, float]:
+    """From the Taylor series of half the angle."""
+    half = 0.5 * angle - math.pi * np.rint(angle * (0.5 / math.pi))
+    cos = sin = 0.0
+    for i in range(len(_COS_SERIES)):
+        cos, sin = cos * (half * half) + _COS_SERIES[i], sin * (half * half) + _SIN_SERIES[i]
+    sin *= half
+    return 1 - 2 * sin * sin, 2 * sin * cos
+
+
 @inlined
 def exp_lanes(x: Lanes) -> Lanes:
     """Constant beyond ±60, so that nothing becomes subnormal, which is slow."""
@@ -74,6 +87,16 @@ def exp_lanes(x: Lanes) -> Lanes:
 @inlined
 def sigmoid_lanes(x: Lanes) -> Lanes:
     return 1 / (1 + exp_lanes(-x))
+
+
+@inlined
+def softplus_lanes(x: Lanes) -> Lanes:
+    """log(1 + exp(x)), with exp(-30) as its least value."""
+    small = exp_lanes(-minimum(30, abs(x)))
+    ratio, total = small / (2 + small), lanes(0)
+    for term in _ATANH_SERIES:
+        total = total * (ratio * ratio) + term
+    return maximum(x, 0) + 2 * ratio * total
 
 
 @inlined

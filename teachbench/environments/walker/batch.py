@@ -146,7 +146,7 @@ class Walkers(Batch):
             starting[slot] = True
         self.settle(starting)
         for slot, terrain in zip(slots, terrains, strict=True):
-            x, angle = self.engine.readings[slot, [X, ANGLE]].tolist()
+            x, angle = self.engine.readings.item(slot, X), self.engine.readings.item(slot, ANGLE)
             potential = REWARD_PER_METRE * x - self.body.tilt_cost * abs(angle)
             self.progress[slot] = (potential, terrain.finish, 0)
         self.observe(starting)
@@ -154,8 +154,11 @@ class Walkers(Batch):
     def settle(self, starting: np.ndarray) -> None:
         """An episode begins after one step with limp motors, or six for a climber to take hold."""
         actions = np.zeros((self.size, self.body.action_count), np.float32)
+        if not self.body.hands:
+            self.advance(actions, starting)
+            return
         hanging = np.zeros(self.size, bool)
-        for slot in starting.nonzero()[0].tolist() if self.body.hands else ():
+        for slot in starting.nonzero()[0].tolist():
             hanging[slot] = self.terrains[slot].handhold is not None
         actions[hanging, len(self.body.motors) :] = 1
         self.advance(actions, starting)

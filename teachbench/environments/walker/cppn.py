@@ -8,6 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from teachbench.environments.walker.units import GROUND_LEVEL, TERRAIN_STEP
+from teachbench.kernels.compiling import kernel
+from teachbench.kernels.elementary import softplus_lanes, tanh_lanes
+from teachbench.kernels.matrices import add_product
+from teachbench.kernels.rows import load, store
+from teachbench.kernels.simd import WIDTH
 
 LAYERS = tuple(pairwise((4, 64, 64, 64, 64, 2)))
 PAD_VERTICES, TRACK_VERTICES = 20, 200
@@ -27,8 +32,14 @@ def own_data() -> dict[str, np.ndarray]:
         return dict(np.load(file))
 
 
-def _softplus(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.minimum(np.abs(values), 50)))
+@kernel
+def _add_layer(outputs: np.ndarray, inputs: np.ndarray, weights: np.ndarray, layer: int) -> None:
+    """The hidden layers take tanh and softplus in turn."""
+    add_product(outputs, inputs, weights)
+    for i in range(len(outputs) if layer < len(LAYERS) - 1 else 0):
+        for j in range(0, outputs.shape[1], WIDTH):
+            sums = load(outputs, i, j)
+            store(outputs, i, j, softplus_lanes(sums) if layer % 2 else tanh_lanes(sums))
 
 
 def relief(
@@ -37,9 +48,10 @@ def relief(
     """The heights of the ground and of the ceiling at XS."""
     rows = np.empty((TRACK_VERTICES, 4), np.float32)
     rows[:, 0], rows[:, 1:] = np.linspace(0, 1, TRACK_VERTICES), inputs
-    for first, second in (weights[0:2], weights[2:4]):
-        rows = _softplus(np.tanh(rows @ first) @ second)
-    outputs = (rows @ weights[-1]).astype(float)
+    for layer, matrix in enumerate(weights):
+        rows, before = np.zeros((TRACK_VERTICES, matrix.shape[1]), np.float32), rows
+        _add_layer(rows, before, np.ascontiguousarray(matrix, np.float32), layer)
+    outputs = rows.astype(float)
     rises = np.concatenate([np.zeros((PAD_VERTICES, 2)), outputs - outputs[0]]) / smoothing
     ground = GROUND_LEVEL + rises[:, 0]
     return ground, np.maximum(ground, GROUND_LEVEL + 200 / smoothing + rises[:, 1])

@@ -1,8 +1,15 @@
 """Convex polygons, as arrays of counter-clockwise vertices."""
 
+import math
+
 import numpy as np
 
 Point = tuple[float, float]
+
+
+def turned(point: Point, angle: float) -> Point:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return cos * point[0] - sin * point[1], sin * point[0] + cos * point[1]
 
 
 def convex_hull(points: np.ndarray) -> np.ndarray:
@@ -28,6 +35,6 @@ def polygon_moments(vertices: np.ndarray) -> tuple[float, Point, float]:
     here, there = vertices, np.roll(vertices, -1, axis=0)
     cross = here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0]
     area = cross.sum() / 2
-    centre = cross @ (here + there) / (6 * area)
-    about_origin = cross @ (here**2 + here * there + there**2).sum(axis=1) / 12
-    return float(area), tuple(centre.tolist()), float(about_origin - area * centre @ centre)
+    centre = (cross[:, None] * (here + there)).sum(axis=0) / (6 * area)
+    about_origin = (cross * (here**2 + here * there + there**2).sum(axis=1)).sum() / 12
+    return float(area), tuple(centre.tolist()), float(about_origin - area * (centre**2).sum())

@@ -1,5 +1,6 @@
 """Range finders. A walker's rays lie side by side in the lanes of one vector."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,10 @@ FAN = lane_record(
 def make_fan(lidar: str) -> np.ndarray:
     """An array of one FAN."""
     first, arc = _ARCS[match_name("lidar", lidar, _ARCS)]
-    angles = first + arc * np.arange(RAYS) / RAYS
     fan = np.zeros(1, FAN)
-    fan["dx"][0, :RAYS], fan["dy"][0, :RAYS] = RANGE * np.sin(angles), -RANGE * np.cos(angles)
+    for ray in range(RAYS):
+        angle = first + arc * ray / RAYS
+        fan["dx"][0, ray], fan["dy"][0, ray] = RANGE * math.sin(angle), -RANGE * math.cos(angle)
     fan["left"], fan["right"] = fan["dx"].min(), fan["dx"].max()
     fan["bottom"], fan["top"] = fan["dy"].min(), fan["dy"].max()
     return fan

@@ -1,5 +1,6 @@
 """Every slot's terrain, laid out for compiled code to search."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,17 +43,35 @@ class Scenery:
 
     def most_within(self, slot: int, width: float) -> int:
         """The most shapes that any stretch of this width can meet."""
-        shapes = self.shapes[slot, : self.counts[slot]]
-        ends = shapes["left"].searchsorted(shapes["reach"] + width)
-        return int((ends - np.arange(len(shapes))).max())
+        return _most_within(self.shapes[slot], self.counts[slot], width)
+
+
+@kernel
+def _most_within(shapes: Any, count: int, width: float) -> int:
+    most = end = 0
+    for first in range(count):
+        while end < count and shapes[end].left < shapes[first].reach + width:
+            end += 1
+        most = max(most, end - first)
+    return most
 
 
 def lay_out(shapes: np.ndarray, vertices: np.ndarray, counts: Any, kinds: Any) -> None:
     """Fill the first SHAPE records with these shapes, sorted by left end."""
-    vertices, counts = np.asarray(vertices, np.float32), np.asarray(counts)
-    used = np.arange(vertices.shape[1]) < counts[:, None]
-    lefts = np.where(used, vertices[..., 0], np.inf).min(axis=1)
-    _fill(shapes, vertices, counts, np.asarray(kinds), lefts.argsort(kind="stable"))
+    _fill(shapes, np.ascontiguousarray(vertices, np.float32), np.asarray(counts), np.asarray(kinds))
+
+
+@compiled
+def _sort(shapes: Any, vertices: np.ndarray, counts: np.ndarray) -> None:
+    """Set only `left` and `rank`. By insertion, since terrain is mostly made from left to right."""
+    for rank in range(len(counts)):
+        left, at = vertices[rank, 0, 0], rank
+        for i in range(1, counts[rank]):
+            left = min(left, vertices[rank, i, 0])
+        while at and shapes[at - 1].left > left:
+            shapes[at].left, shapes[at].rank = shapes[at - 1].left, shapes[at - 1].rank
+            at -= 1
+        shapes[at].left, shapes[at].rank = left, rank
 
 
 @compiled
@@ -65,7 +84,8 @@ def _outline(shape: Any) -> None:
         shape.bottom, shape.top = min(shape.bottom, shape.y[i]), max(shape.top, shape.y[i])
         j = following(i, shape.count)
         dx, dy = shape.x[j] - shape.x[i], shape.y[j] - shape.y[i]
-        length = max(np.hypot(dx, dy), 1e-12)  # Stump Tracks has one edge of no length.
+        length: Any = np.float32(math.sqrt(np.float64(dx) * dx + np.float64(dy) * dy))
+        length = max(length, 1e-12)  # Stump Tracks has one edge of no length.
         shape.normal_x[i], shape.normal_y[i] = dy / length, -dx / length
 
 
@@ -75,13 +95,12 @@ def following(vertex: int, count: int) -> int:
 
 
 @kernel
-def _fill(
-    shapes: Any, vertices: np.ndarray, counts: np.ndarray, kinds: np.ndarray, order: np.ndarray
-) -> None:
+def _fill(shapes: Any, vertices: np.ndarray, counts: np.ndarray, kinds: np.ndarray) -> None:
+    _sort(shapes, vertices, counts)
     reach = -np.inf
-    for place in range(len(order)):
-        shape, rank = shapes[place], order[place]
-        shape.rank, shape.count, shape.kind = rank, counts[rank], kinds[rank]
+    for place in range(len(counts)):
+        shape, rank = shapes[place], shapes[place].rank
+        shape.count, shape.kind = counts[rank], kinds[rank]
         for i in range(shape.count):
             shape.x[i], shape.y[i] = vertices[rank, i, 0], vertices[rank, i, 1]
         _outline(shape)

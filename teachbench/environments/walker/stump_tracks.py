@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from teachbench.environments.walker.batch import Walkers
-from teachbench.environments.walker.geometry import convex_hull
-from teachbench.environments.walker.terrain import Terrain, edges, polygons, rectangle
+from teachbench.environments.walker.geometry import Point, convex_hull, turned
+from teachbench.environments.walker.terrain import Terrain, corners, edges, polygons, rectangle
 from teachbench.environments.walker.units import GROUND_LEVEL, START_PAD, TERRAIN_STEP
 from teachbench.errors import InputError, match_name, require
 
@@ -24,6 +24,7 @@ USUAL_RANGES = {
     **dict.fromkeys(HEXAGON, (0, 4)),
     **dict.fromkeys(SEQUENCE, (0, 6)),
 }
+_END = 200 * TERRAIN_STEP
 _NOISE = 0.1
 _SMALLEST_SIZE = 0.05
 _HEXAGON_BASE = np.array([(-2, 0), (-2, 1), (-1, 2), (1, 2), (2, 1), (2, 0)]) / 4
@@ -36,7 +37,7 @@ class _Obstacles:
         self, task: Mapping[str, float], rng: np.random.Generator, heights: Iterator[float] | None
     ) -> None:
         self.task, self.rng, self.heights = task, rng, heights
-        self.laid: list[np.ndarray] = []
+        self.laid: list[list[Point]] = []
         forms = {"height": self.stump, HEXAGON[0]: self.hexagon, SEQUENCE[0]: self.sequence}
         self.forms = [form for name, form in forms.items() if name in task]
 
@@ -58,11 +59,11 @@ class _Obstacles:
     def stump(self, x: float, y: float) -> float:
         height = TERRAIN_STEP * self._height()
         width = TERRAIN_STEP * (self._size("width") if "width" in self.task else 1)
-        shape = rectangle(x, y, width, height)
+        shape = corners(x, y, width, height)
         if "rotation" in self.task:
             angle = min(max(self.rng.normal(self.task["rotation"], _NOISE), 0), 2 * math.pi)
-            c, s, pivot = math.cos(angle), math.sin(angle), np.array([x + width / 2, y])
-            shape = convex_hull((shape - pivot) @ np.array([[c, s], [-s, c]]) + pivot)
+            pivot = np.array([x + width / 2, y])
+            shape = convex_hull(pivot + [turned(each, angle) for each in shape - pivot]).tolist()
         self.laid.append(shape)
         return width
 
@@ -70,38 +71,53 @@ class _Obstacles:
         means = np.clip([self.task[name] for name in HEXAGON], 0, 4)
         offsets = self.rng.normal(means, _NOISE).reshape(6, 2)
         offsets[[0, -1], 1] = 0  # Both ends stay on the ground.
-        self.laid.append(convex_hull(TERRAIN_STEP * (_HEXAGON_BASE + offsets) + np.array([x, y])))
+        hull = convex_hull(TERRAIN_STEP * (_HEXAGON_BASE + offsets) + np.array([x, y]))
+        self.laid.append(hull.tolist())
         return 1.0
 
     def sequence(self, x: float, y: float) -> float:
         covered = 0.0
         for height, width in zip(SEQUENCE[::2], SEQUENCE[1::2], strict=True):
             rise, run = TERRAIN_STEP * self._size(height), self._size(width)
-            self.laid.append(rectangle(x + covered, y, run, rise))
+            self.laid.append(corners(x + covered, y, run, rise))
             covered += run
         return covered
+
+
+def _plain_track(height: float, spacing: float, rng: np.random.Generator) -> Terrain:
+    """The usual track, all at once: no draw moves a later stump."""
+    # As in `stump_track`, the ground has a vertex at the pad's end, and another for the stump.
+    strides = [TERRAIN_STEP, spacing] * math.ceil(_END / (TERRAIN_STEP + spacing))
+    xs = np.array([0, START_PAD, 0, *strides]).cumsum()
+    xs = xs[xs < _END]
+    ys = np.full(len(xs), GROUND_LEVEL)
+    heights = np.maximum(_SMALLEST_SIZE, rng.normal(height, _NOISE, len(xs[2::2])))
+    stumps = rectangle(xs[2::2], ys[2::2], TERRAIN_STEP, TERRAIN_STEP * heights)
+    return Terrain.of(polygons(stumps.transpose(2, 0, 1)), edges(np.array([xs, ys]).T))
 
 
 def stump_track(
     task: Mapping[str, float], rng: np.random.Generator, height_draws: Sequence[float] | None = None
 ) -> Terrain:
     """Obstacles and gaps in turn. `height_draws` replaces the draws of the stumps' heights."""
-    obstacles = _Obstacles(task, rng, None if height_draws is None else iter(height_draws))
     spacing, roughness = max(0.01, task.get("spacing", 8.0)), abs(task.get("roughness", 0.0))
+    if task.keys() == {"height", "spacing"} and height_draws is None:
+        return _plain_track(task["height"], spacing, rng)
+    obstacles = _Obstacles(task, rng, None if height_draws is None else iter(height_draws))
     x, y, slope = START_PAD, GROUND_LEVEL, 0.0
     ground = [(0.0, y), (x, y)]
-    while x < 200 * TERRAIN_STEP:
+    while x < _END:
         ground.append((x, y))
         x += obstacles.lay(x, y)
-        if x >= 200 * TERRAIN_STEP:
+        if x >= _END:
             break
         if roughness:
-            pull = 0.01 * np.sign(GROUND_LEVEL - y)
+            pull = 0.01 * ((y < GROUND_LEVEL) - (y > GROUND_LEVEL))
             slope = 0.8 * slope + pull + rng.uniform(-roughness, roughness) / 30
             y += slope
         ground.append((x, y))
         x += spacing
-    return Terrain.of(polygons(obstacles.laid), edges(np.array(ground)))
+    return Terrain.of_track(obstacles.laid, ground)
 
 
 class StumpTracks(Walkers):

@@ -1,7 +1,8 @@
 """Terrain as data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,15 +28,12 @@ class Shapes(NamedTuple):
     kinds: np.ndarray
 
 
-def polygons(outlines: Sequence[np.ndarray] | np.ndarray, kind: int = GROUND) -> Shapes:
-    vertices = np.zeros((len(outlines), MAX_VERTICES, 2), np.float32)
-    counts = np.zeros(len(outlines), int)
-    if isinstance(outlines, np.ndarray):
-        vertices[:, : outlines.shape[1]], counts[:] = outlines, outlines.shape[1]
-    else:
-        for index, outline in enumerate(outlines):
-            vertices[index, : len(outline)], counts[index] = outline, len(outline)
-    return Shapes(vertices, counts, np.full(len(counts), kind))
+def polygons(outlines: np.ndarray, kind: int = GROUND) -> Shapes:
+    """From [shape, corner, axis]."""
+    count, sides, _ = outlines.shape
+    vertices = np.zeros((count, MAX_VERTICES, 2), np.float32)
+    vertices[:, :sides] = outlines
+    return Shapes(vertices, np.full(count, sides), np.full(count, kind))
 
 
 def edges(line: np.ndarray, kind: int = GROUND) -> Shapes:
@@ -43,9 +41,18 @@ def edges(line: np.ndarray, kind: int = GROUND) -> Shapes:
     return polygons(np.stack([line[:-1], line[1:]], axis=1), kind)
 
 
+def corners(x: Any, y: Any, width: Any, height: Any) -> list[Point]:
+    """Of the upright rectangle whose lower left corner is (x, y)."""
+    return [(x + width, y), (x + width, y + height), (x, y + height), (x, y)]
+
+
 def rectangle(x: Any, y: Any, width: Any, height: Any) -> np.ndarray:
-    """The upright rectangle whose lower left corner is (x, y). Arrays give [corner, axis, i]."""
-    return np.array([(x + width, y), (x + width, y + height), (x, y + height), (x, y)])
+    """`corners` as an array. Arrays give [corner, axis, i]."""
+    return np.array(corners(x, y, width, height))
+
+
+def _array(points: Iterable[Point]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(points), np.float32).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,17 @@ class Terrain:
             np.concatenate(each)[order] for each in zip(*groups, strict=True)
         )
         return cls(vertices, counts, kinds, **details)
+
+    @classmethod
+    def of_track(cls, obstacles: Sequence[Sequence[Point]], ground: Sequence[Point]) -> "Terrain":
+        """Polygons, and then a line cut into edges."""
+        first, line = len(obstacles), _array(ground)
+        counts = np.array([*map(len, obstacles), *[2] * (len(line) - 1)])
+        vertices = np.zeros((len(counts), MAX_VERTICES, 2), np.float32)
+        used = np.arange(MAX_VERTICES) < counts[:first, None]
+        vertices[:first][used] = _array(chain.from_iterable(obstacles))
+        vertices[first:, 0], vertices[first:, 1] = line[:-1], line[1:]
+        return cls(vertices, counts, np.full(len(counts), GROUND))
 
     def shapes(self) -> list[np.ndarray]:
         return [shape[:count] for shape, count in zip(self.vertices, self.counts, strict=True)]

@@ -10,6 +10,7 @@ from teachbench.environments.walker.scenery import following
 from teachbench.environments.walker.terrain import MAX_VERTICES
 from teachbench.environments.walker.units import GRAVITY
 from teachbench.kernels.compiling import compiled, inlined, kernel
+from teachbench.kernels.elementary import cos_sin
 
 # Points are relative to the part's origin. The rest describes the motor that turns the part.
 SWIMMER = np.dtype(
@@ -129,7 +130,7 @@ def water_forces(
         water = waters[slot]
         for index in range(len(parts) if wanted[slot] else 0):
             part, state, wrench = parts[index], states[slot, index], wrenches[slot, index]
-            cos, sin = math.cos(state[2]), math.sin(state[2])
+            cos, sin = cos_sin(state[2])
             x = state[0] + cos * part.centre_x - sin * part.centre_y
             y = state[1] + sin * part.centre_x + cos * part.centre_y
             count, lowest = part.count, math.inf

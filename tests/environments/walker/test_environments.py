@@ -63,7 +63,7 @@ def trace(batch, slot, task, rng):
 def test_an_episode_is_the_same_in_any_lane_of_a_used_batch(make, body, params, engine):
     task, rng = tb.Task(np.array(params), 7, start=0.2), np.random.default_rng(0)
     alone = trace(make(1, body=body, engine=engine), 0, task, rng)
-    used = make(20 if engine == "lanes" else 3, body=body, engine=engine)
+    used = make(36 if engine == "lanes" else 3, body=body, engine=engine)
     for slot in (0, 1, used.size // 2, used.size - 1):
         np.testing.assert_array_equal(trace(used, slot, task, rng), alone)
 
@@ -172,6 +172,16 @@ def test_width_rotation_roughness_and_sequences_shape_the_track():
     first, second, *_ = obstacles(track(**dict(zip(SEQUENCE, [1, 2, 4, 1] + [1] * 6, strict=True))))
     assert first[:, 0].max() == pytest.approx(second[:, 0].min())
     assert np.ptp(first, axis=0) == pytest.approx([2, TERRAIN_STEP], abs=0.3)
+
+
+@given(st.floats(-1, 4), st.floats(-1, 100), st.integers(0, 99))
+def test_a_plain_track_is_the_one_that_is_laid_stump_by_stump(height, spacing, seed):
+    plain, laid = (
+        stump_track({"height": height, "spacing": spacing} | more, np.random.default_rng(seed))
+        for more in ({}, {"roughness": 0})
+    )
+    np.testing.assert_array_equal(plain.vertices, laid.vertices)
+    np.testing.assert_array_equal(plain.counts, laid.counts)
 
 
 def test_hardcore_obstacles_have_the_stated_sizes():

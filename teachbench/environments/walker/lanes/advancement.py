@@ -3,11 +3,15 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from teachbench.environments.walker.lanes.manifold import Pose, clearest_face, height_above, place
 from teachbench.environments.walker.lanes.motion import rotate
 from teachbench.environments.walker.lanes.records import LINEAR_SLOP
 from teachbench.environments.walker.scenery import following
 from teachbench.kernels.compiling import compiled, inlined
+from teachbench.kernels.elementary import cos_sin_lanes
+from teachbench.kernels.simd import in_lane, lanes
 
 # An impact is when the cores, without their skins, come this close.
 TARGET = LINEAR_SLOP
@@ -29,9 +33,33 @@ def between(part: Any, t: float) -> tuple[float, float, float]:
 
 
 @compiled
-def pose_at(part: Any, t: float) -> Pose:
+def pose_at(part: Any, t: float) -> tuple[Any, ...]:
+    """A Pose in single precision, like the part's own."""
     x, y, angle = between(part, t)
-    return x, y, math.cos(angle), math.sin(angle)
+    cos, sin = cos_sin_lanes(lanes(angle))
+    return np.float32(x), np.float32(y), in_lane(cos, 0), in_lane(sin, 0)
+
+
+@inlined
+def _lowest(outline: Any, pose: Pose, shape: Any, face: int) -> float:
+    """The height of the part's lowest vertex above a face of the shape."""
+    x, y, cos, sin = pose
+    nx, ny = rotate(cos, -sin, shape.normal_x[face], shape.normal_y[face])
+    least = nx * outline.x[0] + ny * outline.y[0]
+    for i in range(1, outline.count):
+        least = min(least, nx * outline.x[i] + ny * outline.y[i])
+    return height_above(shape, face, x, y) + least
+
+
+@compiled
+def stays_clear(shape: Any, outline: Any, part: Any, margin: float) -> bool:
+    """Whether the part is this far beyond one face of the shape at both ends of its sweep."""
+    start = part.start_x, part.start_y, part.start_cos, part.start_sin
+    end = part.x, part.y, part.cos, part.sin
+    for face in range(shape.count):
+        if min(_lowest(outline, start, shape, face), _lowest(outline, end, shape, face)) > margin:
+            return True
+    return False
 
 
 @compiled

@@ -13,6 +13,7 @@ from teachbench.kernels.elementary import cos_sin_lanes
 from teachbench.kernels.simd import (
     Lanes,
     any_lane,
+    lanes,
     maximum,
     minimum,
     where,
@@ -51,10 +52,10 @@ def _levers(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def _apply(part: Any, dx: Lanes, dy: Lanes, impulse: Lanes, moment: Lanes) -> None:
-    part.vx += part.inv_mass * dx * impulse
-    part.vy += part.inv_mass * dy * impulse
-    part.spin += part.inv_inertia * moment
+def _shove(c: Any, part: Any, push: Lanes, drag: Lanes) -> None:
+    """What these impulses do to the velocity of the part's centre."""
+    nx, ny = c.nx * part.inv_mass, c.ny * part.inv_mass
+    part.vx, part.vy = part.vx + ny * drag + nx * push, part.vy - nx * drag + ny * push
 
 
 @compiled
@@ -65,70 +66,72 @@ def prepare_contact(record: Any, parts: Any) -> None:
     c.lever2, c.drag_lever2 = _levers(c, part, c.x2, c.y2)
     k11 = part.inv_mass + part.inv_inertia * c.lever1 * c.lever1
     k22 = part.inv_mass + part.inv_inertia * c.lever2 * c.lever2
-    c.k12 = part.inv_mass + part.inv_inertia * c.lever1 * c.lever2
-    determinant = k11 * k22 - c.k12 * c.k12
+    k12 = part.inv_mass + part.inv_inertia * c.lever1 * c.lever2
+    determinant = k11 * k22 - k12 * k12
     # Two points that nearly coincide count as one.
     paired = (c.count > 1) & (k11 * k11 < _WORST_CONDITION * determinant)
-    c.paired = where(paired, 1, 0)
-    record.any_second = any_lane(c.count > 1)
-    c.mass1, c.mass2 = reciprocal(k11), reciprocal(k22)
-    c.lone_mass = where((c.count > 0) & ~paired, c.mass1, 0)
-    scale = reciprocal(determinant)
-    c.inverse11, c.inverse12, c.inverse22 = scale * k22, -scale * c.k12, scale * k11
+    c.paired, record.any_paired = where(paired, 1, 0), any_lane(paired)
+    c.mass1, c.mass2 = where(c.count > 0, reciprocal(k11), 0), where(paired, reciprocal(k22), 0)
+    c.relief1, c.relief2 = c.mass1 * k12, c.mass2 * k12  # Of each point, by the other's push.
+    scale = where(paired, reciprocal(determinant), 0)
+    c.inverse11 = where(paired, scale * k22, c.mass1)
+    c.inverse12, c.inverse22 = -scale * k12, scale * k11
     drag_mass1 = reciprocal(part.inv_mass + part.inv_inertia * c.drag_lever1 * c.drag_lever1)
     drag_mass2 = reciprocal(part.inv_mass + part.inv_inertia * c.drag_lever2 * c.drag_lever2)
     c.drag_mass1, c.drag_mass2 = where(c.count > 0, drag_mass1, 0), where(paired, drag_mass2, 0)
 
     c.push2, c.drag2 = where(paired, c.push2, 0), where(paired, c.drag2, 0)
-    _apply(part, c.nx, c.ny, c.push1 + c.push2, c.push1 * c.lever1 + c.push2 * c.lever2)
-    _apply(part, c.ny, -c.nx, c.drag1 + c.drag2, c.drag1 * c.drag_lever1 + c.drag2 * c.drag_lever2)
+    _shove(c, part, c.push1 + c.push2, c.drag1 + c.drag2)
+    moment = c.push1 * c.lever1 + c.push2 * c.lever2
+    part.spin += part.inv_inertia * (moment + c.drag1 * c.drag_lever1 + c.drag2 * c.drag_lever2)
 
 
 @inlined
-def _solve_drag(c: Any, part: Any, drag: Lanes, most: Lanes, lever: Lanes, mass: Lanes) -> Lanes:
-    sliding = part.vx * c.ny - part.vy * c.nx + part.spin * lever
-    total = clamp(drag - mass * sliding, -most, most)
-    _apply(part, c.ny, -c.nx, total - drag, (total - drag) * lever)
-    return total
+def _paired_pushes(c: Any, leaving1: Lanes, leaving2: Lanes) -> tuple[Lanes, Lanes]:
+    """Two points at once, exactly: either both push, or at most the first, or only the second.
 
-
-@inlined
-def _solve_lone_push(c: Any, part: Any) -> None:
-    leaving = part.vx * c.nx + part.vy * c.ny + part.spin * c.lever1
-    total = maximum(c.push1 - c.lone_mass * leaving, 0)
-    _apply(part, c.nx, c.ny, total - c.push1, (total - c.push1) * c.lever1)
-    c.push1 = total
-
-
-@inlined
-def _solve_paired_push(c: Any, part: Any) -> None:
-    """Two points at once, exactly: either both push, or at most the first, or only the second."""
-    along = part.vx * c.nx + part.vy * c.ny
-    leaving1, leaving2 = along + part.spin * c.lever1, along + part.spin * c.lever2
+    A lane with one point gets the very bits that it would get among lanes with one point.
+    """
     both1 = c.push1 - c.inverse11 * leaving1 - c.inverse12 * leaving2
     both2 = c.push2 - c.inverse12 * leaving1 - c.inverse22 * leaving2
-    only1 = maximum(c.push1 - c.mass1 * (leaving1 - c.k12 * c.push2), 0)
-    wanted2 = c.push2 - c.mass2 * (leaving2 - c.k12 * c.push1)
-    both = (both1 >= 0) & (both2 >= 0)
-    first_suffices = wanted2 <= c.mass2 * c.k12 * only1
-    total1 = where(both, both1, where(first_suffices, only1, 0))
-    total2 = where(both, both2, where(first_suffices, 0, maximum(wanted2, 0)))
-    paired = c.paired > 0
-    total1, total2 = where(paired, total1, c.push1), where(paired, total2, 0)
-    change1, change2 = total1 - c.push1, total2 - c.push2
-    _apply(part, c.nx, c.ny, change1 + change2, change1 * c.lever1 + change2 * c.lever2)
-    c.push1, c.push2 = total1, total2
+    only1 = maximum(c.push1 + c.relief1 * c.push2 - c.mass1 * leaving1, 0)
+    wanted2 = c.push2 + c.relief2 * c.push1 - c.mass2 * leaving2
+    both, first_suffices = minimum(both1, both2) >= 0, wanted2 <= c.relief2 * only1
+    return (
+        where(both, both1, where(first_suffices, only1, 0)),
+        where(both, both2, where(first_suffices, 0, maximum(wanted2, 0))),
+    )
 
 
 @inlined
 def solve_contact_velocity(record: Any, parts: Any) -> None:
-    """One iteration: friction, then the normal, whose say is thus the last."""
+    """One iteration: friction, then the normal, whose say is thus the last.
+
+    Drag does not change how fast the centre leaves the surface, so only the spin is passed on.
+    """
     c, part, friction = wide(record), wide(parts[record.part]), parts[record.part].friction
-    c.drag1 = _solve_drag(c, part, c.drag1, friction * c.push1, c.drag_lever1, c.drag_mass1)
-    if record.any_second:
-        c.drag2 = _solve_drag(c, part, c.drag2, friction * c.push2, c.drag_lever2, c.drag_mass2)
-        _solve_paired_push(c, part)
-    _solve_lone_push(c, part)
+    sliding, leaving = part.vx * c.ny - part.vy * c.nx, part.vx * c.nx + part.vy * c.ny
+
+    wanted = c.drag1 - c.drag_mass1 * (sliding + part.spin * c.drag_lever1)
+    drag1 = clamp(wanted, -friction * c.push1, friction * c.push1)
+    dragged = drag1 - c.drag1
+    spin = part.spin + part.inv_inertia * c.drag_lever1 * dragged
+    if record.any_paired:
+        sliding += part.inv_mass * dragged
+        wanted = c.drag2 - c.drag_mass2 * (sliding + spin * c.drag_lever2)
+        drag2 = clamp(wanted, -friction * c.push2, friction * c.push2)
+        dragged += drag2 - c.drag2
+        spin += part.inv_inertia * c.drag_lever2 * (drag2 - c.drag2)
+        push1, push2 = _paired_pushes(c, leaving + spin * c.lever1, leaving + spin * c.lever2)
+        pushed = (push1 - c.push1) + (push2 - c.push2)
+        spin += part.inv_inertia * c.lever2 * (push2 - c.push2)
+        c.drag2, c.push2 = drag2, push2
+    else:
+        push1 = maximum(c.push1 - c.mass1 * (leaving + spin * c.lever1), 0)
+        pushed = push1 - c.push1
+    part.spin = spin + part.inv_inertia * c.lever1 * (push1 - c.push1)
+    _shove(c, part, pushed, dragged)
+    c.drag1, c.push1 = drag1, push1
 
 
 @inlined
@@ -148,7 +151,9 @@ def _separate(c: Any, part: Any, x: Lanes, y: Lanes, number: int, baumgarte: flo
 def solve_contact_position(record: Any, parts: Any, baumgarte: float) -> Lanes:
     """Undo a share of the overlap. Returns the least separation that was found."""
     c, part = wide(record), wide(parts[record.part])
-    separation = _separate(c, part, c.x1, c.y1, 1, baumgarte)
-    if any_lane(c.count > 1):
-        separation = minimum(separation, _separate(c, part, c.x2, c.y2, 2, baumgarte))
-    return separation
+    least = lanes(0)
+    for number in (1, 2):
+        if any_lane((c.count >= number) & (part.inv_mass > 0)):
+            x, y = (c.x1, c.y1) if number == 1 else (c.x2, c.y2)
+            least = minimum(least, _separate(c, part, x, y, number, baumgarte))
+    return least

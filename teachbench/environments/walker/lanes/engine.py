@@ -7,6 +7,7 @@ import numpy as np
 
 from teachbench.environments.walker.anatomy import Body, Joint, Part
 from teachbench.environments.walker.engine import FIRST_MOTOR, PER_MOTOR, Engine
+from teachbench.environments.walker.geometry import turned
 from teachbench.environments.walker.lanes import records
 from teachbench.environments.walker.lanes.access import apply, read_parts, spawn
 from teachbench.environments.walker.lanes.step import step
@@ -18,6 +19,7 @@ from teachbench.kernels.routines import bind
 from teachbench.kernels.simd import WIDTH, aligned_zeros
 
 _NO_LIMIT = 1e9
+_BLOCKS_AT_ONCE = 2  # More would not fit in the nearest cache.
 
 
 def solving_order(body: Body) -> list[Joint]:
@@ -45,11 +47,6 @@ def _centre(part: Part) -> np.ndarray:
     return np.array(part.mass_properties[1])
 
 
-def _turned(vector: np.ndarray, angle: float) -> np.ndarray:
-    cos, sin = math.cos(angle), math.sin(angle)
-    return np.array([[cos, -sin], [sin, cos]]) @ vector
-
-
 def _assign(rows: Any, **fields: Any) -> None:
     for name, value in fields.items():
         rows[name] = value
@@ -69,9 +66,11 @@ class LanesEngine(Engine):
             outlines=np.zeros(part_count, SHAPE),
             shapes=scenery.shapes,
             shape_counts=scenery.counts,
+            group=np.zeros(min(blocks, _BLOCKS_AT_ONCE), np.uint32),
             contacts=aligned_zeros((0,), records.CONTACT),
+            turns=np.zeros(0, np.uint32),
             placed=np.zeros(1, SHAPE),
-            flags=aligned_zeros((1,), records.FLAGS),
+            flags=aligned_zeros((blocks,), records.FLAGS),
         )
         for index, part in enumerate(body.parts):
             self._describe_part(index, part)
@@ -94,7 +93,7 @@ class LanesEngine(Engine):
             origin_x=-centre_x,
             origin_y=-centre_y,
             friction=math.sqrt(part.friction * TERRAIN_FRICTION),
-            radius=np.hypot(*vertices.T).max(),
+            radius=max(math.hypot(x, y) for x, y in vertices),
             skin=part.radius or records.SKIN,
             fatal=part.fatal,
             is_hand=bool(part.radius),
@@ -123,8 +122,9 @@ class LanesEngine(Engine):
             _assign(rows, speed=joint.speed, torque=body.torque)
 
     def _spawn_pose(self, part: Part) -> tuple[float, float, float]:
-        x, y = self.body.spawned(part.position, (0, 0)) + _turned(_centre(part), part.angle)
-        return x, y, part.angle
+        x, y = self.body.spawned(part.position, (0, 0))
+        dx, dy = turned(part.mass_properties[1], part.angle)
+        return x + dx, y + dy, part.angle
 
     def build(self, slot: int, terrain: Terrain) -> None:
         self._make_room(self.scenery.most_within(slot, self.widest))
@@ -135,15 +135,15 @@ class LanesEngine(Engine):
 
     def _make_room(self, needed: int) -> None:
         """Have room for this many pairs on every part, so that none is ever dropped."""
-        pairs, contacts = self.worlds.pairs, self.worlds.contacts
-        size, part_count, room = pairs.shape
+        size, part_count, room = self.worlds.pairs.shape
         if needed > room:
             pairs = np.zeros((size, part_count, max(needed, 2 * room)), records.PAIR)
             pairs[..., :room] = self.worlds.pairs
-            contacts = aligned_zeros((pairs[0].size,), records.CONTACT)
-        self.worlds = self.worlds._replace(
-            pairs=pairs, contacts=contacts, shapes=self.scenery.shapes
-        )
+            most = len(self.worlds.group) * pairs[0].size
+            contacts, turns = aligned_zeros((most,), records.CONTACT), np.zeros(most, np.uint32)
+            self.worlds = self.worlds._replace(pairs=pairs, contacts=contacts, turns=turns)
+        if self.worlds.shapes is not self.scenery.shapes:
+            self.worlds = self.worlds._replace(shapes=self.scenery.shapes)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> None:
         step(self.worlds, self.body.head, actions, active, self.readings)

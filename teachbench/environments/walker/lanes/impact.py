@@ -11,6 +11,7 @@ from teachbench.environments.walker.lanes.advancement import (
     TOLERANCE,
     between,
     pose_at,
+    stays_clear,
     time_of_impact,
 )
 from teachbench.environments.walker.lanes.contacts import (
@@ -40,7 +41,7 @@ _SETTLED = 1e-7  # A change of impulse too small for single precision to carry.
 
 
 @inlined
-def _may_strike(part: Any, radius: float, shape: Any) -> bool:
+def _may_strike(part: Any, radius: float, outline: Any, shape: Any) -> bool:
     turn = part.angle - part.start_angle
     reach = TARGET + TOLERANCE + radius * turn * turn / 8  # An arc bulges beyond its two ends.
     return (
@@ -49,6 +50,7 @@ def _may_strike(part: Any, radius: float, shape: Any) -> bool:
         and part.swept_right >= shape.left - reach
         and part.swept_bottom <= shape.top + reach
         and part.swept_top >= shape.bottom - reach
+        and not stays_clear(shape, outline, part, reach)
     )
 
 
@@ -56,7 +58,7 @@ def _may_strike(part: Any, radius: float, shape: Any) -> bool:
 def _rewind(worlds: Worlds, slot: int, index: int) -> int:
     """Take the part back to its first impact. Returns the pair that is struck, or -1."""
     part, pairs = part_in(worlds, slot, index), worlds.pairs[slot, index]
-    radius = worlds.parts[0, index].radius
+    radius, outline = worlds.parts[0, index].radius, worlds.outlines[index]
     while True:
         struck, first = -1, NEVER
         for i in range(worlds.vicinities[slot, index].count - 1, -1, -1):
@@ -64,9 +66,9 @@ def _rewind(worlds: Worlds, slot: int, index: int) -> int:
             if (
                 not pair.missed
                 and pair.impacts < _MOST_IMPACTS
-                and _may_strike(part, radius, shape)
+                and _may_strike(part, radius, outline, shape)
             ):
-                t = time_of_impact(shape, worlds.outlines[index], part, worlds.placed[0])
+                t = time_of_impact(shape, outline, part, worlds.placed[0])
                 if t < first:
                     struck, first = i, t
         moment = part.start_time + (1 - part.start_time) * first
@@ -95,7 +97,7 @@ def _load_struck(worlds: Worlds, slot: int, index: int, struck: int, end: int) -
             renew_pair(worlds, slot, index, pair, pose)
         if pair.count:
             if at == end:
-                clear_contact(worlds.contacts[at], index)
+                clear_contact(worlds.contacts[at], slot // WIDTH, index, at)
                 end += 1
             load_contact(worlds.contacts[at], slot % WIDTH, pair, False)
             at += 1
@@ -139,7 +141,7 @@ def _sub_step(parts: Any, index: int, contacts: Any, flags: Any) -> None:
 
 @inlined
 def resolve_impacts(worlds: Worlds, block: int, index: int) -> None:
-    flags, first_slot = worlds.flags[0], block * WIDTH
+    flags, first_slot = worlds.flags[block], block * WIDTH
     is_hand = worlds.parts[block, index].is_hand
     wide(flags).struck = wide(flags).active
     while True:

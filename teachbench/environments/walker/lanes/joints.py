@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from teachbench.environments.walker.lanes.motion import clamp, reciprocal, rotate
 from teachbench.environments.walker.lanes.records import (
     ANGULAR_SLOP,
@@ -31,12 +33,13 @@ def _point_mass(
 @inlined
 def _apply(joint: Any, a: Any, b: Any, x: Lanes, y: Lanes, twist: Lanes) -> None:
     """An impulse on b at its anchor, and the opposite on a."""
-    a.vx -= a.inv_mass * x
-    a.vy -= a.inv_mass * y
-    a.spin -= a.inv_inertia * (twist + joint.arm_ax * y - joint.arm_ay * x)
-    b.vx += b.inv_mass * x
-    b.vy += b.inv_mass * y
-    b.spin += b.inv_inertia * (twist + joint.arm_bx * y - joint.arm_by * x)
+    # All is read before anything is written, or it would have to be read again.
+    spin_a = a.spin - a.inv_inertia * (twist + joint.arm_ax * y - joint.arm_ay * x)
+    spin_b = b.spin + b.inv_inertia * (twist + joint.arm_bx * y - joint.arm_by * x)
+    moved_a = a.vx - a.inv_mass * x, a.vy - a.inv_mass * y, spin_a
+    moved_b = b.vx + b.inv_mass * x, b.vy + b.inv_mass * y, spin_b
+    a.vx, a.vy, a.spin = moved_a
+    b.vx, b.vy, b.spin = moved_b
 
 
 @inlined
@@ -80,28 +83,29 @@ def prepare_joint(record: Any, parts: Any) -> None:
 
 @inlined
 def solve_joint_velocity(record: Any, parts: Any) -> None:
-    """One iteration: the motor, then the point and the limit together."""
-    joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
+    """One iteration: the motor, then the point and the limit together.
 
-    wanted = joint.motor_impulse + joint.axial_mass * (joint.motor_speed + a.spin - b.spin)
-    total = clamp(wanted, -joint.motor_most, joint.motor_most)
-    drive = total - joint.motor_impulse
-    spin_a, spin_b = a.spin - a.inv_inertia * drive, b.spin + b.inv_inertia * drive
-    joint.motor_impulse = total
+    The motor and the limit turn about the same axis. So the second need not wait for the first to
+    be applied: it only has that much less to do, and their sum is applied once.
+    """
+    joint, a, b = wide(record), wide(parts[np.uint64(record.a)]), wide(parts[np.uint64(record.b)])
+    closing = a.spin - b.spin
+    slip_x = a.vx - b.vx - a.spin * joint.arm_ay + b.spin * joint.arm_by
+    slip_y = a.vy - b.vy + a.spin * joint.arm_ax - b.spin * joint.arm_bx
 
-    slip_x = a.vx - b.vx - spin_a * joint.arm_ay + spin_b * joint.arm_by
-    slip_y = a.vy - b.vy + spin_a * joint.arm_ax - spin_b * joint.arm_bx
-    turning = spin_a - spin_b - joint.coupling_x * slip_x - joint.coupling_y * slip_y
-    wanted = joint.limit_impulse + joint.limit_mass * turning
-    total = clamp(wanted, joint.limit_least, joint.limit_most)
-    twist = total - joint.limit_impulse
+    wanted = joint.motor_impulse + joint.axial_mass * (joint.motor_speed + closing)
+    motor = clamp(wanted, -joint.motor_most, joint.motor_most)
+    remaining = joint.limit_impulse - (motor - joint.motor_impulse)
+
+    turning = closing - joint.coupling_x * slip_x - joint.coupling_y * slip_y
+    limit = clamp(remaining + joint.limit_mass * turning, joint.limit_least, joint.limit_most)
+    twist = limit - remaining
     x = joint.mass_xx * slip_x + joint.mass_xy * slip_y - joint.coupling_x * twist
     y = joint.mass_xy * slip_x + joint.mass_yy * slip_y - joint.coupling_y * twist
-    joint.limit_impulse = total
+    _apply(joint, a, b, x, y, twist)
+    joint.motor_impulse, joint.limit_impulse = motor, limit
     joint.impulse_x += x
     joint.impulse_y += y
-    a.spin, b.spin = spin_a, spin_b
-    _apply(joint, a, b, x, y, twist)
 
 
 @inlined

@@ -69,8 +69,7 @@ def drift(record: Any, duration: Lanes) -> None:
 
 
 @compiled
-def _bounds(outline: Any, x: Lanes, y: Lanes, angle: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    cos, sin = cos_sin_lanes(angle)
+def _bounds(outline: Any, x: Lanes, y: Lanes, cos: Lanes, sin: Lanes) -> tuple[Lanes, ...]:
     left = right = bottom = top = lanes(0)
     for i in range(outline.count):
         dx, dy = rotate(cos, sin, outline.x[i], outline.y[i])
@@ -84,7 +83,10 @@ def locate(record: Any, outline: Any) -> None:
     """Derive the part's rotation, its bounding box, and the box around both ends of its sweep."""
     part = wide(record)
     part.cos, part.sin = cos_sin_lanes(part.angle)
-    part.left, part.right, part.bottom, part.top = _bounds(outline, part.x, part.y, part.angle)
-    left, right, bottom, top = _bounds(outline, part.start_x, part.start_y, part.start_angle)
+    part.left, part.right, part.bottom, part.top = _bounds(
+        outline, part.x, part.y, part.cos, part.sin
+    )
+    part.start_cos, part.start_sin = cos, sin = cos_sin_lanes(part.start_angle)
+    left, right, bottom, top = _bounds(outline, part.start_x, part.start_y, cos, sin)
     part.swept_left, part.swept_right = minimum(left, part.left), maximum(right, part.right)
     part.swept_bottom, part.swept_top = minimum(bottom, part.bottom), maximum(top, part.top)

@@ -133,8 +133,8 @@ def load_contact(record: Any, lane: int, pair: Any, warm: bool) -> None:
 
 
 @inlined
-def clear_contact(record: Any, index: int) -> None:
-    record.part = index
+def clear_contact(record: Any, block: int, index: int, rank: int) -> None:
+    record.block, record.part, record.rank = block, index, rank
     c = wide(record)
     c.count = c.push1 = c.push2 = c.drag1 = c.drag2 = 0
 
@@ -145,13 +145,13 @@ def load_contacts(worlds: Worlds, block: int, index: int, first: int) -> int:
     end = first
     for lane in range(WIDTH):
         slot, at = block * WIDTH + lane, first
-        if not worlds.flags[0].active[lane]:
+        if not worlds.flags[block].active[lane]:
             continue
         for i in range(worlds.vicinities[slot, index].count - 1, -1, -1):
             pair = worlds.pairs[slot, index, i]
             if pair.count:
                 if at == end:
-                    clear_contact(worlds.contacts[at], index)
+                    clear_contact(worlds.contacts[at], block, index, at - first)
                     end += 1
                 load_contact(worlds.contacts[at], lane, pair, True)
                 narrow(worlds.contacts[at], lane).source = i
@@ -160,12 +160,12 @@ def load_contacts(worlds: Worlds, block: int, index: int, first: int) -> int:
 
 
 @inlined
-def keep_impulses(worlds: Worlds, block: int, record: Any) -> None:
+def keep_impulses(worlds: Worlds, record: Any) -> None:
     """Copy a contact's impulses back to its pairs, for the next step to start from."""
     for lane in range(WIDTH):
         c = narrow(record, lane)
         if c.count:
-            pair = worlds.pairs[block * WIDTH + lane, record.part, int(c.source)]
+            pair = worlds.pairs[record.block * WIDTH + lane, record.part, int(c.source)]
             pair.push[0], pair.drag[0] = c.push1, c.drag1
             if c.paired:
                 pair.push[1], pair.drag[1] = c.push2, c.drag2

@@ -20,7 +20,7 @@ BOX_MARGIN = 0.1
 PART = lane_record(
     """
     vx vy spin inv_mass inv_inertia x y angle cos sin
-    start_x start_y start_angle start_time
+    start_x start_y start_angle start_cos start_sin start_time
     force_x force_y torque
     left right bottom top swept_left swept_right swept_bottom swept_top
     """,
@@ -60,10 +60,12 @@ CONTACT = lane_record(
     source count face_on_part face_nx face_ny face_x face_y x1 y1 x2 y2
     nx ny push1 push2 drag1 drag2
     lever1 lever2 drag_lever1 drag_lever2 drag_mass1 drag_mass2
-    lone_mass paired mass1 mass2 k12 inverse11 inverse12 inverse22
+    paired mass1 mass2 relief1 relief2 inverse11 inverse12 inverse22
     """,
-    ("part", "i8"),
-    ("any_second", "?"),
+    ("block", "u4"),
+    ("part", "u4"),
+    ("rank", "u4"),  # That n.
+    ("any_paired", "?"),
 )
 
 # A part and a terrain shape that are near each other, in one lane. Where they touch, one of them
@@ -107,9 +109,11 @@ class Worlds(NamedTuple):
     outlines: Any  # [part], about the centre of mass
     shapes: Any  # [slot, shape]
     shape_counts: Any  # [slot]
-    contacts: Any  # Scratch, for the block in hand.
+    group: Any  # Scratch: the blocks that are being solved together.
+    contacts: Any  # Scratch, for those blocks.
+    turns: Any  # Scratch: the order in which to solve those contacts.
     placed: Any  # Scratch: one outline, in the world's frame.
-    flags: Any  # Scratch: one FLAGS.
+    flags: Any  # [block], scratch
 
 
-FLAGS = lane_record("active struck")
+FLAGS = lane_record("active unsettled violated struck")

@@ -49,45 +49,81 @@ _BAUMGARTE = 0.2
 
 
 @compiled
-def _solve_velocities(parts: Any, joints: Any, contacts: Any, active: Mask) -> None:
-    duration = where(active, TIME_STEP, 0)
-    for record in parts[:-1]:
-        mobilise(record, active)
-        mark_start(record, active)
-        part = wide(record)
-        part.vx += duration * part.inv_mass * part.force_x
-        part.vy += duration * (GRAVITY + part.inv_mass * part.force_y)
-        part.spin += duration * part.inv_inertia * part.torque
-        part.force_x, part.force_y = where(active, 0, part.force_x), where(active, 0, part.force_y)
-        part.torque = where(active, 0, part.torque)
-        part.start_time = 0
-    for contact in contacts:
-        prepare_contact(contact, parts)
-    for joint in joints:
-        prepare_joint(joint, parts)
-    for _ in range(VELOCITY_ITERATIONS):
-        for j in range(len(joints)):
-            solve_joint_velocity(joints[j], parts)
-        for c in range(len(contacts)):
-            solve_contact_velocity(contacts[c], parts)
+def _accelerate(record: Any, active: Mask) -> None:
+    mobilise(record, active)
+    mark_start(record, active)
+    part, duration = wide(record), where(active, TIME_STEP, 0)
+    part.vx += duration * part.inv_mass * part.force_x
+    part.vy += duration * (GRAVITY + part.inv_mass * part.force_y)
+    part.spin += duration * part.inv_inertia * part.torque
+    part.force_x, part.force_y = where(active, 0, part.force_x), where(active, 0, part.force_y)
+    part.torque = where(active, 0, part.torque)
+    part.start_time = 0
 
 
 @compiled
-def _solve_positions(parts: Any, joints: Any, contacts: Any, active: Mask) -> None:
-    for part in parts:
-        drift(part, where(active, TIME_STEP, 0))
-    unsettled = active
-    for _ in range(POSITION_ITERATIONS):
-        violated = active & ~active
+def _take_turns(contacts: Any, turns: np.ndarray) -> None:
+    """Every part's first contact, then every part's second, and so on."""
+    filled = rank = 0
+    while filled < len(contacts):
         for c in range(len(contacts)):
-            violated |= solve_contact_position(contacts[c], parts, _BAUMGARTE) < -3 * LINEAR_SLOP
-        for j in range(len(joints)):
-            violated |= solve_joint_position(joints[j], parts)
-        unsettled &= violated
-        if not any_lane(unsettled):
+            if contacts[c].rank == rank:
+                turns[filled] = c
+                filled += 1
+        rank += 1
+
+
+@compiled
+def _solve_velocities(
+    parts: Any, joints: Any, contacts: Any, flags: Any, group: np.ndarray, turns: np.ndarray
+) -> None:
+    for block in group:
+        for part in parts[block][:-1]:
+            _accelerate(part, wide(flags[block]).active > 0)
+    for contact in contacts:
+        prepare_contact(contact, parts[contact.block])
+    for block in group:
+        for joint in joints[block]:
+            prepare_joint(joint, parts[block])
+    for _ in range(VELOCITY_ITERATIONS):
+        for j in range(joints.shape[1]):
+            for block in group:
+                solve_joint_velocity(joints[block, j], parts[block])
+        for c in turns:
+            solve_contact_velocity(contacts[c], parts[contacts[c].block])
+
+
+@compiled
+def _solve_positions(
+    parts: Any, joints: Any, contacts: Any, flags: Any, group: np.ndarray, turns: np.ndarray
+) -> None:
+    for block in group:
+        state = wide(flags[block])
+        state.unsettled, state.violated = state.active, 0
+        for part in parts[block]:
+            drift(part, state.active * TIME_STEP)
+    for _ in range(POSITION_ITERATIONS):
+        for c in turns:
+            state, own = wide(flags[contacts[c].block]), parts[contacts[c].block]
+            separation = solve_contact_position(contacts[c], own, _BAUMGARTE)
+            state.violated = where(separation < -3 * LINEAR_SLOP, 1, state.violated)
+        for j in range(joints.shape[1]):
+            for block in group:
+                state = wide(flags[block])
+                if any_lane(state.unsettled > 0):
+                    violated = solve_joint_position(joints[block, j], parts[block])
+                    state.violated = where(violated, 1, state.violated)
+        going = False
+        for block in group:
+            state = wide(flags[block])
+            if any_lane(state.unsettled > state.violated):
+                state.unsettled *= state.violated
+                for part in parts[block]:
+                    mobilise(part, state.unsettled > 0)
+            state.violated = 0
+            going |= any_lane(state.unsettled > 0)
+        if not going:
             return
-        for part in parts:
-            mobilise(part, unsettled)
 
 
 @inlined
@@ -123,41 +159,51 @@ def _read(worlds: Worlds, slot: int, head_index: int, row: np.ndarray) -> None:
             row[joint.column + MOTOR_CONTACT] = worlds.vicinities[slot, joint.b].touching
 
 
+@inlined
+def _advance(worlds: Worlds, group: np.ndarray) -> None:
+    """The solvers take these blocks in turn, so that one has work while another waits."""
+    parts, joints, flags, end = worlds.parts, worlds.joints, worlds.flags, 0
+    for block in group:
+        for index in range(len(worlds.outlines)):
+            for lane in range(WIDTH):
+                if flags[block].active[lane]:
+                    renew_pairs(worlds, block * WIDTH + lane, index)
+            end = load_contacts(worlds, block, index, end)
+    contacts, turns = worlds.contacts[:end], worlds.turns[:end]
+    _take_turns(contacts, turns)
+    _solve_velocities(parts, joints, contacts, flags, group, turns)
+    for contact in contacts:
+        keep_impulses(worlds, contact)
+    _solve_positions(parts, joints, contacts, flags, group, turns)
+    for block in group:
+        for index in range(len(worlds.outlines)):
+            locate(parts[block, index], worlds.outlines[index])
+            resolve_impacts(worlds, block, index)
+
+
 @kernel
 def step(
     worlds: Worlds, head: int, actions: np.ndarray, active: np.ndarray, readings: np.ndarray
 ) -> None:
-    flags = worlds.flags[0]
-    for block in range(len(worlds.parts)):
-        parts, joints = worlds.parts[block], worlds.joints[block]
-        slots = range(block * WIDTH, min((block + 1) * WIDTH, len(active)))
+    for flags in worlds.flags:
         wide(flags).active = 0
-        for slot in slots:
-            if active[slot]:
-                flags.active[slot % WIDTH] = 1
-                _command(worlds, slot, actions[slot])
-        moving = wide(flags).active > 0
-        if not any_lane(moving):
-            continue
+    for slot in range(len(active)):
+        if active[slot]:
+            worlds.flags[slot // WIDTH].active[slot % WIDTH] = 1
+            _command(worlds, slot, actions[slot])
 
-        end = 0
-        for index in range(len(worlds.outlines)):
-            for slot in slots:
-                if active[slot]:
-                    renew_pairs(worlds, slot, index)
-            end = load_contacts(worlds, block, index, end)
-        contacts = worlds.contacts[:end]
-        _solve_velocities(parts, joints, contacts, moving)
-        for contact in contacts:
-            keep_impulses(worlds, block, contact)
-        _solve_positions(parts, joints, contacts, moving)
-        for index in range(len(worlds.outlines)):
-            locate(parts[index], worlds.outlines[index])
-            resolve_impacts(worlds, block, index)
+    gathered = 0
+    for block in range(len(worlds.flags)):
+        if any_lane(wide(worlds.flags[block]).active > 0):
+            worlds.group[gathered] = block
+            gathered += 1
+        if gathered == len(worlds.group) or block == len(worlds.flags) - 1:
+            _advance(worlds, worlds.group[:gathered])
+            gathered = 0
 
-        for slot in slots:
-            if active[slot]:
-                for joint in joints:
-                    if joint.kind == GRIP and actions[slot, joint.action] > 0:
-                        grasp(worlds, slot, joint)
-                _read(worlds, slot, head, readings[slot])
+    for slot in range(len(active)):
+        if active[slot]:
+            for joint in worlds.joints[slot // WIDTH]:
+                if joint.kind == GRIP and actions[slot, joint.action] > 0:
+                    grasp(worlds, slot, joint)
+            _read(worlds, slot, head, readings[slot])
