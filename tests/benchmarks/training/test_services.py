@@ -148,7 +148,7 @@ REPLAY, ROUNDS = {"capacity": 16, "batch": 4}, {"batch": 4, "level_steps": 20}
     ],
 )
 def test_a_restored_run_continues_identically(profile, teacher, settings, tmp_path):
-    steps = 4000 if profile == "maze" else 16_000
+    steps = 4000 if profile == "maze" else 32_000  # Enough for long episodes to end.
     whole, resumed = (small_run(profile, teacher, steps, teacher_settings=settings) for _ in "12")
     writing(whole, tmp_path / "before").train(0.5)
     checkpoint.write(tmp_path / "saved", whole.get_state())
