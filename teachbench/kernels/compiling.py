@@ -16,17 +16,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting, passing arrays and records around is free, but nothing can allocate.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
     """For functions that only other compiled functions call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=False, **_INTERNAL)(function)  # Or its caller's choice holds.
 
 
 def inlined(function: Function) -> Function:
     """Like `compiled`, for the body of an inner loop."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(**options, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_INTERNAL)(function)
 
 
 def viewing(function: Function) -> Function:
