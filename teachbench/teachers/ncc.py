@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.kernels.compiling import kernel
+from teachbench.kernels.elementary import exp, log
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher, services_of
 from teachbench.teachers.common.outcomes import success_of
@@ -26,6 +28,17 @@ def project(point: np.ndarray) -> np.ndarray:
     spare = 1 - _LEAST_ODDS * len(point)
     shift = ((falling.cumsum() - spare) / np.arange(1, len(point) + 1)).max()
     return np.maximum(point - shift, 0) + _LEAST_ODDS
+
+
+@kernel
+def _climb(
+    point: np.ndarray, squares: np.ndarray, scores: np.ndarray, rate: float, entropy: float
+) -> None:
+    """NumPy's log and power vary by processor in the last digit, which the ascent magnifies."""
+    for i in range(len(point)):
+        gradient = scores[i] - entropy * (1 + log(point[i]))
+        squares[i] += gradient * gradient
+        point[i] += rate * gradient * exp(-0.4 * log(squares[i] + 1e-7))
 
 
 class Ncc(ReportingTeacher):
@@ -101,11 +114,9 @@ class Ncc(ReportingTeacher):
         self.trained += episode.length
 
     def _ascend(self) -> None:
-        gradient = self.scores - self.entropy * (1 + np.log(self.odds))
-        self.squares += gradient**2
-        step = self.learning_rate * gradient * (self.squares + 1e-7) ** -0.4
-        # The last digits of log and power vary by processor, and the ascent would magnify them.
-        self.odds = project(self.odds + step.round(9))
+        point = self.odds.copy()
+        _climb(point, self.squares, self.scores, self.learning_rate, self.entropy)
+        self.odds = project(point)
 
     def _rescore(self) -> None:
         services = services_of(self)

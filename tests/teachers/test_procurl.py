@@ -56,6 +56,17 @@ def test_it_draws_what_is_solved_half_the_time_and_random_does_not(estimate):
     assert (np.mean(abs(places[-400:] - 0.6) < 0.15) > 0.7) == bool(estimate)
 
 
+@pytest.mark.parametrize(("targets", "beta"), [(0, 20), (3, 110)])
+def test_the_teachers_odds_have_the_papers_beta_and_clipped_values(targets, beta):
+    settings = {"estimate": "critic", "scale": "range", "pool_size": 20, "targets": targets}
+    teacher, _ = taught("procurl", lambda x: 1.4 * x - 0.2, 20, **settings)
+    places, goals = np.ravel(teacher.pool.items), np.ravel(teacher.targets)
+    own, theirs = (p * (1 - p) for p in (np.clip(1.4 * x - 0.2, 0, 1) for x in (places, goals)))
+    pull = (theirs * np.exp(-abs(places[:, None] - goals))).max(axis=1) if targets else 1
+    odds = np.exp(beta * own * pull)
+    assert own.min() == 0 and teacher.odds == pytest.approx(odds / odds.sum())
+
+
 def test_equal_chances_give_uniform_draws():
     _, places = taught("procurl", lambda x: 0 * x + 0.5, 2000, estimate="critic", scale="range")
     assert np.histogram(places, 4, (0, 1))[0] == pytest.approx([500] * 4, rel=0.2)

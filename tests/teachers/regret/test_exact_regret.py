@@ -8,6 +8,7 @@ import pytest
 from benchmarks.runs import small_run
 
 import teachbench as tb
+from teachbench.benchmarks.profiles.hard_mazes import maze_60, maze_keys
 from teachbench.benchmarks.profiles.maze import maze
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
@@ -82,6 +83,30 @@ def test_the_optimum_follows_the_step_limit_and_a_later_start():
     assert maze(max_steps=4).optimal_return(task) == pytest.approx(0.1 * 0.99**3)
     halfway = tb.Task(task.params, start=0.5)
     assert maze(max_steps=4).optimal_return(halfway) == pytest.approx(0.55 * 0.99)
+
+
+@pytest.mark.parametrize("kind", ["space", "box"])
+@pytest.mark.parametrize(
+    "profile", [maze(), maze_60(), maze_keys(max_steps=24)], ids=["maze", "maze-60", "maze-keys"]
+)
+def test_a_profiles_solver_meets_its_optimum_exactly_or_falls_short(profile, kind):
+    """The solver saves moves and not turns. It plays with the profile's own actions and limit."""
+    rng, player, regrets = np.random.default_rng(0), Player(profile.make_batch(1, None), 0), []
+    for _ in range(60):
+        task = getattr(profile, kind).sample(rng)
+        script = iter(profile.solver(task))
+        episode = player.play(lambda *_, s=script: np.array([next(s, LEFT)]), [task], 1)[0]
+        regret = profile.optimal_return(task) - episode.discounted_return
+        assert regret >= 0
+        if episode.success:
+            regrets.append(regret)
+    assert regrets.count(0) > 10
+
+
+def test_the_optimum_of_maze_keys_counts_the_key_and_the_door_within_its_limit():
+    task = MazeSpace().task(">KDG")  # Pick up, forward, toggle, forward, forward.
+    assert maze_keys().optimal_return(task) == pytest.approx((1 - 0.9 * 5 / 64) * 0.99**4)
+    assert maze_keys(max_steps=4).optimal_return(task) == 0
 
 
 def test_only_a_teacher_that_asks_at_high_knowledge_is_told_the_optimum():

@@ -1,5 +1,6 @@
 """NCC against fixed students. What it must do, Random must fail to do."""
 
+import hashlib
 from dataclasses import replace
 from itertools import count
 
@@ -27,6 +28,34 @@ def test_the_odds_settle_where_the_papers_rule_puts_them():
         teacher.update(tb.Episode(task=teacher.sample(), total_reward=0, length=512))
     assert teacher.scores == pytest.approx([0.16, 0.21, 0.24, 0.25])
     assert teacher.odds == pytest.approx([0.127, 0.228, 0.308, 0.337], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("score", "rate", "entropy"), [("learnability", 0.1, 0.05), ("exact-regret", 0.005, 0.032)]
+)
+def test_each_step_is_the_papers_and_a_newcomer_inherits_its_place(score, rate, entropy):
+    """Where the odds settle depends on neither η nor S."""
+    known, rng = tb.Knowledge(optimal_return=lambda task: 1), np.random.default_rng(0)
+    settings = {"score": score, "capacity": 4, "batch": 2, "attempts": 20, **EVERY_EPISODE}
+    teacher = tb.make_teacher("ncc", LINE, knowledge=known, **settings)
+    teacher.services = Discounting(lambda task: rng.random() < task["x"])
+    odds, squares, newcomers = np.full(4, 0.25), 0.1, 0
+    for _ in range(5):
+        teach(teacher, 1)
+        newcomers += teacher.snapshot()["new"] * (np.ptp(odds) > 0)
+        gradient = teacher.scores - entropy * (1 + np.log(odds))
+        squares += gradient**2
+        odds += rate * gradient * (squares + 1e-7) ** -0.4
+        odds += (1 - odds.sum()) / 4
+        assert teacher.odds == pytest.approx(odds, abs=1e-12)
+    assert newcomers  # Some came while the odds differed.
+
+
+def test_the_ascent_has_the_same_bits_on_every_processor():
+    teacher = served("ncc", LINE, lambda task: 0, capacity=4000, period=512)
+    teacher.scores, teacher.next_rescoring = np.arange(4000) / 16_000, 10**9
+    teach(teacher, 200)
+    assert hashlib.sha256(teacher.odds.tobytes()).hexdigest()[:16] == "0180f13881b27403"
 
 
 def test_the_projection_is_the_nearest_point_with_no_odds_below_the_least():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from gymnasium.spaces import Box
 from teachers.regret.stand_ins import LINE, FixedStudents, episode_of, served, teach
 
@@ -95,6 +96,18 @@ def test_it_alone_seeks_what_is_hard_to_predict(name):
     teacher.services = Shaken(lambda task: 0.5)
     noisy = np.mean([task["x"] > 0.8 for task in teach(teacher, 200)[100:]])
     assert (noisy > 0.9) == (name == "traced")
+
+
+def test_difficulty_is_the_score_and_alpha_times_the_error_from_before_the_model_learns():
+    settings = {"alpha": 3, "model_batch": 1, "replay_probability": 1}
+    teacher, twin = tb.make_teacher("traced", LINE, **settings), TransitionModel("small", 1e-3, 0)
+    teacher.services = Shaken(None)
+    episode = teacher.services.play(lambda task: 0.5, LINE.task([0.9], teacher.rng))
+    twin.build(*VECTORS)
+    seen = torch.tensor(episode.observations, dtype=torch.float32)
+    error = (twin.network(seen[:3], torch.zeros(3, 1), [3]) - seen[1:4]).square().mean().item()
+    teacher.update(episode)
+    assert teacher.replay.buffer.scores[0] == pytest.approx(0.5 + 3 * error)
 
 
 def test_episodes_without_trajectories_are_refused():
