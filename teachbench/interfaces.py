@@ -105,10 +105,9 @@ class Loop(Protocol):
 class CompiledLoop(ABC):
     """A Loop that may be able to play on without Python, for a student that is compiled too."""
 
-    @property
     @abstractmethod
-    def is_compiled(self) -> bool:
-        """Whether `play` may be called."""
+    def can_play(self, observation_space: Space, action_space: Space) -> bool:
+        """Whether a student with these spaces may call `play`, which checks nothing."""
 
     @abstractmethod
     def play(

@@ -99,7 +99,7 @@ def main(profile="baseline", teacher="alp-gmm", steps=None):
     start_up = time.process_time()
     total = start_up + execute(Run(config))
 
-    run, Curriculum.is_compiled = Run(config), False
+    run, Curriculum.can_play = Run(config), lambda *_: False
     timed(LanesEngine, "step", "Physics")
     timed(NumbaEngine, "step", "Stepping and the view")
     for name in ("observe", "judge"):

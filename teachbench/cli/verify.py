@@ -62,10 +62,9 @@ def _agreement(found: Agreement) -> list[str]:
 
 def _difference(found: Difference) -> list[str]:
     lines = [f"differs: {found.where}"]
-    if found.facts:
-        lines.append("The run recorded another processor or other software than this:")
-    else:
-        lines.append("The run recorded the same processor and software as this.")
+    if not found.facts:
+        return lines
+    lines.append("The run recorded another processor or other software than this:")
     for name, (theirs, ours) in found.facts.items():
         lines.append(f"  {name}: {theirs or 'none'} then, {ours or 'none'} here")
     return [*lines, "docs/verify.md says which runs repeat on another processor."]

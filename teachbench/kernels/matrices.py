@@ -22,7 +22,9 @@ _PANEL = 4 * WIDTH if "+avx512f" in _FEATURES else WIDTH
 _DEPTH = 128  # So many rows of a panel stay in the nearest cache.
 
 
-def _for_panels(read: Callable[..., Any], write: Callable[..., Any]) -> Callable[..., None]:
+def _for_panels(
+    name: str, read: Callable[..., Any], write: Callable[..., Any]
+) -> Callable[..., None]:
     def add_panel(c: np.ndarray, a: np.ndarray, b: np.ndarray, j: int) -> None:
         last = len(c) - 1
         for i0 in range(0, len(c), ROWS_AT_ONCE):
@@ -40,10 +42,12 @@ def _for_panels(read: Callable[..., Any], write: Callable[..., Any]) -> Callable
             for i, sums in (i0, c0), (i1, c1), (i2, c2), (i3, c3), (i4, c4), (i5, c5):
                 write(c, i, j, sums)
 
+    add_panel.__qualname__ = name  # Its symbol, which must differ between the two.
     return compiled(add_panel)
 
 
-_add_whole_panel, _add_narrow_panel = _for_panels(*unchecked(_PANEL)), _for_panels(load, store)
+_add_whole_panel = _for_panels("add_whole_panel", *unchecked(_PANEL))
+_add_narrow_panel = _for_panels("add_narrow_panel", load, store)
 
 
 @viewing

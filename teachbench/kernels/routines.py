@@ -25,9 +25,12 @@ def bind(kernel: Any, *arguments: Any) -> Routine:
         kernel.compile(kinds)
         built = kernel.overloads[kinds]
         _addresses[key] = built.library.get_pointer_to_function(built.fndesc.llvm_func_name)
-    # A plain tuple is passed as a named one is, and keeps that class out of the caller's cache.
-    plain = [tuple(each) if isinstance(each, tuple) else each for each in arguments]
-    return _addresses[key], tuple(plain)
+    return _addresses[key], _plain(arguments)
+
+
+def _plain(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A plain tuple is passed as a named one is, and keeps that class out of the caller's cache."""
+    return tuple([_plain(each) if isinstance(each, tuple) else each for each in values])
 
 
 @intrinsic

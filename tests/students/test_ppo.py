@@ -448,6 +448,24 @@ def test_arrays_of_the_wrong_shape_never_reach_a_kernel():
         student.learn(Noise(make("bare memory", n_envs=7)))
     with pytest.raises(InputError, match="another shape"):
         student.set_state(make("bare memory", memory=4).get_state())
+    with pytest.raises(InputError, match="another shape"):
+        student.set_state(student.get_state() | {"weights": student.weights.astype(float)})
+    assert same(student.get_policy(), make("bare memory").get_policy())
+
+
+def test_sequences_may_be_lengthened_during_a_run():
+    changed, built = (make("bare memory", sequence_length=n, batch_size=60) for n in (2, 10))
+    changed.sequence_length = 10
+    for student in changed, built:
+        student.learn(Noise(student))
+    assert same(changed.get_policy(), built.get_policy())
+
+
+def test_actions_in_double_precision_stay_in_their_space():
+    space = Box(-0.1, 0.1, (2,), np.float64)
+    act = PPO(VECTORS, space).policy(np.random.default_rng(0), explore=True)
+    actions = act(np.zeros((20, 3)), np.ones(20, bool))
+    assert 0.1 in actions and all(map(space.contains, actions))
 
 
 @every_kind

@@ -53,11 +53,11 @@ def _load_teacher(config: RunConfig) -> None:
 def _load_student(config: RunConfig) -> None:
     """Import its class, and compile and cache any kernels by a moment of training on the CPU."""
     cls = student_class(config.student)
-    if not (getattr(cls, "is_compiled", False) and is_ours(cls)):
+    if not (is_ours(cls) and (small := getattr(cls, "rehearsal", None))):
         return
     profile = config.make_profile()
     batch = profile.make_batch(1, config.engine)
-    student = student_on_cpu(config.student, config.student_settings | {"n_envs": 1}, batch)
+    student = student_on_cpu(config.student, config.student_settings | small, batch)
     player = Player(batch, profile.success_threshold)
     curriculum = Curriculum(Random(profile.space), player, budget=2)
     curriculum.begin()

@@ -10,7 +10,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.files import present_sources, tidied
-from teachbench.benchmarks.training.pairing import check_pairing, knowledge_level
+from teachbench.benchmarks.training.pairing import Refusal, check_pairing, knowledge_level
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.migrations.identity import later_settings
@@ -99,6 +99,8 @@ def configure(
     student_settings = _resolve("student", student, given["student"], fitted)
     slots = student_settings.get("n_envs") or 1
     require(slots <= MOST_ENVIRONMENTS, f"n_envs is {slots:,}; the limit is {MOST_ENVIRONMENTS:,}")
+    if "optimal_return" in required and (student_settings.get("action_repeat") or 1) > 1:
+        raise Refusal(f"{teacher}'s optimal returns hold only for student.action_repeat=1")
     config = RunConfig(
         profile=profile,
         profile_version=made.version,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from gymnasium import Space
 
 from teachbench.benchmarks.training.guides import Guide
 from teachbench.environments.player import Player, ration
@@ -97,9 +98,10 @@ class Curriculum(Stateful, CompiledLoop):
         self.scouting_steps += guided_steps
         return self._conclude(outcome, ended, learnable)
 
-    @property
-    def is_compiled(self) -> bool:
-        return self.player.batch.is_compiled and not self.guide
+    def can_play(self, observation_space: Space, action_space: Space) -> bool:
+        batch = self.player.batch
+        fits = (observation_space, action_space) == (batch.observation_space, batch.action_space)
+        return fits and batch.is_compiled and not self.guide
 
     def play(
         self, decide: Routine, actions: np.ndarray, rewards: np.ndarray

@@ -21,7 +21,8 @@ def read_config(folder: Path) -> RunConfig:
     runs = store.run_folders(folder) if folder.is_dir() else []
     require(runs, f"there is no run in {str(folder)!r}")
     require(runs == [folder], f"name one run's own folder, such as {runs[0]}")
-    require((folder / store.RESULT).is_file(), f"this run is {store.run_state(folder)[0]}")
+    state = store.run_state(folder)[0]
+    require(state == "finished", f"this run is {state}: it has no {store.RESULT}")
     try:
         config = RunConfig(**json.loads((folder / store.RUN).read_bytes())["config"])
         is_whole = all(

@@ -84,7 +84,10 @@ def verify(
 
 
 def _check_revision(description: dict[str, Any]) -> None:
-    require("arithmetic" in description, "this run was made before runs could be verified")
+    require(
+        "arithmetic" in description,
+        "this run was made before runs could be verified; one made anew in another folder can be",
+    )
     require(
         description["arithmetic"] == ARITHMETIC,
         f"this run was made with revision {description['arithmetic']!r} of teachbench's "

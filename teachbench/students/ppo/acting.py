@@ -11,6 +11,15 @@ from teachbench.students.ppo.passes import forward, target
 from teachbench.students.ppo.preprocessing import Scaling, encode, standardise
 
 
+class Agent(NamedTuple):
+    """All that turns observations into actions, apart from what it remembers."""
+
+    planes: np.ndarray
+    scaling: Scaling
+    network: Network
+    distribution: Distribution
+
+
 class Decisions(NamedTuple):
     """The student's side of a rollout, in arrays of shape (decisions, slots, ...)."""
 
@@ -66,18 +75,16 @@ def _respond(
 
 @kernel
 def decide(
-    network: Network,
-    scaling: Scaling,
-    distribution: Distribution,
+    agent: Agent,
     record: Decisions,
     with_critic: bool,
     memory: np.ndarray,
-    planes: np.ndarray,
     headings: np.ndarray,
     observations: np.ndarray,
     actions: np.ndarray,
 ) -> None:
     """Record the next decision in every slot, and put it in `actions`, within their bounds."""
+    planes, scaling, network, distribution = agent
     t = record.clock[0]
     record.clock[0] += 1
     for slot in range(len(headings)):

@@ -53,7 +53,7 @@ def encode(
         for i in range(len(floats)):
             _encode_planes(planes, headings[i % len(headings) :], observations[i], floats[i])
         return
-    is_maze = floats.shape[1] > observations.shape[1]
+    is_maze = floats.shape[1] > observations.shape[1]  # Only a heading's one-hot widens them.
     count, scale = observations.shape[1] - is_maze, _PIXEL_SCALE if is_maze else np.float32(1)
     for i in range(len(floats)):
         for j in range(count):
@@ -74,7 +74,8 @@ def _encode_planes(
         plane = planes[int(seen[CHANNELS * cell]) & 255, int(seen[CHANNELS * cell + 2] > 0)]
         floats[max(plane, 0) * cells + cell] = plane >= 0
     if heading[0] >= 0:
-        floats[len(floats) - _TURNS + (int(seen[-1]) - heading[0] + 1) % HEADINGS % _TURNS] = 1
+        turn = (int(seen[-1]) - heading[0] + 1) % HEADINGS  # Left, none, right, or about.
+        floats[len(floats) - _TURNS + min(turn, _TURNS - 1)] = 1
     heading[0] = seen[-1]
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
@@ -14,9 +14,9 @@ from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory, Transi
 from teachbench.kernels.routines import bind
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo.acting import Decisions, decide, estimate
+from teachbench.students.ppo.acting import Agent, Decisions, decide, estimate
 from teachbench.students.ppo.distributions import Distribution, set_deviation
-from teachbench.students.ppo.layout import Activation, Layout, Shape
+from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Layout, Shape
 from teachbench.students.ppo.objective import Objective, find_gradient
 from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards
@@ -74,8 +74,8 @@ class PPO(Student):
     """
 
     offers = ("critic", "values")
-    is_compiled = True
-    """So a sweep compiles its kernels once, before any run starts."""
+    rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": ()}
+    """Settings under which a sweep trains it for a moment, to compile its kernels once."""
     presets = PRESETS
     state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
@@ -164,7 +164,7 @@ class PPO(Student):
             activation=activation,
         )
         self.layout = Layout(shape)
-        self.network = self.layout.network(self.sequence_length)
+        self.network = self.layout.network(1)
         self.weights = self.network.weights
         self.autograd = None
         if device != "cpu" and (place := read_device(device)).type != "cpu":
@@ -187,14 +187,19 @@ class PPO(Student):
         self._schedule_noise(0.0)
 
     def set_state(self, state: dict[str, Any]) -> None:
-        def shapes() -> tuple[Any, ...]:
-            return self.weights.shape, self.memory.shape, self.inputs.size, self.sequence_length
-
-        before = shapes()
+        before, forms = self.get_state(), self._forms()
         super().set_state({"headings": self.headings} | state)  # Release 1 had none.
-        require(shapes() == before, "the state was saved from a network of another shape")
+        if not (fits := self._forms() == forms):
+            super().set_state(before)
         self.memory = np.ascontiguousarray(self.memory)
         self.network = self.network._replace(weights=self.weights)
+        require(fits, "the state was saved from a network of another shape")
+
+    def _forms(self) -> list[Any]:
+        """What kernels rely on, and do not check."""
+        adam = self.optimiser
+        arrays = self.weights, self.memory, self.headings, adam.mean, adam.square
+        return [self.inputs.size, *((array.shape, array.dtype) for array in arrays)]
 
     def _blank(self, slots: int) -> np.ndarray:
         return np.zeros((2, slots, self.memory_size), np.float32)
@@ -218,36 +223,44 @@ class PPO(Student):
             # Only now, so that acting and learning saw the same inputs.
             self.inputs.update(rows(rollout.floats), rollout.learnable.ravel())
 
+    def _agent(self) -> Agent:
+        return Agent(self.inputs.planes, self.inputs.scaling(), self.network, self.distribution)
+
     def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
         """Room for a decision for each row of draws, and for the actions that are played."""
         size = len(self.distribution.low)
         sizes = self.inputs.size, size, self.sequence_length, self.memory_size
-        kind = np.int64 if self.distribution.is_discrete else np.float32
+        floats = np.result_type(np.float32, self.action_space.dtype)
+        kind = int if self.distribution.is_discrete else floats
         return Decisions.blank(uniforms, *sizes), np.zeros((uniforms.shape[1], size), kind)
+
+    def _player(
+        self, loop: Loop, record: Decisions, actions: np.ndarray
+    ) -> Callable[[np.ndarray], tuple[int, Transition]]:
+        """`CompiledLoop.play`, given its rewards. On any other loop it makes one decision."""
+        given = self._agent(), record, True, self.memory, self.headings
+        played = actions.reshape(self.n_envs, *self.action_space.shape)
+
+        def observations() -> np.ndarray:
+            seen, slots = self.inputs.read(loop.observations), len(self.headings)
+            require(len(seen) == len(actions) == slots, f"ppo was built for {slots} slots")
+            return seen
+
+        def step(rewards: np.ndarray) -> tuple[int, Transition]:
+            decide(*given, observations(), actions)
+            return 1, loop.step(played.copy())
+
+        spaces = self.observation_space, self.action_space
+        if isinstance(loop, CompiledLoop) and loop.can_play(*spaces):
+            return partial(loop.play, bind(decide, *given, observations(), actions), played)
+        return step
 
     def _collect(self, loop: Loop) -> Rollout:
         shape = self.rollout_length, self.n_envs
         record, actions = self._record(self.rng.random((*shape, self.distribution.uniforms)))
         rewards, final_values = np.zeros(shape), np.zeros(shape, np.float32)
         ended, learnable = np.zeros(shape, bool), np.ones(shape, bool)
-        played = actions.reshape(self.n_envs, *self.action_space.shape)
-        scaling = self.inputs.scaling()
-        agent = self.network, scaling, self.distribution, record, True, self.memory
-        agent += self.inputs.planes, self.headings
-
-        def seen() -> np.ndarray:
-            observations = self.inputs.read(loop.observations)
-            require(len(observations) == self.n_envs, f"ppo was built for {self.n_envs} slots")
-            return observations
-
-        def step(rewards: np.ndarray) -> tuple[int, Transition]:
-            decide(*agent, seen(), actions)
-            return 1, loop.step(played.copy())
-
-        play: Callable[[np.ndarray], tuple[int, Transition]] = step
-        if isinstance(loop, CompiledLoop) and loop.is_compiled:
-            play = partial(loop.play, bind(decide, *agent, seen(), actions), played)
-        done, is_over = 0, False
+        play, done, is_over = self._player(loop, record, actions), 0, False
         while not is_over:
             record.starts[done] = self.starts
             count, transition = play(rewards[done:])
@@ -255,12 +268,11 @@ class PPO(Student):
             t, is_over = done - 1, done == self.rollout_length or loop.progress >= 1
             self.starts = ended[t] = transition.terminated | transition.truncated
             rewards[t], learnable[t] = transition.rewards, transition.learnable
-            if is_over or (self.bootstrap_timeouts and transition.truncated.any()):
-                is_final = transition.terminated if self.bootstrap_timeouts else self.starts
-                cut = ((self.starts | is_over) & ~is_final).nonzero()[0]
-                reached = transition.next_observations[cut]
+            # The critic stands in for what follows a time-out, or the end of the rollout.
+            terminal = transition.terminated if self.bootstrap_timeouts else ended[t]
+            if len(cut := ((ended[t] | is_over) & ~terminal).nonzero()[0]):
                 carried = self.memory.take(cut, axis=1), self.headings[cut]
-                final_values[t, cut] = self._values(reached, *carried)
+                final_values[t, cut] = self._values(transition.next_observations[cut], *carried)
         own = record.floats, record.starts, record.actions, record.log_probs, record.values
         columns = *own, rewards, ended, learnable, final_values
         return Rollout._make((*(column[:done] for column in columns), record.memories))
@@ -272,6 +284,8 @@ class PPO(Student):
         return Sequences(rollout, self.sequence_length, advantages)
 
     def _update(self, sequences: Sequences, learning_rate: float) -> None:
+        if len(self.network.table) < SEQUENCES_AT_ONCE * self.sequence_length:
+            self.network = self.layout.network(self.sequence_length)._replace(weights=self.weights)
         network, scaling = self.network, self.inputs.scaling()
         for _ in range(self.epochs):
             for batch in sequences.minibatches(self.batch_size, self.rng):
@@ -295,8 +309,7 @@ class PPO(Student):
                 memory, headings = self._blank(slots), np.full(slots, -1)
             record, actions = self._record(rng.random((1, slots, draws)))
             record.starts[0] = starts
-            agent = self.network, self.inputs.scaling(), self.distribution, record, False, memory
-            decide(*agent, self.inputs.planes, headings, observations, actions)
+            decide(self._agent(), record, False, memory, headings, observations, actions)
             return actions.reshape(slots, *self.action_space.shape)
 
         return act

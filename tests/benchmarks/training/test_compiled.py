@@ -7,12 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 
+import teachbench as tb
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze.batch import Mazes
+from teachbench.environments.player import Player
 from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.students.ppo import PPO
 
 SMALL = {"student.n_envs": 5, "student.rollout_length": 90, "student.hidden": (8,)}
 MAZE = {"profile.cvar_levels": 0, "profile.max_steps": 70}
@@ -56,7 +60,7 @@ def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings
     compiled = train("compiled", profile, teacher, SMALL | settings)
     assert np.mean(counts) > 2
     counts.clear()
-    monkeypatch.setattr(Curriculum, "is_compiled", False)
+    monkeypatch.setattr(Curriculum, "can_play", lambda *_: False)
     assert train("stepped", profile, teacher, SMALL | settings) == compiled
     assert not counts
 
@@ -65,6 +69,21 @@ def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings
 def test_a_users_subclass_keeps_its_own_step(ours):
     assert ours(1).is_compiled
     assert not type("Mine", (ours,), {})(1).is_compiled
+
+
+def maze_loop(**options):
+    batch = Mazes(4, **options)
+    loop = Curriculum(tb.make_teacher("random", batch.space), Player(batch, 0), budget=999)
+    loop.begin()
+    return loop, batch
+
+
+def test_a_student_with_other_spaces_than_the_batchs_steps_through_python():
+    loop, batch = maze_loop()
+    student = PPO(Box(0, 10, (76,), np.float32), batch.action_space, n_envs=4, action_repeat=1)
+    assert len(np.unique(student._collect(loop).floats, axis=0)) > 10
+    with pytest.raises(tb.InputError, match="from 0 to 2"):
+        PPO(batch.observation_space, batch.action_space, n_envs=4).learn(maze_loop(actions=3)[0])
 
 
 TELLER = """
