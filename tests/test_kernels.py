@@ -10,13 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teachbench.kernels.elementary import exp, exp_lanes, log, power, tanh_lanes
-from teachbench.kernels.matrices import add_product
+from teachbench.kernels.matrices import add_product, affine
 from teachbench.kernels.rows import load, store
 
 compiled = numba.njit(_nrt=False)
 # One signature, since NumPy takes a single row or column for contiguous.
 product = numba.njit("(f4[:, :], f4[:, :], f4[:, :])", _nrt=False)(
     lambda c, a, b: add_product(c, a, b)
+)
+from_row = numba.njit("(f4[:, :], f4[:, :], f4[:, :], f4[:, :])", _nrt=False)(
+    lambda c, row, a, b: affine(c, row, a, b)
 )
 scalars = compiled(lambda x, n: (exp(x), log(abs(x) + 1e-300), power(x, n)))
 
@@ -66,4 +69,7 @@ def test_a_product_adds_its_terms_in_order_and_stays_within_its_matrix(rows, inn
     for k in range(inner):
         expected[1:-1, 1:-1] += a[:, k, None] * b[k]
     product(c[1:-1, 1:-1], a, b)
+    np.testing.assert_array_equal(c, expected)
+    c[1:-1, 1:-1] = np.nan
+    from_row(c[1:-1, 1:-1], c[:1, 1:-1], a, b)
     np.testing.assert_array_equal(c, expected)

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.core.codegen import get_host_cpu_features
 
-from teachbench.kernels.compiling import compiled, viewing
+from teachbench.kernels.compiling import compiled, inlined, viewing
 from teachbench.kernels.rows import add_multiple, load, store, unchecked
 from teachbench.kernels.simd import WIDTH
 
@@ -25,15 +25,15 @@ _DEPTH = 128  # So many rows of a panel stay in the nearest cache.
 def _for_panels(
     name: str, read: Callable[..., Any], write: Callable[..., Any]
 ) -> Callable[..., None]:
-    def add_panel(c: np.ndarray, a: np.ndarray, b: np.ndarray, j: int) -> None:
-        last = len(c) - 1
+    def add_panel(c: np.ndarray, base: np.ndarray, a: np.ndarray, b: np.ndarray, j: int) -> None:
+        last, own = len(c) - 1, len(base) > 1
         for i0 in range(0, len(c), ROWS_AT_ONCE):
             # Past the end, the last row is worked out again.
             i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
             i4, i5 = min(i0 + 4, last), min(i0 + 5, last)
             a0, a1, a2, a3, a4, a5 = a[i0], a[i1], a[i2], a[i3], a[i4], a[i5]
-            c0, c1, c2 = read(c, i0, j), read(c, i1, j), read(c, i2, j)
-            c3, c4, c5 = read(c, i3, j), read(c, i4, j), read(c, i5, j)
+            c0, c1, c2 = read(base, own * i0, j), read(base, own * i1, j), read(base, own * i2, j)
+            c3, c4, c5 = read(base, own * i3, j), read(base, own * i4, j), read(base, own * i5, j)
             for k in range(np.uint64(len(b))):  # Unsigned is quicker.
                 row = read(b, k, j)
                 c0, c1 = add_multiple(c0, a0[k], row), add_multiple(c1, a1[k], row)
@@ -57,12 +57,17 @@ def matrix_in(vector: np.ndarray, start: int, rows: int, columns: int) -> np.nda
 
 
 @compiled
-def add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """c += a @ b. Only `a` may be a transposed view."""
+def affine(c: np.ndarray, base: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """c = base + a @ b, where `base` may be `c` or one row. Only `a` may be a transposed view."""
     whole = c.shape[1] - c.shape[1] % _PANEL
     for k in range(0, len(b), _DEPTH):
-        left, right = a[:, k : k + _DEPTH], b[k : k + _DEPTH]
+        so_far, left, right = c if k else base, a[:, k : k + _DEPTH], b[k : k + _DEPTH]
         for j in range(0, whole, _PANEL):
-            _add_whole_panel(c, left, right, j)
+            _add_whole_panel(c, so_far, left, right, j)
         for j in range(whole, c.shape[1], WIDTH):
-            _add_narrow_panel(c, left, right, j)
+            _add_narrow_panel(c, so_far, left, right, j)
+
+
+@inlined
+def add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    affine(c, c, a, b)

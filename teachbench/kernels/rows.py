@@ -32,12 +32,24 @@ def _within(builder: Any, left: Any) -> Any:
     return builder.icmp_signed("<", counts.type(list(range(WIDTH))), counts)
 
 
+def _by_room(builder: Any, left: Any) -> Any:
+    """Branches for a whole vector and for part of one, since masks are slow."""
+    return builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), likely=True)
+
+
 @intrinsic
 def load(context: Any, matrix: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, left = _place(context, builder, signature, values)
-        given = address, _ALIGNMENT, _within(builder, left), LANES.form(None)
-        return call_llvm(builder, f"llvm.masked.load.v{WIDTH}f32.p0", LANES.form, *given)
+        value = cgutils.alloca_once(builder, LANES.form)
+        with _by_room(builder, left) as (whole, part):
+            with whole:
+                builder.store(builder.load(builder.bitcast(address, value.type), align=4), value)
+            with part:
+                given = address, _ALIGNMENT, _within(builder, left), LANES.form(None)
+                name = f"llvm.masked.load.v{WIDTH}f32.p0"
+                builder.store(call_llvm(builder, name, LANES.form, *given), value)
+        return builder.load(value)
 
     return LANES(matrix, row, column), generate
 
@@ -47,8 +59,7 @@ def store(context: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, left = _place(context, builder, signature, values)
         value = context.cast(builder, values[3], signature.args[3], LANES)
-        # Some processors are very slow to store under a mask.
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH))) as (whole, part):
+        with _by_room(builder, left) as (whole, part):
             with whole:
                 builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
             with part:

@@ -277,6 +277,8 @@ def test_an_update_begins_from_what_was_seen_while_acting(kind):
     for batch in sequences.minibatches(24, student.rng):
         with torch.no_grad():
             log_probs, _, values = autograd.assess(student.inputs.scaling(), known, batch)
+        moments = [(batch.shares * batch.advantages**power).sum() for power in range(3)]
+        np.testing.assert_allclose(moments, [1, 0, 1], atol=1e-5)
         used = batch.shares.ravel() > 0
         places = batch.places.ravel()[used]
         np.testing.assert_allclose(log_probs[used], known.log_probs[places], atol=1e-5)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -146,7 +145,7 @@ class Curriculum(Stateful, CompiledLoop):
     def censored(self, episode: Episode) -> Episode:
         """Success would give away the threshold to a teacher that may not know it."""
         if self.teacher.knowledge.success_threshold is None:
-            return replace(episode, success=None)
+            return Episode(**vars(episode) | {"success": None})  # Thrice as quick as `replace`.
         return episode
 
     def _fill(self, slots: list[int]) -> None:

@@ -227,7 +227,7 @@ def _selector(*codes: int) -> bytes:
     return bytes(ord("1") if code in codes else ord("0") for code in range(256))
 
 
-_LAYERS = [_selector(*codes) for codes in (_AGENTS, [GOAL], [KEY], [LOCKED], [FLOOR])]
+_FREE, _DOORS = _selector(FLOOR, GOAL, *_AGENTS), _selector(LOCKED)
 
 
 def path_length(grid: np.ndarray) -> int | None:
@@ -240,13 +240,17 @@ def path_length(grid: np.ndarray) -> int | None:
         grid: A level.
     """
     cells, width = grid.tobytes(), grid.shape[1]
-    start, goal, key, doors, floor = (int(cells.translate(layer), 2) for layer in _LAYERS)
-    free = floor | start | goal
+
+    def only(place: int) -> int:
+        return 1 << len(cells) - 1 - place if place >= 0 else 0
 
     def spread(area: int) -> int:
         return area | area << 1 | area >> 1 | area << width | area >> width
 
-    beside_key, free_with_key = spread(key), free | key | doors
+    start, goal, key = only(int(grid.argmax())), only(cells.find(GOAL)), only(cells.find(KEY))
+    free = int(cells.translate(_FREE), 2)
+    if key:
+        beside_key, free_with_key = spread(key), free | key | int(cells.translate(_DOORS), 2)
     without_key, with_key, moves = start, 0, 0
     while not (without_key | with_key) & goal:
         before = without_key, with_key

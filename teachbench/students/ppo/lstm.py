@@ -31,17 +31,19 @@ def recall(trace: np.ndarray, memory: np.ndarray, starts: np.ndarray) -> None:
 
 
 @compiled
-def update(gates: np.ndarray, trace: np.ndarray, memory: np.ndarray) -> None:
+def update(gates: np.ndarray, biases: np.ndarray, trace: np.ndarray, memory: np.ndarray) -> None:
     """Squash the gates in place, and work out the new memory."""
     write, keep, read, candidate = blocks(gates)
     output, _, earlier_cell, squashed = blocks(trace)
+    size = memory.shape[2]
+    shares, last_biases = gates[:, : 3 * size], biases[:, 3 * size :]
     for i in range(len(gates)):
-        for j in range(0, memory.shape[2], WIDTH):
-            store(write, i, j, sigmoid_lanes(load(write, i, j)))
-            store(keep, i, j, sigmoid_lanes(load(keep, i, j)))
-            store(read, i, j, sigmoid_lanes(load(read, i, j)))
-            store(candidate, i, j, tanh_lanes(load(candidate, i, j)))
-        for j in range(0, memory.shape[2], WIDTH):
+        for j in range(0, 3 * size, WIDTH):
+            store(shares, i, j, sigmoid_lanes(load(shares, i, j) + load(biases, 0, j)))
+        for j in range(0, size, WIDTH):
+            store(candidate, i, j, tanh_lanes(load(candidate, i, j) + load(last_biases, 0, j)))
+    for i in range(len(gates)):
+        for j in range(0, size, WIDTH):
             kept = load(keep, i, j) * load(earlier_cell, i, j)
             cell = kept + load(write, i, j) * load(candidate, i, j)
             level = tanh_lanes(cell)

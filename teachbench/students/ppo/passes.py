@@ -9,7 +9,7 @@ import numpy as np
 
 from teachbench.kernels.compiling import compiled, inlined, viewing
 from teachbench.kernels.elementary import tanh_lanes
-from teachbench.kernels.matrices import add_product, matrix_in
+from teachbench.kernels.matrices import add_product, affine, matrix_in
 from teachbench.kernels.rows import load, store
 from teachbench.kernels.simd import WIDTH, maximum, where
 from teachbench.students.ppo.layout import MEMORY, RELU, TANH, Network
@@ -55,16 +55,6 @@ def _transposed(network: Network, layer: Any) -> np.ndarray:
 
 
 @compiled
-def _apply(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, adds: bool) -> None:
-    biases = weights[-1:]
-    for i in range(len(outputs)):
-        for j in range(0, outputs.shape[1], WIDTH):
-            bias = load(biases, 0, j)
-            store(outputs, i, j, bias + load(outputs, i, j) if adds else bias)
-    add_product(outputs, inputs, weights[:-1])
-
-
-@compiled
 def _activate(kind: int, outputs: np.ndarray) -> None:
     for i in range(len(outputs)):
         for j in range(0, outputs.shape[1], WIDTH):
@@ -81,15 +71,16 @@ def forward(network: Network, layers: Any, starts: np.ndarray, memory: np.ndarra
             table[i, layers[0].source + j] = table[i, column]
     for layer in layers:
         inputs, outputs = _source(table, layer, rows), target(table, layer, rows)
-        weights, remembers = _weights(network.weights, layer), layer.kind == MEMORY
-        if remembers:
+        matrix = _weights(network.weights, layer)
+        weights, biases = matrix[:-1], matrix[-1:]
+        if layer.kind == MEMORY:
             for t in range(len(starts)):
                 now = slice(t * width, (t + 1) * width)
                 recall(outputs[now], memory, starts[t])
-                _apply(weights, blocks(outputs[now])[EARLIER_OUTPUT], inputs[now], remembers)
-                update(inputs[now], outputs[now], memory)
+                add_product(inputs[now], blocks(outputs[now])[EARLIER_OUTPUT], weights)
+                update(inputs[now], biases, outputs[now], memory)
         else:
-            _apply(weights, inputs, outputs, remembers)
+            affine(outputs, biases, inputs, weights)
             if layer.kind in (RELU, TANH):
                 _activate(layer.kind, outputs)
 
@@ -108,10 +99,14 @@ def prepare_backward(network: Network) -> None:
 
 @compiled
 def clear_slopes(network: Network, rows: int) -> None:
-    slopes = network.slopes[:, network.layers[0].target :]
-    for i in range(rows):
-        for j in range(0, slopes.shape[1], WIDTH):
-            store(slopes, i, j, 0)
+    """Those that are added to."""
+    for layer in network.layers:
+        slopes = _source(network.slopes, layer, rows)
+        if layer.kind == MEMORY:
+            slopes = target(network.slopes, layer, rows)[:, layer.outputs // 4 :]
+        for i in range(rows if layer.passes_back else 0):
+            for j in range(0, slopes.shape[1], WIDTH):
+                store(slopes, i, j, 0)
 
 
 @compiled

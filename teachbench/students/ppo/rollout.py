@@ -1,5 +1,6 @@
 """A rollout, its advantages, and its minibatches."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -71,6 +72,21 @@ def generalised_advantages(
     return errors.astype(np.float32)
 
 
+@kernel
+def _standardise(advantages: np.ndarray, shares: np.ndarray) -> None:
+    """Scale the shares to add up to 1, and the advantages to mean 0 and variance 1 under them."""
+    count = total = squares = 0.0
+    for i in range(len(shares)):
+        count += shares[i]
+        total += shares[i] * advantages[i]
+    mean = total / count
+    for i in range(len(shares)):
+        squares += shares[i] * (advantages[i] - mean) * (advantages[i] - mean)
+    factor = 1 / (math.sqrt(squares / count) + 1e-8)
+    for i in range(len(shares)):
+        shares[i], advantages[i] = shares[i] / count, (advantages[i] - mean) * factor
+
+
 class Sequences:
     """A rollout cut into sequences of `length` decisions, less those with nothing to learn from."""
 
@@ -94,9 +110,7 @@ class Sequences:
         for chosen in np.array_split(rng.permutation(count), -(-count // (size // length))):
             places = self.places.take(chosen, axis=1)
             shares = self.counted.take(chosen, axis=1).astype(np.float32)
-            shares /= shares.sum()
             advantages = self.advantages.take(places)
-            advantages -= (advantages * shares).sum()
-            advantages /= np.sqrt((advantages * advantages * shares).sum()) + 1e-8
+            _standardise(advantages.ravel(), shares.ravel())
             memory = self.memory.take(chosen, axis=1)
             yield Minibatch(places, self.starts.take(places), shares, advantages, memory)

@@ -118,6 +118,8 @@ def test_only_a_teacher_that_asks_at_high_knowledge_is_told_the_optimum():
         configure("maze", "plr", knowledge="low", settings=exact)
     with pytest.raises(Refusal, match="needs optimal_return, which this profile does not have"):
         configure("baseline", "plr", settings=exact)
+    with pytest.raises(Refusal, match="action_repeat=1"):
+        configure("maze", "plr", settings=exact | {"student.action_repeat": 2})
 
 
 def test_outside_a_run_what_is_missing_is_named():
