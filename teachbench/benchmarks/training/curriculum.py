@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
@@ -145,7 +145,8 @@ class Curriculum(Stateful, CompiledLoop):
     def censored(self, episode: Episode) -> Episode:
         """Success would give away the threshold to a teacher that may not know it."""
         if self.teacher.knowledge.success_threshold is None:
-            return Episode(**vars(episode) | {"success": None})  # Thrice as quick as `replace`.
+            fields: dict[str, Any] = vars(episode) | {"success": None}
+            return Episode(**fields)  # Quicker than `replace`.
         return episode
 
     def _fill(self, slots: list[int]) -> None:

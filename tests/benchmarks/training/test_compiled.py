@@ -1,6 +1,8 @@
 """A rollout in compiled code is the rollout that Python would have made."""
 
+import hashlib
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +15,7 @@ import teachbench as tb
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.run import Run
+from teachbench.benchmarks.training.versions import ARITHMETIC
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.player import Player
 from teachbench.environments.walker.stump_tracks import StumpTracks
@@ -121,3 +124,21 @@ def test_a_run_that_needs_no_torch_never_loads_it():
 def test_torch_is_seeded_even_if_a_teacher_loads_it_late():
     first, second = (printed_by("Late", out)[1] for out in ("first", "second"))
     assert first == second and len(set(first)) > 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the same bits are promised on x86-64")
+@pytest.mark.parametrize(
+    ("profile", "teacher", "settings", "digest"),
+    [
+        ("baseline", "alp-gmm", {"teacher.fit_period": 20}, "c7a3ef3a678a"),
+        ("parkour-fish", "random", {}, "c8e8e4b8eea1"),
+        ("maze", "plr", {"teacher.capacity": 16}, "0105396f0bfd"),
+    ],
+)
+def test_every_processor_gives_the_recorded_weights(profile, teacher, settings, digest):
+    """A change that moves them breaks `verify` for stored runs, so it must raise ARITHMETIC."""
+    small = {"student.n_envs": 20, "student.rollout_length": 32}
+    run = Run(configure(profile, teacher, steps=20_000, evaluations=1, settings=small | settings))
+    run.write_to(Path("run"))
+    run.train()
+    assert (ARITHMETIC, hashlib.sha256(run.student.weights).hexdigest()[:12]) == (1, digest)
