@@ -113,5 +113,5 @@ def test_a_teacher_sees_only_what_it_declares_and_its_level_allows(teacher, leve
     run = Run(configure("toy", teacher, knowledge=level, steps=5))
     run.execute(tmp_path)
     known = [(0, 1), 0.75, (0, 0)]
-    assert list(vars(run.teacher.knowledge).values()) == known[:shown] + [None] * (4 - shown)
+    assert list(vars(run.teacher.knowledge).values()) == known[:shown] + [None] * (5 - shown)
     assert run.teacher.success is (False if shown else None)

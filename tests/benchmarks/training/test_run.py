@@ -57,9 +57,10 @@ def spy_on(batch):
 )
 def test_the_task_issued_is_the_task_played_and_the_task_credited(profile, engine, tmp_path):
     run = Run(
-        configure(profile, Recording, engine=engine, steps=8000, evaluations=1, settings=SMALL)
+        configure(profile, Recording, engine=engine, steps=24_000, evaluations=1, settings=SMALL)
     )
     run.profile.options["max_steps"] = 10  # For the final test alone.
+    run.curriculum.can_play = lambda *spaces: False  # Compiled code would pass the spy by.
     played = spy_on(run.curriculum.player.batch)
     stored = rows(run.execute(tmp_path))
     issued, credited = run.teacher.issued, run.teacher.credited

@@ -37,7 +37,7 @@ def read(profile, needs, folder):
 )
 def test_an_episodes_actions_give_its_observations_again(profile, values, tmp_path):
     run = read(profile, f"trajectories probe {values}", tmp_path)
-    assert run.curriculum.is_compiled and run.teacher.trained and run.teacher.probed
+    assert run.curriculum.player.batch.is_compiled and run.teacher.trained and run.teacher.probed
     assert values or not run.curriculum.player.recorder.waiting
     batch, repeats = run.profile.make_batch(1, run.config.engine), run.student.action_repeat
     for episode in (*run.teacher.trained[-8:], run.teacher.probed[0]):

@@ -85,14 +85,16 @@ def test_random_follows_the_original(tmp_path, reference):
     assert np.mean(ours) == pytest.approx(original.pct_mastered.mean(), abs=8)
 
 
-def test_toy_runs_load_neither_torch_nor_numba(tmp_path):
+def test_toy_runs_load_no_torch_and_only_mixtures_load_numba(tmp_path):
     program = """
 import pathlib, sys
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
-for name in "random alp-gmm covar-gmm riac adr oracle spdl goal-gan currot".split():
-    Run(configure("toy", name, steps=160)).execute(pathlib.Path(sys.argv[1]))
-print(sorted({"torch", "numba", "Box2D"} & set(sys.modules)))
+for names in "random riac adr oracle spdl goal-gan currot", "alp-gmm covar-gmm":
+    for name in names.split():
+        Run(configure("toy", name, steps=160)).execute(pathlib.Path(sys.argv[1]))
+    print(sorted({"torch", "numba", "Box2D", "sklearn"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", program, tmp_path]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed == "[]\n['numba']\n"
