@@ -7,7 +7,13 @@ from teachbench.teachers import Teacher, teacher_class
 # CPU-seconds, as measured on one busy core.
 _START = 0.5
 _ENGINE_STEP = {"box2d": 80e-6, "minigrid": 100e-6}
-_STUDENT_STEP = {"simulated": 0.0, "ppo": 2.5e-6, "sb3-ppo": 20e-6, "sac": 150e-6, "sb3-sac": 300e-6}
+_STUDENT_STEP = {
+    "simulated": 0.0,
+    "ppo": 2.5e-6,
+    "sb3-ppo": 20e-6,
+    "sac": 150e-6,
+    "sb3-sac": 300e-6,
+}
 _PRESET_STEP = {
     ("ppo", "paper"): 500e-6,
     ("ppo", "maze"): 7e-6,

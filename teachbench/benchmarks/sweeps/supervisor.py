@@ -3,6 +3,7 @@
 It is a fresh interpreter, so the caller's script, notebook and threads play no part.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -89,7 +90,12 @@ class Supervisor:
             self._stop()
 
     def serve(self) -> None:
+        # The libraries are never freed, so neither this process nor a worker need search them.
+        gc.disable()
         preload(self.plan.runs, lambda: bool(self.stop_by or self.caller.poll()))
+        gc.collect()
+        gc.freeze()
+        gc.enable()
         while self.jobs or (not self.stop_by and (self.queue or self.elsewhere)):
             if self.caller.poll():  # All that the caller ever says, or its death, means stop.
                 self._stop()

@@ -14,6 +14,7 @@ from teachbench.tasks import Episode, Task, TaskSpace
 
 SMOKE_TASKS = 4
 _SLOTS = 128
+_SLOTS_BY_ENGINE = {"box2d": 16}  # More of its worlds do not fit in the cache.
 
 
 class Diverged(ArithmeticError):
@@ -45,7 +46,8 @@ class Evaluator:
     def _play(
         self, tasks: Sequence[Task], engine: str | None, rng: np.random.Generator
     ) -> list[Episode]:
-        batch = self.profile.make_batch(min(len(tasks), _SLOTS), engine)
+        slots = min(len(tasks), _SLOTS_BY_ENGINE.get(engine or "", _SLOTS))
+        batch = self.profile.make_batch(slots, engine)
         player = Player(batch, self.profile.success_threshold)
         policy = self.student.policy(rng, self.explore)
         return player.play(policy, tasks, self.student.action_repeat)
