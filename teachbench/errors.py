@@ -33,6 +33,13 @@ def require(condition: object, message: str) -> None:
         raise InputError(message)
 
 
+def checked_label(label: object) -> str:
+    """A name that a user gives to a teacher, for tables and figures."""
+    if not (isinstance(label, str) and label.strip() and label.isprintable() and len(label) <= 200):
+        raise InputError(f"a label is one line of 1 to 200 characters, not {label!r:.60}")
+    return label.strip()
+
+
 @contextmanager
 def located(place: object, *others: type[Exception]) -> Iterator[None]:
     """Say where an InputError, or one of these other errors, arose: in a file, or on a line."""

@@ -43,7 +43,7 @@ def _across(results, cell):
     """A row for each teacher, the best mean first, and a column for each profile."""
     summary, rows = results.summary().query("seeds > 0"), []
     levels = results.scores.groupby("label")["knowledge"].first()
-    for teacher in results.leaderboard().sort_values("mean", ascending=False).itertuples():
+    for teacher in results.leaderboard().itertuples():
         own = summary[summary["label"] == teacher.label]
         if len(own):
             rows.append(

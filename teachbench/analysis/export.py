@@ -1,6 +1,9 @@
 """Tables as text. In every format a name stays text, whatever characters it holds."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
+from functools import partial
 from math import isinf, isnan
 from typing import Any
 
@@ -10,6 +13,14 @@ from teachbench.analysis.labels import count_text
 
 NOTHING = "–"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _greek_name(letter: str) -> str:
+    """pdfLaTeX has Greek letters only in formulas."""
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.title() if letter.isupper() else name.lower()
+
+
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # After \\ they would be arguments.
@@ -28,7 +39,12 @@ _LATEX = str.maketrans(
         "–": "--",
         "∞": r"$\infty$",
         "′": "$'$",
+        "−": "$-$",
+        "±": r"$\pm$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
     }
+    | {letter: f"$\\{_greek_name(letter)}$" for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
 )
 
 
@@ -46,15 +62,27 @@ def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else number_text(p, 3)
 
 
+def digits_for(values: Iterable[float]) -> int:
+    """One decimal for percentages, and more where all are small, as a maze's returns are."""
+    largest = max((abs(value) for value in values if not isnan(value)), default=0)
+    return 1 if largest >= 2 or largest == 0 else 3
+
+
+def _with_interval(table: pd.DataFrame, name: str, digits: int) -> list[str]:
+    return [
+        f"{number_text(value, digits)} {interval_text(low, high, digits)}".strip()
+        for value, low, high in table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
+    ]
+
+
+def _filled(columns: dict[str, Any]) -> pd.DataFrame:
+    table = pd.DataFrame(columns)
+    return table.loc[:, ~table.isin(["", NOTHING]).all()] if len(table) else table
+
+
 def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary for people: each interval beside its estimate, and no empty column."""
-
-    def with_interval(name: str, digits: int) -> list[str]:
-        return [
-            f"{number_text(value, digits)} {interval_text(low, high, digits)}".strip()
-            for value, low, high in summary[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        ]
-
+    with_interval, digits = partial(_with_interval, summary), digits_for(summary["mean"])
     columns = {
         "challenge": summary["challenge"],
         "teacher": summary["label"],
@@ -62,9 +90,9 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
             f"{seeds} of {seeds + missing}" if missing else str(seeds)
             for seeds, missing in zip(summary["seeds"], summary["missing"], strict=True)
         ],
-        "mean": with_interval("mean", 1),
-        "IQM": with_interval("iqm", 1),
-        "AUC": with_interval("auc", 1),
+        "mean": with_interval("mean", digits),
+        "IQM": with_interval("iqm", digits),
+        "AUC": with_interval("auc", digits),
         "ratio": with_interval("ratio", 2),
         "P(better)": with_interval("improvement", 2),
         "p (Holm)": summary["p_holm"].map(p_text),
@@ -73,8 +101,27 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
         scouting = summary["steps"] - summary["trained_steps"]
         for name, steps in (("trained", summary["trained_steps"]), ("scouting", scouting)):
             columns[name] = steps.map(count_text)
-    table = pd.DataFrame(columns | {"note": summary["note"]})
-    return table.loc[:, ~table.isin(["", NOTHING]).all()]
+    return _filled(columns | {"note": summary["note"]})
+
+
+def _test_columns(table: pd.DataFrame, digits: int) -> dict[str, Any]:
+    return {
+        "difference": _with_interval(table, "difference", digits),
+        "p (Holm)": table["p_holm"].map(p_text),
+        "note": table["note"],
+    }
+
+
+def readable_overall(table: pd.DataFrame) -> pd.DataFrame:
+    digits = digits_for(table["mean"])
+    columns = {"teacher": table["label"], "seeds": table["seeds"]}
+    columns["mean"] = _with_interval(table, "mean", digits)
+    return _filled(columns | _test_columns(table, digits))
+
+
+def readable_pairwise(table: pd.DataFrame) -> pd.DataFrame:
+    names = {name: table[name] for name in ("first", "second")}
+    return _filled(names | _test_columns(table, digits_for(table["difference"])))
 
 
 def _cell(value: Any) -> str:
@@ -102,19 +149,29 @@ def as_csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def as_markdown(table: pd.DataFrame) -> str:
-    def escaped(text: str) -> str:
-        text = re.sub(r"[\\`*_|$~]|(?<=\])\(", r"\\\g<0>", text)
-        return text.replace("&", "&amp;").replace("<", "&lt;")
+def markdown_text(text: str) -> str:
+    text = re.sub(r"[\\`*_|$~]|(?<=\])\(", r"\\\g<0>", text)
+    return text.replace("&", "&amp;").replace("<", "&lt;")
 
-    header, *body = ([escaped(cell) for cell in row] for row in _rows(table))
+
+def latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text).translate(_LATEX)  # Two hyphens would join into a dash.
+
+
+def markdown_rows(header: list[str], *body: list[str]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *body])
 
 
+def as_markdown(table: pd.DataFrame) -> str:
+    return markdown_rows(*([markdown_text(cell) for cell in row] for row in _rows(table)))
+
+
 def as_latex(table: pd.DataFrame) -> str:
-    header, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in _rows(table)
-    )
+    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in _rows(table))
     alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+READABLE = {"summary": readable_summary, "overall": readable_overall, "pairwise": readable_pairwise}
+WRITERS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}

@@ -83,7 +83,11 @@ def _of_teacher(key: str) -> bool:
 
 def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
     parts = [{key: item for key, item in run.settings.items() if _of_teacher(key)} for run in runs]
-    names = _names(parts, lambda part: part["teacher"])
+    # One run's alias names all with its settings, such as seeds that were added without it.
+    aliases = {
+        signature(part): run.alias for part, run in zip(parts, runs, strict=True) if run.alias
+    }
+    names = _names(parts, lambda part: aliases.get(signature(part)) or part["teacher"])
     return [name + " [privileged]" * run.privileged for name, run in zip(names, runs, strict=True)]
 
 
@@ -120,6 +124,13 @@ def challenge_labels(runs: Sequence[StoredRun]) -> list[str]:
         list(parts.values()),
         lambda part: f"{part['profile']} · {part.get('student', 'pooled students')}",
     )
+
+
+def short_names(challenges: Sequence[str]) -> list[str]:
+    """One student throughout goes unsaid."""
+    students = {name.partition(" · ")[2].partition(" (")[0] for name in challenges if " · " in name}
+    said = f" · {students.pop()}" if len(students) == 1 else ""
+    return [name.replace(said, "", 1) for name in challenges]
 
 
 def telling_columns(runs: Sequence[StoredRun]) -> list[str]:

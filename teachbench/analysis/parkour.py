@@ -22,5 +22,7 @@ def pooled_parkour(
         for own in grouped(group, labels.get).values():
             by_profile = {run.settings["profile"]: run for run in own}
             if len(by_profile) == len(_PROFILES):
-                name = challenges[by_profile["parkour-walker"]].replace("-walker", " overall", 1)
+                part = challenges[by_profile["parkour-walker"]]
+                name = part.replace("-walker", " overall", 1)
+                name = f"parkour overall, with {part}" if name == part else name  # It was renamed.
                 yield from ((name, run) for run in own)

@@ -18,14 +18,15 @@ from matplotlib import rc_context, rcParamsDefault
 from teachbench.analysis import export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.colours import SCRIPT
+from teachbench.analysis.comparisons import describe_test
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
 from teachbench.analysis.figures.inheritance import has_classroom
+from teachbench.analysis.ground import common_ground, worth_ranking
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
-from teachbench.analysis.tables import worth_ranking
 from teachbench.errors import InputError
 from teachbench.knowledge import LEVELS
 from teachbench.storage import store
@@ -243,8 +244,10 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
         "script_colour": SCRIPT,
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": results.leaderboard().to_dict("records"),
+        "overall": results.overall().set_index("label").to_dict("index"),
+        "ground": (ground := common_ground(challenges)),
+        "test": describe_test(ground.teachers),
         "ranked": len(worth),
-        "left_out": [name for name in challenges if name not in worth],
         "on_validation": any(samples[0].runs[0].validation for samples in worth.values()),
         "overview": overview,
         "radars": radars,

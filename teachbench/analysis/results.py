@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,21 +12,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teachbench.analysis import export, labels, tables
+from teachbench.analysis import comparisons, export, labels, paper, tables
 from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.ground import common_ground
 from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, with_defaults
-from teachbench.analysis.samples import Sample, all_samples, make_samples
-from teachbench.errors import InputError, match_name, require
+from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
+from teachbench.errors import InputError, checked_label, match_name, require
 from teachbench.names import PROFILES, TEACHERS
+from teachbench.settings import convert
 
 Location = str | os.PathLike[str]
 _LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")
 _ALWAYS = ("budget", "engine", "profile_version")
 _OF_RESULT = (*POINT, "training_engine_score", "cpu_seconds")
 _TAKEN = {*_LEADING, *_ALWAYS, *_OF_RESULT, "challenge", "label", "state", "reason", "evaluations"}
-_TABLES = ("summary", "leaderboard", "scores", "curves", "unfinished")
+_OF_RUNS = ("scores", "curves", "unfinished")
+_TABLES = ("summary", "paper", "overall", "pairwise", "leaderboard", *_OF_RUNS)
 
 
 def _column(key: str) -> str:
@@ -159,24 +162,67 @@ class Results:
         """The names of the challenges: within one, runs differ only in teacher and seed."""
         return [*self._samples, *self._overall._samples]
 
-    def summary(self, against: str = "random") -> pd.DataFrame:
+    def summary(self, against: str = "random", *, metric: str = "score") -> pd.DataFrame:
         """Statistics over seeds, with a row for each teacher on each challenge.
 
         Args:
             against: The teacher, or label, that ratios and tests compare with.
+            metric: "score", "mean_return", "auc", "training_engine_score" or "measure.NAME".
         """
-        if against != "random":
-            samples = all_samples(self._samples)
-            names = [name for sample in samples for name in (sample.teacher, sample.label)]
-            against = against if against in names else match_name("teacher", against, names)
-            for group in self._samples.values():
-                found = [sample.label for sample in group if sample.teacher == against]
-                require(len(found) < 2, f"{against} is ambiguous: name {' or '.join(found)}")
-        return tables.summary(self._samples | self._overall._samples, against)
+        challenges = measured(self._samples | self._overall._samples, metric)
+        return tables.summary(challenges, tables.rival_name(self._samples, against))
 
-    def leaderboard(self) -> pd.DataFrame:
-        """A row for each competing teacher, the best first, with its mean on each challenge."""
-        return tables.leaderboard(self._samples)
+    def leaderboard(self, *, metric: str = "score") -> pd.DataFrame:
+        """A row for each competing teacher, in the order of `overall`, with each challenge's mean.
+
+        Args:
+            metric: As for `summary`.
+        """
+        return comparisons.leaderboard(samples_of(self, metric))
+
+    def overall(self, against: str = "random", *, metric: str = "score") -> pd.DataFrame:
+        """A row for each teacher, the best first, tested against one rival across challenges.
+
+        The unit is a seed's mean over the challenges that all the teachers share. The test is
+        Welch's, or a paired one where each seed is a student. `note` says what was left out.
+
+        Args:
+            against: The teacher, or label, to compare with. `p_holm` corrects for all the others.
+            metric: As for `summary`.
+        """
+        challenges = samples_of(self, metric)
+        ground = common_ground(challenges)
+        return comparisons.overall(ground, tables.rival_name({"": ground.teachers}, against))
+
+    def pairwise(self, *, metric: str = "score") -> pd.DataFrame:
+        """The test of `overall` with a row for each pair of teachers, corrected for all pairs.
+
+        Args:
+            metric: As for `summary`.
+        """
+        return comparisons.pairwise(common_ground(samples_of(self, metric)))
+
+    def seeds_needed(
+        self,
+        difference: float = 5,
+        *,
+        power: float = 0.8,
+        rivals: int = 1,
+        metric: str = "score",
+    ) -> pd.DataFrame:
+        """How many seeds of each teacher would show a difference, by challenge and overall.
+
+        It assumes the spread between seeds that these teachers have, pooled.
+
+        Args:
+            difference: The true difference between two teachers, in the metric's units.
+            power: The wanted chance of finding it, at p < 0.05.
+            rivals: How many tests Holm's correction will cover.
+            metric: As for `summary`.
+        """
+        gap, power = convert(difference, float, "difference"), convert(power, float, "power")
+        tests = convert(rivals, int, "rivals")
+        return comparisons.seeds_needed(samples_of(self, metric), gap, power, tests)
 
     def _values(self, run: StoredRun) -> dict[str, tuple[Any, ...]]:
         """What a filter may ask of a run."""
@@ -223,6 +269,38 @@ class Results:
             for run in results._runs
         )
 
+    def rename(self, names: Mapping[Any, str]) -> "Results":
+        """The same runs under other labels, as in `rename({"my.py:Mine": "Ours"})`.
+
+        Nothing is stored, and no run's identity changes.
+
+        Args:
+            names: New names by a label, a challenge, or a teacher, whose variants keep what tells
+                them apart. Two may not get the same name.
+        """
+        require(isinstance(names, Mapping), "rename takes a dict such as {'my.py:Mine': 'Ours'}")
+        described = [run for run in self._runs if run.settings]
+        known = [(self._label[run], self._challenge[run], run.teacher) for run in described]
+        valid = dict.fromkeys(name for own in known for name in own)
+        new = {tables.spelled_name(old, valid): checked_label(names[old]) for old in names}
+        renamed = self._subset([run for run in self._runs if not run.settings])
+        renamed._label, renamed._challenge, twins = dict(self._label), dict(self._challenge), []
+        for run, (label, challenge, teacher) in zip(described, known, strict=True):
+            alias = run.alias
+            if label in new:
+                label = alias = new[label]
+            elif teacher in new and not alias:
+                label, alias = label.replace(teacher, new[teacher], 1), new[teacher]
+            twins.append(twin := replace(run, alias=alias))
+            renamed._label[twin], renamed._challenge[twin] = label, new.get(challenge, challenge)
+        for before, after in ((self._label, renamed._label), (self._challenge, renamed._challenge)):
+            first: dict[str, str] = {}
+            for old, name in zip(map(before.get, described), map(after.get, twins), strict=True):
+                other = first.setdefault(str(name), str(old))
+                require(other == old, f"{other} and {old} cannot both be called {name}")
+        renamed._runs = twins + renamed._runs
+        return renamed
+
     def _run(self, name: str | None) -> StoredRun:
         runs = {run.name: run for run in self._runs}
         if name is None:
@@ -257,48 +335,75 @@ class Results:
         """
         return self._run(run).snapshots()
 
-    def _export(
-        self, write: Callable[[pd.DataFrame], str], path: Location | None, table: str
-    ) -> str:
+    def _text(self, form: str, table: str, against: str, metric: str) -> str:
         table = match_name("table", table, _TABLES)
-        found = getattr(self, table)
-        frame = found() if callable(found) else found
-        if table == "summary" and write is not export.as_csv:
-            frame = export.readable_summary(frame)
-        text = write(frame)
-        if path is not None:
-            try:
-                Path(path).write_text(text, encoding="utf-8")
-            except OSError as error:
-                raise InputError(f"cannot write {path}: {error.strerror}") from None
-        return text
+        challenges = samples_of(self, metric)
+        against = tables.rival_name(challenges, against)
+        if table == "paper":
+            return paper.paper_table(challenges, against, form)
+        options = {} if table in ("pairwise", "leaderboard") else {"against": against}
+        frame = getattr(self, table)
+        frame = frame if table in _OF_RUNS else frame(metric=metric, **options)
+        if form != "csv" and table in export.READABLE:
+            frame = export.READABLE[table](frame)
+        return export.WRITERS[form](frame)
 
-    def to_csv(self, path: Location | None = None, *, table: str = "summary") -> str:
+    def to_csv(
+        self,
+        path: Location | None = None,
+        *,
+        table: str = "summary",
+        against: str = "random",
+        metric: str = "score",
+    ) -> str:
         """A table as CSV. Text that starts like a formula gets a leading apostrophe.
 
         Args:
             path: A file to write it to as well.
-            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
+                "unfinished".
+            against: The teacher, or label, that the first three compare with.
+            metric: As for `summary`.
         """
-        return self._export(export.as_csv, path, table)
+        return _written(self._text("csv", table, against, metric), path)
 
-    def to_markdown(self, path: Location | None = None, *, table: str = "summary") -> str:
+    def to_markdown(
+        self,
+        path: Location | None = None,
+        *,
+        table: str = "summary",
+        against: str = "random",
+        metric: str = "score",
+    ) -> str:
         """A table as Markdown.
 
         Args:
             path: A file to write it to as well.
-            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
+                "unfinished".
+            against: The teacher, or label, that the first three compare with.
+            metric: As for `summary`.
         """
-        return self._export(export.as_markdown, path, table)
+        return _written(self._text("markdown", table, against, metric), path)
 
-    def to_latex(self, path: Location | None = None, *, table: str = "summary") -> str:
-        """A table for LaTeX's booktabs package.
+    def to_latex(
+        self,
+        path: Location | None = None,
+        *,
+        table: str = "summary",
+        against: str = "random",
+        metric: str = "score",
+    ) -> str:
+        """A table for LaTeX's booktabs package. "paper" is a whole float, with its caption.
 
         Args:
             path: A file to write it to as well.
-            table: "summary", "leaderboard", "scores", "curves" or "unfinished".
+            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
+                "unfinished".
+            against: The teacher, or label, that the first three compare with.
+            metric: As for `summary`.
         """
-        return self._export(export.as_latex, path, table)
+        return _written(self._text("latex", table, against, metric), path)
 
     def _census(self) -> str:
         counts = Counter(run.state for run in self._runs)
@@ -318,10 +423,19 @@ class Results:
         return f"<p>{self._census()}</p>{table}"
 
 
-def samples_of(results: Results) -> dict[str, list[Sample]]:
+def _written(text: str, path: Location | None) -> str:
+    if path is not None:
+        try:
+            Path(path).write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return text
+
+
+def samples_of(results: Results, metric: str = "score") -> Challenges:
     """By challenge, for the figures and the report."""
     require(isinstance(results, Results), "a figure takes the results that teachbench.load returns")
-    return results._samples
+    return measured(results._samples, metric)
 
 
 def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:

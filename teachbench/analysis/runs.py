@@ -84,6 +84,10 @@ class StoredRun:
     scripts: dict[str, float] = field(default_factory=dict)
     """The scores of the profile's scripts on this run's test."""
     curve: list[dict[str, Any]] = field(default_factory=list)
+    has_traits: bool = False
+    """Whether its seed drew a student from a population, the same one for every teacher."""
+    alias: str | None = None
+    """What the user calls its teacher with these settings."""
 
     @classmethod
     def read(cls, folder: Path) -> "StoredRun":
@@ -102,6 +106,10 @@ class StoredRun:
     @property
     def finished(self) -> bool:
         return self.state == "finished"
+
+    @property
+    def teacher(self) -> str:
+        return self.settings["teacher"]
 
     @property
     def validation(self) -> bool:
@@ -139,6 +147,7 @@ class StoredRun:
                 raise ValueError(f"its curve has {len(self.curve)} evaluations")
             self.measures = {key: float(item) for key, item in stored.get("measures", {}).items()}
             self.scripts = {key: _score(item) for key, item in stored.get("scripts", {}).items()}
+            self.has_traits = bool(stored.get("traits"))
             self.result = _point(stored) | {
                 "training_engine_score": float(stored["training_engine_score"]),
                 "cpu_seconds": float(stored.get("cpu_seconds", np.nan)),

@@ -1,14 +1,17 @@
 """A sample: the runs of one teacher on one challenge, seed by seed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from teachbench.analysis import statistics
 from teachbench.analysis.colours import CONTROL
 from teachbench.analysis.labels import grouped, setting_text
+from teachbench.analysis.metrics import SCORE, Metric
 from teachbench.analysis.runs import StoredRun
 
 
@@ -26,6 +29,9 @@ class Sample:
     seeds: list[list[StoredRun]]
     lacking: list[str]
     """Pooled variants that some seed has not finished."""
+    metric: Metric = SCORE
+    weights: list[float] | None = None
+    """Of each run in a seed, where the sample spans challenges."""
 
     @property
     def teacher(self) -> str:
@@ -52,7 +58,30 @@ class Sample:
 
     @property
     def scores(self) -> np.ndarray:
-        return self.by_seed(lambda run: run.result["score"])
+        """By its metric."""
+        return np.array([*self.score_by_seed.values()])
+
+    @cached_property
+    def score_by_seed(self) -> dict[int, float]:
+        """Over several challenges, each weighs the same, however many variants it pools."""
+        return {
+            self.number_of(seed): float(
+                np.average([self.metric.of(run) for run in seed], weights=self.weights)
+            )
+            for seed in self.seeds
+        }
+
+    @property
+    def mean(self) -> statistics.Estimate:
+        return self.metric.bounded(statistics.mean(self.scores))
+
+    @property
+    def seeds_are_students(self) -> bool:
+        return any(run.has_traits for run in self.counted)
+
+    @staticmethod
+    def number_of(seed: Sequence[StoredRun]) -> int:
+        return seed[0].settings["seed"]
 
     def by_seed(self, measure: Callable[[StoredRun], Any]) -> np.ndarray:
         """A number or an array for each seed."""
@@ -66,8 +95,34 @@ def all_samples(challenges: Challenges) -> list[Sample]:
     return [sample for samples in challenges.values() for sample in samples]
 
 
+def seeds_text(samples: Sequence[Sample]) -> str:
+    """Such as "5 seeds", or "3 to 5 seeds"."""
+    counts = [len(sample.seeds) for sample in samples if sample.seeds] or [0]
+    span = " to ".join(map(str, sorted({min(counts), max(counts)})))
+    return f"{span} seed{'s' * (span != '1')}"
+
+
+def measured(challenges: Challenges, name: str) -> Challenges:
+    """The same by another metric. A challenge that has no such measure is left out."""
+    metric = Metric.named(name, (run for each in all_samples(challenges) for run in each.counted))
+    if metric == SCORE:
+        return challenges
+
+    def by_metric(sample: Sample) -> Sample:
+        seeds = [seed for seed in sample.seeds if np.isfinite([*map(metric.of, seed)]).all()]
+        return replace(sample, metric=metric, seeds=seeds)
+
+    found = {name: [*map(by_metric, samples)] for name, samples in challenges.items()}
+    return {
+        name: samples
+        for name, samples in found.items()
+        if any(each.seeds for each in samples) or not any(each.seeds for each in challenges[name])
+    }
+
+
 def script_scores(samples: Sequence[Sample]) -> dict[str, float]:
-    """Of one challenge's scripts, the best first."""
+    """Of one challenge's scripts, the best first. They have a score, and no other metric."""
+    samples = [sample for sample in samples if sample.metric == SCORE]
     pairs = [pair for sample in samples for run in sample.counted for pair in run.scripts.items()]
     means = {
         name: float(np.mean([score for _, score in own]))

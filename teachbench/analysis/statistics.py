@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtri, stdtrit
 
+from teachbench.analysis.differences import around, squared_error, welch
 from teachbench.errors import InputError, require
 
 _QUANTILE = 0.975
@@ -37,18 +38,6 @@ def _sample(scores: ArrayLike) -> np.ndarray:
     return sample
 
 
-def _squared_error(sample: np.ndarray) -> float:
-    """Of the mean. Exactly 0 for equal scores, where rounding would leave a trace."""
-    return float(sample.var(ddof=1)) / len(sample) if np.ptp(sample) > 1e-9 else 0.0
-
-
-def _around(value: float, squared_error: float, freedom: int) -> Estimate:
-    if squared_error == 0:  # Seeds that all agree do not show that the next one would.
-        return Estimate(value)
-    margin = float(stdtrit(freedom, _QUANTILE)) * sqrt(squared_error)
-    return Estimate(value, value - margin, value + margin)
-
-
 def mean(scores: ArrayLike) -> Estimate:
     """The mean, with Student's t interval.
 
@@ -58,7 +47,7 @@ def mean(scores: ArrayLike) -> Estimate:
     sample = _sample(scores)
     if not len(sample):
         return Estimate()
-    return _around(float(sample.mean()), _squared_error(sample), len(sample) - 1)
+    return Estimate(*around(float(sample.mean()), squared_error(sample), len(sample) - 1))
 
 
 def interquartile_mean(scores: ArrayLike) -> Estimate:
@@ -74,8 +63,9 @@ def interquartile_mean(scores: ArrayLike) -> Estimate:
     if not cut:
         return mean(sample)
     kept = sample[cut:-cut]
-    winsorised = _squared_error(sample.clip(kept[0], kept[-1])) * count * (count - 1)
-    return _around(float(kept.mean()), winsorised / (len(kept) * (len(kept) - 1)), len(kept) - 1)
+    winsorised = squared_error(sample.clip(kept[0], kept[-1])) * count * (count - 1)
+    freedom = len(kept) - 1
+    return Estimate(*around(float(kept.mean()), winsorised / (len(kept) * freedom), freedom))
 
 
 def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
@@ -95,7 +85,7 @@ def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     a, b = float(top.mean()), float(bottom.mean())
     if min(len(top), len(bottom)) < 2:
         return Estimate(a / b)
-    u, v = (float(stdtrit(len(x) - 1, _QUANTILE)) ** 2 * _squared_error(x) for x in (top, bottom))
+    u, v = (float(stdtrit(len(x) - 1, _QUANTILE)) ** 2 * squared_error(x) for x in (top, bottom))
     if a == 0 or u + v == 0:
         return Estimate(a / b)
     # The ratios r with (a - r b)² <= u + r² v.
@@ -110,14 +100,7 @@ def welch_test(scores: ArrayLike, baseline: ArrayLike) -> float:
         scores: The teacher's scores, one for each seed.
         baseline: The scores to compare with, such as Random's.
     """
-    first, second = _sample(scores), _sample(baseline)
-    if min(len(first), len(second)) < 2:
-        return nan
-    u, v = _squared_error(first), _squared_error(second)
-    if u + v == 0:
-        return nan
-    freedom = (u + v) ** 2 / (u * u / (len(first) - 1) + v * v / (len(second) - 1))
-    return float(2 * stdtr(freedom, -abs(first.mean() - second.mean()) / sqrt(u + v)))
+    return welch(_sample(scores), _sample(baseline)).p
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
@@ -126,7 +109,12 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     Args:
         p_values: One for each test of the family.
     """
-    adjusted = np.array(p_values, dtype=float)
+    try:
+        adjusted = np.array(p_values, dtype=float)
+        are_valid = adjusted.ndim == 1 and not ((adjusted < 0) | (adjusted > 1)).any()
+    except (TypeError, ValueError):
+        are_valid = False
+    require(are_valid, "p_values must be a list of numbers from 0 to 1")
     order = [index for index in adjusted.argsort() if not isnan(adjusted[index])]
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)

@@ -1,7 +1,7 @@
-"""The summary and the leaderboard."""
+"""The summary: statistics over seeds, challenge by challenge."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import isnan
 from typing import Any
 
@@ -9,23 +9,13 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import statistics
-from teachbench.analysis.labels import grouped
-from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Challenges, Sample, all_samples
 from teachbench.analysis.statistics import Estimate
+from teachbench.errors import match_name, require
 
 
-def within_scale(estimate: Estimate) -> Estimate:
-    return Estimate(*np.clip(estimate, 0, 100).tolist())
-
-
-def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+def estimate_columns(name: str, estimate: Sequence[float]) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-
-
-def _area(run: StoredRun) -> float:
-    steps, scores = zip(*((point["steps"], point["score"]) for point in run.curve), strict=True)
-    return statistics.area_under_curve(steps, scores)
 
 
 def baseline_of(samples: Sequence[Sample], against: str = "random") -> Sample | None:
@@ -33,6 +23,28 @@ def baseline_of(samples: Sequence[Sample], against: str = "random") -> Sample | 
     found = [sample for sample in samples if sample.label == against]
     found = found or [sample for sample in samples if sample.teacher == against]
     return found[0] if len(found) == 1 else None
+
+
+def spelled_name(name: object, valid: Collection[str]) -> str:
+    """The label or teacher that is meant. `Mine` will do for `my.py:Mine`."""
+    name = getattr(name, "__name__", name)
+    short = [each for each in valid if each.rpartition(":")[2] == name]
+    if isinstance(name, str) and name in valid:
+        return name
+    return short[0] if len(short) == 1 else match_name("teacher", name, valid)
+
+
+def rival_name(challenges: Challenges, against: str) -> str:
+    """The rival as the samples spell it. Only Random, the default, may be absent."""
+    if against == "random":
+        return against
+    samples = all_samples(challenges)
+    name = spelled_name(against, dict.fromkeys(x for s in samples for x in (s.teacher, s.label)))
+    if name not in {sample.label for sample in samples}:
+        for group in challenges.values():
+            found = [sample.label for sample in group if sample.teacher == name]
+            require(len(found) < 2, f"{name} is ambiguous: name {' or '.join(found)}")
+    return name
 
 
 def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
@@ -56,8 +68,10 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
         notes.append("the middle seeds scored alike: no interval for the IQM")
     if baseline is None or not baseline.seeds:
         notes.append(f"no finished {against} to compare with: no ratio or test")
+    elif min(sample.scores.min(), baseline.scores.min()) < 0:
+        notes.append("values below 0: no ratio")
     elif not baseline.scores.any():
-        notes.append(f"{against} is at 0%: no ratio")
+        notes.append(f"{against} is at 0{'%' * sample.metric.is_percentage}: no ratio")
     elif len(baseline.seeds) == 1 < len(sample.seeds):
         notes.append(f"{against} has one seed: no test")
     return notes
@@ -66,19 +80,21 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
 def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any]:
     scores = sample.scores
     rival = baseline.scores if baseline and baseline is not sample else np.empty(0)
-    ratio = statistics.ratio(scores, rival)
-    if baseline is sample and scores.any():
-        ratio = Estimate(1.0)
+    metric, ratio = sample.metric, Estimate()
+    if (scores >= 0).all() and (rival >= 0).all():
+        is_unit = baseline is sample and scores.any()
+        ratio = Estimate(1.0) if is_unit else statistics.ratio(scores, rival)
+    areas = sample.by_seed(metric.area) if metric.has_curve else np.empty(0)
     return {
         "label": sample.label,
         "teacher": sample.teacher,
         "seeds": len(scores),
         "missing": sample.missing,
-        **_columns("mean", within_scale(statistics.mean(scores))),
-        **_columns("iqm", within_scale(statistics.interquartile_mean(scores))),
-        **_columns("auc", within_scale(statistics.mean(sample.by_seed(_area)))),
-        **_columns("ratio", ratio),
-        **_columns("improvement", statistics.probability_of_improvement(scores, rival)),
+        **estimate_columns("mean", sample.mean),
+        **estimate_columns("iqm", metric.bounded(statistics.interquartile_mean(scores))),
+        **estimate_columns("auc", metric.bounded(statistics.mean(areas))),
+        **estimate_columns("ratio", ratio),
+        **estimate_columns("improvement", statistics.probability_of_improvement(scores, rival)),
         "p": statistics.welch_test(scores, rival),
         "p_holm": np.nan,
         "steps": statistics.mean(sample.by_seed(lambda run: run.result["steps"])).value,
@@ -100,38 +116,3 @@ def summary(challenges: Challenges, against: str = "random") -> pd.DataFrame:
         controls = [_row(sample, baseline, against) for sample in samples if sample.control]
         rows += [{"challenge": challenge, **row} for row in family + controls]
     return pd.DataFrame(rows)
-
-
-def worth_ranking(challenges: Challenges) -> Challenges:
-    """Validation runs, and after them smoke runs, are ranked only where there is nothing better."""
-    firsts = {name: samples[0].runs[0] for name, samples in challenges.items()}
-    kinds = {
-        name: (bool(run.settings.get("smoke")), run.validation) for name, run in firsts.items()
-    }
-    return {name: challenges[name] for name in kinds if kinds[name] == min(kinds.values())}
-
-
-def leaderboard(challenges: Challenges) -> pd.DataFrame:
-    """Ranked by wins, since a mean of scores would favour a teacher that skips a hard challenge."""
-    challenges = {
-        name: [sample for sample in samples if not sample.control]
-        for name, samples in worth_ranking(challenges).items()
-    }
-    rows: dict[str, dict[str, Any]] = {}
-    for label, group in grouped(all_samples(challenges), lambda sample: sample.label).items():
-        rows[label] = {"label": label, "teacher": group[0].teacher}
-        rows[label]["challenges"] = sum(bool(sample.seeds) for sample in group)
-        rows[label]["missing"] = sum(sample.missing for sample in group)
-    wins: dict[str, list[float]] = {}
-    for challenge, samples in challenges.items():
-        scores = {sample.label: sample.scores for sample in samples if sample.seeds}
-        for label, own in scores.items():
-            rows[label][challenge] = own.mean()
-            shares = [statistics.share_of_wins(own, scores[x]) for x in scores if x != label]
-            if shares:
-                wins.setdefault(label, []).append(float(np.mean(shares)))
-    columns = ["label", "teacher", "win_rate", "mean", "challenges", "missing", *challenges]
-    table = pd.DataFrame(list(rows.values()), columns=columns)
-    table["win_rate"] = [100 * statistics.mean(wins.get(label, [])).value for label in rows]
-    table["mean"] = table[list(challenges)].mean(axis=1, skipna=False)
-    return table.sort_values(["win_rate", "mean"], ascending=False, ignore_index=True)

@@ -216,7 +216,7 @@ def test_leaderboard_is_not_won_by_skipping_or_by_smoke_runs(tmp_path):
     board = tb.load(tmp_path).leaderboard()
     assert list(board["label"]) == ["riac", "adr", "random"]
     assert list(board["win_rate"]) == [100, 50, 0]
-    np.testing.assert_array_equal(board["mean"], [50, np.nan, 36])
+    np.testing.assert_array_equal(board["mean"], [90, 80, 70])  # On the challenge that all ran.
 
 
 def test_the_tables_of_one_run(tmp_path):

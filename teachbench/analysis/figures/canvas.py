@@ -68,7 +68,7 @@ def one_challenge(results: Results) -> list[Sample]:
     (samples,) = challenges.values()
     if not any(sample.seeds for sample in samples):
         raise NothingToDraw("no seed has finished")
-    return samples
+    return list(samples)
 
 
 def _tick_text(end: End) -> str:

@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, add_legend
 from teachbench.analysis.figures.curves import line_styles
 from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, height_of, wrapped
+from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples
-from teachbench.analysis.tables import worth_ranking
 
 Rows = dict[Sample, pd.DataFrame]
 """Each teacher's rows of the summary, one for each axis."""

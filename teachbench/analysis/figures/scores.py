@@ -11,9 +11,9 @@ from teachbench.analysis.colours import CONTROL, SCRIPT
 from teachbench.analysis.export import number_text
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
+from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, script_scores
-from teachbench.analysis.tables import worth_ranking
 
 _MASTERED = "seeds that mastered the task"
 _PERCENT, _PERCENT_TICKS = Normalize(0, 100), {0.0: "0", 50.0: "50", 100.0: "100%"}

@@ -1,0 +1,80 @@
+"""Common ground: the challenges on which teachers can be compared as a whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from teachbench.analysis.labels import grouped
+from teachbench.analysis.samples import Challenges, Sample, all_samples
+
+
+def worth_ranking(challenges: Challenges) -> Challenges:
+    """Validation runs, and after them smoke runs, are ranked only where there is nothing better."""
+    firsts = {name: samples[0].runs[0] for name, samples in challenges.items()}
+    kinds = {
+        name: (bool(run.settings.get("smoke")), run.validation) for name, run in firsts.items()
+    }
+    return {name: challenges[name] for name in kinds if kinds[name] == min(kinds.values())}
+
+
+@dataclass(frozen=True)
+class Ground:
+    challenges: Challenges
+    """Those that every compared teacher has finished."""
+    left_out: dict[str, str]
+    """Each other challenge, with the reason."""
+    teachers: list[Sample]
+    """A sample for each label, over all of `challenges`: the best first, and controls last.
+
+    A seed counts if it has finished on each. So one that is not compared has no seeds.
+    """
+
+    @property
+    def compared(self) -> list[Sample]:
+        return [sample for sample in self.teachers if sample.seeds and not sample.control]
+
+    @property
+    def omissions(self) -> str:
+        names = grouped(self.left_out, self.left_out.get)
+        return "; ".join(f"left out, {why}: {', '.join(names[why])}" for why in names)
+
+
+def _joined(parts: Sequence[Sample], count: int) -> Sample:
+    """One teacher's samples as one, with the seeds that `count` of them have."""
+    seeds = grouped((seed for part in parts for seed in part.seeds), Sample.number_of)
+    whole = {number: groups for number, groups in seeds.items() if len(groups) == count}
+    first, sizes = parts[0], [len(group) for group in next(iter(whole.values()), ())]
+    return Sample(
+        first.label,
+        first.colour,
+        [run for part in parts for run in part.runs],
+        [[run for group in whole[number] for run in group] for number in sorted(whole)],
+        lacking=[],
+        metric=first.metric,
+        weights=[1 / size for size in sizes for _ in range(size)],
+    )
+
+
+def common_ground(everything: Challenges) -> Ground:
+    """Where no challenge has every teacher, the most teachers that meet on one are compared."""
+    challenges = worth_ranking(everything)
+    present = {
+        name: {sample.label for sample in samples if sample.seeds and not sample.control}
+        for name, samples in challenges.items()
+    }
+    fields = list(present.values())
+    widest = max(fields, key=lambda field: (len(field), fields.count(field)), default=set())
+    shared = {name: challenges[name] for name in present if widest and present[name] == widest}
+    left_out = {
+        name: "as not every teacher finished" if name in present else "as smoke or validation runs"
+        for name in everything
+        if name not in shared
+    }
+    on_ground = grouped(all_samples(shared), lambda sample: sample.label)
+    teachers = [
+        _joined(on_ground[label], len(shared)) if label in on_ground else _joined(parts, 0)
+        for label, parts in grouped(all_samples(challenges), lambda sample: sample.label).items()
+    ]
+    teachers.sort(
+        key=lambda each: (each.control, not each.seeds, -each.scores.mean() if each.seeds else 0)
+    )
+    return Ground(shared, left_out, teachers)

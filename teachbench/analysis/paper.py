@@ -1,0 +1,136 @@
+"""The table for a paper: teachers by challenges, with intervals, marks and a caption."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from math import isnan, nan
+from typing import NamedTuple
+
+import pandas as pd
+
+from teachbench.analysis import export, statistics
+from teachbench.analysis.comparisons import against_rival, describe_test
+from teachbench.analysis.differences import LEVEL
+from teachbench.analysis.export import NOTHING, latex_text, markdown_text
+from teachbench.analysis.ground import Ground, common_ground
+from teachbench.analysis.labels import short_names
+from teachbench.analysis.samples import Challenges, Sample, all_samples, seeds_text
+from teachbench.analysis.tables import baseline_of
+from teachbench.errors import require
+
+_MOST_COLUMNS = 6  # More do not fit across a page, and continue below.
+_HEADING_LETTERS = 11
+_ABOVE, _BELOW = "▲", "▼"
+_LATEX_MARKS = {_ABOVE: r"\uparrow", _BELOW: r"\downarrow"}
+
+
+class _Cell(NamedTuple):
+    mean: str = NOTHING
+    margin: str = ""
+    mark: str = ""
+    is_best: bool = False
+
+
+def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _Cell]:
+    tests = against_rival(samples, against)
+    means = {each: statistics.mean(each.scores) for each in samples if each.seeds}
+    best = max((round(means[x].value, digits) for x in means if not x.control), default=nan)
+    cells = {}
+    for sample, (mean, _, high) in means.items():
+        mark = ""
+        if sample in tests and tests[sample][1] < LEVEL:
+            mark = _ABOVE if tests[sample][0].estimate[0] > 0 else _BELOW
+        margin = "" if isnan(high) else f"{high - mean:.{digits}f}"
+        is_best = not sample.control and round(mean, digits) == best
+        cells[sample.label] = _Cell(f"{mean:.{digits}f}", margin, mark, is_best)
+    return cells
+
+
+def _caption(ground: Ground, against: str) -> list[str]:
+    """Its sentences. The second starts with the marks, which each form writes in its own way."""
+    samples, first = all_samples(ground.challenges), ground.compared[0]
+    seeds = seeds_text([*samples, *ground.teachers])
+    rival = baseline_of(ground.teachers, against)
+    marks = (
+        f"above or below {rival.label} at p < {LEVEL} ({describe_test(samples, ground.teachers)}, "
+        "two-sided, with Holm's correction within each column)."
+        if rival and rival.seeds
+        else ""
+    )
+    rest = ["Overall: each seed's mean over the challenges."] * (len(ground.challenges) > 1)
+    rest += ["Bold: the highest mean, which need not differ significantly from the next."]
+    rest += ["Scored on validation tasks."] * first.runs[0].validation
+    rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
+    if any(each.control and each.seeds for each in samples):
+        rest.append("The control is told the test distribution, and is neither ranked nor marked.")
+    if ground.omissions:
+        rest.append(f"L{ground.omissions[1:]}.")
+    meaning = first.metric.meaning
+    return [f"Mean {meaning} ± the 95% t interval, over {seeds}.", marks, " ".join(rest)]
+
+
+def _plain(cell: _Cell, bold: Callable[[str], str] = str) -> str:
+    mean = bold(cell.mean) if cell.is_best else cell.mean
+    return " ".join(filter(None, [mean, cell.margin and f"± {cell.margin}", cell.mark]))
+
+
+def _latex_cell(cell: _Cell) -> str:
+    """Two columns, so that the means line up."""
+    mean = latex_text(cell.mean.replace("-", "−"))
+    mean = rf"\textbf{{{mean}}}" if cell.is_best else mean
+    margin = cell.margin and rf"{{\scriptsize$\pm${cell.margin}}}"
+    return f"{mean} & {margin}" + (cell.mark and f"$^{{{_LATEX_MARKS[cell.mark]}}}$")
+
+
+def _latex_heading(name: str) -> str:
+    lines = textwrap.wrap(name, _HEADING_LETTERS, break_long_words=False)
+    text = r"\\".join(map(latex_text, lines))
+    return rf"\multicolumn{{2}}{{c}}{{\shortstack{{{text}}}}}"
+
+
+def _tabular(teachers: Sequence[Sample], columns: dict[str, dict[str, _Cell]]) -> list[str]:
+    lines = [r"\begin{tabular}{l" + r"r@{\,}l" * len(columns) + "}", r"\toprule"]
+    lines += [" & ".join(["Teacher", *map(_latex_heading, columns)]) + r" \\", r"\midrule"]
+    for before, sample in zip([teachers[0], *teachers], teachers, strict=False):
+        lines += [r"\midrule"] * (sample.control and not before.control)
+        cells = (_latex_cell(cells.get(sample.label, _Cell())) for cells in columns.values())
+        lines.append(" & ".join([latex_text(sample.label), *cells]) + r" \\")
+    return [*lines, r"\bottomrule", r"\end{tabular}"]
+
+
+def _latex(
+    teachers: Sequence[Sample], columns: dict[str, dict[str, _Cell]], caption: list[str]
+) -> str:
+    start, marks, rest = map(latex_text, caption)
+    words = " ".join(filter(None, [start, marks and rf"$\uparrow$, $\downarrow$: {marks}", rest]))
+    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table*}", r"\centering"]
+    lines += [rf"\caption{{{words}}}", r"\smallskip\small\setlength{\tabcolsep}{3.5pt}"]
+    named = list(columns.items())
+    for first in range(0, len(named), _MOST_COLUMNS):
+        lines += [r"\par\medskip"] * bool(first)
+        lines += _tabular(teachers, dict(named[first : first + _MOST_COLUMNS]))
+    return "\n".join([*lines, r"\end{table*}", ""])
+
+
+def paper_table(challenges: Challenges, against: str, form: str) -> str:
+    """`form` is "latex", "markdown" or "csv"."""
+    ground = common_ground(challenges)
+    require(ground.compared, "no teacher has a seed that finished every shared challenge")
+    groups = dict(zip(short_names([*ground.challenges]), ground.challenges.values(), strict=True))
+    if len(groups) > 1:
+        groups["Overall" + "′" * ("Overall" in groups)] = ground.teachers
+    digits = export.digits_for(each.mean.value for each in all_samples(groups))
+    columns = {name: _column(samples, against, digits) for name, samples in groups.items()}
+    caption = _caption(ground, against)
+    if form == "latex":
+        return _latex(ground.teachers, columns, caption)
+    rows = {
+        sample.label: [cells.get(sample.label, _Cell()) for cells in columns.values()]
+        for sample in ground.teachers
+    }
+    if form == "csv":
+        body = [[label, *map(_plain, cells)] for label, cells in rows.items()]
+        return export.as_csv(pd.DataFrame(body, columns=["Teacher", *columns]))
+    body = [[markdown_text(x), *(_plain(cell, "**{}**".format) for cell in rows[x])] for x in rows]
+    caption[1] = caption[1] and f"{_ABOVE}, {_BELOW}: {caption[1]}"
+    table = export.markdown_rows(["Teacher", *map(markdown_text, columns)], *body)
+    return f"{table}\n{markdown_text(' '.join(filter(None, caption)))}\n"
