@@ -19,9 +19,11 @@ def sweep(
     out: str | os.PathLike[str],
     profiles: Any = None,
     teachers: Any = None,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
     students: Any = None,
     knowledge: str | Sequence[str] | None = None,
-    seeds: int | Sequence[int] | None = None,
+    seeds: int | str | Sequence[int] | None = None,
+    validation: bool | None = None,
     steps: int | str | None = None,
     engine: str | None = None,
     tier: str | None = None,
@@ -45,9 +47,12 @@ def sweep(
         out: The results folder.
         profiles: Names or functions, in place of the suite's.
         teachers: Names or classes. Without them, the suite's teachers or else all built-in ones.
+        variants: By label, a dict of a "teacher" and its settings, with a "knowledge" level if it
+            has its own. They run beside `teachers`; where that is one, "teacher" may be left out.
         students: Names or classes. Without them, the tier's students.
         knowledge: Levels among "no", "low" and "high". Without them, the least that will do.
-        seeds: A number of seeds, counted from 0, or a list of seeds.
+        seeds: A number of seeds, counted from 0, a list of seeds, or text such as "100-104".
+        validation: Whether to test on the profiles' validation tasks, in place of the test.
         steps: Environment steps per run, such as 2_000_000 or "2M".
         engine: What trains, in the profiles that have this engine: "lanes" or "box2d" for walkers.
         tier: Where defaults come from: "smoke", "laptop" (unless another is given) or "paper".
@@ -67,9 +72,11 @@ def sweep(
         out=Path(out),
         profiles=profiles,
         teachers=teachers,
+        variants=variants,
         students=students,
         knowledge=knowledge,
         seeds=seeds,
+        validation=validation,
         steps=steps,
         engine=engine,
         tier=tier,

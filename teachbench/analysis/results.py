@@ -52,6 +52,8 @@ def _distinct(runs: Iterable[StoredRun]) -> list[StoredRun]:
         if len({copy.result["score"] for copy in copies if copy.finished}) > 1:
             message = f"copies of {run.name} have different scores; the one in {run.folder} counts"
             warnings.warn(message, stacklevel=4)
+        if alias := next(filter(None, (copy.alias for copy in copies)), None):
+            run = replace(run, alias=alias)
         kept.append(replace(run, name=str(run.folder)) if run.name in names else run)
         names.add(run.name)
     return kept

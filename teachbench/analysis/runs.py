@@ -138,6 +138,8 @@ class StoredRun:
             defaults = _OF_EVERY_PROFILE | dict(stored.get("later_defaults", {}))
             self.later_defaults = {key: frozen(value) for key, value in defaults.items()}
             self.settings = _flatten(stored["config"])
+        with reading(self.folder / store.LABEL):
+            self.alias = store.read_label(self.folder)
 
     def _read_result(self) -> None:
         with reading(path := self.folder / store.RESULT):

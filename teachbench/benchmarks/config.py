@@ -38,13 +38,15 @@ class RunConfig:
     """Hashes of the user's own code and files."""
     unstated: dict[str, list[str]] = field(default_factory=dict)
     """By owner, settings that are newer than the part and at their defaults."""
+    label: str | None = None
+    """What the user calls this variant of the teacher. It is no part of the run's identity."""
 
     def settings(self, owner: str) -> dict[str, Any]:
         return getattr(self, f"{owner}_settings")
 
     def stored(self) -> dict[str, Any]:
         """As run.json has it: what a later release added is left out until it is changed."""
-        return first_form(self)
+        return first_form(replace(self, label=None))
 
     def later_defaults(self) -> dict[str, Any]:
         """The defaults that `stored` leaves out, with keys such as "teacher.pace"."""

@@ -19,9 +19,10 @@ from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
+from teachbench.settings import parse_count
 from teachbench.storage import store
 
-_SHARED = """knowledge tier steps evaluations engine equal out
+_SHARED = """knowledge tier steps evaluations engine equal validation out
     workers checkpoint_every hang_after tensorboard"""
 _SLURM = "partition time memory gpus sbatch"
 
@@ -41,7 +42,7 @@ def _plan(parsed: Namespace, **own: Any) -> Plan:
 def run(parsed: Namespace) -> int:
     student = parsed.student or usual_student(parsed.profile, parsed.tier)
     parts = {"profiles": parsed.profile, "teachers": parsed.teacher, "students": student}
-    plan = _plan(parsed, seeds=[parsed.seed], **parts)
+    plan = _plan(parsed, seeds=[parse_count(parsed.seed, "a seed")], **parts)
     if parsed.dry_run:
         return _show_plan(plan, parsed)
     status = _carry_out(plan)
@@ -103,7 +104,8 @@ def _show_plan(plan: Plan, parsed: Namespace) -> int:
     varied = _varied_settings(todo)
     for config, each in zip(todo, seconds, strict=True):
         notes = [f"{key}={value}" for key, value in _settings(config).items() if key in varied]
-        names = config.profile, config.teacher, config.student, config.shown_knowledge()
+        teacher = config.label or config.teacher
+        names = config.profile, teacher, config.student, config.shown_knowledge()
         extras = config.engine or "-", f"{config.steps:,}", spell_duration(each), " ".join(notes)
         seeds[*names, *extras] += 1
     header = "profile", "teacher", "student", "knowledge", "engine", "steps", "each", "seeds", ""

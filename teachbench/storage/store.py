@@ -27,6 +27,7 @@ SNAPSHOTS = "snapshots.jsonl"
 POLICY = "policy.npz"
 CHECKPOINT = "checkpoint.zip"
 LOG = "log.txt"
+LABEL = "label.txt"
 
 State = Literal["finished", "running", "failed", "interrupted", "waiting"]
 STATES = get_args(State)
@@ -96,6 +97,20 @@ def jsonable(value: Any) -> Any:
 def write_json(path: Path, data: Any, durable: bool = True) -> None:
     with replacing(path, durable) as file:
         file.write(json.dumps(data, indent=1, default=jsonable).encode() + b"\n")
+
+
+def read_label(folder: Path) -> str | None:
+    try:
+        text = (folder / LABEL).read_text("utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        return None
+    return " ".join("".join(each if each.isprintable() else " " for each in text[:200]).split())
+
+
+def write_label(folder: Path, label: str) -> None:
+    if read_label(folder) != label:
+        with replacing(folder / LABEL, durable=False) as file:
+            file.write(f"{label}\n".encode())
 
 
 def policy_digest(policy: Mapping[str, np.ndarray]) -> str:

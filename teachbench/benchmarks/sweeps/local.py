@@ -75,6 +75,9 @@ def prepare(plan: Plan, devices: bool = True) -> Plan:
     for line in plan.refusal_lines():
         print(line, file=sys.stderr)
     _lay_out(todo)
+    for config in plan.runs:  # Finished ones too, so that a label can be changed.
+        if config.label:
+            store.write_label(plan.folder(config), config.label)
     return todo
 
 

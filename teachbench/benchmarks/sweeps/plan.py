@@ -13,16 +13,16 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, canonical, factory, settable, split_key
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
 from teachbench.benchmarks.sweeps.options import Options
+from teachbench.benchmarks.sweeps.seeds import check_size, read_seeds
+from teachbench.benchmarks.sweeps.variants import entrants
 from teachbench.benchmarks.training.configure import configure, resolve_profile
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.errors import InputError, match_name, require
 from teachbench.knowledge import TEST_DISTRIBUTION
 from teachbench.names import TEACHERS
-from teachbench.settings import convert, parse_count
+from teachbench.settings import convert
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
-
-MOST_RUNS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +33,13 @@ class Sweep:
     tier: str = "laptop"
     profiles: Any = None
     teachers: Any = None
+    variants: Any = None
+    """By label: a teacher, with settings of its own."""
     students: Any = None
     knowledge: Any = None
     seeds: Any = None
-    """A number of seeds, counted from 0, or a list of them."""
+    """A number of seeds, counted from 0, or a list of seeds and ranges."""
+    validation: Any = False
     steps: Any = None
     evaluations: Any = None
     engine: str | None = None
@@ -94,23 +97,6 @@ def _names(owner: str, value: Any) -> list[str]:
     return list(dict.fromkeys(canonical(owner, item) for item in _as_list(value, f"{owner}s")))
 
 
-def _seeds(value: Any) -> Sequence[int]:
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        require(not isinstance(value, range) or len(value) <= MOST_RUNS, _too_many(MOST_RUNS + 1))
-        seeds = [parse_count(seed, "a seed") for seed in _as_list(value, "seeds")]
-        require(min(seeds) >= 0, f"a seed must be 0 or more, not {min(seeds)}")
-        require(max(seeds) < 2**63, f"a seed must be below 2^63, not {max(seeds)}")
-        return list(dict.fromkeys(seeds))
-    count = parse_count(value, "seeds")
-    require(count >= 1, f"seeds must be at least 1, not {count}")
-    require(count <= MOST_RUNS, _too_many(count))
-    return range(count)
-
-
-def _too_many(count: int) -> str:
-    return f"this sweep has {count:,} runs or more; the limit is {MOST_RUNS:,}"
-
-
 class _Axes:
     """The user's settings, each with its values, handed to the parts that have them."""
 
@@ -121,9 +107,11 @@ class _Axes:
         for key, values in sweep.grid.items():
             pairs.append((key, _as_list(values, f"the grid of {key}")))
         self.asked = [(*split_key(key), values) for key, values in pairs]
+        if convert(sweep.validation, bool, "validation"):
+            self.asked.append(("profile", "validation", [True]))
         self.values: dict[str, dict[str, list[Any]]] = {owner: {} for owner in OWNERS}
         size = math.prod(len(values) for _, values in pairs)
-        require(size <= MOST_RUNS, _too_many(size))
+        check_size(size)
 
     def bind(self, owner: str, names: Iterable[str]) -> None:
         """Spell this owner's keys as its parts do. A key that none of them has is an error."""
@@ -185,12 +173,13 @@ def make_plan(sweep: Sweep) -> Plan:
     profiles = suite.profiles if suite and sweep.profiles is None else sweep.profiles
     profiles = _names("profile", profiles)
     tier = match_name("tier", sweep.tier, TIERS)
-    if (teachers := sweep.teachers) is None:  # Only then, since listing them all loads torch.
+    variants = {} if sweep.variants is None else sweep.variants
+    if (teachers := sweep.teachers) is None and not variants:  # Listing them all loads torch.
         teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else _competitors()
-    teachers = _names("teacher", teachers)
+    teachers = entrants([] if teachers is None else _names("teacher", teachers), variants)
     axes = _Axes(sweep)
     axes.bind("profile", profiles)
-    axes.bind("teacher", teachers)
+    axes.bind("teacher", (entrant.teacher for entrant in teachers))
     arenas = list(_arenas(sweep, profiles, axes))
     axes.bind("student", (arena.student for arena in arenas))
     engines = [engine for arena in arenas for engine in arena.engines]
@@ -209,27 +198,27 @@ def make_plan(sweep: Sweep) -> Plan:
     cells = [
         (
             arena,
-            teacher,
-            _seeds(arena.tier.seeds if sweep.seeds is None else sweep.seeds),
+            entrant,
+            read_seeds(arena.tier.seeds if sweep.seeds is None else sweep.seeds),
             (
-                levels or arena.tier.knowledge,
-                points("teacher", teacher),
+                [entrant.knowledge] if entrant.knowledge else levels or arena.tier.knowledge,
+                [{**point, **entrant.settings} for point in points("teacher", entrant.teacher)],
                 points("student", arena.student),
             ),
         )
-        for arena, teacher in product(arenas, teachers)
+        for arena, entrant in product(arenas, teachers)
     ]
     count = sum(len(seeds) * math.prod(map(len, choices)) for _, _, seeds, choices in cells)
-    require(count <= MOST_RUNS, _too_many(count))
+    check_size(count)
 
     found: dict[str, tuple[RunConfig, Sequence[int]]] = {}
     refusals: dict[str, list[str]] = {}
-    for arena, teacher, seeds, choices in cells:
+    for arena, entrant, seeds, choices in cells:
         for level, for_teacher, for_student in product(*choices):
             try:
                 config = shared(
                     arena.profile,
-                    teacher,
+                    entrant.teacher,
                     arena.student,
                     knowledge=level,
                     engine=engine if engine in arena.engines else arena.tier.engine,
@@ -240,7 +229,10 @@ def make_plan(sweep: Sweep) -> Plan:
                     ),
                     defaults=arena.tier.settings,
                 )
-                found[config.identity] = config, seeds
+                twin = found.get(config.identity, [config])[0].label
+                message = f"variants {twin!r} and {entrant.label!r} are the same run"
+                require(twin in (None, entrant.label), message)
+                found[config.identity] = replace(config, label=entrant.label), seeds
             except Refusal as refusal:
                 if arena.profile not in refusals.setdefault(str(refusal), []):
                     refusals[str(refusal)].append(arena.profile)

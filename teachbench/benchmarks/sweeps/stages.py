@@ -8,7 +8,8 @@ from typing import Any
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
-from teachbench.benchmarks.sweeps.plan import MOST_RUNS, Plan
+from teachbench.benchmarks.sweeps.plan import Plan
+from teachbench.benchmarks.sweeps.seeds import MOST_RUNS
 from teachbench.benchmarks.training.configure import configure
 from teachbench.errors import require
 from teachbench.teachers import teacher_class
@@ -35,6 +36,7 @@ def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfi
         teacher_settings=model.teacher_settings,
         knowledge=model.knowledge,
         seed=FIRST_SEED,
+        label=None,
         sources={owner: digest for owner, digest in config.sources.items() if owner != "teacher"},
         unstated=config.unstated | {"teacher": model.unstated["teacher"]},
     )

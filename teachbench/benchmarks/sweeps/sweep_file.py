@@ -116,10 +116,24 @@ def _arguments(data: dict[str, Any], folder: Path) -> dict[str, Any]:
             names = value if isinstance(value, list) else [value]
             require(all(isinstance(name, str) for name in names), f"{key} must be a list of names")
             value = [_located(name, folder) for name in names]
+        elif key == "variants":
+            require(isinstance(value, dict), "variants must hold a table for each label")
+            value = {label: _variant(own, folder) for label, own in value.items()}
         elif key not in ("knowledge", "seeds"):
             require(not isinstance(value, dict | list), f"{key} takes one value")
         arguments[key] = value
     return arguments
+
+
+def _variant(written: Any, folder: Path) -> Any:
+    if not isinstance(written, dict):
+        return written  # Planning says what a variant looks like.
+    own = dict(written)
+    if isinstance(own.get("teacher"), dict):  # TOML's reading of `teacher.key = 1`.
+        own |= own.pop("teacher")
+    elif "teacher" in own:
+        own["teacher"] = _located(str(own["teacher"]), folder)
+    return own
 
 
 def _located(name: str, folder: Path) -> str:
