@@ -8,8 +8,9 @@ from teachbench.knowledge import Knowledge
 from teachbench.migrations.modules import keep_moved_modules_importable
 from teachbench.pools import PoolSpace
 from teachbench.registry import import_object
-from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
-from teachbench.teachers import Teacher, make_teacher
+from teachbench.scales import Choice, Integer, LogUniform
+from teachbench.tasks import BoxSpace, Episode, Estimates, Task, TaskSpace
+from teachbench.teachers import Teacher, load_teacher, make_teacher
 from teachbench.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -24,10 +25,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BoxSpace",
+    "Choice",
     "CurriculumWrapper",
     "Episode",
+    "Estimates",
     "InputError",
+    "Integer",
     "Knowledge",
+    "LogUniform",
     "PoolSpace",
     "Task",
     "TaskSpace",
@@ -36,6 +41,7 @@ __all__ = [
     "check_teacher",
     "gym_profile",
     "load",
+    "load_teacher",
     "make_teacher",
     "published",
     "read_pool",

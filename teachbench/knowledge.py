@@ -15,7 +15,7 @@ class Knowledge:
     success_threshold: float | None = None
     """An episode succeeds when its return is above this."""
     easy_start: tuple[float, ...] | None = None
-    """The parameters of an easy task."""
+    """The real values of an easy task. A teacher gets them as a point of its box."""
     difficulty: Callable[[Task], float] | None = None
     """How hard a task is, on any scale."""
     optimal_return: Callable[[Task], float] | None = None

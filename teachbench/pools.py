@@ -11,10 +11,18 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import require
-from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed, params_key, read_vector
+from teachbench.scales import label
+from teachbench.tasks import (
+    BoxSpace,
+    Task,
+    TaskSpace,
+    draw_seed,
+    params_key,
+    read_values,
+    read_vector,
+)
 
 Difficulty = Callable[[Task], float]
-_LONGEST_LABEL = 200
 
 
 def _in_order(values: Any, name: str) -> list[Any]:
@@ -33,23 +41,18 @@ def _table(values: Any, name: str, rows: int) -> np.ndarray:
     return table.reshape(rows, -1)
 
 
-def _label(value: Any) -> str:
-    """One line, which a spreadsheet will not take for a formula."""
-    is_anonymous = type(value).__repr__ is object.__repr__  # Its address differs between runs.
-    text = " ".join((type(value).__name__ if is_anonymous else str(value)).split())
-    is_formula = text.startswith(tuple("=+-@")) and not isinstance(value, int | float | np.number)
-    return "'" * is_formula + text[:_LONGEST_LABEL]
-
-
 class PoolSpace(TaskSpace):
     """Distinct items of any kind, such as level files or problem ids. `Task.params` is the item.
+
+    Where the items are dicts, `task["size"]` gives an entry.
 
     Args:
         items: The items, in order.
         difficulties: A number for each item. They are expert knowledge.
         features: A row of numbers for each item.
         groups: A name for each item.
-        within: A space of which the items are parameters, and which makes their tasks.
+        within: A space of which the items are parameters, and which makes their tasks. In a
+            box, an array is a point like `task.params`, and any other item holds real values.
     """
 
     def __init__(
@@ -62,6 +65,11 @@ class PoolSpace(TaskSpace):
         within: TaskSpace | None = None,
     ) -> None:
         self.items, self.within = _in_order(items, "items"), within
+        if isinstance(within, BoxSpace):
+            self.items = [
+                item if isinstance(item, np.ndarray) else read_values(item, within.names)
+                for item in self.items
+            ]
         if within:
             rng = np.random.default_rng(0)
             self.items = [within.task(item, rng).params for item in self.items]
@@ -70,7 +78,7 @@ class PoolSpace(TaskSpace):
         for place, item in enumerate(self.items):
             if (first := self._places.setdefault(params_key(item), place)) != place:
                 twice = f"items {first + 1} and {place + 1} are the same"
-                require(False, f"{twice}: {_label(item)[:60]}")
+                require(False, f"{twice}: {label(item)[:60]}")
         size = len(self.items)
         self.features = None if features is None else _table(features, "features", size)
         self.difficulties = None
@@ -131,13 +139,13 @@ class PoolSpace(TaskSpace):
 
     def columns(self, task: Task) -> dict[str, float | str]:
         row: dict[str, float | str]
-        row = self.within.columns(task) if self.within else {"item": _label(task.params)}
+        row = self.within.columns(task) if self.within else {"item": label(task.params)}
         place = self.index(task)
         row["index"] = math.nan if place is None else place
         if self.difficulties is not None:
             row["difficulty"] = self.difficulty(task)
         if self.groups:
-            row["group"] = "" if place is None else _label(self.groups[place])
+            row["group"] = "" if place is None else label(self.groups[place])
         return row
 
     @cached_property

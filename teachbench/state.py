@@ -17,6 +17,7 @@ from teachbench.migrations.records import LATER_FIELDS
 from teachbench.names import RECORDS
 from teachbench.plugins import is_ours
 from teachbench.registry import import_object
+from teachbench.scales import ScaledNames
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
@@ -123,6 +124,8 @@ def export(value: Any) -> Any:
         return aside.keep(value)
     if isinstance(value, Path):
         return {"kind": "path", "value": str(value)}
+    if isinstance(value, ScaledNames):
+        return {"kind": "scaled names", "names": list(value), "scales": export(value.scales)}
     if type(value) is list:
         return [export(item) for item in value]
     if type(value) in _COLLECTIONS.values():
@@ -174,6 +177,8 @@ def restore(data: Any, into: Any = None) -> Any:
         return data["value"][()]
     if kind == "path":
         return Path(data["value"])
+    if kind == "scaled names":
+        return ScaledNames.of(data["names"], restore(data["scales"]))
     if kind in _COLLECTIONS:
         return _COLLECTIONS[kind](restore(data["items"], into))
     if kind == "deque":

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import InputError, match_name, require
+from teachbench.scales import Scale, ScaledNames, cell, scales_of, to_coordinate, to_value
 
 DISCOUNT = 0.99
 """Per step, in `Episode.discounted_return`. The first step is not discounted."""
@@ -35,7 +36,7 @@ class Task:
     """One episode's worth of problem. Equal tasks play out identically."""
 
     params: Any
-    """A vector, a grid or an item of a pool."""
+    """A point of a box, a grid or an item of a pool."""
     seed: int = 0
     """Fixes everything random in the task."""
     tag: Any = None
@@ -47,10 +48,14 @@ class Task:
     guided_steps: int = field(default=0, kw_only=True)
     """For how many steps a guide plays before the student takes over."""
 
-    def __getitem__(self, name: str) -> float:
-        if name not in self.names:
-            raise KeyError(f"this task has no parameter {name!r}; it has {list(self.names)}")
-        return float(self.params[self.names.index(name)])
+    def __getitem__(self, name: str) -> Any:
+        """A parameter's real value, or an entry of an item that is a dict."""
+        is_dict = isinstance(self.params, Mapping)
+        if name not in (known := self.params if is_dict else self.names):
+            raise KeyError(f"this task has no parameter {name!r}; it has {list(known)}")
+        if is_dict:
+            return self.params[name]
+        return to_value(self.names, name, self.params[self.names.index(name)])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Task):
@@ -115,20 +120,36 @@ class Episode:
 
 
 def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
-    """A task's parameters, given in order or by name, as finite numbers in the order of `names`."""
+    """A point of a box, from its coordinates in order, or from its real values by name."""
     if isinstance(value, Mapping):
         given = {match_name("task parameter", key, names): item for key, item in value.items()}
         missing = [name for name in names if name not in given]
         require(not missing, f"the task lacks {', '.join(missing)}")
-        value = [given[name] for name in names]
+        value = [to_coordinate(names, name, given[name]) for name in names]
     try:
         vector = np.array(value, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         vector = np.empty(0)
     if vector.shape != (len(names),) or not np.isfinite(vector).all():
         shown = " ".join(repr(value).split())[:80]
-        raise InputError(f"a task is {len(names)} finite numbers ({', '.join(names)}), not {shown}")
+        wanted = f"{len(names)} finite numbers ({', '.join(names)})"
+        wanted += ", or a dict of their real values" if scales_of(names) else ""
+        raise InputError(f"a task is {wanted}, not {shown}")
     return vector
+
+
+class Point(tuple[float, ...]):
+    """Coordinates, in a place where a plain tuple would be taken for real values."""
+
+
+def read_values(value: Any, names: Sequence[str]) -> np.ndarray:
+    """A point of a box, from its real values as a person gives them: in order or by name."""
+    if scales_of(names) and not isinstance(value, Mapping | Point):
+        listed = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
+        wanted = f"{len(names)} values ({', '.join(names)})"
+        require(len(listed) == len(names), f"a task is {wanted}, not {len(listed)}")
+        value = dict(zip(names, listed, strict=True))
+    return read_vector(value, names)
 
 
 class TaskSpace(ABC):
@@ -189,13 +210,16 @@ class TaskSpace(ABC):
 
 
 class BoxSpace(TaskSpace):
-    """Named real parameters, each between two bounds, which may be equal.
+    """Named parameters, each between two bounds, which may be equal.
+
+    Teachers see a box from `low` to `high`, and `task.params` is a point of it. `task[name]` is the
+    real value. The two differ only for an `Integer`, a `LogUniform` or a `Choice`.
 
     Args:
-        bounds: The low and high of each name, such as `{"height": (0, 3)}`.
+        bounds: For each name a low and a high, such as `{"height": (0, 3)}`, or one of those three.
     """
 
-    def __init__(self, bounds: Mapping[str, Sequence[float]]) -> None:
+    def __init__(self, bounds: Mapping[str, Sequence[float] | Scale]) -> None:
         require(
             isinstance(bounds, Mapping) and bounds,
             "a BoxSpace takes a dict of bounds, such as {'height': (0, 3)}",
@@ -203,12 +227,15 @@ class BoxSpace(TaskSpace):
         pairs = []
         for name, pair in bounds.items():
             try:
-                low, high = read_vector(pair, ("low", "high"))
+                ends = pair._bounds() if isinstance(pair, Scale) else pair
+                low, high = read_vector(ends, ("low", "high"))
             except InputError:
-                raise InputError(f"bounds of {name!r} must be two finite numbers") from None
+                wanted = "two finite numbers, or an Integer, a LogUniform or a Choice"
+                raise InputError(f"bounds of {name!r} must be {wanted}") from None
             require(low <= high, f"bounds of {name!r} are reversed: {low:g} is above {high:g}")
             pairs.append((low, high))
-        self.names = tuple(map(str, bounds))
+        scales = {str(name): each for name, each in bounds.items() if isinstance(each, Scale)}
+        self.names = ScaledNames.of(map(str, bounds), scales)
         self.low, self.high = np.array(pairs).T.copy()
 
     @property
@@ -223,7 +250,13 @@ class BoxSpace(TaskSpace):
         return self.task(self.low + self.widths * rng.random(self.dims), rng)
 
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
-        """The task with these parameters, clipped to the box, and a fresh seed."""
+        """The task with these parameters, clipped to the box, and a fresh seed.
+
+        Args:
+            params: A point of the box, or a dict of real values.
+            rng: Draws the seed.
+            tag: The teacher's own mark, which comes back with the episode.
+        """
         vector = np.minimum(np.maximum(read_vector(params, self.names), self.low), self.high)
         vector.flags.writeable = False  # The task that comes back must be the one that went out.
         return Task(vector, draw_seed(rng), tag, self.names)
@@ -241,17 +274,31 @@ class BoxSpace(TaskSpace):
             params[dim] += rng.integers(-1, 2) * 0.04 * self.widths[dim]
         return self.task(params, rng)
 
+    def values(self, task: Task) -> dict[str, Any]:
+        """The real value of each parameter.
+
+        Args:
+            task: A task of this space.
+        """
+        pairs = zip(self.names, task.params, strict=True)
+        return {name: to_value(self.names, name, coordinate) for name, coordinate in pairs}
+
     def columns(self, task: Task) -> dict[str, float | str]:
+        if scales_of(self.names):
+            return {name: cell(value) for name, value in self.values(task).items()}
         return dict(zip(self.names, map(float, task.params), strict=True))
 
     def describe(self) -> dict[str, Any]:
+        scales = {name: scale._describe() for name, scale in scales_of(self.names).items()}
         return {
             "kind": "box",
             "names": list(self.names),
             "low": self.low.tolist(),
             "high": self.high.tolist(),
+            **({"scales": scales} if scales else {}),
         }
 
     def __repr__(self) -> str:
         pairs = zip(self.low.tolist(), self.high.tolist(), strict=True)
-        return f"BoxSpace({dict(zip(self.names, pairs, strict=True))})"
+        bounds = {**dict(zip(self.names, pairs, strict=True)), **scales_of(self.names)}
+        return f"BoxSpace({bounds})"

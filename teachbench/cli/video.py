@@ -20,7 +20,7 @@ from teachbench.benchmarks.training.stored import check_code, read_config, resto
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.storage import store
-from teachbench.tasks import BoxSpace, Episode, Task, read_vector
+from teachbench.tasks import BoxSpace, Episode, Task, read_values
 
 # By kind of action: steps per frame, and milliseconds per frame. Walkers take 50 steps a second.
 _PACE = {"continuous": (3, 60), "discrete": (1, 120)}
@@ -80,7 +80,7 @@ class _Film:
         named = {name.strip(): value for name, equals, value in items if equals}
         params: Any = named if len(named) == len(items) else text.split(",")
         # Not clipped to the training space: a student may well be tried outside it.
-        task = replace(space.sample(self.rng), params=read_vector(params, space.names))
+        task = replace(space.sample(self.rng), params=read_values(params, space.names))
         return self.batch.read_task(task, self.rng)
 
     def frames(self, task: Task) -> Iterator[np.ndarray]:

@@ -13,8 +13,9 @@ from teachbench.benchmarks.training.saving import seed_global_generators
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
 from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_levels
+from teachbench.scales import scales_of
 from teachbench.students import Student
-from teachbench.tasks import BoxSpace, Episode, Estimates, Task, TaskSpace
+from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Fit
@@ -116,6 +117,10 @@ class _Lossy(Curriculum):
                 yield report
 
 
+def _corner(space: BoxSpace) -> tuple[float, ...]:
+    return Point(space.low) if scales_of(space.names) else tuple(space.low)
+
+
 def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
     """One earlier student, who made its way along the diagonal."""
     spread = np.diag(np.append(space.widths / 10 + 1e-3, 0.1) ** 2)
@@ -154,7 +159,7 @@ class Trial(Training):
         known = Knowledge(
             return_range=(LOWEST, HIGHEST),
             success_threshold=THRESHOLD,
-            easy_start=tuple(space.low) if isinstance(space, BoxSpace) else None,
+            easy_start=_corner(space) if isinstance(space, BoxSpace) else None,
             optimal_return=lambda task: HIGHEST,
         )
         least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]

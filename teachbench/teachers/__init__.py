@@ -1,5 +1,6 @@
 """Teachers: one file per method."""
 
+import os
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -8,11 +9,12 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.names import TEACHERS
 from teachbench.pools import difficulty_scale
+from teachbench.scales import scales_of
 from teachbench.settings import declared_settings, resolve_settings
-from teachbench.tasks import BoxSpace, TaskSpace
+from teachbench.tasks import BoxSpace, Point, TaskSpace, read_values
 from teachbench.teachers.common.base import Teacher
 
-__all__ = ["Knowledge", "Teacher", "make_teacher"]
+__all__ = ["Knowledge", "Teacher", "load_teacher", "make_teacher"]
 
 
 def teacher_class(name: str | type[Teacher]) -> type[Teacher]:
@@ -49,7 +51,11 @@ def make_teacher(
     resolved = resolve_settings(cls, settings, "teacher")
     if "box" in cls.requirements(resolved):
         require(isinstance(space, BoxSpace), f"{name} needs a BoxSpace")
-    knowledge = knowledge or Knowledge()
+    made_with, knowledge = {"seed": seed, "settings": dict(resolved)}, knowledge or Knowledge()
+    names = getattr(getattr(space, "within", None) or space, "names", ())
+    if scales_of(names) and knowledge.easy_start is not None:
+        point = Point(read_values(knowledge.easy_start, names).tolist())
+        knowledge = replace(knowledge, easy_start=point)
     if "difficulty" in cls.requirements(resolved) and knowledge.difficulty is None:
         knowledge = replace(knowledge, difficulty=difficulty_scale(space, knowledge.easy_start))
     if "knowledge" in declared_settings(cls):
@@ -57,4 +63,18 @@ def make_teacher(
     teacher = cls(space, seed=seed, **resolved)
     require(hasattr(teacher, "rng"), f"{cls.__name__} must call super().__init__(space, seed)")
     teacher.knowledge, teacher.requires = knowledge, cls.requirements(resolved)
+    teacher._made_with = made_with
     return teacher
+
+
+def load_teacher(path: str | os.PathLike[str]) -> Teacher:
+    """The teacher that `teacher.save` wrote, which goes on as the saved one would have.
+
+    Your own classes and functions in it are unpickled, so load only files that you trust.
+
+    Args:
+        path: The file.
+    """
+    from teachbench.teachers.common.files import read_teacher
+
+    return read_teacher(path, make_teacher)

@@ -8,7 +8,8 @@ import numpy as np
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher
-from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.common.batches import Taken
+from teachbench.teachers.common.outcomes import return_of, succeeded
 from teachbench.teachers.common.pool.ranking import RankingTeacher
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
@@ -20,7 +21,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
 
     Args:
         batch: Items drawn nearest the target difficulty D (at most a tenth of the pool), and
-            episodes behind each move of D.
+            episodes behind each move of D. `sample_batch(B)` sets it to B.
         step: η, the bound on a move of D, on a scale from 0 to 100.
         sensitivity: With success rate R, D moves by η·tanh(`sensitivity`·(R − `target_rate`)).
         target_rate: The success rate at which D stands still.
@@ -49,7 +50,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         self.batch, self.step = batch, step
         self.sensitivity, self.target_rate = sensitivity, target_rate
         self.target = 0.0
-        self.successes: list[bool] = []
+        self.successes: list[float] = []
         self.rank(self.known_difficulties())
 
     def rank(self, difficulties: np.ndarray) -> None:
@@ -61,13 +62,22 @@ class AdaRft(RankingTeacher, ReportingTeacher):
     def sample(self) -> Task:
         self.probe_if_due()
         if not self.queue:
-            self.queue = self.order[self.rng.permutation(self._nearest())].tolist()
+            # A batch may be the whole of a small pool, and then there would be no curriculum.
+            self.queue = self._nearest(min(self.batch, math.ceil(len(self.order) / 10)))
         return self.catalogue.task(self.queue.pop(), self.rng)
 
-    def _nearest(self) -> np.ndarray:
-        """The places in `order` of the batch nearest the target, with ties broken at random."""
-        # Such a batch is the whole of a small pool, and then there would be no curriculum.
-        size = min(self.batch, math.ceil(len(self.order) / 10))
+    def _sample_batch(self, count: int, taken: Taken) -> list[Task]:
+        """The paper's batch: the B items nearest the target, which moves once they are back."""
+        self.probe_if_due()
+        self.batch, size = count or self.batch, min(count, len(self.order))
+        tasks: list[Task] = []
+        for item in self._nearest(size) if count else ():
+            if (task := self.catalogue.task(item, self.rng)) not in taken:
+                tasks.append(taken.add(task))
+        return tasks + super()._sample_batch(count - len(tasks), taken)
+
+    def _nearest(self, size: int) -> list[int]:
+        """So many items nearest the target, shuffled, and with ties broken at random."""
         values = self.difficulties
         middle = int(values.searchsorted(self.target))
         around = values[max(0, middle - size) : middle + size]
@@ -78,12 +88,21 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         distances = np.abs(values[places] - self.target)
         is_inside = distances < distances.max()
         tied = self.rng.choice(places[~is_inside], size - is_inside.sum(), replace=False)
-        return np.concatenate([places[is_inside], tied])
+        return self.order[self.rng.permutation(np.concatenate([places[is_inside], tied]))].tolist()
 
     def update(self, episode: Episode) -> None:
-        self.successes.append(succeeded(episode, self.knowledge))
-        if len(self.successes) == self.batch:
-            rate = sum(self.successes) / self.batch
+        self._note(succeeded(episode, self.knowledge))
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        """A group is one item of the batch, with its mean reward on a scale from 0 to 1."""
+        rewards = list(map(return_of, attempts))
+        self._note(float(np.interp(rewards, self.knowledge.return_range or (0, 1), (0, 1)).mean()))
+        return True
+
+    def _note(self, outcome: float) -> None:
+        self.successes.append(outcome)
+        if len(self.successes) >= self.batch:
+            rate = sum(self.successes) / len(self.successes)
             move = self.step * math.tanh(self.sensitivity * (rate - self.target_rate))
             self.target = min(max(self.target + move, 0.0), HARDEST)
             self.successes, self.queue = [], []

@@ -7,6 +7,7 @@ from typing import Any
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher, Services
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.ranges import require_at_least
 
@@ -21,7 +22,7 @@ class BalancedFilter(ReportingTeacher):
         band: A task is kept if its success rate is within this of one half.
         batch: Tasks kept for each spell of training, and candidates in each round.
         rounds: Batches of candidates tried, after which unfiltered tasks fill the batch.
-        repeats: How many times a kept task is played in training.
+        repeats: How many times a kept task is played in training. The attempts of a group count.
         probe: Play the trials without learning, as scouting. If false they are trained on, so
             nothing is filtered out, and tasks that pass are only repeated.
     """
@@ -58,8 +59,10 @@ class BalancedFilter(ReportingTeacher):
         return cls.requires if settings.get("probe", True) else ("success_threshold",)
 
     def passes(self, successes: list[bool]) -> bool:
-        is_complete = len(successes) == self.attempts
-        return is_complete and abs(sum(successes) / self.attempts - 0.5) <= self.band + 1e-9
+        return len(successes) == self.attempts and self._is_in_band(successes)
+
+    def _is_in_band(self, successes: list[bool]) -> bool:
+        return abs(sum(successes) / len(successes) - 0.5) <= self.band + 1e-9
 
     def sample(self) -> Task:
         if not self.queue:
@@ -101,3 +104,22 @@ class BalancedFilter(ReportingTeacher):
         """Without probes, the trials are played in training."""
         if episode.task.tag is not None and self._judge(episode):
             self.queue[:0] = [replace(episode.task, tag=None)] * self.repeats
+
+    def _sample_besides(self, taken: Taken) -> Task:
+        """A kept task that is due again, or else a new candidate. The caller makes the attempts."""
+        for place in reversed(range(len(self.queue))):
+            if self.queue[place] not in taken:
+                return self.queue.pop(place)
+        self.candidates += 1
+        return replace(taken.other(), tag=self.candidates)
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        """As in the paper, the group is the trial, and is itself trained on if it passes."""
+        task, count = attempts[0].task, len(attempts)
+        require(count >= 2, "balanced filtering needs at least two attempts in a group")
+        passes = self._is_in_band([succeeded(each, self.knowledge) for each in attempts])
+        if task.tag is not None or not passes:
+            self.queue = [each for each in self.queue if each != task]
+        if task.tag is not None and passes:
+            self.queue[:0] = [replace(task, tag=None)] * ((self.repeats - 1) // count)
+        return passes

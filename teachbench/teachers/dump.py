@@ -73,15 +73,31 @@ class Dump(ReportingTeacher):
     def update(self, episode: Episode) -> None:
         if (arm := episode.task.tag) is None:
             return
-        recent = self.recent.setdefault(arm, deque(maxlen=self.window))
-        recent.append(self._absolute_advantage(arm, episode))
-        self.sizes[arm] = fmean(recent)
-        self.counts[arm] += 1
-        self.episodes += 1
+        self._note(arm, [self._absolute_advantage(arm, episode)])
         if self.episodes % self.batch == 0:
             # The temperature presumes the paper's advantages, whose mean size is at most 1.
             scaled = self.sizes / (self.sizes.max() or 1)
             self.probabilities = arm_probabilities(scaled, self.counts, self.temperature)
+        self._report()
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        """As in the paper, advantages are GRPO's: the rewards, standardised within the group."""
+        if (arm := attempts[0].task.tag) is None or len(attempts) == 1:
+            return super()._update_group(attempts)
+        rewards = np.array(list(map(return_of, attempts)))
+        self._note(arm, (np.abs(rewards - rewards.mean()) / (rewards.std() + 1e-6)).tolist())
+        self.probabilities = arm_probabilities(self.sizes, self.counts, self.temperature)
+        self._report()
+        return True
+
+    def _note(self, arm: int, advantages: list[float]) -> None:
+        recent = self.recent.setdefault(arm, deque(maxlen=self.window))
+        recent.extend(advantages)
+        self.sizes[arm] = fmean(recent)
+        self.counts[arm] += len(advantages)
+        self.episodes += 1
+
+    def _report(self) -> None:
         if self.episodes % (self.batch * len(self.arms)) == 0:
             shown = self.probabilities.round(9)  # The last digit of exp varies by processor.
             self.news = {"kind": "arms", "probabilities": shown.tolist()}

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from statistics import linear_regression
+from statistics import fmean, linear_regression
 from typing import Literal
 
 import numpy as np
@@ -98,9 +98,16 @@ class Tscl(ReportingTeacher):
         return self.catalogue.draw(self.arms[self.held], self.rng, self.held)
 
     def update(self, episode: Episode) -> None:
-        if (arm := episode.task.tag) is None:
-            return
-        score = return_of(episode)
+        if episode.task.tag is not None:
+            self._score(episode.task.tag, return_of(episode))
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        """A group is one score. Its attempts are of one moment, and show no slope."""
+        if (arm := attempts[0].task.tag) is not None:
+            self._score(arm, fmean(map(return_of, attempts)))
+        return True
+
+    def _score(self, arm: int, score: float) -> None:
         self.lowest, self.highest = min(self.lowest, score), max(self.highest, score)
         history = self.history.setdefault(arm, deque(maxlen=self.window))
         history.append((self.episodes, score))

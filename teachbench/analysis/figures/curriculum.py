@@ -15,7 +15,7 @@ from PIL import Image
 from teachbench.analysis.figures import canvas
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels
 from teachbench.analysis.figures.style import LETTER
-from teachbench.analysis.figures.visits import Ranges, parameter, parameter_ranges, visits_of
+from teachbench.analysis.figures.visits import Axis, Ranges, parameter, parameter_ranges, visits_of
 from teachbench.analysis.results import Location, Results
 from teachbench.errors import InputError, require
 
@@ -23,6 +23,7 @@ _DENSITY = PowerNorm(0.5, 0, 9, clip=True)
 _DENSITY_TICKS = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
 _DENSITY_MEANING = "training episodes, against an even spread"
 _FRAME_MILLISECONDS = 250
+_FINE_ROWS = 120
 
 
 def _bins(episodes: float, most: int) -> int:
@@ -37,12 +38,30 @@ def _relative(counts: np.ndarray, axis: int | None = None) -> np.ndarray:
 
 def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
     """A histogram over time for each parameter, stacked with the first on top."""
-    bins, time = (_bins(len(table), most_rows), _bins(len(table), 40)), table["time"].to_numpy()
-    counts = (
-        np.histogram2d(parameter(table, name), time, bins, (bounds, (0, 1)))[0]
-        for name, bounds in reversed(ranges.items())
-    )
-    return np.vstack([_relative(band, axis=0) for band in counts])
+    rows, columns = _bins(len(table), most_rows), _bins(len(table), 40)
+    height = _FINE_ROWS if any(axis.levels for axis in ranges.values()) else rows
+    bands, time = [], table["time"].to_numpy()
+    for name, axis in reversed(ranges.items()):
+        bins, bounds = (axis.levels or rows, columns), (axis[:2], (0, 1))
+        counts = np.histogram2d(parameter(table, name), time, bins, bounds)[0]
+        bands.append(_relative(counts, axis=0)[np.arange(height) * len(counts) // height])
+    return np.vstack(bands)
+
+
+def _y_ticks(panels: Panels, box: Box, axis: Axis) -> None:
+    """Every option of a Choice is named where there is room."""
+    ticks = axis.ticks
+    if len(ticks) != axis.levels or box.height / len(ticks) < 0.1:
+        panels.y_ticks(box, ticks[0], ticks[-1])
+        return
+    for place, text in enumerate(ticks):
+        panels.note(box.left - 0.04, box.y((place + 0.5) / len(ticks)), str(text), "right")
+
+
+def _tick_room(*axes: Axis) -> float:
+    """What the names of options need, beyond the room for a number."""
+    longest = max(len(tick) if isinstance(tick, str) else 0 for axis in axes for tick in axis.ticks)
+    return LETTER * max(0, longest - 2)
 
 
 def plot_curriculum(
@@ -59,8 +78,11 @@ def plot_curriculum(
     tables = visits_of(samples)
     ranges = parameter_ranges(samples, tables, dimensions)
     roomy = len(ranges) <= 4
-    band = max(0.3, 1.2 / len(ranges)) if roomy else 0.17
-    margin = min(2.5, 0.45 + LETTER * max(map(len, ranges)))
+    most_ticks = min(8, max(len(axis.ticks) for axis in ranges.values()))
+    band = max(0.3, 1.2 / len(ranges), 0.13 * most_ticks) if roomy else 0.17
+    titles = {name: axis.title(name) for name, axis in ranges.items()}
+    room = _tick_room(*ranges.values()) if roomy else 0
+    margin = min(2.5, 0.45 + LETTER * max(map(len, titles.values()))) + room
     panels = Panels(ax, samples, height=band * len(ranges), margin=margin)
     for box, table in zip(panels.boxes, tables, strict=True):
         panels.image(box, _bands(table, ranges, 20 if roomy else 8), _DENSITY)
@@ -68,9 +90,9 @@ def plot_curriculum(
         panels.ax.hlines(edges, box.x(0), box.x(1), "white", linewidth=2.5 * panels.scale)
     for box, (row, name) in product(panels.leftmost, enumerate(ranges)):
         strip = Box(box.left, box.top + row * band + 0.02, box.width, band - 0.04)
-        panels.note(margin - (0.3 if roomy else 0.05), strip.y(0.5), name, "right")
+        panels.note(margin - (0.3 + room if roomy else 0.05), strip.y(0.5), titles[name], "right")
         if roomy:
-            panels.y_ticks(strip, *ranges[name])
+            _y_ticks(panels, strip, ranges[name])
     panels.x_axis("start", "end")
     panels.key(_DENSITY_MEANING, _DENSITY, _DENSITY_TICKS)
     return panels.ax
@@ -89,11 +111,13 @@ class _TaskSpace:
         if len(ranges) < 2:
             raise NothingToDraw("these tasks have only one numeric parameter that varies")
         self.x, self.y, *_ = ranges
-        self.bounds = ranges[self.y], ranges[self.x]
-        self.panels = panels = Panels(ax, samples)
+        self.axes = up, across = ranges[self.y], ranges[self.x]
+        self.panels = panels = Panels(ax, samples, margin=0.5 + (room := _tick_room(up)))
         self.images = [panels.image(box, np.zeros((1, 1)), _DENSITY) for box in panels.boxes]
-        panels.x_axis(*ranges[self.x], self.x)
-        panels.y_axis(*ranges[self.y], self.y)
+        panels.x_axis(across.ticks[0], across.ticks[-1], across.title(self.x))
+        for box in panels.leftmost:
+            _y_ticks(panels, box, up)
+            panels.note(box.left - 0.18 - room, box.y(0.5), up.title(self.y), "right", rotation=90)
         panels.key(_DENSITY_MEANING, _DENSITY, _DENSITY_TICKS)
         self.clock = panels.text(panels.boxes[0].left, panels.height - 0.25, "")
 
@@ -101,7 +125,8 @@ class _TaskSpace:
         for image, table in zip(self.images, self.tables, strict=True):
             seen = table[table["time"].between(start, start + self.span + 1e-9)]
             x, y = parameter(seen, self.x), parameter(seen, self.y)
-            counts, *_ = np.histogram2d(y, x, _bins(3 * len(table) * self.span, 20), self.bounds)
+            bins = [axis.levels or _bins(3 * len(table) * self.span, 20) for axis in self.axes]
+            counts, *_ = np.histogram2d(y, x, bins, [axis[:2] for axis in self.axes])
             image.set_data(_relative(counts))
         self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
 

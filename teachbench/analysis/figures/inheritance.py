@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 
 from teachbench.analysis.figures.canvas import Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.style import LINE
+from teachbench.analysis.figures.visits import Axis, scales_in
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
@@ -147,7 +148,10 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
     panels = Panels(ax, [sample for sample, _ in pairs], columns=_MOST_PANELS, titles=titles)
     for box, (_, heir) in zip(panels.boxes, pairs, strict=True):
         panels.image(box, _timetable(heir, dims, low, high), _ORDER)
-    panels.x_axis(low[0], high[0], space["names"][dims[0]])
-    panels.y_axis(low[1], high[1], space["names"][dims[1]])
+    scales = scales_in(pairs[0][0].runs[0])
+    for draw, dim in zip((panels.x_axis, panels.y_axis), dims, strict=True):
+        name = space["names"][dim]
+        axis = Axis(space["low"][dim], space["high"][dim], scales.get(name))
+        draw(axis.ticks[0], axis.ticks[-1], axis.title(name))
     panels.key("when the lessons draw here", _ORDER, {0: "first", 1: "last"})
     return panels.ax

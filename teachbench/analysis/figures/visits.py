@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,54 @@ from teachbench.analysis.figures.canvas import NothingToDraw
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
 from teachbench.errors import match_name, require
+from teachbench.scales import Choice, Integer, LogUniform, Scale, described_scale, label
 
-Ranges = dict[str, tuple[float, float]]
 _MOST_EPISODES = 10_000
+_MOST_LEVELS = 24
+_LONGEST_TICK = 12
+
+
+class Axis(NamedTuple):
+    """A task parameter as it is drawn: from `low` to `high`, in the coordinates of its box."""
+
+    low: float
+    high: float
+    scale: Scale | None = None
+
+    @property
+    def levels(self) -> int | None:
+        """How many whole numbers or options it has, if they are few enough for a cell each."""
+        count = round(self.high - self.low)
+        return count if isinstance(self.scale, Integer | Choice) and count <= _MOST_LEVELS else None
+
+    @property
+    def ticks(self) -> list[str | float]:
+        """Real values: those of its two ends, or every option."""
+        if isinstance(self.scale, Choice):
+            return [label(option)[:_LONGEST_TICK] for option in self.scale.options]
+        if isinstance(self.scale, Integer):
+            return [str(self.scale.low), str(self.scale.high)]
+        return [self.scale.low, self.scale.high] if self.scale else [self.low, self.high]
+
+    def title(self, name: str) -> str:
+        return f"{name} (log)" if isinstance(self.scale, LogUniform) else name
+
+
+Ranges = dict[str, Axis]
+
+
+def scales_in(run: StoredRun) -> dict[str, Scale]:
+    described = (run.space.get("within") or run.space).get("scales", {})
+    return {name: described_scale(each) for name, each in described.items()}
+
+
+def in_coordinates(table: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
+    """With the real values of its task columns turned into coordinates of the box."""
+    for name, scale in scales_in(run).items():
+        if (key := f"task.{name}") in table:
+            places = {value: scale._coordinate(value) for value in table[key].unique()}
+            table = table.assign(**{key: table[key].map(places).astype(float)})
+    return table
 
 
 @lru_cache(maxsize=256)  # Several figures in a row read the same runs.
@@ -23,7 +69,7 @@ def run_visits(run: StoredRun) -> pd.DataFrame:
     if len(episodes) > _MOST_EPISODES:
         episodes = episodes.sample(_MOST_EPISODES, random_state=0).sort_index()
     time = episodes["step"].to_numpy(float) / max(1, run.result["steps"])
-    return episodes.filter(regex=r"^task\.").assign(time=time)
+    return in_coordinates(episodes.filter(regex=r"^task\."), run).assign(time=time)
 
 
 def visits_of(samples: Sequence[Sample]) -> list[pd.DataFrame]:
@@ -55,12 +101,15 @@ def parameter_ranges(
     else:
         numbers = pd.concat(tables).drop(columns="time").select_dtypes("number")
         ranges = {key[5:]: (column.min(), column.max()) for key, column in numbers.items()}
-    ranges = {name: (low, high) for name, (low, high) in ranges.items() if low < high}
-    if not ranges:
+    scales = scales_in(samples[0].runs[0])
+    ranges |= {name: scale._bounds() for name, scale in scales.items()}
+    axes = {name: Axis(low, high, scales.get(name)) for name, (low, high) in ranges.items()}
+    axes = {name: axis for name, axis in axes.items() if axis.low < axis.high}
+    if not axes:
         raise NothingToDraw("these tasks have no numeric parameter that varies")
     if chosen is None:
-        return ranges
+        return axes
     names = [chosen] if isinstance(chosen, str) else chosen
-    names = [match_name("task parameter", name, ranges) for name in names]
+    names = [match_name("task parameter", name, axes) for name in names]
     require(names, "dimensions must name at least one task parameter")
-    return {name: ranges[name] for name in names}
+    return {name: axes[name] for name in names}

@@ -10,9 +10,10 @@ from teachbench.benchmarks.profiles.base import Profile
 from teachbench.environments.gym_batch import ApplyTask, GymBatch, check_apply_task
 from teachbench.errors import InputError, require
 from teachbench.pools import PoolSpace
+from teachbench.scales import scales_of
 from teachbench.settings import parse_count
 from teachbench.state import export
-from teachbench.tasks import BoxSpace, Task, TaskSpace, read_vector
+from teachbench.tasks import BoxSpace, Point, Task, TaskSpace, read_values
 
 # The students' own defaults suit walkers.
 _PLAIN = {"action_repeat": 1, "reward_floor": None}
@@ -26,9 +27,11 @@ _STUDENTS = {
 
 def _read_task(space: TaskSpace, value: Any, seed: int) -> Task:
     """Test tasks may lie outside the training box, so they are not clipped to it."""
-    if isinstance(space, BoxSpace):
+    box = space.within if isinstance(space, PoolSpace) else space
+    if isinstance(box, BoxSpace) and (box is space or scales_of(box.names)):
         given = value if isinstance(value, Task) else Task(value, seed)
-        return Task(read_vector(given.params, space.names), given.seed, given.tag, space.names)
+        params = Point(given.params) if scales_of(given.names) else given.params
+        return Task(read_values(params, box.names), given.seed, given.tag, box.names)
     return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
 
 
@@ -39,11 +42,17 @@ def _read_tasks(space: TaskSpace, values: Any, name: str, first_seed: int) -> li
     return tasks
 
 
+def _read_start(space: TaskSpace, value: Any) -> tuple[float, ...]:
+    task = _read_task(space, value, 0)
+    return Point(task.params.tolist()) if scales_of(task.names) else tuple(task.params)
+
+
 def _check_items(space: TaskSpace) -> None:
     try:
-        export(space.items if isinstance(space, PoolSpace) else None)
+        export(space.items if isinstance(space, PoolSpace) else getattr(space, "names", None))
     except TypeError as error:
-        raise InputError(f"a checkpoint holds a pool's items, and {error}: list names") from None
+        held = "a pool's items" if isinstance(space, PoolSpace) else "a Choice's options"
+        raise InputError(f"a checkpoint holds {held}, and {error}: list names") from None
 
 
 def gym_profile(
@@ -69,7 +78,7 @@ def gym_profile(
         apply_task: `apply_task(env, task)` is called before each reset. Without it, the task is the
             reset option "task".
         space: The tasks that teachers choose from.
-        test_tasks: Tasks or bare parameters, which may lie outside `space`.
+        test_tasks: Tasks, or their real values in order or by name. They may lie outside `space`.
         validation_tasks: Others like them, to tune on. `profile.validation=true` tests on these.
         steps: The budget of a run, in environment steps.
         return_range: The lowest and highest returns to expect.
@@ -107,7 +116,7 @@ def gym_profile(
         steps=parse_count(steps, "steps"),
         return_range=return_range,
         success_threshold=success_threshold,
-        easy_start=None if easy_start is None else tuple(_read_task(space, easy_start, 0).params),
+        easy_start=None if easy_start is None else _read_start(space, easy_start),
         student_settings={
             name: {**_STUDENTS.get(name, {}), **given.get(name, {})}
             for name in (*_STUDENTS, *given)

@@ -1,17 +1,21 @@
 """What a teacher is, and what it may ask of the harness."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from gymnasium import Space
 
-from teachbench.errors import InputError
+from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.common.batches import Taken, read_group
 
+_TRIES_FOR_A_NEW_TASK = 32
 _SERVICES = {
     "probe": "to play tasks without learning",
     "rival": "a second student",
@@ -99,7 +103,15 @@ class Teacher(Stateful, ABC):
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
     state_fields = "rng"
-    transient: ClassVar[tuple[str, ...]] = ("space", "knowledge", "services", "requires")
+    transient: ClassVar[tuple[str, ...]] = (
+        "space",
+        "knowledge",
+        "services",
+        "requires",
+        "_made_with",
+    )
+    _made_with: dict[str, Any] | None = None
+    """The seed and the settings that `make_teacher` gave it."""
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space
@@ -126,6 +138,68 @@ class Teacher(Stateful, ABC):
         Args:
             episode: The task, with its return and length. It may come late or out of order.
         """
+
+    def sample_batch(self, count: int) -> list[Task]:
+        """Several tasks, which are distinct where the space has that many.
+
+        A task that repeats is drawn again. Once the teacher offers nothing new, untagged draws from
+        the space fill the batch.
+
+        Args:
+            count: How many.
+        """
+        is_count = isinstance(count, Integral) and count >= 0
+        require(is_count, f"a batch is a whole number of tasks, not {count!r}")
+        return self._sample_batch(int(count), Taken(self.space, self.rng))
+
+    def _sample_batch(self, count: int, taken: Taken) -> list[Task]:
+        return [taken.add(self._sample_besides(taken)) for _ in range(count)]
+
+    def _sample_besides(self, taken: Taken) -> Task:
+        for _ in range(_TRIES_FOR_A_NEW_TASK):
+            drawn = self.sample()
+            task = drawn if isinstance(drawn, Task) else self.space.task(drawn, self.rng)
+            if task not in taken:
+                return task
+        return taken.other()
+
+    def update_group(
+        self,
+        task: Task,
+        rewards: Sequence[float],
+        *,
+        successes: Sequence[bool] | None = None,
+        lengths: Sequence[int] | None = None,
+    ) -> bool:
+        """Take note of several attempts at one task, and say whether to train on them.
+
+        Only a teacher that filters, such as `balanced-filter`, ever says no. Unless a teacher has
+        its own use for a group, each attempt goes to `update` as an episode.
+
+        Args:
+            task: The very task that was issued.
+            rewards: The return of each attempt.
+            successes: Whether each succeeded. Without them, a reward above
+                `Knowledge.success_threshold` does, or else one above 0.
+            lengths: The steps or tokens of each. Without them, 1.
+        """
+        threshold = self.knowledge.success_threshold
+        return self._update_group(read_group(task, rewards, successes, lengths, threshold))
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        for episode in attempts:
+            self.update(episode)
+        return True
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the teacher for `load_teacher`: with its space, but with no learner or environment.
+
+        Args:
+            path: The file, such as "teacher.zip". One that is there is replaced.
+        """
+        from teachbench.teachers.common.files import write_teacher
+
+        write_teacher(self, path)
 
     def snapshot(self) -> dict[str, Any] | None:
         """JSON data worth keeping with the run, or None if nothing is new since the last call.

@@ -1,13 +1,16 @@
 """Stages that a student passes one after another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from teachbench.errors import require
 from teachbench.state import Stateful
+from teachbench.tasks import Task
 from teachbench.teachers.common.base import Services, Teacher
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _QUORUM = 0.9
@@ -62,7 +65,7 @@ class Ladder(Stateful):
             del self.windows[min(self.windows)]
         return values if len(values) - 1 < _QUORUM * self.window <= len(values) else ()
 
-    def climb_on_success(self, tag: Any, success: bool, pass_rate: float) -> None:
+    def climb_on_success(self, tag: Any, success: float, pass_rate: float) -> None:
         if (window := self.record(tag, success)) and sum(window) >= pass_rate * len(window):
             self.climb("passed")
 
@@ -84,6 +87,15 @@ class LadderTeacher(Teacher):
 
     def snapshot(self) -> dict[str, Any] | None:
         return self.ladder.snapshot()
+
+    def _sample_besides(self, taken: Taken) -> Task:
+        """A window waits for the tasks that it has issued, so none may be thrown away."""
+        task = self.sample()
+        if task not in taken:
+            return task
+        return replace(
+            taken.other(), tag=task.tag, start=task.start, guided_steps=task.guided_steps
+        )
 
 
 def check_pace(review: float | None, pass_rate: float | None) -> None:

@@ -1,0 +1,81 @@
+"""Batches of distinct tasks, and groups of attempts at one."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.pools import PoolSpace
+from teachbench.scales import label, scales_of
+from teachbench.tasks import Episode, Task, TaskSpace, params_key
+
+_TRIES_PER_TASK = 30
+
+
+def _key(task: Task) -> Hashable:
+    """Equal for tasks with the same values, whatever their coordinates and seeds."""
+    if scales_of(task.names):
+        return tuple(label(task[name]) for name in task.names)
+    return params_key(task.params)
+
+
+class Taken:
+    """What a batch holds so far. Once it has all that the space has, tasks may come again."""
+
+    def __init__(self, space: TaskSpace, rng: np.random.Generator) -> None:
+        self.space, self.rng = space, rng
+        self.keys: set[Hashable] = set()
+
+    def __contains__(self, task: Task) -> bool:
+        return _key(task) in self.keys
+
+    def add(self, task: Task) -> Task:
+        self.keys.add(_key(task))
+        if isinstance(self.space, PoolSpace) and len(self.keys) >= len(self.space):
+            self.keys.clear()
+        return task
+
+    def other(self) -> Task:
+        """A draw from the rest of the space."""
+        if found := next((task for task in self._draws() if task not in self), None):
+            return found
+        self.keys.clear()
+        return self.space.sample(self.rng)
+
+    def _draws(self) -> Iterator[Task]:
+        space, rng = self.space, self.rng
+        for _ in range(_TRIES_PER_TASK * (len(self.keys) + 1)):
+            yield space.sample(rng)
+        if isinstance(space, PoolSpace):
+            yield from (space.task(space.items[at], rng) for at in rng.permutation(len(space)))
+
+
+def _column(values: Any, name: str, count: int | None = None) -> list[float]:
+    try:
+        column = np.array(values.tolist() if hasattr(values, "tolist") else values, float)
+    except (TypeError, ValueError):
+        column = np.empty(0)
+    is_sound = column.ndim == 1 and column.size and np.isfinite(column).all()
+    require(is_sound, f"{name} must be a list of finite numbers, one for each attempt")
+    require(count in (None, len(column)), f"there are {count} rewards, but {len(column)} {name}")
+    return column.tolist()
+
+
+def read_group(
+    task: Task,
+    rewards: Sequence[float],
+    successes: Sequence[bool] | None,
+    lengths: Sequence[int] | None,
+    threshold: float | None,
+) -> list[Episode]:
+    require(isinstance(task, Task), f"give update_group the Task that was issued, not {task!r}")
+    returns = _column(rewards, "rewards")
+    count, bar = len(returns), (threshold or 0) * (1 - task.start)
+    won = [each > bar for each in returns] if successes is None else successes
+    steps = [1] * count if lengths is None else lengths
+    columns = returns, _column(won, "successes", count), _column(steps, "lengths", count)
+    return [
+        Episode(task=task, total_reward=reward, length=int(length), success=bool(success))
+        for reward, success, length in zip(*columns, strict=True)
+    ]
