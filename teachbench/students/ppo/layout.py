@@ -18,6 +18,7 @@ from teachbench.kernels.simd import WIDTH, aligned_zeros
 from teachbench.students.ppo.preprocessing import CHANNELS, HEADINGS
 
 Activation = Literal["relu", "tanh"]
+Cell = Literal["lstm", "mingru"]
 
 # So many keep the table in the cache. Sequences are summed group by group, so their number is part
 # of the arithmetic, and may not follow the processor.
@@ -26,7 +27,7 @@ HEADING_FEATURES = 5
 _KERNEL = 3
 _USUAL_GAIN = math.sqrt(2)
 
-LINEAR, RELU, TANH, MEMORY = range(4)
+LINEAR, RELU, TANH, MEMORY, BLEND = range(5)
 LAYER = np.dtype(
     [
         ("kind", "i8"),
@@ -39,7 +40,7 @@ LAYER = np.dtype(
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
-    """Convolution → shared layers → LSTM → separate actor and critic. Any stage may be absent."""
+    """Convolution → shared layers → memory → separate actor and critic. Any may be absent."""
 
     inputs: int
     outputs: int
@@ -49,6 +50,7 @@ class Shape:
     memory: int
     hidden: tuple[int, ...]
     activation: Activation
+    cell: Cell = "lstm"
 
 
 class Network(NamedTuple):
@@ -87,7 +89,7 @@ class Layout:
         features = self._convolve() if shape.filters else (0, shape.inputs)
         features = self._stack("encoder", features, shape.shared, first=bool(shape.filters))
         if shape.memory:
-            features = self._remember(features)
+            features = (self._remember if shape.cell == "lstm" else self._blend)(features)
         self._head("actor", features, shape.outputs, gain=0.01)
         self.actor = len(self.layers) - 1
         self._head("critic", features, 1, gain=1.0)
@@ -144,6 +146,14 @@ class Layout:
         weights = self._matrix("lstm.from_hidden", size, 4 * size, gain=1.0)
         target = self._reserve(4 * size)
         self._add(MEMORY, weights, *gates, target, 4 * size)
+        return target, size
+
+    def _blend(self, source: tuple[int, int]) -> tuple[int, int]:
+        """A dense layer that drives the gates, and a minimal GRU, which has no weights."""
+        size = self.shape.memory
+        gates = self._dense("mingru.from_input", LINEAR, source, 2 * size)
+        target = self._reserve(2 * size)
+        self._add(BLEND, 0, *gates, target, 2 * size)
         return target, size
 
     def network(self, sequence_length: int) -> Network:

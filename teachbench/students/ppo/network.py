@@ -64,8 +64,25 @@ class LSTM(nn.Module):
         return torch.cat(outputs)
 
 
+class MinGRU(nn.Module):
+    """A GRU whose gate and candidate read only the input. Its memory is wiped like the LSTM's."""
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.from_input = Linear(inputs, 2 * size)
+
+    def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> Tensor:
+        hidden, outputs = memory[0], []
+        drives = self.from_input(inputs).unflatten(0, starts.shape)
+        for drive, kept in zip(drives, ~starts[..., None], strict=True):
+            share, candidate = drive.chunk(2, dim=1)
+            hidden = torch.lerp(hidden * kept, candidate.tanh(), share.sigmoid())
+            outputs.append(hidden)
+        return torch.cat(outputs)
+
+
 class ActorCritic(nn.Module):
-    """Image encoder → shared layers → LSTM → separate actor and critic. Any stage may be absent."""
+    """Image encoder → shared layers → memory → separate actor and critic. Any may be absent."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -73,7 +90,9 @@ class ActorCritic(nn.Module):
         image = [ImageEncoder(shape.view, shape.filters)] if shape.view and shape.filters else []
         sizes = [image[0].size if image else shape.inputs, *shape.shared]
         self.encoder = nn.Sequential(*image, *dense(sizes))
-        self.lstm = LSTM(sizes[-1], shape.memory) if shape.memory else None
+        cell = shape.cell if shape.memory else None
+        self.lstm = LSTM(sizes[-1], shape.memory) if cell == "lstm" else None
+        self.mingru = MinGRU(sizes[-1], shape.memory) if cell == "mingru" else None
         sizes = [shape.memory or sizes[-1], *shape.hidden]
         self.actor = nn.Sequential(*dense(sizes), Linear(sizes[-1], shape.outputs))
         self.critic = nn.Sequential(*dense(sizes), Linear(sizes[-1], 1))
@@ -86,8 +105,8 @@ class ActorCritic(nn.Module):
         is what each sequence begins with, of shape (2, sequences, size).
         """
         features = self.encoder(inputs)
-        if self.lstm:
-            features = self.lstm(features, starts, memory)
+        if cell := self.lstm or self.mingru:
+            features = cell(features, starts, memory)
         return self.actor(features), self.critic(features)[:, 0]
 
 

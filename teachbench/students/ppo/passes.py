@@ -12,7 +12,7 @@ from teachbench.kernels.elementary import tanh_lanes
 from teachbench.kernels.matrices import add_product, affine, matrix_in
 from teachbench.kernels.rows import load, store
 from teachbench.kernels.simd import WIDTH, maximum, where
-from teachbench.students.ppo.layout import MEMORY, RELU, TANH, Network
+from teachbench.students.ppo.layout import BLEND, MEMORY, RELU, TANH, Network
 from teachbench.students.ppo.lstm import (
     EARLIER_OUTPUT,
     blocks,
@@ -21,6 +21,7 @@ from teachbench.students.ppo.lstm import (
     recall,
     update,
 )
+from teachbench.students.ppo.mingru import blend, unblend
 
 
 @viewing
@@ -38,7 +39,7 @@ def _sides(layer: Any) -> tuple[int, int]:
     """The inputs and outputs of its weights."""
     if layer.kind == MEMORY:
         return layer.inputs // 4, layer.inputs
-    return layer.inputs, layer.outputs
+    return (0, 0) if layer.kind == BLEND else (layer.inputs, layer.outputs)
 
 
 @viewing
@@ -79,6 +80,10 @@ def forward(network: Network, layers: Any, starts: np.ndarray, memory: np.ndarra
                 recall(outputs[now], memory, starts[t])
                 add_product(inputs[now], blocks(outputs[now])[EARLIER_OUTPUT], weights)
                 update(inputs[now], biases, outputs[now], memory)
+        elif layer.kind == BLEND:
+            for t in range(len(starts)):
+                now = slice(t * width, (t + 1) * width)
+                blend(inputs[now], outputs[now], memory[0], starts[t])
         else:
             affine(outputs, biases, inputs, weights)
             if layer.kind in (RELU, TANH):
@@ -104,7 +109,7 @@ def clear_slopes(network: Network, rows: int) -> None:
         slopes = _source(network.slopes, layer, rows)
         if layer.kind == MEMORY:
             slopes = target(network.slopes, layer, rows)[:, layer.outputs // 4 :]
-        for i in range(rows if layer.passes_back else 0):
+        for i in range(rows if layer.passes_back and layer.kind != BLEND else 0):
             for j in range(0, slopes.shape[1], WIDTH):
                 store(slopes, i, j, 0)
 
@@ -148,6 +153,8 @@ def backward(network: Network, starts: np.ndarray) -> None:
                     add_product(blocks(of_outputs[now])[EARLIER_OUTPUT], of_inputs[now], transposed)
                     hand_back(of_outputs[now], of_outputs[(t - 1) * width : t * width], starts[t])
             _add_gradient(gradient, blocks(outputs)[EARLIER_OUTPUT], of_inputs)
+        elif layer.kind == BLEND:
+            unblend(inputs, outputs, of_inputs, of_outputs, starts)
         else:
             if layer.kind in (RELU, TANH):
                 _deactivate(layer.kind, outputs, of_outputs)

@@ -16,7 +16,7 @@ from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
 from teachbench.students.ppo.acting import Agent, Decisions, decide, estimate
 from teachbench.students.ppo.distributions import Distribution, set_deviation
-from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Layout, Shape
+from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Cell, Layout, Shape
 from teachbench.students.ppo.objective import Objective, find_gradient
 from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards
@@ -30,8 +30,8 @@ _APPRAISED_AT_ONCE = 18
 class PPO(Student):
     """Proximal Policy Optimization, tuned to learn in minutes on one core.
 
-    The network is: convolution → `shared` → LSTM → two stacks of `hidden`, for the actor and the
-    critic. A decision is one action in one slot. Holding an action, and scaling or flooring
+    The network is: convolution → `shared` → `memory` → two stacks of `hidden`, for the actor and
+    the critic. A decision is one action in one slot. Holding an action, and scaling or flooring
     rewards, stay inside the student: budgets count environment steps, and teachers and scores see
     the environment's own returns.
 
@@ -44,7 +44,8 @@ class PPO(Student):
             of its heading. With none, it gets MiniGrid's codes.
         filters: Filters of a 3 × 3 convolution over a maze's view; 0 for none.
         shared: Widths of the layers that actor and critic share.
-        memory: Units of an LSTM; 0 for none.
+        memory: Recurrent units; 0 for none.
+        cell: Their kind. `mingru` has gates that read only the input, and is the cheaper.
         hidden: Widths of the actor's own layers, and of the critic's.
         activation: The activation of the dense layers.
         sequence_length: With memory, the decisions that a gradient reaches back over, up to
@@ -104,6 +105,7 @@ class PPO(Student):
         filters: int = 0,
         shared: tuple[int, ...] = (),
         memory: int = 0,
+        cell: Cell = "lstm",
         hidden: tuple[int, ...] = (128, 128),
         activation: Activation = "relu",
         sequence_length: int = 16,
@@ -162,6 +164,7 @@ class PPO(Student):
             memory=memory,
             hidden=hidden,
             activation=activation,
+            cell=cell,
         )
         self.layout = Layout(shape)
         self.network = self.layout.network(1)
