@@ -31,6 +31,7 @@ nav:
           - Mazes: maze.md
           - The toy: toy.md
       - Sweeps: sweeps.md
+      - Your files: files.md
       - Statistics and the report: analysis.md
       - Results format: results-format.md
       - Verifying a run: verify.md

@@ -17,6 +17,8 @@ from teachbench.errors import InputError, match_name
 # Arguments that the harness supplies.
 _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
 _COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
+"""A whole number in two ways: one, or a thousand."""
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -33,6 +35,11 @@ class File(NamedTuple):
 def parse_count(value: object, what: str) -> int:
     """A whole number written as 2000000, 2_000_000, 2e6 or 2M."""
     found = _COUNT.fullmatch(str(value).strip().lower().replace("_", ""))
+    if isinstance(value, str) and THOUSANDS.fullmatch(value.strip()):
+        few = value.strip().removesuffix(".000")
+        raise InputError(
+            f"{what} is {value.strip()}, which may be thousands; write {few} or {few}k"
+        )
     if found:
         number = Decimal(found[1]) * _SCALES[found[2]]
         if number == number.to_integral_value():

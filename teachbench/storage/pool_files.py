@@ -1,42 +1,45 @@
-"""Pools from CSV files, as people and spreadsheets save them."""
+"""Pools from users' tables."""
 
-import csv
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from teachbench.errors import located, require
+from teachbench.errors import InputError, located, require
 from teachbench.pools import PoolSpace
-from teachbench.storage.test_sets import check_decimal_marks, read_number, read_records
-from teachbench.storage.text_files import read_text
+from teachbench.storage.tables import read_table
+from teachbench.storage.tables.columns import FEATURE, Columns, Record
+from teachbench.storage.test_sets import box_columns, numbers_in
 from teachbench.tasks import BoxSpace, Task, TaskSpace
 
 MOST_BYTES = 100_000_000
 MOST_ITEMS = 1_000_000
-_OPTIONAL = ("difficulty", "group", "feature")
+_OPTIONAL = ("difficulty", "group", FEATURE)
 _MOST_REMEMBERED = 8
 
 _remembered: dict[tuple[Path, str], tuple[list[Path], list[Any], PoolSpace]] = {}
 
 
-def read_pool(path: str | os.PathLike[str], within: TaskSpace | None = None) -> PoolSpace:
-    """A pool from a CSV file, with an item per row and at most a million items.
+def read_pool(
+    path: str | os.PathLike[str], within: TaskSpace | None = None, *, item: str = "item"
+) -> PoolSpace:
+    """A pool from a CSV or JSON Lines file, with an item per row and at most a million items.
 
     The columns `difficulty`, `group` and any that begin with `feature` are optional, but then
-    filled in every row.
+    filled in every row. An item's text arrives as it was written, and a file that could be read in
+    two ways is refused.
 
     Args:
-        path: The file. It may have any usual delimiter, encoding and decimal mark, title rows, and
-            `#` before a comment.
+        path: The file. One that ends in `.jsonl` has an object on each line. Any other is CSV,
+            with any usual delimiter, encoding and decimal mark, and perhaps title rows.
         within: The space that the items belong to. For a box, a row holds its parameters, which
-            must lie inside it. Otherwise a row has an `item`: text, or for mazes a level file,
+            must lie inside it. Otherwise a row has an item: text, or for mazes a level file,
             relative to the pool's own.
+        item: The column or key that holds the items, such as "prompt".
     """
-    return _read(Path(path).expanduser(), within)[0]
+    return _read(Path(path).expanduser(), within, item)[0]
 
 
 def remembered_pool(path: Path, within: TaskSpace | None) -> PoolSpace:
@@ -57,52 +60,47 @@ def _stamps(files: list[Path]) -> list[Any]:
         return []
 
 
-def _read(path: Path, within: TaskSpace | None) -> tuple[PoolSpace, list[Path]]:
+def _read(path: Path, within: TaskSpace | None, item: str = "item") -> tuple[PoolSpace, list[Path]]:
     """The pool, and the files that it came from."""
-    text, files = read_text(path, MOST_BYTES), [path]
+    read_file, files = within.read_file if within else None, [path]
+    if isinstance(within, BoxSpace):
+        columns = box_columns(within.names, _OPTIONAL)
+    else:
+        columns = Columns(item=item, is_verbatim=read_file is None, optional=_OPTIONAL)
+    records = read_table(path, columns, MOST_BYTES, MOST_ITEMS)
 
-    def read_item(record: dict[str, str]) -> Any:
+    def read_item(record: Record) -> Any:
         if isinstance(within, BoxSpace):
-            params = np.array([read_number(record, name) for name in within.names])
-            require(Task(params) in within, f"{params.tolist()} is outside {within!r}")
+            params = np.array(numbers_in(record, within.names))
+            if Task(params) not in within:
+                raise InputError(f"{params.tolist()} is outside {within!r}")
             return params
-        item = _text(record, "item")
-        if within is None or within.read_file is None:
-            return item
-        files.append(path.parent / item.replace("\\", "/"))
-        return within.read_file(files[-1])
+        if read_file is None:
+            return _filled(record, item)
+        files.append(path.parent / _filled(record, item).replace("\\", "/"))
+        return read_file(files[-1])
 
-    with located(path, csv.Error):
-        return _parse(text, within, read_item), files
-
-
-def _text(record: dict[str, str], name: str) -> str:
-    require(record.get(name), f"its {name} is empty")
-    return record[name]
-
-
-def _parse(
-    text: str, within: TaskSpace | None, read_item: Callable[[dict[str, str]], Any]
-) -> PoolSpace:
-    parameters = within.names if isinstance(within, BoxSpace) else ()
-    delimiter, records = read_records(text, parameters or ("item",), _OPTIONAL, MOST_ITEMS)
-    filled = {name for record in records.values() for name, cell in record.items() if cell}
-    extras = filled - set(parameters)
-    features = sorted(name for name in extras if name.startswith("feature"))
+    extras = set().union(*records.values()) - set(columns.required)
+    features = sorted(name for name in extras if name.startswith(FEATURE))
     rated = ["difficulty"] if "difficulty" in extras else []
     items, numbers, groups = [], [], []
-    for line, record in records.items():
-        with located(f"line {line}"):
-            items.append(read_item(record))
-            numbers.append([read_number(record, name) for name in (*rated, *features)])
-            groups += [_text(record, "group")] if "group" in extras else []
-    numeric = (*parameters, *rated, *features)
-    check_decimal_marks([each[name] for each in records.values() for name in numeric], delimiter)
-    table = np.array(numbers)
-    return PoolSpace(
-        items,
-        difficulties=table[:, 0] if rated else None,
-        features=table[:, len(rated) :] if features else None,
-        groups=groups or None,
-        within=within,
-    )
+    with located(path):
+        for line, record in records.items():
+            with located(f"line {line}"):
+                items.append(read_item(record))
+                numbers.append(numbers_in(record, [*rated, *features]))
+                groups += [_filled(record, "group")] if "group" in extras else []
+        table = np.array(numbers)
+        pool = PoolSpace(
+            items,
+            difficulties=table[:, 0] if rated else None,
+            features=table[:, len(rated) :] if features else None,
+            groups=groups or None,
+            within=within,
+        )
+    return pool, files
+
+
+def _filled(record: Record, name: str) -> Any:
+    require(name in record, f"its {name} is empty")
+    return record[name]

@@ -13,6 +13,7 @@ from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Sweep
 from teachbench.errors import InputError, located, match_name, require
+from teachbench.settings import THOUSANDS
 from teachbench.storage.text_files import read_text
 
 MOST_BYTES = 100_000
@@ -78,9 +79,14 @@ class _TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
+def _float(text: str) -> float | str:
+    """100.000 stays text, so that a setting which counts can refuse it."""
+    return text if THOUSANDS.fullmatch(text) else float(text)
+
+
 def _parse(text: str, is_toml: bool) -> Any:
     try:
-        data = tomllib.loads(text) if is_toml else yaml.load(text, _TextLoader)
+        data = tomllib.loads(text, parse_float=_float) if is_toml else yaml.load(text, _TextLoader)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"it is not valid TOML, where text goes in quotes: {error}") from None
     except yaml.MarkedYAMLError as error:

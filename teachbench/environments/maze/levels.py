@@ -3,7 +3,6 @@
 A level has one agent and one goal, at most one key, and any number of lava cells and locked doors.
 """
 
-import codecs
 import os
 import re
 import zlib
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.storage.text_files import read_text
 from teachbench.tasks import Task
 
 # An agent's cell is AGENT plus its heading. Doors are closed or open only during play.
@@ -144,16 +144,9 @@ def from_file(path: str | os.PathLike[str]) -> np.ndarray:
     """The level in a text file.
 
     Args:
-        path: A file of at most 1 MB, in UTF-8 or UTF-16, as `from_text` reads it.
+        path: A file of at most 1 MB, in any usual encoding, as `from_text` reads it.
     """
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(_LARGEST_TEXT + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    require(len(data) <= _LARGEST_TEXT, f"{path} is too large: {_TOO_LARGE}")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return from_text(data.decode("utf-16" if is_wide else "utf-8", errors="replace"), str(path))
+    return from_text(read_text(Path(path).expanduser(), _LARGEST_TEXT), str(path))
 
 
 def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:

@@ -58,7 +58,7 @@ def test_ways_of_saving_change_nothing(tmp_path, data):
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as file:
         file.truncate(2**31)
-    with pytest.raises(InputError, match="at most 201 x 201"):
+    with pytest.raises(InputError, match="limit of 1,000,000 bytes"):
         levels.from_file(tmp_path / "huge.txt")
 
 

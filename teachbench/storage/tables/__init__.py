@@ -1,0 +1,23 @@
+"""The one reader of users' tables: CSV as people and spreadsheets save it, and JSON Lines."""
+
+from pathlib import Path
+
+from teachbench.errors import located, require
+from teachbench.storage.tables.columns import Columns, Record
+from teachbench.storage.tables.delimited import read_delimited
+from teachbench.storage.tables.json_lines import read_json_lines
+from teachbench.storage.tables.slips import refuse_totals, tidy_groups
+from teachbench.storage.text_files import read_text
+
+
+def read_table(path: Path, columns: Columns, most_bytes: int, most_rows: int) -> dict[int, Record]:
+    """Each row by its line, with the cells that are filled. Those of numbers are floats."""
+    text = read_text(path, most_bytes)
+    is_json = path.suffix.lower() in (".jsonl", ".ndjson")
+    with located(path):
+        records = (read_json_lines if is_json else read_delimited)(text, columns, most_rows + 1)
+        require(records, "it has no tasks")
+        require(len(records) <= most_rows, f"it has more than the limit of {most_rows:,} tasks")
+        tidy_groups(records)
+        refuse_totals(records, columns)
+    return records

@@ -1,0 +1,74 @@
+"""The columns that a table should have, and the names that people give them."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from teachbench.errors import InputError, match_name, require
+
+Record = dict[str, Any]
+FEATURE = "feature"
+"""As an optional column, it stands for all whose names begin with it."""
+
+_IGNORED = ("id", "index", "note", "notes", "comment", "comments", "remark", "remarks")
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True)
+class Columns:
+    parameters: tuple[str, ...] = ()
+    """Numbers that every row must have."""
+    item: str | None = None
+    """In their place, text that every row must have. Any other columns may stand beside it."""
+    is_verbatim: bool = False
+    """Whether the item is any text at all, and not a file's name."""
+    optional: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return self.parameters if self.item is None else (self.item,)
+
+    def is_number(self, name: str) -> bool:
+        is_extra = name == "difficulty" or name.startswith(FEATURE)
+        return name != self.item and (name in self.parameters or is_extra)
+
+    def known(self, written: str) -> str | None:
+        """The column that this spells, "" if it is one to ignore, or None if it is unknown."""
+        name = written.strip()[:_LONGEST_NAME]
+        if name in self.required:
+            return name
+        if FEATURE in self.optional and name.lower().startswith(FEATURE):
+            return name.lower()
+        try:
+            found = self._match(name)
+        except InputError:
+            return None if name else ""
+        if found in self.required:
+            return found
+        return "" if found in _IGNORED else self.aliases.get(found, found)
+
+    def _match(self, name: str) -> str:
+        valid = [*self.aliases, *_IGNORED, *self.optional, *self.required]
+        return match_name("column", name.lstrip("# ").removeprefix("task."), valid)
+
+    def read_header(self, header: Sequence[str]) -> list[str]:
+        """Each cell's column, or "" for one that is not read."""
+        names = [self.known(cell) for cell in header]
+        absent = [name for name in (*self.required, *self.optional) if name not in names]
+        for cell in (
+            cell.strip() for cell, name in zip(header, names, strict=True) if name is None
+        ):
+            if self.item is None:
+                self._match(cell[:_LONGEST_NAME])
+            meant = [name for name in absent if cell.lower().startswith(name)]
+            meant += difflib.get_close_matches(cell.lower(), absent, cutoff=0.8)
+            if meant:
+                raise InputError(f"unknown column {cell[:40]!r}; did you mean {meant[0]}?")
+        read = [name for name in names if name]
+        for name in self.required:
+            require(name in read, f"it lacks the column {name}")
+        if len(set(read)) < len(read):
+            raise InputError(f"the column {max(read, key=read.count)} is there twice")
+        return [name or "" for name in names]
