@@ -17,7 +17,7 @@ THREAD_VARIABLES = (
 """A run has each at 1, since the number of threads decides the order of a sum."""
 
 _LIBRARIES = (
-    *("teachbench", "box2d", "box2d-py", "gymnasium", "minigrid", "numba", "numpy"),
+    *("teachbench", "box2d", "box2d-py", "ufal.pybox2d", "gymnasium", "minigrid", "numba", "numpy"),
     *("scipy", "stable-baselines3", "torch"),
 )
 
