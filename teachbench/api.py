@@ -34,6 +34,7 @@ def sweep(
     workers: int | None = None,
     checkpoint_every: float | None = None,
     hang_after: float | None = None,
+    keep_state: float | None = None,
     tensorboard: bool = False,
 ) -> Results:
     """Train every combination in parallel, as `teachbench sweep` does, and load those runs.
@@ -65,6 +66,8 @@ def sweep(
         checkpoint_every: Seconds between checkpoints. Unless given, 60, or more where saving would
             take over 1% of the time.
         hang_after: Seconds without a step after which a run has failed; 1,800 unless given.
+        keep_state: The most megabytes that a finished run keeps, so that it can be continued to a
+            larger budget; 20 unless given.
         tensorboard: Whether to write each curve to `RUN/tensorboard` too.
     """
     wanted = open_sweep(
@@ -87,6 +90,7 @@ def sweep(
         workers=workers,
         checkpoint_every=checkpoint_every,
         hang_after=hang_after,
+        keep_state=keep_state,
         tensorboard=tensorboard,
     )
     failures = carry_out(plan := make_plan(wanted))

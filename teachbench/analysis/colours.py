@@ -1,7 +1,9 @@
 """One colour for each teacher."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import cycle
+
+import numpy as np
 
 from teachbench.names import TEACHERS
 
@@ -16,6 +18,31 @@ PALETTE = (
 )
 _FOR_USERS = PALETTE[7:10]
 CONTROL, SCRIPT = "#000000", "#8a94a0"
+_LEAST_DISTANCE = 25  # In CIELAB, where about 2 can just be seen.
+_RGB_TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
+"""From linear sRGB, with white at 1."""
+
+
+def _lab(colour: str) -> np.ndarray:
+    rgb = np.array([*bytes.fromhex(colour[1:])]) / 255
+    xyz = _RGB_TO_XYZ @ np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+def distance(colour: str, others: Iterable[str]) -> float:
+    """To the nearest."""
+    return min((float(np.linalg.norm(_lab(colour) - _lab(x))) for x in others), default=np.inf)
+
+
+def distinct(colours: Sequence[str]) -> list[str]:
+    """The same, but one that is too like an earlier one gives way to the farthest there is."""
+    chosen: list[str] = []
+    for colour in colours:
+        if distance(colour, chosen) < _LEAST_DISTANCE:
+            colour = max(PALETTE, key=lambda other: distance(other, chosen))
+        chosen.append(colour)
+    return chosen
 
 
 def teacher_colours(teachers: Iterable[str]) -> dict[str, str]:

@@ -1,155 +1,50 @@
 """The report: one HTML file that needs nothing else."""
 
-import base64
-import io
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
-import pandas as pd
 from matplotlib import rc_context, rcParamsDefault
 
-from teachbench.analysis import export, figures, statistics
+from teachbench.analysis import comparisons, export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.colours import SCRIPT
-from teachbench.analysis.comparisons import describe_test
-from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
-from teachbench.analysis.figures.curriculum import curriculum_gif
-from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.ground import common_ground, worth_ranking
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
+from teachbench.analysis.metrics import Metric
+from teachbench.analysis.report_pictures import (
+    Picture,
+    View,
+    challenge_pictures,
+    figure_picture,
+    final_tasks,
+    radar_pictures,
+)
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
+from teachbench.analysis.tables import rival_name
+from teachbench.analysis.tables import summary as summary_of
 from teachbench.errors import InputError
-from teachbench.knowledge import LEVELS
 from teachbench.storage import store
-from teachbench.storage.damage import Damaged
 from teachbench.version import __version__
 
 REPORT = "report.html"
-# Animations are the heaviest figures, and a radar chart with more axes cannot be read.
-_MOST_ANIMATIONS, _MOST_RADAR_AXES = 4, 8
+_MOST_ANIMATIONS = 4  # They are the heaviest figures.
 # Text stays text, for the browser to draw. The salt makes the same results give the same file.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "teachbench"}
-_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-
-
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    caption: str
-    source: str = ""
-    problem: str = ""
-    """Why there is no picture."""
-
-
-def _picture(title: str, caption: str, kind: str, draw: Callable[[], bytes]) -> Picture:
-    try:
-        data = base64.b64encode(draw()).decode()
-    except (NothingToDraw, Damaged) as error:
-        return Picture(title, caption, problem=str(error))
-    return Picture(title, caption, source=f"data:image/{kind};base64,{data}")
-
-
-def _figure(
-    title: str, caption: str, plot: Callable[..., Any], results: Results, **options: Any
-) -> Picture:
-    def draw() -> bytes:
-        figure, file = FittedFigure(), io.BytesIO()
-        plot(results, figure.add_subplot(), **options)
-        figure.savefig(file, format="svg", metadata=_NO_METADATA)
-        return file.getvalue()
-
-    return _picture(title, caption, "svg+xml", draw)
-
-
-def _final_tasks(run: StoredRun) -> pd.DataFrame | None:
-    """None if damaged: the figure of mastered tasks says so."""
-    try:
-        return run.final_evaluation
-    except Damaged:
-        return None
-
-
-def _with_episodes(results: Results) -> Results:
-    """Without the teachers whose finished runs keep no episodes, as published ones do not."""
-    (samples,) = samples_of(results).values()
-    kept = [
-        sample.label
-        for sample in samples
-        if not sample.counted or any((run.folder / store.EPISODES).exists() for run in sample.runs)
-    ]
-    return results.filter(label=kept) if kept else results
-
-
-def _pictures(results: Results, runs: Sequence[StoredRun], animated: bool) -> Iterator[Picture]:
-    tasks = next((tasks for tasks in map(_final_tasks, runs) if tasks is not None), None)
-    bands = "Mean over seeds. A band is a 95% interval, and needs two seeds or more."
-    yield _figure("Learning curves", bands, figures.plot_curves, results)
-    if "profile" in runs[0].pooled_over:  # Each profile has its own tasks, in its own section.
-        return
-    smoke = runs[0].settings.get("smoke")
-    if not smoke and any(run.result["trained_steps"] < run.result["steps"] for run in runs):
-        caption = "The same curves without the steps that teachers spent scouting."
-        yield _figure("By trained steps", caption, figures.plot_curves, results, x="trained_steps")
-    caption = "At the last evaluation."
-    yield _figure("Test tasks mastered", caption, figures.plot_mastery, results)
-    if tasks is not None and tasks["group"].notna().any():
-        yield _figure("Solved rate by family", caption, figures.plot_families, results)
-    results = _with_episodes(results)
-    if any(map(has_classroom, runs)):
-        caption = "A lesson is one of the earlier student's mixtures. At most 24 seeds a teacher."
-        yield _figure("Earlier students chosen", caption, figures.plot_priors, results)
-        caption = "For each teacher's first four seeds. Grey: the lessons hardly draw there."
-        yield _figure("The curriculum inherited", caption, figures.plot_inheritance, results)
-    if tasks is not None and "task.grid" in tasks:
-        caption = "The level trained on at ten evenly spaced moments of each teacher's first seed."
-        yield _figure("Levels over time", caption, figures.plot_levels, results)
-        titles = {"walls": "Walls", "path_length": "Path length", "solvable": "Solvable share"}
-        for measure, title in titles.items():
-            title = f"{title} of training levels"
-            yield _figure(title, bands, figures.plot_level_measure, results, measure=measure)
-        return
-    caption = "A band per parameter, low values at its foot, over all seeds. Grey: no episodes."
-    yield _figure("Where the student was sent", caption, figures.plot_curriculum, results)
-    if animated and not smoke:
-        caption = "Training tasks over the first two parameters, a tenth of the run at a time."
-        yield _picture("The curriculum in motion", caption, "gif", partial(curriculum_gif, results))
-
-
-def _radars(results: Results) -> Iterator[Picture]:
-    challenges = worth_ranking(samples_of(results))
-    groups = {"": list(challenges)}
-    if len(challenges) > _MOST_RADAR_AXES:
-        groups = defaultdict(list)
-        for name, samples in challenges.items():
-            for student in {run.settings["student"] for sample in samples for run in sample.runs}:
-                groups[f", {student}"].append(name)
-    for suffix, names in sorted(groups.items()):
-        if len(names) < 3:
-            continue
-        own = results.filter(challenge=names)
-        runs = [run for name in names for sample in challenges[name] for run in sample.runs]
-        standing = {level: tuple(level in run.levels for run in runs) for level in LEVELS}
-        for stands, levels in grouped(LEVELS, standing.get).items():
-            if any(stands):
-                title = f"Ratio to random with {' or '.join(levels)} knowledge{suffix}"
-                caption = "Each teacher's mean score divided by random's."
-                yield _figure(title, caption, figures.plot_radar, own, knowledge=levels[0])
 
 
 def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
     """Over the runs that were scored on another engine than they trained on."""
     crossed = []
     for run in runs:
-        tasks = _final_tasks(run)
+        tasks = final_tasks(run)
         engine = None if tasks is None else tasks["engine"].iloc[0]
         if isinstance(engine, str) and engine != run.settings["engine"]:
             crossed.append((run, engine))
@@ -186,11 +81,16 @@ def _shared_settings(runs: Sequence[StoredRun], owner: str) -> list[str]:
     ]
 
 
-def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
+def _any_seed(samples: Sequence[Sample]) -> bool:
+    return any(sample.seeds for sample in samples)
+
+
+def _section(name: str, results: Results, view: View, animated: bool) -> dict[str, Any]:
     samples = samples_of(results)[name]
+    samples = samples_of(results, view.metric.name)[name] if _any_seed(samples) else samples
     everything = [run for sample in samples for run in sample.runs]
     counted = [run for sample in samples for run in sample.counted]
-    summary = results.summary()
+    summary = summary_of({name: samples}, view.against)
     notes = [[part for part in note.split("; ") if part] for note in summary["note"]]
     shared = [part for part in notes[0] if all(part in note for note in notes)]
     shared = [part for part in shared if not part[0].isdigit()]  # Counts are each teacher's own.
@@ -201,6 +101,7 @@ def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
         "name": name,
         "config": everything[0].settings,
         "pooled": sorted(set(map(variant, everything)) - {""}),
+        "digits": export.digits_for(summary["mean"]) if not view.metric.is_percentage else 1,
         "rows": summary.to_dict("records"),
         "controls": {
             each.label: each.scores.mean() for each in samples if each.control and each.seeds
@@ -211,27 +112,36 @@ def _section(name: str, results: Results, animated: bool) -> dict[str, Any]:
         "scouting": (summary["trained_steps"] < summary["steps"]).any(),
         "measures": _measures(samples),
         "gap": _engine_gap(counted),
-        "pictures": list(_pictures(results, counted, animated)) if counted else [],
+        "pictures": list(challenge_pictures(results, counted, view, animated)) if counted else [],
         "settings": [(owner, words) for owner, words in settings if words],
     }
 
 
-def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
+def _contents(folder: Path, baselines: bool, against: str, metric: str) -> dict[str, Any]:
     own = read_runs(folder)
     runs = own + baselines_for(own) if baselines else own
     results, alone = Results(runs), Results(own)
-    challenges = samples_of(results)
-    samples = all_samples(challenges)
+    challenges = samples_of(results, metric)
+    view = View(rival_name(challenges, against), Metric.named(metric, runs))
+    samples, ground = all_samples(samples_of(results)), common_ground(challenges)
+    overall = comparisons.overall(ground, view.against)
+    shown = list(results.summary(metric=metric)["challenge"].unique()) if samples else []
     versions = defaultdict(list)
     for name, version in sorted({(key, str(x)) for run in runs for key, x in run.versions.items()}):
         versions[name].append(version)
-    radars = list(_radars(results))
+    radars = list(radar_pictures(results, view))
     if radars and not any(radar.source for radar in radars):
-        radars = [replace(radars[0], title="Ratio to random")]
-    overview, worth = [], worth_ranking(challenges)
+        radars = [replace(radars[0], title=f"Ratio to {view.against}")]
+    overview: list[Picture] = []
+    worth = worth_ranking(challenges)
     if len(worth) > 1:
         caption = "Grey: no finished run, or no script."
-        overview = [_figure("Scores by challenge", caption, figures.plot_leaderboard, results)]
+        overview = [
+            figure_picture("Overall", "", figures.plot_overall, results, **view.options(results)),
+            figure_picture(
+                "Scores by challenge", caption, figures.plot_leaderboard, results, metric=metric
+            ),
+        ]
     return {
         "title": folder.resolve().name,
         "version": __version__,
@@ -243,34 +153,41 @@ def _contents(folder: Path, baselines: bool) -> dict[str, Any]:
         "colours": {sample.label: sample.colour for sample in samples},
         "script_colour": SCRIPT,
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
-        "leaderboard": results.leaderboard().to_dict("records"),
-        "overall": results.overall().set_index("label").to_dict("index"),
-        "ground": (ground := common_ground(challenges)),
-        "test": describe_test(ground.teachers),
+        "leaderboard": comparisons.leaderboard(challenges).to_dict("records"),
+        "overall": overall.set_index("label").to_dict("index"),
+        "digits": 1 if view.metric.is_percentage else export.digits_for(overall["mean"]),
+        "ground": ground,
+        "rival": view.against,
+        "metric": view.metric,
+        "test": comparisons.describe_test(ground.teachers),
         "ranked": len(worth),
         "on_validation": any(samples[0].runs[0].validation for samples in worth.values()),
         "overview": overview,
         "radars": radars,
         "sections": [
-            _section(name, results.filter(challenge=name), index < _MOST_ANIMATIONS)
-            for index, name in enumerate(results.challenges)
+            _section(name, results.filter(challenge=name), view, index < _MOST_ANIMATIONS)
+            for index, name in enumerate(shown)
         ],
         "versions": versions,
     }
 
 
-def write_report(folder: Path, baselines: bool = False) -> Path:
+def write_report(
+    folder: Path, baselines: bool = False, *, against: str = "random", metric: str = "score"
+) -> Path:
     """Write report.html into a results folder, and return its path.
 
     Args:
         folder: The results folder.
         baselines: Whether the published runs of the same challenges stand beside its own.
+        against: The teacher, or label, that ratios and tests compare with.
+        metric: As for `Results.summary`.
     """
     folder = Path(folder).expanduser()
     defaults = {key: item for key, item in rcParamsDefault.items() if key != "backend"}
     with rc_context(defaults | _SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser has more fonts.
-        contents = _contents(folder, baselines)
+        contents = _contents(folder, baselines, against, metric)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("teachbench.analysis"),
         autoescape=True,

@@ -145,7 +145,14 @@ class Results:
     @cached_property
     def _samples(self) -> dict[str, list[Sample]]:
         groups = labels.grouped((run for run in self._runs if run.settings), self._challenge.get)
-        colours = teacher_colours(run.settings["teacher"] for run in self._label)
+        # Named variants of one teacher each get a colour, as if they were teachers.
+        variants = Counter(teacher for teacher, _ in {(x.teacher, x.alias) for x in self._label})
+        owners = {
+            label: run.alias if run.alias and variants[run.teacher] > 1 else run.teacher
+            for run, label in self._label.items()
+        }
+        palette = teacher_colours(owners.values())
+        colours = {label: palette[owner] for label, owner in owners.items()}
         return {name: make_samples(runs, self._label, colours) for name, runs in groups.items()}
 
     @cached_property
@@ -286,7 +293,7 @@ class Results:
         valid = dict.fromkeys(name for own in known for name in own)
         new = {tables.spelled_name(old, valid): checked_label(names[old]) for old in names}
         renamed = self._subset([run for run in self._runs if not run.settings])
-        renamed._label, renamed._challenge, twins = dict(self._label), dict(self._challenge), []
+        renamed._label, renamed._challenge, twins = {}, {}, []
         for run, (label, challenge, teacher) in zip(described, known, strict=True):
             alias = run.alias
             if label in new:
@@ -328,6 +335,18 @@ class Results:
             run: A name from the `run` column. It may be left out when there is only one run.
         """
         return self._run(run).evaluations()
+
+    def diagnostics(self, run: str | None = None) -> pd.DataFrame:
+        """How one run went, with a row for about each hundredth of it.
+
+        Beside `step` are the student's losses (`student.NAME`), what the teacher logged
+        (`teacher.NAME`), and the share of steps by kind of task (`share.KIND`, `tag.TAG`).
+        Published runs, and those of release 1, have no rows.
+
+        Args:
+            run: A name from the `run` column. It may be left out when there is only one run.
+        """
+        return self._run(run).diagnostics()
 
     def snapshots(self, run: str | None = None) -> list[dict[str, Any]]:
         """What one run's teacher saved of itself: dicts of "step" and "snapshot".

@@ -19,7 +19,7 @@ POINT = ("steps", "trained_steps", "score", "mean_return")
 _OF_EVERY_PROFILE = {"profile.validation": False}
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
-_TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group")
+_TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group", "name")
 
 
 def frozen(value: Any) -> Any:
@@ -179,6 +179,15 @@ class StoredRun:
     def evaluations(self) -> pd.DataFrame:
         table = self._table(store.EVALUATIONS, _EVALUATION_COLUMNS)
         return table.assign(mastered=table["return"] > self.threshold)
+
+    def diagnostics(self) -> pd.DataFrame:
+        rows = self._table(store.DIAGNOSTICS, ("step", "name"))
+        with reading(self.folder / store.DIAGNOSTICS):
+            values = rows.set_index(["step", "name"]).get("value", pd.Series()).astype(float)
+            if rows.empty:
+                return pd.DataFrame(columns=["step"])
+            table = values.unstack()[rows["name"].unique()]
+            return table.rename_axis(columns=None).reset_index()
 
     @cached_property
     def final_evaluation(self) -> pd.DataFrame:

@@ -148,7 +148,7 @@ def make_samples(
             lacking |= absent
             if not absent:
                 seeds.append(group)
-        colour = CONTROL if own[0].control else colours[own[0].settings["teacher"]]
+        colour = CONTROL if own[0].control else colours[label]
         named = sorted(lacking) if len(variants) > 1 else []
         samples.append(Sample(label, colour, own, seeds, named))
     return samples

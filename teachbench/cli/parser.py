@@ -8,6 +8,7 @@ from teachbench.errors import InputError, match_name
 from teachbench.version import __version__
 
 _OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
+_METRICS = "score (the default), mean_return, auc or measure.NAME"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +61,9 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
     add("--checkpoint-every", metavar="SECONDS", help="default: 60, or more if saving is slow")
     add("--hang-after", metavar="SECONDS", help="fail a run that takes no step (default: 1800)")
+    add(
+        "--keep-state", metavar="MB", help="the most that a run keeps to be continued (default: 20)"
+    )
     add("--tensorboard", action="store_true", help="also log the curves for TensorBoard")
 
 
@@ -113,6 +117,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("report", "tools:report", "write DIR/report.html").add_argument
     add("folder", metavar="DIR", help="a results folder")
     add("--baselines", action="store_true", help="set the published runs beside these")
+    add("--against", default="random", metavar="T", help="the teacher or label to compare with")
+    add("--metric", default="score", metavar="M", help=_METRICS)
 
     add = command("replay", "tools:replay", "make a video of a trained student").add_argument
     add("folder", metavar="RUN", help="a finished run's folder")

@@ -34,7 +34,8 @@ def status(parsed: Namespace) -> int:
 def report(parsed: Namespace) -> None:
     from teachbench.analysis.report import write_report
 
-    print(write_report(Path(parsed.folder).expanduser(), parsed.baselines))
+    folder = Path(parsed.folder).expanduser()
+    print(write_report(folder, parsed.baselines, against=parsed.against, metric=parsed.metric))
 
 
 def replay(parsed: Namespace) -> None:

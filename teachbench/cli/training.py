@@ -9,7 +9,7 @@ from typing import Any
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.costs import cpu_seconds, spell_duration
-from teachbench.benchmarks.sweeps.local import across_seeds, carry_out
+from teachbench.benchmarks.sweeps.local import across_seeds, carry_out, continuation_lines
 from teachbench.benchmarks.sweeps.plan import Plan, make_plan, usual_student
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.slurm import submit
@@ -23,7 +23,7 @@ from teachbench.settings import parse_count
 from teachbench.storage import store
 
 _SHARED = """knowledge tier steps evaluations engine equal validation out
-    workers checkpoint_every hang_after tensorboard"""
+    workers checkpoint_every hang_after tensorboard keep_state"""
 _SLURM = "partition time memory gpus sbatch"
 
 
@@ -110,7 +110,7 @@ def _show_plan(plan: Plan, parsed: Namespace) -> int:
         seeds[*names, *extras] += 1
     header = "profile", "teacher", "student", "knowledge", "engine", "steps", "each", "seeds", ""
     print_table([header, *((*row[:-1], count, row[-1]) for row, count in seeds.items())])
-    for line in plan.refusal_lines():
+    for line in [*plan.refusal_lines(), *continuation_lines(plan.of(todo if parsed.out else []))]:
         print(line)
     done = sum(len(stage.runs) for stage in stages) - len(todo)
     summary = counted(len(todo), "run") + (f" to do, {done:,} finished" if done else "")

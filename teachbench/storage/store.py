@@ -24,7 +24,10 @@ EPISODES = "episodes.csv"
 EVALUATIONS = "evaluations.csv"
 PRETESTS = "probes.csv"
 SNAPSHOTS = "snapshots.jsonl"
+DIAGNOSTICS = "diagnostics.csv"
+TABLES = EPISODES, EVALUATIONS, PRETESTS, SNAPSHOTS, DIAGNOSTICS
 POLICY = "policy.npz"
+CONTINUATION = "continuation.zip"
 CHECKPOINT = "checkpoint.zip"
 LOG = "log.txt"
 LABEL = "label.txt"
@@ -152,16 +155,14 @@ class RunWriter:
         guard: Callable[[], None] = lambda: None,
     ) -> None:
         self.folder, self.guard = folder, guard
-        self._pending: dict[str, list[Any]] = {
-            table: [] for table in (EPISODES, EVALUATIONS, PRETESTS, SNAPSHOTS)
-        }
+        self._pending: dict[str, list[Any]] = {table: [] for table in TABLES}
         for table in self._pending:
             if sizes and table in sizes:
                 os.truncate(folder / table, sizes[table])
             else:
                 (folder / table).unlink(missing_ok=True)
         self._snapshots = SnapshotLines((sizes or {}).get(SNAPSHOTS, 0))
-        for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
+        for partial in folder.glob(".*.zip.*.partial"):
             partial.unlink(missing_ok=True)
 
     def add_row(self, table: str, row: dict[str, Any]) -> None:

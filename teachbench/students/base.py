@@ -80,6 +80,17 @@ class Student(Stateful, ABC):
             arrays: What `get_policy` returned, on a student with the same spaces and network.
         """
 
+    def diagnostics(self) -> dict[str, float]:
+        """Numbers that show how the latest `learn` went, such as its losses, by name.
+
+        A run asks about 100 times. Answering may change nothing that the student learns.
+        """
+        return {}
+
+    def budget_use(self) -> str | None:
+        """What in it follows `loop.progress`, in words. With None, its runs can be continued."""
+        return "the student's `budget_use` does not rule out a schedule"
+
     def critic(self, observations: np.ndarray) -> np.ndarray:
         """Each observation's value in units of the environment's return, if "critic" is offered.
 

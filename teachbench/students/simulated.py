@@ -49,6 +49,9 @@ class Simulated(Student):
     def reset(self) -> None:
         self.values = np.zeros(self.observation_space.n)
 
+    def budget_use(self) -> str | None:
+        return None
+
     def critic(self, observations: np.ndarray) -> np.ndarray:
         return self.values[np.asarray(observations, int)]
 

@@ -17,7 +17,7 @@ import numpy as np
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
-from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.base import ReportingTeacher, Teacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.mixture import Mixture
 from teachbench.teachers.common.mixture_fitting import fit_mixture
@@ -94,6 +94,8 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         rows = np.column_stack([tasks, self.extra_columns(tasks, returns)])
         self.mixture = fit_mixture(rows, self.counts, self.fit_seed)
         self.progress = self.score(self.mixture)
+        # Not `self.log`: a user's subclass may have an older attribute of that name.
+        Teacher.log(self, components=len(self.progress), highest_progress=self.progress.max())
         self.fits += 1
         self.window = []
         self.news = {

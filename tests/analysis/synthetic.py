@@ -42,6 +42,7 @@ def write_run(
     later_defaults=None,
     control=False,
     scripts=None,
+    diagnostics=False,
     **changes,
 ):
     """A run whose curve rises evenly to `score`, and whose tasks climb the first dimension."""
@@ -97,6 +98,12 @@ def write_run(
     result = {"training_engine_score": score - gap, "curve": curve, "measures": measures or {}}
     result |= {"scripts": scripts} if scripts else {}
     (folder / store.RESULT).write_text(json.dumps(curve[-1] | result | {"cpu_seconds": 1.0}))
+    if diagnostics:
+        numbers = {"student.entropy": seed, "teacher.size": score, "episode_steps": 10}
+        numbers |= {"share.mastered": 0.25, "share.failed": 0.75, "tag.replay": 0.5}
+        rows = [(point["steps"], *pair) for point in curve for pair in numbers.items()]
+        table = pd.DataFrame(rows, columns=["step", "name", "value"])
+        table.to_csv(folder / store.DIAGNOSTICS, index=False)
     if tables:
         _write_tables(folder, config, score, gap, dims, maze, scouting)
     return folder

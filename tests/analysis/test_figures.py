@@ -1,15 +1,19 @@
+import io
+import re
 from itertools import combinations
 
 import numpy as np
 import pytest
 from analysis.synthetic import NASTY, write_run, write_seeds
+from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 import teachbench as tb
 from teachbench.analysis import figures, statistics
-from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.colours import PALETTE, distance, distinct, teacher_colours
 from teachbench.analysis.figures.canvas import FittedFigure
 from teachbench.names import TEACHERS
 
@@ -33,7 +37,7 @@ def drawn_texts(ax):
 
 
 def choose(results, plot):
-    if plot in ("plot_radar", "plot_leaderboard"):
+    if plot in ("plot_radar", "plot_leaderboard", "plot_overall"):
         return results
     return results.filter(profile="maze" if "level" in plot or "families" in plot else "baseline")
 
@@ -43,7 +47,8 @@ def results(tmp_path_factory):
     root = tmp_path_factory.mktemp("figures")
     for teacher, scores in (("random", [20, 22, 24]), ("riac", [60, 66, 72]), (f"_{NASTY}", [11])):
         for profile in PROFILES:
-            write_seeds(root, teacher, scores, profile=profile, scouting=0.5 * (teacher == "riac"))
+            scouting = 0.5 * (teacher == "riac")
+            write_seeds(root, teacher, scores, profile=profile, scouting=scouting, diagnostics=True)
         write_seeds(root, teacher, scores, maze=True)
     return tb.load(root)
 
@@ -51,10 +56,18 @@ def results(tmp_path_factory):
 @pytest.fixture(scope="module")
 def crowd(tmp_path_factory):
     root = tmp_path_factory.mktemp("crowd")
-    names = [*list(TEACHERS.entries)[:18], *(f"my_teachers.py:Variant{n}" for n in range(7))]
+    names = [*list(TEACHERS.entries)[:23], *(f"my_teachers.py:Variant{n}" for n in range(7))]
     for index, teacher in enumerate(names):
         for profile in (*PROFILES[:2], "maze"):
-            write_run(root, teacher, 0, 20 + 2 * index, profile=profile, maze=profile == "maze")
+            write_run(
+                root,
+                teacher,
+                0,
+                20 + 2 * index,
+                profile=profile,
+                maze=profile == "maze",
+                diagnostics=True,
+            )
     return tb.load(root)
 
 
@@ -69,7 +82,7 @@ def test_a_figure_draws_in_the_given_axes_and_names_stay_text(results, plot):
 
 
 @pytest.mark.parametrize("plot", PLOTS)
-def test_no_text_overlaps_or_is_cut_off_with_25_teachers(crowd, plot):
+def test_no_text_overlaps_or_is_cut_off_with_30_teachers(crowd, plot):
     ax = getattr(figures, plot)(choose(crowd, plot), FittedFigure().add_subplot())
     boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in drawn_texts(ax)]
     assert sum("Variant" in name.replace("\n", "") for name, _ in boxes) == 7
@@ -77,6 +90,59 @@ def test_no_text_overlaps_or_is_cut_off_with_25_teachers(crowd, plot):
         assert not one.overlaps(other), (first, second)
     for name, box in boxes:
         assert ax.figure.bbox.count_contains(box.corners()) == 4, name
+
+
+def words_in(figure):
+    return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_a_saved_figure_fits_a_page_says_what_it_shows_and_has_no_type_3_font(crowd, plot):
+    with pyplot.rc_context({"pdf.fonttype": 3}):
+        figure, file = getattr(figures, plot)(choose(crowd, plot)).figure, io.BytesIO()
+        figure.savefig(file, format="pdf")
+    pyplot.close("all")
+    assert b"/Type3" not in file.getvalue() and b"/FontFile2" in file.getvalue()
+    assert figure.get_figwidth() <= 6.75 and figure.get_figheight() <= 9
+    words = words_in(figure)
+    assert "1 seed" in words and "interval" in words
+    assert plot != "plot_levels" or re.search(r"Shown: \d of 30 teachers", words)
+
+
+@pytest.mark.parametrize("plot", ["plot_curves", "plot_overall"])
+def test_a_figure_for_one_column_keeps_its_text_inside(results, plot):
+    chosen = choose(results, plot).filter(teacher=["random", "riac"])
+    ax = FittedFigure().add_subplot()
+    getattr(figures, plot)(chosen, ax, width=3.25, against="riac", metric="mean_return")
+    assert ax.figure.get_figwidth() == 3.25
+    assert "Mean over 3 seeds" in words_in(ax.figure) and "95%" in words_in(ax.figure)
+    for text in [*drawn_texts(ax), *ax.figure.texts]:
+        assert ax.figure.bbox.count_contains(text.get_window_extent().corners()) == 4, text
+
+
+def test_one_panel_shows_ten_of_30_teachers_in_colours_that_lie_apart(crowd):
+    ax = figures.plot_curves(crowd.filter(profile="baseline"), axes(), panels=False)
+    assert len(ax.lines) == 10 and ax.lines[0].get_label() == "random"
+    assert "Shown: 10 of 30" in words_in(ax.figure)
+    rng = np.random.default_rng(0)
+    drawn = [distinct(rng.choice(PALETTE, 10).tolist()) for _ in range(20)]
+    for colours in ([line.get_color() for line in ax.lines], *drawn):
+        assert min(distance(a, [b]) for a, b in combinations(colours, 2)) >= 25
+
+
+def test_the_overall_figure_shows_the_overall_table(results):
+    ax, table = figures.plot_overall(results, axes(), against="riac"), results.overall("riac")
+    means = {line.get_label(): line.get_xdata()[0] for line in ax.lines if line.get_marker() == "D"}
+    assert means == dict(zip(table["label"], table["mean"], strict=True))
+    assert f"{table['p_holm'][1]:.3f}" in words_in(ax.figure)
+    assert "Welch's t-test against riac" in words_in(ax.figure)
+
+
+def test_shares_of_steps_are_stacked(results):
+    ax = figures.plot_step_shares(results.filter(profile="baseline", teacher="riac"), axes())
+    steps = [each.get_data() for each in ax.patches if hasattr(each, "get_data")]
+    heights = np.array([each.baseline - each.values for each in steps])
+    np.testing.assert_allclose(heights / heights.sum(axis=0), [[0.25] * 4, [0.75] * 4])
 
 
 def test_each_teacher_has_one_colour_of_its_own():
@@ -162,6 +228,10 @@ def test_requests_that_cannot_be_drawn(results, tmp_path):
         (lambda: figures.plot_curriculum(one, axes(), dimensions=["y"]), "unknown task parameter"),
         (lambda: figures.plot_task_space(one, axes(), dimensions=["x0"]), "two task parameters"),
         (lambda: figures.plot_task_space(one, axes(), window=(1, 0)), "window must be"),
+        (lambda: figures.plot_curves(one, axes(), metric="auc"), "auc has no curve"),
+        (lambda: figures.plot_curves(one, axes(), width=0), "width must be"),
+        (lambda: figures.plot_diagnostics(one, axes(), names=["x"]), "unknown diagnostic"),
+        (lambda: figures.plot_diagnostics(results.filter(profile="maze")), "no diagnostics"),
         (lambda: figures.plot_levels(one, axes()), "not mazes"),
         (lambda: figures.plot_families(one, axes()), "no families"),
         (lambda: figures.plot_radar(results.filter(teacher="riac"), axes()), "and has 0"),

@@ -1,21 +1,24 @@
 import base64
+import re
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
 import pytest
 from analysis.synthetic import NASTY, write_run, write_seeds
 
-from teachbench import InputError
+from teachbench import InputError, published
+from teachbench.analysis import report
 from teachbench.analysis.report import write_report
 from teachbench.storage import store
 
 
 class Page(HTMLParser):
-    def __init__(self, folder):
+    def __init__(self, folder, **options):
         super().__init__()
         self.tags, self.text = [], ""
-        path = write_report(folder)
+        path = write_report(folder, **options)
         assert path == folder / "report.html"
         self.feed(path.read_text(encoding="utf-8"))
         self.text = " ".join(self.text.split())
@@ -32,7 +35,7 @@ class Page(HTMLParser):
 def page(tmp_path_factory):
     root = tmp_path_factory.mktemp("report")
     for profile in ("baseline", NASTY, "maze"):
-        options = {"profile": profile, "maze": profile == "maze"}
+        options = {"profile": profile, "maze": profile == "maze", "diagnostics": profile == NASTY}
         write_seeds(root, "random", [20, 24], measures={NASTY: 7}, **options)
         write_seeds(root, NASTY, [50, 56], scouting=0.25, gap=4, levels=("high",), **options)
     write_run(root, "random", 2, state="failed")
@@ -42,6 +45,7 @@ def page(tmp_path_factory):
 def test_it_shows_everything(page):
     assert set(page.pictures) == {
         *("Scores by challenge", "Ratio to random with high knowledge", "Learning curves"),
+        *("Overall", "Where the steps went", "Steps by tag", "Diagnostics"),
         *("By trained steps", "Test tasks mastered", "Where the student was sent"),
         *("The curriculum in motion", "Solved rate by family", "Levels over time"),
         *(f"{name} of training levels" for name in ("Walls", "Path length", "Solvable share")),
@@ -108,6 +112,31 @@ def test_parkour_gets_an_overall_section(tmp_path):
     page = Page(tmp_path)
     assert "parkour overall · ppo" in page.text and "Smoke" not in page.text
     assert "its mean over profile=parkour-climber, profile=parkour-fish" in page.text
+
+
+def test_another_rival_and_metric(tmp_path):
+    for teacher, scores in (("random", [20, 24]), ("riac", [40, 48])):
+        write_seeds(tmp_path, teacher, scores, tables=False)
+    write_seeds(tmp_path, "random", [1, 2], profile="rugged", tables=False)
+    page = Page(tmp_path, against="RIAC", metric="auc")
+    for said in ("Ratio to riac", "Mean auc", "27.5[0.0, 59.3]", "0.50[", "No finished riac"):
+        assert said in page.text
+    with pytest.raises(InputError, match="unknown metric"):
+        write_report(tmp_path, metric="nothing")
+
+
+def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, tmp_path):
+    # The tables are in question, and the figures of 300 runs take long.
+    for name in ("challenge_pictures", "radar_pictures"):
+        monkeypatch.setattr(report, name, lambda *_: [])
+    root = Path(__file__).parents[2]
+    for run in (root / "results/stumps").iterdir():
+        (tmp_path / run.name).symlink_to(run)
+    board = write_report(tmp_path).read_text("utf-8").partition("</table>")[0]
+    headline = (root / "README.md").read_text("utf-8").partition("<!-- table headline -->")[2]
+    in_readme = re.findall(r"^\| `(.*?)`", headline.partition("<!-- end")[0], re.MULTILINE)
+    ranked = list(published("stumps").leaderboard()["label"])
+    assert re.findall(r"</i>(.*?)</th>", board) == in_readme == ranked
 
 
 def test_nothing_is_written_without_runs(tmp_path):

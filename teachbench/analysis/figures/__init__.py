@@ -6,8 +6,10 @@ from teachbench.analysis.figures.curriculum import (
     plot_task_space,
 )
 from teachbench.analysis.figures.curves import plot_curves
+from teachbench.analysis.figures.diagnostics import plot_diagnostics, plot_step_shares
 from teachbench.analysis.figures.inheritance import plot_inheritance, plot_priors
 from teachbench.analysis.figures.mazes import plot_level_measure, plot_levels
+from teachbench.analysis.figures.overall import plot_overall
 from teachbench.analysis.figures.radar import plot_radar
 from teachbench.analysis.figures.scores import plot_families, plot_leaderboard, plot_mastery
 
@@ -15,13 +17,16 @@ __all__ = [
     "animate_curriculum",
     "plot_curriculum",
     "plot_curves",
+    "plot_diagnostics",
     "plot_families",
     "plot_inheritance",
     "plot_leaderboard",
     "plot_level_measure",
     "plot_levels",
     "plot_mastery",
+    "plot_overall",
     "plot_priors",
     "plot_radar",
+    "plot_step_shares",
     "plot_task_space",
 ]

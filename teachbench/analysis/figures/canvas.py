@@ -4,21 +4,32 @@ A grid of real axes would be no single axes to take and return, and draws ten ti
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from teachbench.analysis.figures.style import FAINT, HEAT, INK, RULE, WIDTH, height_of, wrapped
+from teachbench.analysis.figures.style import (
+    FAINT,
+    HEAT,
+    INK,
+    PAGE_WIDTH,
+    RULE,
+    WIDTH,
+    height_of,
+    wrapped,
+)
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample
 from teachbench.errors import InputError, require
+from teachbench.settings import convert
 
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 End = str | float
 """What is written at one end of a panel's axis."""
 
@@ -31,8 +42,17 @@ class FittedFigure(Figure):
     """A figure outside pyplot, which takes the size that its drawing asks for."""
 
 
-def sized_axes(ax: Axes | None, height: float, *, bare: bool) -> Axes:
+def checked_width(width: float | None) -> float:
+    inches = PAGE_WIDTH if width is None else convert(width, float, "width")
+    require(2.5 <= inches <= 20, f"width must be from 2.5 to 20 inches, not {inches:g}")
+    return inches
+
+
+def sized_axes(ax: Axes | None, height: float, *, bare: bool, width: float = PAGE_WIDTH) -> Axes:
     """The caller's axes as they are, or ours at the right size. Bare ones fill their figure."""
+    # Publishers refuse Matplotlib's Type 3 fonts. It reads these on saving, and has no such
+    # setting for one figure.
+    rcParams.update({"pdf.fonttype": 42, "ps.fonttype": 42})
     if ax is None:
         from matplotlib import pyplot
 
@@ -42,7 +62,7 @@ def sized_axes(ax: Axes | None, height: float, *, bare: bool) -> Axes:
         if not isinstance(ax.figure, FittedFigure):
             return ax
     assert isinstance(ax.figure, Figure)
-    ax.figure.set_size_inches(WIDTH, height)
+    ax.figure.set_size_inches(width, height)
     ax.figure.set_layout_engine("none" if bare else "constrained")
     if bare:
         ax.set_position((0, 0, 1, 1))
@@ -54,12 +74,36 @@ def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: A
     stand_ins = ["?"] * len(lines)
     legend = ax.legend(lines, stand_ins, frameon=False, fontsize=8, labelcolor=INK, **place)
     for text, title in zip(legend.get_texts(), titles, strict=True):
-        text.set(text=title, **_AS_TEXT)
+        text.set(text=title, **AS_TEXT)
 
 
-def one_challenge(results: Results) -> list[Sample]:
+def add_caption(ax: Axes, text: str) -> None:
+    """At the foot of a figure that is laid out for these axes alone, or else under their name."""
+    figure = ax.figure
+    is_alone = (
+        isinstance(figure, Figure) and figure.get_constrained_layout() and figure.axes == [ax]
+    )
+    text = wrapped(
+        " ".join(text.split()), 1.1 * (figure if is_alone else ax).bbox.width / figure.dpi
+    )
+    look: dict[str, Any] = {"size": 7, "color": FAINT, "ha": "center", **AS_TEXT}
+    if is_alone and not figure.get_supxlabel():
+        figure.supxlabel(text, **look)
+    else:
+        ax.annotate(text, (0.5, 0), (0, -4), ax.xaxis.label, "offset points", va="top", **look)
+
+
+def plain_frame(ax: Axes, grid: Literal["x", "y"]) -> None:
+    ax.grid(axis=grid, color=RULE, linewidth=0.6)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(FAINT)
+    ax.tick_params(colors=FAINT, labelsize=8, left=False)
+
+
+def one_challenge(results: Results, metric: str = "score") -> list[Sample]:
     """The samples to draw. One with no finished seed keeps its place, and its title says so."""
-    challenges = samples_of(results)
+    challenges = samples_of(results, metric)
     require(
         len(challenges) == 1,
         f"this figure shows one challenge, and there are {len(challenges)}: choose with "
@@ -94,16 +138,21 @@ class Box(NamedTuple):
 class Canvas:
     """Axes as a sheet of paper, with text that shrinks if the caller's axes are small."""
 
-    def __init__(self, ax: Axes | None, height: float) -> None:
-        self.ax, self.height = sized_axes(ax, height, bare=True), height
+    def __init__(self, ax: Axes | None, height: float, about: str = "") -> None:
+        """`about` is a caption, which goes below `height`."""
+        self.height, about = height, wrapped(about, 1.1 * WIDTH)
+        height += (height_of(about) + 0.06) * bool(about)
+        self.ax = sized_axes(ax, height * PAGE_WIDTH / WIDTH, bare=True)
         self.ax.set(xlim=(0, WIDTH), ylim=(height, 0), aspect="equal", autoscale_on=False)
         self.ax.set_axis_off()
         inches = np.array(self.ax.bbox.size) / self.ax.figure.dpi
         self.scale = float(min(inches[0] / WIDTH, inches[1] / height))
+        if about:
+            self.note(WIDTH / 2, self.height + 0.03, about, va="top")
 
     def text(self, x: float, y: float, text: str, size: float = 8, **style: Any) -> Any:
         style = {"color": INK, "va": "center"} | style
-        return self.ax.text(x, y, text, size=size * self.scale, **_AS_TEXT, **style)
+        return self.ax.text(x, y, text, size=size * self.scale, **AS_TEXT, **style)
 
     def note(self, x: float, y: float, text: str, ha: str = "center", **style: Any) -> Any:
         return self.text(x, y, text, 7, color=FAINT, ha=ha, **style)
@@ -154,11 +203,14 @@ class Panels(Canvas):
         margin: float = 0.5,
         footer: float = 0.4,
         titles: Sequence[str] | None = None,
+        about: str = "",
     ) -> None:
         count, gap = len(samples), 0.16
         if not columns and count < 3:
             columns = count if height else 2
-        columns = columns or (3 if count in (3, 5, 6, 9) else 4 if count <= 16 else 5)
+        columns = columns or (
+            3 if count in (3, 5, 6, 9) else 4 if count <= 16 else 5 + (count > 25)
+        )
         width = (WIDTH - margin) / columns - gap
         height = height or width
         titles = titles or [sample.title for sample in samples]
@@ -172,7 +224,7 @@ class Panels(Canvas):
                 for column in range(len(row))
             ]
             top += height + 0.22
-        super().__init__(ax, top + footer)
+        super().__init__(ax, top + footer, about)
         for box, title, sample in zip(self.boxes, titles, samples, strict=True):
             self.name(box.left, box.top - height_of(title) - 0.03, title, sample.colour)
         self.leftmost, self.lowest = self.boxes[::columns], self.boxes[-columns:]

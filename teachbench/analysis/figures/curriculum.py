@@ -14,9 +14,11 @@ from PIL import Image
 
 from teachbench.analysis.figures import canvas
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels
+from teachbench.analysis.figures.page import on_a_page
 from teachbench.analysis.figures.style import LETTER
 from teachbench.analysis.figures.visits import Axis, Ranges, parameter, parameter_ranges, visits_of
 from teachbench.analysis.results import Location, Results
+from teachbench.analysis.samples import Sample, seeds_text
 from teachbench.errors import InputError, require
 
 _DENSITY = PowerNorm(0.5, 0, 9, clip=True)
@@ -24,6 +26,10 @@ _DENSITY_TICKS = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
 _DENSITY_MEANING = "training episodes, against an even spread"
 _FRAME_MILLISECONDS = 250
 _FINE_ROWS = 120
+
+
+def _about(samples: Sequence[Sample]) -> str:
+    return f"Counts pooled over {seeds_text(samples)}; no interval."
 
 
 def _bins(episodes: float, most: int) -> int:
@@ -64,6 +70,7 @@ def _tick_room(*axes: Axis) -> float:
     return LETTER * max(0, longest - 2)
 
 
+@on_a_page
 def plot_curriculum(
     results: Results, ax: Axes | None = None, *, dimensions: Sequence[str] | None = None
 ) -> Axes:
@@ -83,7 +90,7 @@ def plot_curriculum(
     titles = {name: axis.title(name) for name, axis in ranges.items()}
     room = _tick_room(*ranges.values()) if roomy else 0
     margin = min(2.5, 0.45 + LETTER * max(map(len, titles.values()))) + room
-    panels = Panels(ax, samples, height=band * len(ranges), margin=margin)
+    panels = Panels(ax, samples, height=band * len(ranges), margin=margin, about=_about(samples))
     for box, table in zip(panels.boxes, tables, strict=True):
         panels.image(box, _bands(table, ranges, 20 if roomy else 8), _DENSITY)
         edges = box.top + band * np.arange(1, len(ranges))
@@ -112,7 +119,8 @@ class _TaskSpace:
             raise NothingToDraw("these tasks have only one numeric parameter that varies")
         self.x, self.y, *_ = ranges
         self.axes = up, across = ranges[self.y], ranges[self.x]
-        self.panels = panels = Panels(ax, samples, margin=0.5 + (room := _tick_room(up)))
+        room = _tick_room(up)
+        self.panels = panels = Panels(ax, samples, margin=0.5 + room, about=_about(samples))
         self.images = [panels.image(box, np.zeros((1, 1)), _DENSITY) for box in panels.boxes]
         panels.x_axis(across.ticks[0], across.ticks[-1], across.title(self.x))
         for box in panels.leftmost:
@@ -131,6 +139,7 @@ class _TaskSpace:
         self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
 
 
+@on_a_page
 def plot_task_space(
     results: Results,
     ax: Axes | None = None,

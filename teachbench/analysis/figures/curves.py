@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import cycle
 from typing import Any, Literal, NamedTuple
 
@@ -10,16 +11,40 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from teachbench.analysis import statistics
-from teachbench.analysis.colours import CONTROL, SCRIPT
-from teachbench.analysis.figures.canvas import Panels, add_legend, one_challenge, sized_axes
-from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, WIDTH, height_of, wrapped
+from teachbench.analysis.colours import CONTROL, SCRIPT, distinct
+from teachbench.analysis.figures.canvas import (
+    Panels,
+    add_caption,
+    add_legend,
+    checked_width,
+    one_challenge,
+    plain_frame,
+    sized_axes,
+)
+from teachbench.analysis.figures.page import foremost, on_a_page, shown_text
+from teachbench.analysis.figures.style import (
+    FAINT,
+    MOST_COLOURS,
+    MOST_OVERLAID,
+    PAGE_WIDTH,
+    height_of,
+    wrapped,
+)
 from teachbench.analysis.labels import count_text
 from teachbench.analysis.results import Results
-from teachbench.analysis.samples import Sample, script_scores
-from teachbench.analysis.tables import baseline_of
-from teachbench.errors import match_name
+from teachbench.analysis.samples import Sample, script_scores, seeds_text
+from teachbench.analysis.tables import baseline_of, rival_name
+from teachbench.errors import match_name, require
 
-_MARKERS = "osD^vP"
+_MARKERS = "osD^vPX<>h"
+_NARROW = 5.0
+_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1)}
+_ABOVE: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "ncols": 2,
+    "columnspacing": 1,
+}
 _DASHES = ("-", "--", ":", "-.")
 _CONTROL_LINE: dict[str, Any] = {"color": CONTROL, "ls": (0, (5, 2)), "lw": 1.2}
 _SCRIPT_DOTS = ((0, (1, 1)), (0, (1, 3)), (0, (3, 1, 1, 1)), (0, (1, 1, 1, 4)))
@@ -46,71 +71,93 @@ def line_styles(samples: Sequence[Sample]) -> list[dict[str, Any]]:
     """Markers tell teachers apart without colour, and dashes tell one teacher's variants apart."""
     seen: Counter[str] = Counter()
     styles = []
-    for index, sample in enumerate(samples):
+    colours = distinct([sample.colour for sample in samples])
+    for sample, colour, marker in zip(samples, colours, cycle(_MARKERS), strict=False):
         dashes = _DASHES[seen[sample.teacher] % len(_DASHES)]
         seen[sample.teacher] += 1
-        marker = _MARKERS[index % len(_MARKERS)]
-        styles.append({"color": sample.colour, "ls": dashes, "marker": marker, "ms": 3.5})
+        styles.append({"color": colour, "ls": dashes, "marker": marker, "ms": 3.5})
     return styles
 
 
-def _script_titles(scripts: Mapping[str, float]) -> list[str]:
-    return [f"{name} ({score:.0f})" for name, score in scripts.items()]
+@dataclass(frozen=True)
+class _Chart:
+    curves: Curves
+    scripts: Mapping[str, float]
+    names: tuple[str, str]
+    """Of the x and y axes."""
+    limits: tuple[float, float]
+    about: str
+
+    def script_titles(self) -> list[str]:
+        return [f"{name} ({score:.0f})" for name, score in self.scripts.items()]
+
+    def shares(self, values: Any) -> Any:
+        bottom, top = self.limits
+        return np.clip((np.asarray(values) - bottom) / (top - bottom), 0, 1)
 
 
-def _overlay(ax: Axes | None, curves: Curves, scripts: Mapping[str, float], top: float) -> Axes:
+def _overlay(ax: Axes | None, chart: _Chart, width: float) -> Axes:
+    curves, is_narrow = chart.curves, width < _NARROW
     titles = [sample.title + " (told the test)" * sample.control for sample in curves]
-    titles += [f"script: {title}" for title in _script_titles(scripts)]
-    titles = [wrapped(title, 1.7) for title in titles]
+    titles += [f"script: {title}" for title in chart.script_titles()]
+    titles = [wrapped(title, width / 2 - 0.55 if is_narrow else 1.7) for title in titles]
     legend_height = sum(height_of(title) + 0.05 for title in titles)
-    ax = sized_axes(ax, max(3.1, legend_height + 0.6), bare=False)
+    height = 2.4 + legend_height / 2 if is_narrow else max(3.2, legend_height + 0.8)
+    ax = sized_axes(ax, height, bare=False, width=width)
     lines = []
     for (sample, curve), style in zip(curves.items(), line_styles(list(curves)), strict=True):
-        low, high = np.clip([curve.low, curve.high], 0, top)
-        alpha = 0.06 if sample.control else 0.14
-        ax.fill_between(curve.x, low, high, color=sample.colour, alpha=alpha, linewidth=0)
+        low, high = np.clip([curve.low, curve.high], *chart.limits)
         look = _CONTROL_LINE | {"marker": "_"} if sample.control else style | {"lw": 1.7}
+        alpha = 0.06 if sample.control else 0.14
+        ax.fill_between(curve.x, low, high, color=look["color"], alpha=alpha, linewidth=0)
         lines += ax.plot(curve.x, curve.mean, clip_on=False, label=sample.label, **look)
-    for (name, score), dots in zip(scripts.items(), cycle(_SCRIPT_DOTS), strict=False):
+    for (name, score), dots in zip(chart.scripts.items(), cycle(_SCRIPT_DOTS), strict=False):
         lines.append(ax.axhline(score, color=SCRIPT, ls=dots, lw=1.8, clip_on=False, label=name))
-    add_legend(ax, lines, titles, loc="upper left", bbox_to_anchor=(1.02, 1))
-    ax.set(xlim=(0, None), ylim=(0, top), axisbelow=True)
+    add_legend(ax, lines, titles, **(_ABOVE if is_narrow else _BESIDE))
+    ax.set(xlim=(0, None), ylim=chart.limits)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda steps, _: count_text(steps)))
-    ax.grid(axis="y", color=RULE, linewidth=0.6)
-    ax.spines[["top", "right", "left"]].set_visible(False)
-    ax.spines["bottom"].set_color(FAINT)
-    ax.tick_params(colors=FAINT, labelsize=8, left=False)
+    plain_frame(ax, "y")
+    ax.set_xlabel(chart.names[0], color=FAINT, size=8)
+    ax.set_ylabel(chart.names[1], color=FAINT, size=8)
+    add_caption(ax, chart.about)
     return ax
 
 
-def _side_by_side(
-    ax: Axes | None, curves: Curves, scripts: Mapping[str, float], top: float, about: str
-) -> Axes:
-    baseline = baseline_of(list(curves))
+def _side_by_side(ax: Axes | None, chart: _Chart, baseline: Sample | None) -> Axes:
+    curves, shares = chart.curves, chart.shares
     controls = [curve for sample, curve in curves.items() if sample.control]
-    about += ". Dashed: random" * bool(baseline) + ". Black: the control" * bool(controls)
-    about += f". Dotted: {', '.join(_script_titles(scripts))}" * bool(scripts)
-    about = wrapped(about, WIDTH)
-    panels = Panels(ax, list(curves), height=0.95, footer=0.06 + height_of(about))
+    about = f"{chart.names[1]}, by {chart.names[0]}. {chart.about}"
+    about += f" Dashed: {baseline.label}." if baseline else ""
+    about += " Black: the control." * bool(controls)
+    about += f" Dotted: {', '.join(chart.script_titles())}." * bool(chart.scripts)
+    panels = Panels(ax, list(curves), height=0.95, footer=0, about=about)
     end = max(curve.x.max(initial=1) for curve in curves.values())
     for box, (sample, curve) in zip(panels.boxes, curves.items(), strict=True):
         panels.frame(box)
         if baseline and baseline is not sample:
             behind = curves[baseline]
-            panels.ax.plot(box.x(behind.x / end), box.y(behind.mean / top), "--", c=FAINT, lw=0.8)
+            panels.ax.plot(box.x(behind.x / end), box.y(shares(behind.mean)), "--", c=FAINT, lw=0.8)
         for control in controls:
-            panels.ax.plot(box.x(control.x / end), box.y(control.mean / top), c=CONTROL, lw=0.6)
-        for score in scripts.values():
-            panels.ax.plot([box.x(0), box.x(1)], [box.y(score / top)] * 2, ":", c=SCRIPT, lw=1.2)
-        x = box.x(curve.x / end)
-        mean, low, high = box.y(np.clip(np.array(curve[1:]) / top, 0, 1))
+            panels.ax.plot(box.x(control.x / end), box.y(shares(control.mean)), c=CONTROL, lw=0.6)
+        for score in chart.scripts.values():
+            panels.ax.plot([box.x(0), box.x(1)], [box.y(shares(score))] * 2, ":", c=SCRIPT, lw=1.2)
+        x, (mean, low, high) = box.x(curve.x / end), box.y(shares(curve[1:]))
         if len(sample.seeds) > 1:
             panels.ax.fill_between(x, low, high, color=sample.colour, alpha=0.2, linewidth=0)
         panels.ax.plot(x, mean, ".-", color=sample.colour, lw=1.4, ms=3)
     panels.x_axis("0", count_text(end))
-    panels.y_axis("0", f"{top:g}")
-    panels.note(WIDTH / 2, panels.height - 0.05 - height_of(about) / 2, about)
+    panels.y_axis(f"{chart.limits[0]:g}", f"{chart.limits[1]:g}")
     return panels.ax
+
+
+def _limits(curves: Curves, least: float, ceiling: float) -> tuple[float, float]:
+    """From 0 or below, to at least `least`. A wide interval must not flatten the curves."""
+    means = np.concatenate([curve.mean for curve in curves.values()])
+    reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
+    lowest, highest = np.nanmin(means, initial=0), np.nanmax(means, initial=0)
+    shown = max(least, min(reach, 1.3 * highest))
+    ticks = MaxNLocator(5).tick_values(lowest, shown if shown > lowest else 1)
+    return ticks[0] + 0.0, min(ceiling, ticks[-1])
 
 
 def draw_curves(
@@ -118,31 +165,38 @@ def draw_curves(
     curves: Curves,
     names: tuple[str, str],
     *,
-    ceiling: float,
+    scale: tuple[float, float],
     panels: bool | None,
     scripts: Mapping[str, float] | None = None,
+    against: str = "random",
+    width: float = PAGE_WIDTH,
 ) -> Axes:
-    """Values from 0 to at most `ceiling`. `names` are those of the x and y axes."""
-    scripts = scripts or {}
-    # A wide interval must not flatten the curves.
-    highest = max(np.nanmax(curve.mean, initial=0) for curve in curves.values())
-    reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
-    shown = max(10, min(reach, 1.3 * highest), *scripts.values())
-    top = min(ceiling, MaxNLocator(5).tick_values(0, shown)[-1])
-    if panels or (panels is None and sum(not each.control for each in curves) > MOST_OVERLAID):
-        return _side_by_side(ax, curves, scripts, top, f"{names[1]}, by {names[0]}")
-    ax = _overlay(ax, curves, scripts, top)
-    ax.set_xlabel(names[0], color=FAINT, size=8)
-    ax.set_ylabel(names[1], color=FAINT, size=8)
-    return ax
+    """`names` are those of the x and y axes. The y axis ends between the two values of `scale`."""
+    scripts, samples = scripts or {}, list(curves)
+    if panels is None:
+        panels = width == PAGE_WIDTH and sum(not x.control for x in samples) > MOST_OVERLAID
+    require(width == PAGE_WIDTH or not panels, "panels take the page's width: give no width")
+    shown = samples if panels else foremost(samples, MOST_COLOURS, against)
+    curves = {sample: curves[sample] for sample in shown}
+    about = f"Mean over {seeds_text(shown)}, with its 95% interval."
+    about = about if any(len(each.seeds) > 1 for each in shown) else "1 seed, so no interval."
+    limits = _limits(curves, max([scale[0], *scripts.values()]), scale[1])
+    chart = _Chart(curves, scripts, names, limits, about + shown_text(len(shown), len(samples)))
+    if panels:
+        return _side_by_side(ax, chart, baseline_of(samples, against))
+    return _overlay(ax, chart, width)
 
 
+@on_a_page
 def plot_curves(
     results: Results,
     ax: Axes | None = None,
     *,
     x: Literal["steps", "trained_steps"] = "steps",
     panels: bool | None = None,
+    against: str = "random",
+    metric: str = "score",
+    width: float | None = None,
 ) -> Axes:
     """Mean score over training, with its 95% interval. A control and scripts are reference lines.
 
@@ -150,14 +204,29 @@ def plot_curves(
         results: Runs of one challenge.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         x: Which steps the x axis counts: all of them, or only those that the student learned from.
-        panels: Whether each teacher gets a panel. Without it, they do past six teachers.
+        panels: Whether each teacher gets a panel. Without it, they do past six teachers. One
+            panel shows at most ten: the rival, your own, and the best of the rest.
+        against: The teacher, or label, that is drawn behind each panel.
+        metric: "score" or "mean_return", the two that are measured throughout a run.
+        width: Of the figure that is made, in inches: 3.25 for one column of two. It has one panel.
     """
-    count = match_name("x axis", x, ("steps", "trained_steps"))
-    curves = {}
-    for sample in one_challenge(results):
-        points = sample.by_seed(lambda run: [(each[count], each["score"]) for each in run.curve])
+    count, samples = (
+        match_name("x axis", x, ("steps", "trained_steps")),
+        one_challenge(results, metric),
+    )
+    measured, curves = samples[0].metric, {}
+    require(measured.has_curve, f"{measured.name} has no curve: draw score or mean_return")
+    for sample in samples:
+        points = sample.by_seed(lambda run: [(at[count], at[measured.name]) for at in run.curve])
         points = points if sample.seeds else np.empty((1, 0, 2))
         curves[sample] = Curve.over_seeds(points[..., 0].mean(axis=0), points[..., 1])
-    names = count.replace("_", " "), "% of test tasks mastered"
-    scripts = script_scores(list(curves))
-    return draw_curves(ax, curves, names, ceiling=100, panels=panels, scripts=scripts)
+    return draw_curves(
+        ax,
+        curves,
+        (count.replace("_", " "), measured.meaning),
+        scale=(10, 100) if measured.is_percentage else (0, np.inf),
+        panels=panels,
+        scripts=script_scores(samples),
+        against=rival_name({"": samples}, against),
+        width=checked_width(width),
+    )

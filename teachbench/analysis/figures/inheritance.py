@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from teachbench.analysis.figures.canvas import Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.page import on_a_page
 from teachbench.analysis.figures.style import LINE
 from teachbench.analysis.figures.visits import Axis, scales_in
 from teachbench.analysis.results import Results
@@ -84,6 +85,7 @@ def _heirs(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
     return found
 
 
+@on_a_page
 def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
     """A table of each teacher's first 24 students, with the earlier one chosen for each.
 
@@ -92,7 +94,11 @@ def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
     found = _heirs(results, _MOST_ROWS)
-    canvas = Canvas(ax, LINE * (1.5 + sum(len(heirs) + 1.7 for heirs in found.values())))
+    canvas = Canvas(
+        ax,
+        LINE * (1.5 + sum(len(heirs) + 1.7 for heirs in found.values())),
+        "A row is 1 seed; no statistic or interval.",
+    )
     y = LINE
     for heading, x in _COLUMNS.items():
         canvas.note(x, y, heading, "left")
@@ -130,6 +136,7 @@ def _timetable(heir: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.n
     return np.tensordot(np.linspace(0, 1, len(densities)), densities, 1) / total
 
 
+@on_a_page
 def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
     """The curriculum that each teacher's first four students inherited, over two parameters.
 
@@ -145,7 +152,13 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
         raise NothingToDraw("these tasks have only one parameter that varies")
     low, high = np.array(space["low"])[dims], np.array(space["high"])[dims]
     titles = [f"{each.label}, seed {heir.seed}, from {heir.prior_seed}" for each, heir in pairs]
-    panels = Panels(ax, [sample for sample, _ in pairs], columns=_MOST_PANELS, titles=titles)
+    panels = Panels(
+        ax,
+        [sample for sample, _ in pairs],
+        columns=_MOST_PANELS,
+        titles=titles,
+        about="A panel is 1 seed: the mean place of the lessons that draw there; no interval.",
+    )
     for box, (_, heir) in zip(panels.boxes, pairs, strict=True):
         panels.image(box, _timetable(heir, dims, low, high), _ORDER)
     scales = scales_in(pairs[0][0].runs[0])

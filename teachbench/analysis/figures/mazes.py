@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.curves import Curve, draw_curves
+from teachbench.analysis.figures.page import on_a_page
 from teachbench.analysis.figures.style import WIDTH
 from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
 from teachbench.analysis.results import Results
@@ -46,6 +47,7 @@ def _picture(run: StoredRun, grid: str) -> np.ndarray:
     return np.pad(picture, padding, constant_values=255)[::-1]
 
 
+@on_a_page
 def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
     """For each teacher's first seed, the level trained on at ten evenly spaced moments.
 
@@ -55,7 +57,8 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
     """
     samples = _maze_samples(results)
     pitch = (WIDTH - 0.3) / _LEVELS_SHOWN
-    panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0.05)
+    about = "Single levels of 1 seed, the first; no statistic or interval."
+    panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0, about=about)
     moments = np.linspace(0, 1, _LEVELS_SHOWN)
     for box, sample in zip(panels.boxes, samples, strict=True):
         visits = run_visits(sample.counted[0]) if sample.seeds else pd.DataFrame()
@@ -79,6 +82,7 @@ def _by_period(run: StoredRun, measure: str) -> np.ndarray:
     return 100 * means if measure == "solvable" else means
 
 
+@on_a_page
 def plot_level_measure(
     results: Results,
     ax: Axes | None = None,
@@ -101,4 +105,4 @@ def plot_level_measure(
         values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, _PERIODS)
         curves[sample] = Curve.over_seeds(end * (np.arange(_PERIODS) + 0.5) / _PERIODS, values)
     ceiling = 100 if name == "solvable" else np.inf
-    return draw_curves(ax, curves, ("steps", _MEASURES[name]), ceiling=ceiling, panels=panels)
+    return draw_curves(ax, curves, ("steps", _MEASURES[name]), scale=(10, ceiling), panels=panels)

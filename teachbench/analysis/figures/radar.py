@@ -8,12 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from teachbench.analysis import tables
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, add_legend
 from teachbench.analysis.figures.curves import line_styles
 from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, height_of, wrapped
 from teachbench.analysis.ground import worth_ranking
+from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.samples import Sample, all_samples
+from teachbench.analysis.samples import Sample, all_samples, seeds_text
+from teachbench.analysis.tables import baseline_of, rival_name
 
 Rows = dict[Sample, pd.DataFrame]
 """Each teacher's rows of the summary, one for each axis."""
@@ -50,8 +53,8 @@ class _Web:
         return line
 
 
-def _overlay(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray) -> Canvas:
-    canvas = Canvas(ax, 4.0)
+def _overlay(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str) -> Canvas:
+    canvas = Canvas(ax, 3.8, about)
     web = _Web(canvas, Box(1.0, 0.25, 3.2, 3.2), len(axes), rings)
     for name, (x, y), angle in zip(axes, web.tips(), web.angles, strict=False):
         side = ("right", "center", "left")[1 + int(np.sign(np.cos(angle).round(1)))]
@@ -71,12 +74,14 @@ def _title(sample: Sample, rows: pd.DataFrame) -> str:
     return sample.label + f" [{missing} unfinished]" * bool(missing)
 
 
-def _side_by_side(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray) -> Canvas:
+def _side_by_side(
+    ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str
+) -> Canvas:
     key = ",  ".join(f"{number}: {name}" for number, name in enumerate(axes, 1))
     key = wrapped(f"{key}. Rings: {', '.join(f'{ring:g}×' for ring in rings)}.", 7.4)
-    footer = 0.3 + height_of(key)
+    footer = height_of(key)
     titles = [_title(sample, own) for sample, own in rows.items()]
-    panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles)
+    panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles, about=about)
     for box, (sample, own) in zip(panels.boxes, rows.items(), strict=True):
         web = _Web(panels, box, len(axes), rings)
         web.draw(own, {"color": sample.colour, "marker": "o", "ms": 2.2})
@@ -93,40 +98,50 @@ def _rings(highest: float) -> np.ndarray:
     return np.array(MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, max(1.2, highest)))[1:]
 
 
-def plot_radar(results: Results, ax: Axes | None = None, *, knowledge: str | None = None) -> Axes:
+def plot_radar(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    knowledge: str | None = None,
+    against: str = "random",
+    metric: str = "score",
+) -> Axes:
     """Each teacher's ratio to Random on each challenge. Past 4×, the rings double.
 
     Args:
         results: Runs of three challenges or more, Random's among them.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         knowledge: Keeps the runs that stand at this level. Without it, all are drawn.
+        against: The teacher, or label, in Random's place.
+        metric: As for `Results.summary`. Values below 0 give no ratio.
     """
-    challenges = worth_ranking(samples_of(results))
+    challenges = worth_ranking(samples_of(results, metric))
+    against = rival_name(challenges, against)
     results = results.filter(challenge=list(challenges))
     if knowledge is not None:
         results = results.filter(knowledge=knowledge)
-    samples = all_samples(samples_of(results))
-    teachers = {
-        each.label: each for each in samples if each.teacher != "random" and not each.control
-    }
-    summary = results.summary()
+    kept = samples_of(results, metric)
+    samples, rivals = all_samples(kept), [baseline_of(each, against) for each in kept.values()]
+    teachers = {each.label: each for each in samples if each not in rivals and not each.control}
+    summary = tables.summary(kept, against)
     summary = summary[summary["label"].isin(teachers) & summary["challenge"].isin(challenges)]
     axes = list(summary.dropna(subset="ratio")["challenge"].unique())
     if len(axes) < 3:
         raise NothingToDraw(
-            "a radar chart needs 3 challenges with a teacher to compare and with random above 0%, "
-            f"and has {len(axes)}"
+            f"a radar chart needs 3 challenges with a teacher to compare and with {against} "
+            f"above 0, and has {len(axes)}"
         )
     rows = {
         sample: summary[summary["label"] == label].set_index("challenge").reindex(axes)
         for label, sample in teachers.items()
     }
     rings = _rings(summary["ratio"].max())
-    profiles, _, rest = zip(*(name.partition(" · ") for name in axes), strict=True)
-    names = list(profiles) if len(set(rest)) == 1 else axes  # One student throughout goes unsaid.
-    canvas = (_overlay if len(rows) <= MOST_OVERLAID else _side_by_side)(ax, rows, names, rings)
-    about = "Dashed: random. Star: better than random (Welch, Holm, p < 0.05)."
+    rival = next(filter(None, rivals)).label
+    about = (
+        f"Ratio of the mean {samples[0].metric.meaning} over {seeds_text(samples)}; no interval. "
+        f"Dashed: {rival}. Star: better than it (Welch, Holm, p < 0.05)."
+    )
     if left_out := len(challenges) - len(axes):
         about += f" Challenges left out for lack of a ratio: {left_out}."
-    canvas.note(0.2, canvas.height - 0.14, about, "left")
-    return canvas.ax
+    draw = _overlay if len(rows) <= MOST_OVERLAID else _side_by_side
+    return draw(ax, rows, short_names(axes), rings, about).ax

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from teachbench.analysis.colours import CONTROL, SCRIPT
-from teachbench.analysis.export import number_text
+from teachbench.analysis.export import digits_for, number_text
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.page import on_a_page
 from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
 from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.results import Results, samples_of
-from teachbench.analysis.samples import Sample, all_samples, script_scores
+from teachbench.analysis.samples import Sample, all_samples, script_scores, seeds_text
 
 _MASTERED = "seeds that mastered the task"
 _PERCENT, _PERCENT_TICKS = Normalize(0, 100), {0.0: "0", 50.0: "50", 100.0: "100%"}
@@ -32,14 +33,19 @@ def _mastery(samples: Sequence[Sample]) -> tuple[pd.DataFrame, np.ndarray]:
     return finals[0], 100 * shares
 
 
+def _about(samples: Sequence[Sample]) -> str:
+    return f"Mean over {seeds_text(samples)}; no interval."
+
+
 def _draw_table(
     ax: Axes | None,
     names: Sequence[tuple[str, str]],
     headings: Sequence[str],
     values: np.ndarray,
     meaning: str,
+    samples: Sequence[Sample],
 ) -> Axes:
-    """Percentages as colours: a row for each name and colour. With headings, as numbers too.
+    """Values as colours: a row for each name and colour. With headings, as numbers too.
 
     A rule sets off the rows of controls and scripts, which come last.
     """
@@ -56,7 +62,12 @@ def _draw_table(
     heights = [0.06 + height_of(title) for title in titles]
     competing = sum(colour not in (CONTROL, SCRIPT) for _, colour in names)
     gap = 0.12 * (0 < competing < len(names))
-    canvas = Canvas(ax, top + sum(heights) + gap + 0.5)
+    canvas = Canvas(ax, top + sum(heights) + gap + 0.5, _about(samples))
+    norm, ticks, digits = _PERCENT, _PERCENT_TICKS, 0
+    if not samples[0].metric.is_percentage:
+        low, high = np.nanmin(values), np.nanmax(values)
+        norm, digits = Normalize(low, high if high > low else low + 1), digits_for(values.flat) - 1
+        ticks = {end: number_text(end, digits) for end in (low, high)}
     for column, heading in enumerate(headings):
         x, turn = left + (column + 0.5) * cell, 0 if upright else 90
         canvas.note(x, top - 0.05, heading, va="bottom", rotation=turn)
@@ -66,13 +77,13 @@ def _draw_table(
             canvas.ax.plot([0.1, left + cell * len(row)], [y, y], color=INK, lw=0.6)
         canvas.name(0.1, top + 0.03, title, names[index][1])
         box = Box(left, top, cell * len(row), height - 0.02)
-        canvas.image(box, row[None], _PERCENT)
+        canvas.image(box, row[None], norm)
         for column, value in enumerate(row if headings and cell > 0.16 else ()):
-            ink = "white" if value > 55 else INK
+            ink = "white" if norm(value) > 0.55 else INK
             x = left + (column + 0.5) * cell
-            canvas.text(x, box.y(0.47), number_text(value, 0), 7, color=ink, ha="center")
+            canvas.text(x, box.y(0.47), number_text(value, digits), 7, color=ink, ha="center")
         top += height
-    canvas.key(meaning, _PERCENT, _PERCENT_TICKS)
+    canvas.key(meaning, norm, ticks)
     return canvas.ax
 
 
@@ -83,7 +94,7 @@ def _names(samples: Sequence[Sample]) -> list[tuple[str, str]]:
 def _draw_plane(
     ax: Axes | None, samples: Sequence[Sample], tasks: pd.DataFrame, shares: np.ndarray
 ) -> Axes:
-    panels = Panels(ax, samples)
+    panels = Panels(ax, samples, about=_about(samples))
     (xs, column), (ys, row) = (np.unique(tasks[key], return_inverse=True) for key in tasks)
     on_grid = len(xs) * len(ys) == len(tasks) == len(tasks.drop_duplicates())
     x, y = (0.04 + 0.92 * (tasks - tasks.min()) / (tasks.max() - tasks.min())).to_numpy().T
@@ -103,6 +114,7 @@ def _draw_plane(
     return panels.ax
 
 
+@on_a_page
 def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
     """Which test tasks were mastered: a map if they vary in two parameters, or else a row each.
 
@@ -118,9 +130,10 @@ def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
         return _draw_plane(ax, samples, varying, shares)
     order = np.argsort(-np.nanmean(shares, axis=0), kind="stable")
     meaning = f"{len(tasks)} test tasks, the most mastered first. Colour: {_MASTERED}"
-    return _draw_table(ax, _names(samples), [], shares[:, order], meaning)
+    return _draw_table(ax, _names(samples), [], shares[:, order], meaning, samples)
 
 
+@on_a_page
 def plot_families(results: Results, ax: Axes | None = None) -> Axes:
     """The solved rate in each family of test tasks, such as each kind of maze.
 
@@ -133,8 +146,8 @@ def plot_families(results: Results, ax: Axes | None = None) -> Axes:
     if tasks["group"].isna().all():
         raise NothingToDraw("these test tasks have no families")
     rates = pd.DataFrame(shares.T).groupby(tasks["group"].fillna("other"), sort=False).mean()
-    meaning = "test tasks solved, mean over seeds"
-    return _draw_table(ax, _names(samples), list(rates.index), rates.to_numpy().T, meaning)
+    meaning = "test tasks solved"
+    return _draw_table(ax, _names(samples), list(rates.index), rates.to_numpy().T, meaning, samples)
 
 
 def _references(samples: Sequence[Sample]) -> dict[tuple[str, str], float]:
@@ -145,16 +158,18 @@ def _references(samples: Sequence[Sample]) -> dict[tuple[str, str], float]:
     return found | ({("best script", SCRIPT): max(scripts.values())} if scripts else {})
 
 
-def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
+def plot_leaderboard(results: Results, ax: Axes | None = None, *, metric: str = "score") -> Axes:
     """Each teacher's mean score on each challenge, in the leaderboard's order, over the references.
 
     Args:
         results: Runs of any number of challenges.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        metric: As for `Results.summary`.
     """
-    challenges = worth_ranking(samples_of(results))
-    colours = {sample.label: sample.colour for sample in all_samples(challenges)}
-    board = results.leaderboard()
+    challenges = worth_ranking(samples_of(results, metric))
+    samples = all_samples(challenges)
+    colours = {sample.label: sample.colour for sample in samples}
+    board = results.leaderboard(metric=metric)
     if not board["challenges"].any():
         raise NothingToDraw("no seed has finished" + " but a control's" * (not len(board)))
     names = [
@@ -165,4 +180,4 @@ def plot_leaderboard(results: Results, ax: Axes | None = None) -> Axes:
     below = sorted({name for each in references for name in each}, key=lambda name: name[::-1])
     scores = [[each.get(name, np.nan) for each in references] for name in below]
     names, values = names + below, np.array([*board[list(challenges)].to_numpy(float), *scores])
-    return _draw_table(ax, names, list(challenges), values, "test tasks mastered, mean over seeds")
+    return _draw_table(ax, names, list(challenges), values, samples[0].metric.meaning, samples)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -23,6 +24,7 @@ from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
+from teachbench.benchmarks.training.continuing import best_shorter, stem
 from teachbench.benchmarks.training.run import describe
 from teachbench.benchmarks.training.versions import THREAD_VARIABLES
 from teachbench.errors import InputError, require
@@ -62,6 +64,26 @@ def _lay_out(plan: Plan) -> None:
             store.write_json(path, description | {"config": config.stored()}, durable=False)
 
 
+def continuation_lines(todo: Plan) -> list[str]:
+    """What becomes of the runs that are longer than a finished one, and otherwise the same."""
+    finished, lines = defaultdict(list), Counter[tuple[int, str | None]]()
+    for path in todo.root.glob(f"*/{store.RESULT}"):
+        finished[stem(path.parent.name)].append(path.parent)
+    for config in todo.runs if finished else ():
+        is_begun = (todo.folder(config) / store.CHECKPOINT).exists()
+        if not is_begun and (shorter := best_shorter(config, finished[stem(config.name)])):
+            lines[shorter.config.steps, shorter.obstacle] += 1
+    return [
+        f"{count:,} run{'s' * (count > 1)}: "
+        + (
+            f"each starts again, and cannot continue the one of {steps:,} steps: {obstacle}"
+            if obstacle
+            else f"each continues the finished one of {steps:,} steps"
+        ).removeprefix("each " * (count == 1))
+        for (steps, obstacle), count in lines.items()
+    ]
+
+
 def prepare(plan: Plan, devices: bool = True) -> Plan:
     """Check everything, and only then make folders. Returns what is left to do."""
     _check_folder(plan.root)
@@ -72,7 +94,7 @@ def prepare(plan: Plan, devices: bool = True) -> Plan:
     except (TypeError, PicklingError) as error:
         message = f"your class uses something that a worker cannot be sent: {error}"
         raise InputError(message) from None
-    for line in plan.refusal_lines():
+    for line in [*plan.refusal_lines(), *continuation_lines(todo)]:
         print(line, file=sys.stderr)
     _lay_out(todo)
     for config in plan.runs:  # Finished ones too, so that a label can be changed.

@@ -19,6 +19,8 @@ class Options:
     hang_after: float = 1800.0
     """Seconds without a step after which a run has failed."""
     tensorboard: bool = False
+    keep_state: float = 20.0
+    """The most megabytes that a finished run keeps, so that it can be continued."""
 
 
 def usable_cores() -> int:
@@ -33,6 +35,7 @@ def make_options(**given: Any) -> Options:
     require(1 <= count <= MOST_WORKERS, f"workers must be from 1 to {MOST_WORKERS}, not {count}")
     require(options.hang_after > 0, "hang-after must be above 0 seconds")
     require(every is None or every > 0, "checkpoint-every must be above 0 seconds")
+    require(options.keep_state >= 0, "keep-state must be 0 or more megabytes")
     can_log = not options.tensorboard or find_spec("tensorboard")
     require(can_log, "logging for TensorBoard needs `pip install tensorboard`")
     return options

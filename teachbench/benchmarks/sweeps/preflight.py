@@ -62,6 +62,7 @@ def _load_student(config: RunConfig) -> None:
     curriculum = Curriculum(Random(profile.space), player, budget=2)
     curriculum.begin()
     student.learn(curriculum)
+    student.diagnostics()
 
 
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:

@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 import zipfile
+import zlib
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Any
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.plan import Plan
-from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training import continuing, saving
 from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import Run, seeds_of
 from teachbench.benchmarks.training.versions import versions
@@ -113,12 +114,15 @@ class Worker:
         run = Run(config)
         if not self._resume(run):
             run.write_to(self.folder, self.lock.renew)
+            self._continue(run)
         self.run, show = run, self._tensorboard()
+        keep = continuing.Keeper(run, self.options.keep_state, self._cpu_seconds)
         due = time.monotonic() + (self.options.checkpoint_every or _CHECKPOINT_SECONDS)
 
         def between_rollouts() -> bool:
             nonlocal due
             show(run.curve)
+            keep()
             stopping = self.stopping  # Read once: a signal during a save is for the next rollout.
             if stopping or time.monotonic() >= due:
                 usual = max(_CHECKPOINT_SECONDS, self._save(run) / _CHECKPOINT_SHARE)
@@ -127,7 +131,7 @@ class Worker:
 
         if not run.train(should_stop=between_rollouts):
             return False
-        result = run.conclude() | {"cpu_seconds": self._cpu_seconds()}
+        result = run.conclude() | keep.verdict() | {"cpu_seconds": self._cpu_seconds()}
         show(result["curve"])
         run.writer.finish(result, run.student.get_policy())
         _log(f"finished, with at most {_peak_megabytes():.0f} MB of memory")
@@ -164,6 +168,23 @@ class Worker:
         cost = time.monotonic() - started
         _log(f"checkpoint at step {run.curriculum.steps} in {cost:.3f} s")
         return cost
+
+    def _continue(self, run: Run) -> None:
+        """Start from a finished run with a smaller budget, if one allows it."""
+        namesakes = self.folder.parent.glob(f"{continuing.stem(self.folder.name)}_*")
+        if not (shorter := continuing.best_shorter(self.config, namesakes)):
+            return
+        obstacle = shorter.obstacle
+        try:
+            kept = None if obstacle else continuing.read_kept(shorter)
+        except (zipfile.BadZipFile, zlib.error, LookupError, OSError, ValueError) as error:
+            kept, obstacle = None, f"its files are damaged ({error})"
+        if kept is None:
+            _log(f"starts again, and does not continue {shorter.folder.name}: {obstacle}")
+            return
+        continuing.take_over(run, shorter.config, *kept)
+        self.earlier_seconds = kept[0]["cpu_seconds"]
+        _log(f"continues {shorter.folder.name} from step {run.curriculum.steps}")
 
     def _resume(self, run: Run) -> bool:
         path = self.folder / store.CHECKPOINT

@@ -16,6 +16,7 @@ from teachbench.benchmarks.profiles.base import Disguise, Profile
 from teachbench.benchmarks.profiles.tested import Tested
 from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
+from teachbench.benchmarks.training.logbook import Logbook
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
@@ -24,6 +25,7 @@ from teachbench.environments.player import Player
 from teachbench.interfaces import Batch
 from teachbench.knowledge import DEMONSTRATIONS, granted
 from teachbench.pools import PoolSpace
+from teachbench.state import export
 from teachbench.storage import store
 from teachbench.students import student_class
 from teachbench.tasks import Episode, TaskSpace
@@ -92,7 +94,7 @@ def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | No
 class Run(Training):
     """Training on a profile, with its tests and its folder. Building one writes nothing."""
 
-    state_fields = "curve digests resets_done earlier_scouting"
+    state_fields = "curve digests resets_done earlier_scouting logbook budget_use"
     transient = (
         "config",
         "profile",
@@ -115,6 +117,11 @@ class Run(Training):
         spaces = sample.observation_space, sample.action_space
         make_student = partial(student_class(config.student), *spaces, **config.student_settings)
         super().__init__(teacher, make_student, seeds, config.steps, config.count_scouting)
+        self.logbook = Logbook(profile)
+        self.budget_use: str | None = None
+        """How the teacher's choices have come to depend on the budget, if they have."""
+        self.services.note = self.logbook.note
+        self.services.on_budget_use = partial(setattr, self, "budget_use")
         self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
         seed = seeds["evaluation"]
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
@@ -129,8 +136,12 @@ class Run(Training):
         self.resets_done = self.earlier_scouting = 0
 
     def set_state(self, state: dict[str, Any]) -> None:
-        # Release 1 kept no digests of the policy.
-        super().set_state({"digests": [None] * len(state.get("curve", ()))} | state)
+        lacking_in_release_1 = {
+            "digests": [None] * len(state.get("curve", ())),
+            "logbook": export(self.logbook),
+            "budget_use": "an earlier release began it",
+        }
+        super().set_state(lacking_in_release_1 | state)
 
     def write_to(self, folder: Path, guard: Callable[[], None] = lambda: None) -> None:
         """Start the run's folder afresh."""
@@ -155,6 +166,8 @@ class Run(Training):
 
     def _after_rollout(self) -> None:
         progress = self.curriculum.progress
+        for row in self.logbook.rows(self.curriculum.steps, progress, self.student):
+            self.writer.add_row(store.DIAGNOSTICS, row)
         due = sum(share <= progress for share in self.profile.forget_at)
         if self.resets_done < due and progress < 1:
             self.student.reset()
@@ -164,6 +177,7 @@ class Run(Training):
     def _record(self, role: str, episode: Episode) -> None:
         if not math.isfinite(episode.total_reward):
             raise Diverged(f"an episode's return is {episode.total_reward}")
+        self.logbook.count(role, episode)
         if self.thinning.keeps(self.curriculum.steps, episode.task.seed):
             self._store(role, episode)
         if role == "train" and (snapshot := self.teacher.snapshot()) is not None:

@@ -23,7 +23,18 @@ class RunServices(Stateful):
     """The Services of one run. A teacher gets only those that it has declared."""
 
     state_fields = "_rng _rival _rival_loop"
-    transient = ("_declared", "_curriculum", "_student", "_scout", "_make_player", "_on_episode")
+    transient = (
+        "_declared",
+        "_curriculum",
+        "_student",
+        "_scout",
+        "_make_player",
+        "_on_episode",
+        "note",
+        "on_budget_use",
+    )
+    note: Callable[[dict[str, float]], None] | None = None
+    """Hears what the teacher logs."""
 
     def __init__(
         self,
@@ -40,6 +51,7 @@ class RunServices(Stateful):
         self._declared, self._curriculum, self._student = declared, curriculum, student
         self._make_player, self._on_episode = make_player, on_episode
         self._scout: Player | None = None
+        self.on_budget_use: Callable[[str], None] = lambda how: None
         self._rng = np.random.default_rng(seed)
         self._equip(curriculum, student)
         if "rival" in declared:
@@ -58,6 +70,7 @@ class RunServices(Stateful):
 
     @property
     def budget(self) -> int:
+        self.on_budget_use("the teacher reads the budget")
         return self._curriculum.budget
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
@@ -94,7 +107,10 @@ class RunServices(Stateful):
         student = self._rival if service == "rival" else self._student
         curriculum, scout = self._curriculum, self._scout_player()
         policy = student.policy(self._rng, explore=True)
-        episodes = scout.play(policy, tasks, student.action_repeat, self._probe_limit())
+        limit = self._probe_limit()
+        episodes = scout.play(policy, tasks, student.action_repeat, limit)
+        if limit - sum(each.length for each in episodes) < _SCOUT_SLOTS * student.action_repeat:
+            self.on_budget_use("the budget limited the teacher's scouting")
         for episode in episodes:
             curriculum.scouting_steps += episode.length
             self._on_episode(service, episode)
@@ -104,7 +120,7 @@ class RunServices(Stateful):
         return [curriculum.censored(episode) for episode in episodes]
 
     def _probe_limit(self) -> int:
-        share, left = max(1, self.budget // _PROBES_PER_BUDGET), self._curriculum.left
+        share, left = max(1, self._curriculum.budget // _PROBES_PER_BUDGET), self._curriculum.left
         return min(share, left) if self._curriculum.count_scouting else share
 
     def _scout_player(self) -> Player:

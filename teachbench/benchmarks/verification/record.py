@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from teachbench.benchmarks.training.continuing import OBSTACLE
 from teachbench.benchmarks.training.evaluation import Marks
 from teachbench.benchmarks.training.run import Run
 from teachbench.benchmarks.verification.differences import (
@@ -84,7 +85,7 @@ class Record:
                 if row["test_task"] == "0":
                     self._latest_test.clear()
                 self._latest_test.append(row)
-            else:
+            elif table != store.DIAGNOSTICS:  # Its rounding is not fixed, and no result needs it.
                 self.lacking.add(table)
         self._compare_tests(len(self.run.curve))
 
@@ -111,7 +112,8 @@ class Record:
             compare_policies(read_policy(self.folder / store.POLICY), self.run.student.get_policy())
         result = as_stored(result)
         self._compare_test(self.agreed_tests, result["curve"][-1], result["policy_digests"][-1])
-        exempt = dict.fromkeys(["cpu_seconds", "identity"])  # The identity is checked first of all.
+        # The identity is checked first of all.
+        exempt = dict.fromkeys(["cpu_seconds", "identity", OBSTACLE])
         compare(store.RESULT, self.result | exempt, result | exempt)
 
     def compare_rest(self) -> None:

@@ -15,6 +15,7 @@ from teachbench.kernels.routines import bind
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
 from teachbench.students.ppo.acting import Agent, Decisions, decide, estimate
+from teachbench.students.ppo.diagnostics import Update, assess
 from teachbench.students.ppo.distributions import Distribution, set_deviation
 from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Cell, Layout, Shape
 from teachbench.students.ppo.objective import Objective, find_gradient
@@ -90,7 +91,9 @@ class PPO(Student):
         "distribution",
         "autograd",
         "planes",
+        "latest",
     )
+    latest: Update | None = None
 
     def __init__(
         self,
@@ -217,6 +220,7 @@ class PPO(Student):
             return
         age = (loop.progress - self.born_at) / (1 - self.born_at)
         self._schedule_noise(age)
+        self.latest = None
         rollout = self._collect(loop)
         self.progress = loop.progress
         if rollout.learnable.any():
@@ -300,6 +304,18 @@ class PPO(Student):
                 if self.noise:
                     network.gradient[: self.layout.shape.outputs] = 0
                 self.optimiser.step(self.weights, network.gradient, learning_rate)
+        self.latest = Update(sequences, scaling, learning_rate)
+
+    def diagnostics(self) -> dict[str, float]:
+        about = self.distribution.is_discrete, self.objective.clip
+        return assess(self.network, self.latest, *about) if self.latest else {}
+
+    def budget_use(self) -> str | None:
+        if self.anneal:
+            return "the student's learning rate falls over the budget (student.anneal)"
+        if self.noise and self.noise[0] != self.noise[1] and not self.distribution.is_discrete:
+            return "the student's noise changes over the budget (student.noise)"
+        return None
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
         draws = self.distribution.uniforms if explore or self.sample_at_test else 0

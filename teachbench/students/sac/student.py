@@ -93,7 +93,9 @@ class SAC(Student):
         learning_rate train_freq gradient_steps gamma tau ent_coef log_std_range
         normalise_observations reward_scale reward_floor normaliser rounds networks target optimiser
         replay"""
-    transient = ("device",)
+    transient = ("device", "latest")
+    latest: tuple[Tensor, ...] = ()
+    """Of the last update: the three critics' errors, the log-densities and the first Q's values."""
 
     def __init__(
         self,
@@ -160,6 +162,7 @@ class SAC(Student):
         self.replay = Replay(self.buffer_size, 2 * observed + motors + 2)
 
     def learn(self, loop: Loop) -> None:
+        self.latest = ()
         for _ in range(math.ceil(DECISIONS_PER_CALL / self.n_envs)):
             if loop.progress >= 1:
                 break
@@ -211,19 +214,37 @@ class SAC(Student):
         # Each critic minimises half its mean squared error.
         q_target = rewards + self.gamma * alive * self.target(following)
         value_target = torch.minimum(judging[-1], q2(tried)) - alpha * draw.log_density
+        errors = []
         for critic, inputs, target in (
             (q1, replayed, q_target),
             (q2, replayed, q_target),
             (value, states, value_target),
         ):
             trace = critic.trace(inputs)
-            critic.set_gradients(trace, (trace[-1] - target) / count)
+            errors.append(trace[-1] - target)
+            critic.set_gradients(trace, errors[-1] / count)
+        self.latest = *errors, draw.log_density, judging[-1]
 
         # The actor minimises mean(α log π(a) − Q1(s, a)), where a = tanh(mean + offset).
         q_slope = q1.input_slope(judging)[:, states.shape[1] :]
         by_mean = 2 * alpha * draw.actions - q_slope * (1 - draw.actions**2)
         by_spread = (by_mean * draw.offset - alpha) * draw.log_std_slope
         actor.set_gradients(acting, torch.cat([by_mean, by_spread], 1) / count)
+
+    def diagnostics(self) -> dict[str, float]:
+        if not self.latest:
+            return {}
+        first, second, value, log_density, judged = (each.cpu().numpy() for each in self.latest)
+        return {
+            "policy_loss": (self.ent_coef * log_density - judged).mean(),
+            "value_loss": np.square(value).mean(),
+            "q_loss": np.square([first, second]).mean(),
+            "entropy": -log_density.mean(),
+            "learning_rate": self.learning_rate,
+        }
+
+    def budget_use(self) -> str | None:
+        return None
 
     def _draw(self, outputs: Tensor, rng: np.random.Generator) -> Draw:
         mean, spread = outputs.chunk(2, dim=1)

@@ -133,6 +133,7 @@ class Sb3Student(Student):
 
     def learn(self, loop: Loop) -> None:
         model, source = self.model, self.source
+        model.logger.name_to_value.clear()
         # Seeding afresh at each call leaves no random state to save but `rng`.
         source.loop, source.randomness = loop, PrivateRandomness(self.rng, self.device)
         model.action_space.seed(draw_seed(self.rng))
@@ -144,6 +145,22 @@ class Sb3Student(Student):
                 model.learn(DECISIONS_PER_CALL, log_interval=None, reset_num_timesteps=False)
         finally:  # A divergence is the cause of whatever else went wrong.
             check_finite(model.policy.parameters())
+
+    def diagnostics(self) -> dict[str, float]:
+        """What the algorithm logs under `train/`, by its own names."""
+        return {
+            name.removeprefix("train/"): float(value)
+            for name, value in self.model.logger.name_to_value.items()
+            if name.startswith("train/") and isinstance(value, int | float | np.number)
+        }
+
+    def budget_use(self) -> str | None:
+        if self.anneal:
+            return "the student's learning rate falls over the budget (student.anneal)"
+        if hasattr(self.model, "exploration_schedule"):
+            return "the student's exploration falls over the budget"
+        is_stock = self.algorithm.__module__.startswith("stable_baselines3.")
+        return None if is_stock else "the student's algorithm may have a schedule"
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
         check_finite(self.model.policy.parameters())

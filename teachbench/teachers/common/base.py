@@ -201,6 +201,22 @@ class Teacher(Stateful, ABC):
 
         write_teacher(self, path)
 
+    def log(self, **numbers: float) -> None:
+        """Keep numbers for `results.diagnostics` and the report. Outside a run it does nothing.
+
+        Each is stored as its mean over every hundredth of the run, so call it as often as you like.
+
+        Args:
+            **numbers: By name, as in `self.log(buffer=len(self.buffer))`. NaN is skipped.
+        """
+        for name, number in numbers.items():
+            try:
+                numbers[name] = float(number)
+            except (TypeError, ValueError):
+                raise InputError(f"log takes numbers, and {name} is {number!r:.40}") from None
+        if note := getattr(self.services, "note", None):
+            note(numbers)
+
     def snapshot(self) -> dict[str, Any] | None:
         """JSON data worth keeping with the run, or None if nothing is new since the last call.
 

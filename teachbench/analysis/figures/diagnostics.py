@@ -1,0 +1,179 @@
+"""Why a teacher did as it did: the student's losses, the teacher's numbers, and the steps' fate."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from teachbench.analysis.colours import PALETTE, distinct
+from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.curves import Curve, line_styles
+from teachbench.analysis.figures.page import foremost, on_a_page, shown_text
+from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH, wrapped
+from teachbench.analysis.results import Results
+from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.samples import Sample, seeds_text
+from teachbench.errors import match_name, require
+from teachbench.storage import store
+
+_PERIODS, _COLUMNS, _MOST_PANELS = 20, 4, 20
+_TIMES = (np.arange(_PERIODS) + 0.5) / _PERIODS
+_OUTCOMES = {
+    "share.mastered": ("mastered", "#0072b2"),
+    "share.partial": ("partly solved", "#9ecae1"),
+    "share.failed": ("failed", "#e69f00"),
+    "share.probe": ("scouting", "#8a94a0"),
+    "share.rival": ("a second student", "#d5dae0"),
+}
+
+
+@lru_cache(maxsize=256)
+def _by_period(run: StoredRun) -> pd.DataFrame:
+    """Means in each twentieth of the run. A share weighs by the steps that it is a share of."""
+    table = run.diagnostics()
+    periods = np.ceil(table.pop("step").to_numpy(float) / run.result["steps"] * _PERIODS) - 1
+    means = table.replace([np.inf, -np.inf], np.nan).groupby(periods).mean()
+    if "episode_steps" in table:
+        shares, steps = table.filter(regex=r"^(share|tag)\."), table["episode_steps"]
+        sums = shares.mul(steps, axis=0).groupby(periods).sum()
+        means[shares.columns] = sums.div(steps.groupby(periods).sum(), axis=0)
+    return means.reindex(range(_PERIODS))
+
+
+def has_diagnostics(run: StoredRun) -> bool:
+    return (run.folder / store.DIAGNOSTICS).exists()
+
+
+def _logged(results: Results) -> list[Sample]:
+    samples = [each for each in one_challenge(results) if any(map(has_diagnostics, each.counted))]
+    if not samples:
+        raise NothingToDraw("these runs keep no diagnostics")
+    return samples
+
+
+def logged_names(samples: Sequence[Sample], *prefixes: str) -> list[str]:
+    found = dict.fromkeys(x for each in samples for run in each.counted for x in _by_period(run))
+    return [name for prefix in prefixes for name in found if name.startswith(prefix)]
+
+
+def _values(sample: Sample, names: Sequence[str]) -> np.ndarray:
+    """By seed, period and name."""
+    return sample.by_seed(lambda run: _by_period(run).reindex(columns=names).to_numpy(float))
+
+
+def _key_places(titles: Sequence[str]) -> list[tuple[float, float]]:
+    """Names in rows, each as an x and a y from the top of the first."""
+    places: list[tuple[float, float]] = []
+    x, y = 0.3, 0.0
+    for title in titles:
+        width = 0.3 + LETTER * len(title)
+        if x + width > WIDTH and places:
+            x, y = 0.3, y + LINE
+        places.append((x, y))
+        x += width
+    return places
+
+
+def _draw_panel(
+    canvas: Canvas, box: Box, curves: Sequence[Curve], styles: Sequence[dict[str, Any]]
+) -> None:
+    means = np.concatenate([curve.mean for curve in curves])
+    means = means[~np.isnan(means)] if not np.isnan(means).all() else np.zeros(1)
+    margin = 0 if np.ptp(means) else 0.1 * abs(means[0]) or 1
+    low, *_, high = MaxNLocator(4).tick_values(means.min() - margin, means.max() + margin)
+    for curve, style in zip(curves, styles, strict=True):
+        seen = ~np.isnan(curve.mean)
+        x = box.x(curve.x[seen])
+        mean, *band = box.y(np.clip((np.array(curve[1:])[:, seen] - low) / (high - low), 0, 1))
+        canvas.ax.fill_between(x, *band, color=style["color"], alpha=0.12, linewidth=0)
+        canvas.ax.plot(x, mean, color=style["color"], lw=1.1, marker="." * (len(x) == 1))
+    canvas.frame(box)
+    canvas.y_ticks(box, low, high)
+    canvas.note(box.x(0), box.y(0) + 0.09, "start", "left")
+    canvas.note(box.x(1), box.y(0) + 0.09, "end", "right")
+
+
+def plot_diagnostics(
+    results: Results, ax: Axes | None = None, *, names: Sequence[str] | None = None
+) -> Axes:
+    """A panel for each number that the student and the teachers logged, with a line per teacher.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        names: Columns of `results.diagnostics`. Without it, the student's and the teachers'.
+    """
+    everyone = _logged(results)
+    samples = foremost(everyone, MOST_COLOURS)
+    chosen = logged_names(samples, "student.", "teacher.")
+    if names is not None:
+        wanted = [names] if isinstance(names, str) else names
+        chosen = [match_name("diagnostic", name, logged_names(samples, "")) for name in wanted]
+        require(chosen, "names must name at least one diagnostic")
+    if not chosen:
+        raise NothingToDraw("neither the student nor a teacher logged a number")
+    about = f"Mean over {seeds_text(samples)} in each twentieth of the run, with its 95% interval."
+    about += shown_text(len(samples), len(everyone))
+    about += f" The first {_MOST_PANELS} of {len(chosen)} numbers." * (len(chosen) > _MOST_PANELS)
+    chosen, styles = chosen[:_MOST_PANELS], line_styles(samples)
+    places = _key_places([sample.title for sample in samples])
+    top, pitch = places[-1][1] + 0.25, (WIDTH - 0.1) / min(_COLUMNS, max(2, len(chosen)))
+    canvas = Canvas(ax, top + 1.45 * -(-len(chosen) // _COLUMNS), about)
+    for (x, y), sample, style in zip(places, samples, styles, strict=True):
+        canvas.name(x, 0.05 + y, sample.title, style["color"])
+    values = [_values(sample, chosen) for sample in samples]
+    for index, name in enumerate(chosen):
+        row, column = divmod(index, _COLUMNS)
+        box = Box(0.5 + column * pitch, top + 0.3 + 1.45 * row, pitch - 0.55, 0.92)
+        title = wrapped(name.replace(".", ": ", 1), pitch - 0.1)
+        canvas.text(box.left, box.top - 0.03, title, 7.5, va="bottom")
+        _draw_panel(canvas, box, [Curve.over_seeds(_TIMES, x[..., index]) for x in values], styles)
+    return canvas.ax
+
+
+@on_a_page
+def plot_step_shares(
+    results: Results, ax: Axes | None = None, *, by: Literal["outcome", "tag"] = "outcome"
+) -> Axes:
+    """For each teacher, the share of steps that each kind of task took, from start to end.
+
+    Args:
+        results: Runs of one challenge.
+        ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
+        by: How the episode ended, or its task's `tag`, where the teacher sets that to text.
+    """
+    samples, kinds = _logged(results), _OUTCOMES
+    if match_name("kind of share", by, ("outcome", "tag")) == "tag":
+        samples = [sample for sample in samples if logged_names([sample], "tag.")]
+        if not (tags := logged_names(samples, "tag.")[:MOST_COLOURS]):
+            raise NothingToDraw("no teacher tags its tasks with text")
+        colours = distinct(PALETTE[1 : len(tags) + 1])
+        kinds = {tag: (tag[4:], colour) for tag, colour in zip(tags, colours, strict=True)}
+    shares = []
+    for sample in samples:
+        values = _values(sample, ["episode_steps", *kinds])
+        seeds = (~np.isnan(values[..., :1])).sum(axis=0)
+        shares.append(np.nansum(values[..., 1:], axis=0) / np.where(seeds, seeds, np.nan))
+    used = np.nansum(shares, axis=(0, 1)) > 0
+    key = [entry for entry, is_used in zip(kinds.values(), used, strict=True) if is_used]
+    if not key:
+        raise NothingToDraw("no episode has ended")
+    places = _key_places([title for title, _ in key])
+    about = f"Share of steps, mean over {seeds_text(samples)}; no interval."
+    panels = Panels(ax, samples, height=0.95, footer=places[-1][1] + LINE, about=about)
+    for box, own in zip(panels.boxes, shares, strict=True):
+        seen = ~np.isnan(own[:, 0])
+        edges = box.x(np.concatenate([[0], (np.flatnonzero(seen) + 1) / _PERIODS]))
+        tops = box.y(np.cumsum(np.pad(own[seen][:, used], ((0, 0), (1, 0))), axis=1)).T
+        for low, high, (_, colour) in zip(tops, tops[1:], key if seen.any() else (), strict=False):
+            panels.ax.stairs(high, edges, baseline=low, fill=True, color=colour, linewidth=0)
+        panels.frame(box)
+    panels.x_axis("start", "end")
+    panels.y_axis("0", "100%")
+    for (x, y), (title, colour) in zip(places, key, strict=True):
+        panels.name(x + 0.2, panels.height - places[-1][1] - LINE + y, title, colour)
+    return panels.ax

@@ -1,0 +1,146 @@
+"""Continuing a finished run to a larger budget.
+
+The last rollout of a run is cut short, so a state from just before it is kept. If nothing up to
+there followed the budget, a longer run passes through that very state, and may start from it.
+"""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.run import Run
+from teachbench.benchmarks.training.versions import ARITHMETIC
+from teachbench.storage import checkpoint, store
+from teachbench.storage.damage import Damaged, reading
+from teachbench.students import Student
+
+OBSTACLE = "cannot_continue"
+"""The key in result.json."""
+_TESTS = store.EVALUATIONS, store.PRETESTS
+
+
+def _obstacle(run: Run) -> str | None:
+    if run.profile.forget_at:
+        return "the profile resets the student at shares of the budget"
+    if run.profile.stored_steps or run.profile.snapshot_bytes:
+        return "the profile stores a share of the episodes that follows the budget"
+    if needs := {"rival", "classroom"}.intersection(run.teacher.requires):
+        return f"the teacher's {min(needs)} follows the budget"
+    if ":" in run.config.student and "budget_use" not in vars(type(run.student)):
+        return Student.budget_use(run.student)  # A user's subclass may have added a schedule.
+    return run.student.budget_use() or run.budget_use
+
+
+class Keeper:
+    """Called between rollouts, it saves the run before what may be the last one."""
+
+    def __init__(self, run: Run, megabytes: float, cpu_seconds: Callable[[], float]) -> None:
+        self.run, self.megabytes, self.cpu_seconds = run, megabytes, cpu_seconds
+        self.path = run.writer.folder / store.CONTINUATION
+        self.spent, self.stride = run.curriculum.spent, 0
+        self.trouble: str | None = None
+
+    def __call__(self) -> None:
+        run, curriculum = self.run, self.run.curriculum
+        self.stride, self.spent = max(self.stride, curriculum.spent - self.spent), curriculum.spent
+        whole_step = run.student.n_envs * run.student.action_repeat
+        is_due = whole_step <= curriculum.left <= 1.25 * self.stride + whole_step
+        if not is_due or self.trouble or _obstacle(run):
+            return
+        try:
+            parts = saving.capture(run, run.teacher) | {"tables": run.writer.commit()}
+            checkpoint.write(self.path, parts | {"cpu_seconds": self.cpu_seconds()})
+        except TypeError as error:
+            self.trouble = str(error)
+            return
+        if (size := self.path.stat().st_size / 1e6) > self.megabytes:
+            self.path.unlink()
+            self.trouble = f"its state of {size:.3g} MB was over --keep-state {self.megabytes:g}"
+
+    def verdict(self) -> dict[str, str]:
+        """What result.json says of a run that cannot be continued."""
+        reason = self.trouble or _obstacle(self.run) or "it was too short to keep a state"
+        return {} if self.path.is_file() else {OBSTACLE: reason}
+
+
+class Shorter(NamedTuple):
+    """A finished run that differs from a planned one only in its budget and number of tests."""
+
+    folder: Path
+    config: RunConfig
+    obstacle: str | None
+
+
+def _milestones(config: RunConfig) -> list[int]:
+    return [config.steps * (n + 1) // config.evaluations for n in range(config.evaluations)]
+
+
+def _misplaced_tests(short: RunConfig, long: RunConfig) -> str | None:
+    if {step for step in _milestones(long) if step < short.steps} <= set(_milestones(short)):
+        return None
+    count, rest = divmod(short.evaluations * long.steps, short.steps)
+    remedy = "a multiple of its budget" if rest else f"--evaluations {count}"
+    return f"its tests fell at other steps; {remedy} would fit"
+
+
+def _shorter(config: RunConfig, folder: Path) -> Shorter | None:
+    with suppress(Damaged), reading(folder):
+        description = json.loads((folder / store.RUN).read_bytes())
+        sizes = {key: description["config"][key] for key in ("steps", "evaluations")}
+        short = replace(config, **sizes)
+        if short.steps < config.steps and short.name == folder.name:
+            obstacle = json.loads((folder / store.RESULT).read_bytes()).get(OBSTACLE)
+            if not (obstacle or (folder / store.CONTINUATION).is_file()):
+                obstacle = f"it has no {store.CONTINUATION}"
+            if description.get("arithmetic") != ARITHMETIC:
+                obstacle = "it was made by a release with other arithmetic"
+            return Shorter(folder, short, obstacle or _misplaced_tests(short, config))
+    return None
+
+
+def stem(name: str) -> str:
+    """What the names of runs with the same parts and seed share."""
+    return name.rpartition("_")[0]
+
+
+def best_shorter(config: RunConfig, folders: Iterable[Path]) -> Shorter | None:
+    """The longest that can be continued, or failing that the longest."""
+    found = filter(None, (_shorter(config, folder) for folder in sorted(folders)))
+    return max(found, key=lambda each: (not each.obstacle, each.config.steps), default=None)
+
+
+def read_kept(shorter: Shorter) -> tuple[dict[str, Any], dict[str, str]]:
+    """The kept state, and the text of each table up to there."""
+    saved, tables = checkpoint.read(shorter.folder / store.CONTINUATION), {}
+    for table in store.TABLES:
+        if size := saved["tables"].get(table):
+            with (shorter.folder / table).open("rb") as file:
+                data = file.read(size)
+            if len(data) < size:
+                raise Damaged(f"{table} has lost rows")
+            tables[table] = data.decode()
+    return saved, tables
+
+
+def take_over(run: Run, short: RunConfig, saved: dict[str, Any], tables: dict[str, str]) -> None:
+    """Bring a run that has just started its folder to the shorter one's state."""
+    folder, wanted = run.writer.folder, set(_milestones(run.config))
+    saving.reinstate(run, run.teacher, saved)
+    run.curriculum.budget = run.config.steps
+    run.logbook.skip_to(run.curriculum.progress)
+    kept = [n for n, step in enumerate(_milestones(short)[: len(run.curve)]) if step in wanted]
+    run.curve, run.digests = [run.curve[n] for n in kept], [run.digests[n] for n in kept]
+    sizes = {x: (folder / x).write_bytes(tables[x].encode()) for x in tables if x not in _TESTS}
+    run.writer = store.RunWriter(folder, sizes, run.writer.guard)
+    steps = {str(point["steps"]) for point in run.curve}
+    for table in _TESTS:
+        for row in csv.DictReader(io.StringIO(tables.get(table, ""), newline="")):
+            if row["step"] in steps:
+                run.writer.add_row(table, row)
