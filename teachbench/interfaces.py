@@ -9,7 +9,7 @@ from gymnasium import Space
 
 from teachbench.errors import InputError
 from teachbench.state import Stateful
-from teachbench.tasks import Task
+from teachbench.tasks import Episode, Task
 
 Routine = tuple[int, tuple[Any, ...]]
 """Compiled code with its arguments, for other compiled code to call: see `kernels.routines`."""
@@ -70,6 +70,15 @@ class Batch(Stateful, ABC):
     @abstractmethod
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         """A Task, or bare parameters, checked. None stands for a draw from the usual tasks."""
+
+    def judge(self, slot: int, episode: Episode) -> Episode:
+        """The slot's episode as it ends, with whatever only the environment knows of it."""
+        return episode
+
+    def rehearse(self, task: Task) -> None:
+        """Play a little in slot 0, so that a mistake shows before any run starts."""
+        self.start([0], [task])
+        self.step(np.array([self.action_space.sample()]), np.ones(1, int))
 
     def render(self, slot: int) -> np.ndarray:
         """The slot as an RGB image."""

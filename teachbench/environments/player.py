@@ -5,13 +5,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from teachbench.environments.recorder import Recorder, TrajectoryRecorder
+from teachbench.environments.recorder import Appraise, Recorder, make_recorder
 from teachbench.interfaces import Batch, Outcome, Policy, Routine
 from teachbench.state import Stateful
 from teachbench.tasks import DISCOUNT, Episode, Task
 
 # By length. NumPy's `power` rounds differently from one processor to the next.
 _DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
+_PROBES_PER_BUDGET = 10
+
+
+def probe_limit(budget: int) -> int:
+    """The most steps of one probe, so that the student gets to train even on a token budget."""
+    return max(1, budget // _PROBES_PER_BUDGET)
 
 
 def ration(repeats: np.ndarray, left: int) -> np.ndarray:
@@ -42,10 +48,15 @@ class Player(Stateful):
     def record(self, *, for_critic: bool, for_teacher: bool) -> None:
         """From now on, episodes wait in `recorder` for a critic, or carry their trajectories."""
         batch = self.batch
-        if for_teacher:
-            self.recorder = TrajectoryRecorder(batch.observations, batch.action_space, for_critic)
-        elif for_critic:
-            self.recorder = Recorder(batch.observations)
+        self.recorder = make_recorder(
+            batch.observations, batch.action_space, for_critic=for_critic, for_teacher=for_teacher
+        )
+
+    def appraised(self, episodes: list[Episode], appraise: Appraise) -> list[Episode]:
+        """What `play` has just given, with a critic's estimates."""
+        assert self.recorder
+        appraised = self.recorder.release(appraise)
+        return [appraised[episode] for episode in episodes]
 
     def played(self, task: Task) -> Task:
         """The task as the environment gets it."""
@@ -108,6 +119,7 @@ class Player(Stateful):
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )
+        episode = self.batch.judge(slot, episode)
         return self.recorder.finish(slot, episode, bool(terminated)) if self.recorder else episode
 
     def play(

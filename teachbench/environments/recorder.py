@@ -12,6 +12,10 @@ from teachbench.tasks import Episode, Estimates
 
 Appraise = Callable[[Sequence[Trajectory]], list[Estimates]]
 
+# A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
+# rollout's worth: this many decisions for each slot.
+_DECISIONS_PER_APPRAISAL = 64
+
 
 class Recorder(Stateful):
     """Each slot's episode so far, and the finished ones that await the critic."""
@@ -52,6 +56,12 @@ class Recorder(Stateful):
         self.waiting_decisions += len(rewards)
         return episode
 
+    def due(self, appraise: Appraise) -> list[Episode]:
+        """The waiting episodes with their estimates, once there are enough. Until then, none."""
+        if self.waiting_decisions < _DECISIONS_PER_APPRAISAL * len(self.decisions):
+            return []
+        return list(self.release(appraise).values())
+
     def release(self, appraise: Appraise) -> dict[Episode, Episode]:
         """Each waiting episode, and the same with its estimates."""
         waiting, self.waiting, self.waiting_decisions = self.waiting, [], 0
@@ -89,3 +99,12 @@ class TrajectoryRecorder(Recorder):
         seen, taken = self.observations[slot, :end].copy(), self.actions[slot, 1:end].copy()
         episode = replace(episode, observations=seen, actions=taken)
         return super().finish(slot, episode, terminated) if self.is_appraised else episode
+
+
+def make_recorder(
+    observations: np.ndarray, action_space: Space, *, for_critic: bool, for_teacher: bool
+) -> Recorder | None:
+    """One in which episodes wait for a critic, or get their trajectories, or both."""
+    if for_teacher:
+        return TrajectoryRecorder(observations, action_space, for_critic)
+    return Recorder(observations) if for_critic else None

@@ -38,8 +38,7 @@ def _try_environment(config: RunConfig) -> Batch:
     profile.space.columns(task)
     for engine in dict.fromkeys([*profile.engines[-1:], config.engine]):
         batch = profile.make_batch(1, engine)
-        batch.start([0], [task])
-        batch.step(np.array([batch.action_space.sample()]), np.ones(1, int))
+        batch.rehearse(task)
     return batch
 
 

@@ -16,10 +16,6 @@ from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
 
-# A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
-# rollout's worth: this many decisions for each slot.
-_DECISIONS_PER_APPRAISAL = 64
-
 
 class Curriculum(Stateful, CompiledLoop):
     """Fills each finished slot with the teacher's next task, and reports the episode.
@@ -136,11 +132,7 @@ class Curriculum(Stateful, CompiledLoop):
     def _reports(self, episode: Episode) -> Iterable[Episode]:
         """What the teacher is to hear now that this episode has ended."""
         recorder = self.player.recorder
-        if not (recorder and self._appraise):
-            return (episode,)
-        if recorder.waiting_decisions < _DECISIONS_PER_APPRAISAL * self.player.batch.size:
-            return ()
-        return recorder.release(self._appraise).values()
+        return recorder.due(self._appraise) if recorder and self._appraise else (episode,)
 
     def censored(self, episode: Episode) -> Episode:
         """Success would give away the threshold to a teacher that may not know it."""

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Space
 
 from teachbench.benchmarks.training.curriculum import Curriculum
-from teachbench.environments.player import Player
+from teachbench.environments.player import Player, probe_limit
 from teachbench.errors import require
 from teachbench.state import Stateful
 from teachbench.students import Student
@@ -15,8 +15,6 @@ from teachbench.tasks import Episode, Task, draw_seed
 from teachbench.teachers import Teacher
 
 _SCOUT_SLOTS = 64
-# So that the student gets to train even on a token budget.
-_PROBES_PER_BUDGET = 10
 
 
 class RunServices(Stateful):
@@ -114,13 +112,12 @@ class RunServices(Stateful):
         for episode in episodes:
             curriculum.scouting_steps += episode.length
             self._on_episode(service, episode)
-        if scout.recorder and "values" in self._declared:
-            appraised = scout.recorder.release(student.appraise)
-            episodes = [appraised[episode] for episode in episodes]
+        if "values" in self._declared:
+            episodes = scout.appraised(episodes, student.appraise)
         return [curriculum.censored(episode) for episode in episodes]
 
     def _probe_limit(self) -> int:
-        share, left = max(1, self._curriculum.budget // _PROBES_PER_BUDGET), self._curriculum.left
+        share, left = probe_limit(self._curriculum.budget), self._curriculum.left
         return min(share, left) if self._curriculum.count_scouting else share
 
     def _scout_player(self) -> Player:
