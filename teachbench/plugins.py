@@ -7,7 +7,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import InputError
+from teachbench.registrations import Registrations
 
 INLINE = "inline"
 """The module that holds what no worker could import, such as a class from a notebook cell."""
@@ -29,11 +30,13 @@ def inline_module() -> ModuleType:
     return sys.modules.setdefault(INLINE, ModuleType(INLINE))
 
 
-def inline_objects(configs: Iterable[Any]) -> dict[str, Any]:
+def inline_objects(configs: Sequence[Any]) -> dict[str, Any]:
     """What must be sent to the workers that do these runs."""
     used = {name for each in configs for name in (each.teacher, each.student, each.profile)}
     hosted = vars(inline_module())
-    return {name: item for name, item in hosted.items() if f"{INLINE}:{name}" in used}
+    sent = {name: item for name, item in hosted.items() if f"{INLINE}:{name}" in used}
+    is_own_profile = any(":" in each.profile for each in configs)
+    return sent | ({"__registrations__": Registrations()} if is_own_profile else {})
 
 
 def tidy_path(path: str | os.PathLike[str]) -> str:
