@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from teachbench.benchmarks.profiles.own import gym_profile
     from teachbench.conformance import check_teacher
     from teachbench.storage.pool_files import read_pool
+    from teachbench.wrappers.learner import Learner
+    from teachbench.wrappers.pausing import paused
     from teachbench.wrappers.sb3 import TeacherCallback
     from teachbench.wrappers.single import CurriculumWrapper
     from teachbench.wrappers.vector import share_teacher
@@ -32,6 +34,7 @@ __all__ = [
     "InputError",
     "Integer",
     "Knowledge",
+    "Learner",
     "LogUniform",
     "PoolSpace",
     "Task",
@@ -43,6 +46,7 @@ __all__ = [
     "load",
     "load_teacher",
     "make_teacher",
+    "paused",
     "published",
     "read_pool",
     "run",
@@ -61,6 +65,8 @@ _LAZY = {
     "gym_profile": "teachbench.benchmarks.profiles.own",
     "CurriculumWrapper": "teachbench.wrappers.single",
     "share_teacher": "teachbench.wrappers.vector",
+    "Learner": "teachbench.wrappers.learner",
+    "paused": "teachbench.wrappers.pausing",
     "TeacherCallback": "teachbench.wrappers.sb3",
 }
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import require
-from teachbench.scales import label
+from teachbench.scales import label, scales_of
 from teachbench.tasks import (
     BoxSpace,
+    Point,
     Task,
     TaskSpace,
     draw_seed,
@@ -163,6 +164,23 @@ class PoolSpace(TaskSpace):
 
     def __repr__(self) -> str:
         return f"PoolSpace({len(self.items):,} items)"
+
+
+def read_test_task(space: TaskSpace, value: Any, seed: int) -> Task:
+    """Test tasks may lie outside the training box, so they are not clipped to it."""
+    box = space.within if isinstance(space, PoolSpace) else space
+    if isinstance(box, BoxSpace) and (box is space or scales_of(box.names)):
+        given = value if isinstance(value, Task) else Task(value, seed)
+        params = Point(given.params) if scales_of(given.names) else given.params
+        return Task(read_values(params, box.names), given.seed, given.tag, box.names)
+    return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
+
+
+def read_test_tasks(space: TaskSpace, values: Any, name: str, first_seed: int = 0) -> list[Task]:
+    require(isinstance(values, Iterable), f"{name} is a list of tasks or their parameters")
+    tasks = [read_test_task(space, value, seed) for seed, value in enumerate(values, first_seed)]
+    require(tasks, f"{name} is empty")
+    return tasks
 
 
 @dataclass(frozen=True)

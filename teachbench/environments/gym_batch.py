@@ -9,30 +9,10 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete, flatdim, flatten
 
+from teachbench.environments.resetting import ApplyTask, Resetter
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Task
-
-ApplyTask = Callable[[Any, Task], object]
-
-
-def check_apply_task(apply_task: object) -> None:
-    require(apply_task is None or callable(apply_task), "apply_task is a function of (env, task)")
-
-
-def reset_to(
-    env: gymnasium.Env,
-    task: Task,
-    apply_task: ApplyTask | None,
-    seed: int | None = None,
-    options: dict[str, Any] | None = None,
-) -> tuple[Any, dict[str, Any]]:
-    """Begin an episode of this task. Without `apply_task`, it is the reset option "task"."""
-    if apply_task is None:
-        options = {**(options or {}), "task": task}
-    else:
-        apply_task(env, task)
-    return env.reset(seed=int(task.seed) if seed is None else seed, options=options)
 
 
 def _close(envs: dict[int, gymnasium.Env]) -> None:
@@ -47,7 +27,7 @@ class GymBatch(Batch):
     """
 
     state_fields = "size max_steps episodes observations"
-    transient: ClassVar[Any] = ("make_env", "apply_task", "envs", "own_actions")
+    transient: ClassVar[Any] = ("make_env", "apply_task", "envs", "resetters", "own_actions")
 
     def __init__(
         self,
@@ -60,6 +40,7 @@ class GymBatch(Batch):
         self.size, self.max_steps = size, max_steps
         self.make_env, self.apply_task = make_env, apply_task
         self.envs: dict[int, gymnasium.Env] = {}
+        self.resetters = [Resetter(apply_task) for _ in range(size)]
         weakref.finalize(self, _close, self.envs)
         self.episodes: dict[int, tuple[Task, list[Any]]] = {}
         seen, self.own_actions = self._env(0).observation_space, self.envs[0].action_space
@@ -90,7 +71,12 @@ class GymBatch(Batch):
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
-            self._observe(slot, reset_to(self._env(slot), task, self.apply_task)[0])
+            self._observe(slot, self.resetters[slot].reset(self._env(slot), task)[0])
+            require(
+                not self.resetters[slot].was_swallowed,
+                "a wrapper such as EpisodicLifeEnv plays on when it is reset, so episodes would be "
+                "credited to tasks that were never played: leave it out of make_env",
+            )
             self.episodes[slot] = task, []
 
     def _observe(self, slot: int, observation: Any) -> None:

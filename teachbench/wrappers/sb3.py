@@ -1,195 +1,279 @@
-"""Stable-Baselines3: its vector environments, and a teacher's services from a stock learner."""
+"""Stable-Baselines3: its vector environments, and a stock on-policy model as a Learner."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+import inspect
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
-import gymnasium
 import numpy as np
 import torch
-from gymnasium.spaces import Dict, flatdim, flatten, unflatten
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.preprocessing import maybe_transpose
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
+from teachbench.environments.resetting import warn
 from teachbench.errors import require
-from teachbench.tasks import Episode, Estimates, Task
+from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
-from teachbench.wrappers.links import UNWRAPPED, Round, check_services, judged
+from teachbench.wrappers.callers import is_in_rollout
+from teachbench.wrappers.learner import Learner
+from teachbench.wrappers.links import Direct
+from teachbench.wrappers.mail import UNWRAPPED, Letter, Round
+from teachbench.wrappers.services import LearnerServices
+from teachbench.wrappers.view import View
 
-_PROBES_PER_BUDGET = 10
 _MISMATCH = (
     "TeacherCallback must be passed to `learn`, and its teacher must serve that model's "
     "environment alone (with worker processes, through teachbench.share_teacher)"
 )
 
 
-class SharedVecEnv(VecEnvWrapper):
-    def __init__(self, envs: VecEnv, teacher: Teacher) -> None:
-        super().__init__(envs)
-        require(envs.has_attr("_open_mailbox"), UNWRAPPED)
-        self._round = Round(
-            teacher, envs.num_envs, lambda: envs.env_method("_collect_mail"), self._deliver
-        )
-        envs.env_method("_open_mailbox")
+def teach_in_place(envs: Any, teacher: Teacher) -> None:
+    """EvalCallback needs both its environments to have the same layers, so this adds none."""
+    require(envs.has_attr("_open_mailbox"), UNWRAPPED)
 
-    def _deliver(self, tasks: list[Task | None]) -> None:
-        for worker, task in enumerate(tasks):
-            if task is not None:
-                self.venv.env_method("_leave_task", task, indices=worker)
+    def deliver(letters: list[Letter | None]) -> None:
+        for worker, letter in enumerate(letters):
+            if letter:
+                envs.env_method("_leave_task", letter, indices=worker)
 
-    def reset(self) -> Any:
-        self._round.make()
-        observations = self.venv.reset()
-        self._round.make()
+    def reset() -> Any:
+        post.before_reset()
+        observations = type(envs).reset(envs)
+        post.after_reset()
         return observations
 
-    def step_wait(self) -> Any:
-        result = self.venv.step_wait()
-        if result[2].any():
-            self._round.make()
+    def step_wait() -> Any:
+        result = type(envs).step_wait(envs)
+        post.link.note_step()
+        post.after_step(result[2], restarted=True)
         return result
 
+    post = Round(teacher, envs.num_envs, lambda: envs.env_method("_collect_mail"), deliver, True)
+    envs.env_method("_open_mailbox")
+    envs._teaching, envs.reset, envs.step_wait = post, reset, step_wait
 
-class _LearnerServices:
-    """A teacher's Services. Observations are as the policy sees them, with a Dict flattened."""
 
-    def __init__(self, model: Any, teacher: Teacher, probe_env: gymnasium.Env | None) -> None:
-        self.model, self.teacher, self.probe_env = model, teacher, probe_env
-        self.scouting_steps = 0
-        self.held: list[Episode] = []
+class _ModelView(View):
+    """Through the model's VecNormalize and VecTransposeImage, where it has them."""
 
-    @property
-    def steps(self) -> int:
-        return self.model.num_timesteps + self.scouting_steps
-
-    @property
-    def budget(self) -> int:
-        return self.model._total_timesteps
-
-    def hold(self, episode: Episode) -> None:
-        require(len(self.held) < self.model.n_envs, _MISMATCH)
-        self.held.append(episode)
-
-    def row(self, observation: Any) -> np.ndarray:
-        space = self.model.observation_space
-        return np.array(flatten(space, observation) if isinstance(space, Dict) else observation)
-
-    def values(self, rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """In the learner's own units."""
-        space, policy = self.model.observation_space, self.model.policy
-        batch: Any = np.array(rows)
-        if isinstance(space, Dict):
-            parts: list[Any] = [unflatten(space, row) for row in rows]
-            batch = {key: np.array([part[key] for part in parts]) for key in space.spaces}
-        with torch.no_grad():
-            return policy.predict_values(policy.obs_to_tensor(batch)[0]).cpu().numpy().ravel()
-
-    def estimates(self, values: Any, rewards: Any) -> Estimates:
-        return Estimates(
-            values=np.array(values, float),
-            rewards=np.array(rewards, float),
-            gamma=self.model.gamma,
-            gae_lambda=self.model.gae_lambda,
-        )
+    def __init__(self, model: Any) -> None:
+        super().__init__(model.observation_space, model.action_space)
+        self.model = model
 
     def _scaled(self, method: str, value: Any) -> Any:
         normaliser = self.model.get_vec_normalize_env()
         return value if normaliser is None else getattr(normaliser, method)(value)
 
-    def critic(self, observations: np.ndarray) -> np.ndarray:
-        return self._scaled("unnormalize_reward", self.values(observations))
+    def observed(self, observation: Any) -> Any:
+        seen, space = self._scaled("normalize_obs", observation), cast(Any, self.space)
+        if isinstance(seen, dict):
+            return {key: maybe_transpose(np.asarray(seen[key]), space[key]) for key in space}
+        return maybe_transpose(np.asarray(seen), space)
 
-    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        """Whole episodes, until a tenth of the budget is spent."""
-        end = self.scouting_steps + max(1, self.budget // _PROBES_PER_BUDGET)
-        return [self._play(task) for task in tasks if self.scouting_steps < end]
+    def rewarded(self, rewards: np.ndarray) -> np.ndarray:
+        return self._scaled("normalize_reward", rewards)
 
-    def _play(self, task: Task) -> Episode:
-        env: Any = self.probe_env
-        require(env is not None, "to play tasks without learning, give TeacherCallback a probe_env")
-        env.get_wrapper_attr("_leave_task")(task)
-        seen = [self._scaled("normalize_obs", env.reset()[0])]
-        rewards, terminated, truncated = [], False, False
-        while not (terminated or truncated):
-            action = self.model.predict(seen[-1])[0]
-            observation, reward, terminated, truncated, _ = env.step(action[()])
-            seen.append(self._scaled("normalize_obs", observation))
-            rewards.append(reward)
-        collect = env.get_wrapper_attr("_collect_mail")
-        if not (finished := collect()[0]):  # A TimeLimit outside makes itself known at a reset.
-            env.reset()
-            finished = collect()[0]
-        require(finished, "whatever ends probe_env's episodes must lie beneath CurriculumWrapper")
-        rows = [self.row(observation) for observation in seen]
-        values = self.values(rows)
-        values[-1] *= not terminated
-        episode = judged(finished[-1][1], self.teacher)
-        self.scouting_steps += episode.length
-        estimates = self.estimates(values, self._scaled("normalize_reward", np.array(rewards)))
-        return replace(episode, task=task, first_observation=rows[0], estimates=estimates)
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        return self._scaled("unnormalize_reward", values)
+
+
+def _as_learner(model: Any) -> Learner:
+    is_masked = "action_masks" in inspect.signature(model.predict).parameters
+
+    def act(observations: Any, state: Any, starts: np.ndarray, masks: Any) -> Any:
+        more = {"action_masks": masks} if is_masked else {}
+        return model.predict(observations, state, starts, **more)
+
+    @torch.no_grad()
+    def value(observations: Any, state: Any, starts: np.ndarray) -> Any:
+        policy = model.policy
+        inputs = policy.obs_to_tensor(observations)[0]
+        if not is_recurrent:
+            return policy.predict_values(inputs), None
+        layers, _, units = policy.lstm_hidden_state_shape
+        blank = (torch.zeros(layers, len(starts), units, device=policy.device),) * 2
+        state = state or type(model._last_lstm_states)(blank, blank)
+        begun = torch.as_tensor(starts, dtype=torch.float32, device=policy.device)
+        _, values, _, state = policy(inputs, state, begun, deterministic=True)
+        return values, state
+
+    if is_recurrent := hasattr(model.policy, "lstm_actor"):
+        return Learner(act, value, model.gamma, model.gae_lambda, recurrent=True)
+    return Learner(
+        lambda observations, masks: act(observations, None, np.empty(0), masks)[0],
+        lambda observations: value(observations, None, np.empty(0))[0],
+        model.gamma,
+        model.gae_lambda,
+    )
+
+
+@dataclass
+class _Trail:
+    """A slot's episode so far. It has only the first observation, unless all are wanted."""
+
+    observations: list[np.ndarray] = field(default_factory=list)
+    actions: list[Any] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+
+
+class _ModelServices(LearnerServices):
+    """The model has found the values already, so they are taken as it acts."""
+
+    def __init__(self, model: Any, teacher: Teacher, probe_env: Any, budget: Any) -> None:
+        super().__init__(teacher, _as_learner(model), _ModelView(model), probe_env, budget)
+        self.model, self.gives_values = model, True
+        self.trained_steps = model.num_timesteps
+        self.trails: dict[int, _Trail] = {}
+        self.spoiled: set[int] = set()
+        """Slots whose episode somebody else has played a part of."""
+        self.expected: int | None = None
+        """The model's count at its next step, while a `learn` has the callback."""
+        self.is_own_step = self.is_disturbed = self.is_paced = False
+
+    @property
+    def steps(self) -> int:
+        trained = self.trained_steps if self.total else self.model.num_timesteps
+        return trained + self.scouting_steps
+
+    @property
+    def budget(self) -> int:
+        self.is_paced = True
+        return self.total or self.model._total_timesteps
+
+    def find_links(self) -> bool:
+        """Whether the teacher teaches on the model's environment."""
+        envs, links = self.model.env, []
+        if shared := envs and getattr(envs.unwrapped, "_teaching", None):
+            links = [shared.link]
+        elif envs and not isinstance(envs.unwrapped, SubprocVecEnv) and envs.has_attr("_link"):
+            links = envs.get_attr("_link")
+        if not all(isinstance(link, Direct) and link.teacher is self.teacher for link in links):
+            return False
+        for slot, link in enumerate(links):
+            link.first_slot = slot
+        self.links = links
+        return bool(links)
+
+    def begin(self) -> None:
+        if self.batch:
+            self.batch.check_own()
+        require(self.find_links(), _MISMATCH)
+        self.expected, self.held = self.model.num_timesteps, []
+        if not self.expected:  # `learn` has reset the environment.
+            self.spoiled, self.is_disturbed = set(), False
+        for slot, has_begun in enumerate(self.model._last_episode_starts):
+            if has_begun:
+                self.trails.pop(slot, None)
+            elif slot not in self.trails:
+                self.spoiled.add(slot)
+
+    def note_step(self, is_paused: bool) -> None:
+        self.is_own_step = is_in_rollout()
+        if not self.is_own_step:  # Such as an evaluation, during `learn` or after it.
+            self.is_disturbed = True
+            return
+        require(self.expected == self.model.num_timesteps, _MISMATCH)
+        if self.is_disturbed:
+            self.spoiled, self.is_disturbed = set(range(self.model.n_envs)), False
+
+    def hold(self, slot: int, episode: Episode | None) -> None:
+        if is_in_rollout():
+            super().hold(slot, episode)
+
+    def follow(self, step: dict[str, Any]) -> None:
+        """Take in the model's latest step, given the variables of its rollout."""
+        model = self.model
+        require(self.is_own_step or self.is_disturbed, _MISMATCH)
+        self.expected, self.is_own_step = model.num_timesteps, False
+        self.trained_steps += 0 if self.links[0].is_paused else model.n_envs
+        pairs = zip(step["values"].flatten().tolist(), step["rewards"].tolist(), strict=True)
+        for slot, (value, reward) in enumerate(pairs):
+            trail = self.trails.get(slot) or self.trails.setdefault(slot, _Trail())
+            if self.gives_trajectories or not trail.values:
+                trail.observations.append(self.view.row(_take(model._last_obs, slot)))
+                trail.actions.append(step.get("clipped_actions", step["actions"])[slot])
+            trail.values.append(value)
+            trail.rewards.append(reward)
+        held, self.held = self.held, []
+        for slot, episode in held:
+            ended = self.trails.pop(slot, None)
+            if episode and ended and step["dones"][slot] and slot not in self.spoiled:
+                self.teacher.update(self._completed(episode, ended, step, slot))
+            self.spoiled.discard(slot)
+
+    def _completed(self, episode: Episode, trail: _Trail, step: Any, slot: int) -> Episode:
+        info, last = step["infos"][slot], 0.0
+        reached = self.view.row(info["terminal_observation"])
+        if info.get("TimeLimit.truncated"):
+            if state := step.get("lstm_states"):
+                state = type(state)(*(tuple(x[:, [slot]] for x in pair) for pair in state))
+            last = self._values([reached], state, is_first=False)[0][0]
+        if self.gives_trajectories:
+            seen, taken = np.array([*trail.observations, reached]), np.array(trail.actions)
+            episode = replace(episode, observations=seen, actions=taken)
+        estimates = self.estimates([*trail.values, last], trail.rewards)
+        return replace(episode, first_observation=trail.observations[0], estimates=estimates)
 
 
 class TeacherCallback(BaseCallback):
-    """Gives a teacher the critic and the estimates of a stock on-policy learner.
+    """Gives a teacher the services of a stock on-policy learner, as `share_teacher` does of yours.
 
     Estimates are the values that the policy had as it acted, with time-outs bootstrapped, also for
-    episodes that span rollouts.
+    episodes that span rollouts. The teacher hears only of episodes that `learn` plays itself.
 
     Args:
         model: An on-policy learner of Stable-Baselines3, to whose `learn` this callback is passed.
-            Recurrent policies are refused.
+            It may be recurrent, or use action masks.
         teacher: The teacher of the model's environment, and of no other. It gets "values" and
             "critic".
         probe_env: For teachers that require "probe", to play tasks without learning: one more
-            environment made like those that the model trains on, CurriculumWrapper included. It
-            plays one task at a time, and its steps come on top of those given to `learn`.
+            environment made like those that the model trains on, CurriculumWrapper included, or a
+            list of them. Its steps come on top of those given to `learn`.
+        budget: The steps of all calls of `learn` together. Without it, those of the present call.
     """
 
     def __init__(
-        self, model: OnPolicyAlgorithm, teacher: Teacher, probe_env: gymnasium.Env | None = None
+        self,
+        model: OnPolicyAlgorithm,
+        teacher: Teacher,
+        probe_env: Any = None,
+        *,
+        budget: int | str | None = None,
     ) -> None:
         super().__init__()
         require(
-            isinstance(model, OnPolicyAlgorithm) and not hasattr(model.policy, "lstm_actor"),
-            f"TeacherCallback needs a memoryless on-policy learner, not {type(model).__name__}",
+            isinstance(model, OnPolicyAlgorithm),
+            f"TeacherCallback needs an on-policy learner, not {type(model).__name__}",
         )
-        require(isinstance(teacher, Teacher), f"TeacherCallback needs a teacher, not {teacher!r}")
-        check_services(teacher, ("critic", "values", *(() if probe_env is None else ("probe",))))
-        if probe_env is not None:
-            require(
-                isinstance(probe_env, gymnasium.Env)
-                and probe_env.has_wrapper_attr("_open_mailbox")
-                and flatdim(probe_env.observation_space) == flatdim(model.observation_space),
-                "probe_env is a single environment in a CurriculumWrapper, with the model's "
-                "observations",
-            )
-            probe_env.get_wrapper_attr("_open_mailbox")()
-        self._teacher = teacher
+        self._services = services = _ModelServices(model, teacher, probe_env, budget)
+        earlier = teacher.services
+        if isinstance(earlier, _ModelServices) and earlier.model is model:  # One for each chunk.
+            for name in ("trained_steps", "scouting_steps", "trails", "spoiled"):
+                setattr(services, name, getattr(earlier, name))
+            services.is_disturbed, services.is_paced = earlier.is_disturbed, earlier.is_paced
         # Here, since `learn` resets the environment before it starts its callbacks.
-        self._services = _LearnerServices(model, teacher, probe_env)
-        teacher.services = self._services  # type: ignore[assignment]
-        self._episodes: dict[int, tuple[np.ndarray, list[float], list[float]]] = {}
+        teacher.services = cast(Any, services)
+        services.find_links()
+
+    def _on_training_start(self) -> None:
+        services = self._services
+        require(self.model is services.model, _MISMATCH)
+        if services.is_paced and services.trails and not services.total:
+            warn(
+                f"{type(services.teacher).__name__} paces itself by the steps of one call of "
+                "`learn`, and this is another: give TeacherCallback the total as its budget"
+            )
+        services.teacher.services = cast(Any, services)
+        services.begin()
 
     def _on_step(self) -> bool:
-        model, step, services = self._services.model, self.locals, self._services
-        estimated = step["values"].flatten().tolist()
-        for slot, has_begun in enumerate(model._last_episode_starts):
-            if has_begun or slot not in self._episodes:
-                self._episodes[slot] = services.row(_take(model._last_obs, slot)), [], []
-            _, values, rewards = self._episodes[slot]
-            values.append(estimated[slot])
-            rewards.append(float(step["rewards"][slot]))
-        # Environments end in the order of their slots, and so their episodes are held.
-        ended, episodes, services.held = step["dones"].nonzero()[0], services.held, []
-        require(len(episodes) == len(ended), _MISMATCH)
-        for slot, episode in zip(ended, episodes, strict=True):
-            (first, values, rewards), info, last = self._episodes[slot], step["infos"][slot], 0.0
-            if info.get("TimeLimit.truncated"):
-                last = services.values([services.row(info["terminal_observation"])])[0]
-            estimates = services.estimates([*values, last], rewards)
-            self._teacher.update(replace(episode, first_observation=first, estimates=estimates))
+        self._services.follow(self.locals)
         return True
+
+    def _on_training_end(self) -> None:
+        self._services.expected = None
 
 
 def _take(observations: Any, slot: int) -> Any:

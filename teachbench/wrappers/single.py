@@ -1,23 +1,25 @@
 """A teacher on one Gymnasium environment."""
 
-import inspect
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Real
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import Autoreset, NormalizeReward, TimeLimit
 
-from teachbench.environments.gym_batch import ApplyTask, check_apply_task, reset_to
+from teachbench.environments.judging import Judge, Success, SuccessAt
+from teachbench.environments.resetting import ApplyTask, Resetter, check_apply_task, layers_of, warn
 from teachbench.errors import require
 from teachbench.tasks import DISCOUNT, Episode, Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers import time_limits
-from teachbench.wrappers.links import Direct, Mailbox
+from teachbench.wrappers.callers import resetting_layers
+from teachbench.wrappers.links import Direct
+from teachbench.wrappers.mail import Letter, Mail, Mailbox
+from teachbench.wrappers.specs import spec_of
 
-_ABANDONED_BEFORE_WARNING = 20
+_STEPS_PAST_THE_END_BEFORE_WARNING = 100
 
 
 class CurriculumWrapper(gymnasium.Wrapper):
@@ -25,8 +27,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
 
     A reset that is given no seed takes the task's, so a task that is issued again replays. The
     teacher hears the rewards that reach the wrapper, so put reward scaling outside it. A
-    `TimeLimit` may be on either side, though one outside is not found once `gc.freeze()` has hidden
-    it. An episode that any other reset cuts short is not reported.
+    `TimeLimit` may be on either side. An episode that any other reset cuts short is not reported.
 
     Args:
         env: A single Gymnasium environment.
@@ -35,9 +36,10 @@ class CurriculumWrapper(gymnasium.Wrapper):
         apply_task: Called as `apply_task(env, task)` before each reset. Without it, the task goes
             in as `reset(options={"task": task})`, which is how teachbench's own environments take
             it.
-        success: A return to exceed (`475`), a key of the last step's info (`"is_success"`), or a
+        success: A return to exceed (`475`), a key of `info` (`"is_success"`), or a
             function of the Episode. Without it, the teacher's `success_threshold` decides, if it
             knows one.
+        success_at: Whether a key of `info` counts at the `"last"` step only, or at `"any"` step.
     """
 
     def __init__(
@@ -45,7 +47,9 @@ class CurriculumWrapper(gymnasium.Wrapper):
         env: gymnasium.Env,
         teacher: Teacher | None,
         apply_task: ApplyTask | None = None,
-        success: float | str | Callable[[Episode], bool] | None = None,
+        success: Success = None,
+        *,
+        success_at: SuccessAt = "last",
     ) -> None:
         require(
             not hasattr(env, "num_envs"),
@@ -54,40 +58,77 @@ class CurriculumWrapper(gymnasium.Wrapper):
         )
         require(isinstance(env, gymnasium.Env), f"give a Gymnasium environment, not {env!r}")
         check_apply_task(apply_task)
-        is_rule = success is None or callable(success) or isinstance(success, Real | str)
-        require(is_rule, "success is a return to exceed, an info key or a function of the Episode")
-        if callable(success):
-            require(_takes_one(success), "success is called with one argument, the Episode")
+        self._judge, self._resetter = Judge(success, success_at), Resetter(apply_task)
         super().__init__(env)
         self._link: Direct | Mailbox = Mailbox() if teacher is None else Direct(teacher)
-        self._apply_task, self._success = apply_task, success
         self._task: Task | None = None
-        self._length = self._abandoned = 0
+        self._is_playing = self._is_heard = False
+        self._length = self._overrun = 0
+        beneath = list(layers_of(env))
+        self._restarts_itself = any(isinstance(layer, Autoreset) for layer in beneath)
+        if any(isinstance(layer, CurriculumWrapper) for layer in beneath):
+            warn("the CurriculumWrapper beneath this one applies its own task last: use only one")
+        if any(isinstance(layer, NormalizeReward) for layer in beneath):
+            warn(
+                "the teacher would hear returns on the drifting scale of NormalizeReward: put that "
+                "outside CurriculumWrapper"
+            )
+
+    @property
+    def spec(self) -> EnvSpec:  # type: ignore[override]
+        return spec_of(self)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        if self._task is not None and self._length:
-            self._close_unfinished()
-        time_limits.begin_episode(self)
+        if self._is_playing and self._length:
+            self._end(is_cut=not self._has_timed_out())
         task = self._link.sample()
-        observation, info = reset_to(self.env, task, self._apply_task, seed, options)
+        observation, info = self._resetter.reset(self.env, task, seed, options)
+        if self._resetter.was_swallowed and self._task is not None:  # The old task goes on.
+            self._link.put_back(task)
+            self._resetter.apply(self.env, self._task)
+        else:
+            self._task, self._is_heard = task, not self._link.is_paused
         self._first = None if isinstance(observation, dict | tuple) else np.array(observation)
-        self._task, self._length, self._return, self._discounted = task, 0, 0.0, 0.0
+        self._is_playing, self._length, self._return, self._discounted = True, 0, 0.0, 0.0
+        self._overrun = 0
+        self._judge.begin()
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        if self._task is not None and not self._is_playing:
+            if self._restarts_itself:  # Autoreset would, and with the old task.
+                observation, info = self.reset()
+                return observation, 0.0, False, False, info
+            self._step_past_the_end()
+        self._link.note_step()
+        self._is_heard &= not self._link.is_paused
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if self._task is not None:
+        if self._is_playing:
             self._return += float(reward)
             self._discounted += DISCOUNT**self._length * float(reward)
             self._length += 1
-            self._info = info
+            self._judge.hear(info)
             if terminated or truncated:
-                self._report()
+                self._end(is_cut=False)
         return observation, reward, terminated, truncated, info
 
-    def _report(self) -> None:
+    def _step_past_the_end(self) -> None:
+        self._overrun += 1
+        if self._overrun == _STEPS_PAST_THE_END_BEFORE_WARNING:
+            warn(
+                "the environment plays on after its episode has ended, and so gets no new task: "
+                "call reset when an episode ends"
+            )
+
+    def _has_timed_out(self) -> bool:
+        """Whether a TimeLimit outside has ended the episode. Its limit is not public."""
+        limits = (each for each in resetting_layers(self) if isinstance(each, TimeLimit))
+        return any(self._length >= limit._max_episode_steps for limit in limits)
+
+    def _episode(self) -> Episode:
+        """The latest, as far as it has come."""
         assert self._task is not None
         episode = Episode(
             task=self._task,
@@ -96,54 +137,35 @@ class CurriculumWrapper(gymnasium.Wrapper):
             discounted_return=self._discounted,
             first_observation=self._first,
         )
-        self._task = None
-        self._link.update(replace(episode, success=self._judge(episode)))
+        return replace(episode, success=self._judge.verdict(episode))
 
-    def _judge(self, episode: Episode) -> bool | None:
-        rule = self._success
-        if rule is None:
-            return None
-        if isinstance(rule, str):
-            return bool(self._info.get(rule, False))
-        return bool(rule(episode) if callable(rule) else episode.total_reward > rule)
+    def _end(self, is_cut: bool) -> None:
+        self._is_playing = False
+        self._resetter.end_episode()
+        episode = self._episode() if self._is_heard else None
+        (self._link.cut if is_cut else self._link.update)(episode)
 
-    def _close_unfinished(self) -> None:
-        """A reset in mid-episode is a time-out if a TimeLimit outside says so. Else it is lost."""
-        # Past the warning such resets are the rule, and must not each cost a search.
-        count, turn = self._abandoned, _ABANDONED_BEFORE_WARNING
-        if time_limits.ended(self, self._length, may_search=count <= turn or count % turn == 0):
-            self._report()
-            return
-        self._abandoned += 1
-        if self._abandoned == _ABANDONED_BEFORE_WARNING:
-            warnings.warn(
-                "episodes are being reset before they end, and the teacher never hears of them: "
-                "put whatever ends them beneath CurriculumWrapper",
-                stacklevel=3,
-            )
+    def _around(self, env: gymnasium.Env) -> "CurriculumWrapper":
+        teacher = self._link.teacher if isinstance(self._link, Direct) else None
+        rule, at = self._judge.rule, self._judge.at
+        return CurriculumWrapper(env, teacher, self._resetter.apply_task, rule, success_at=at)
+
+    def _pause(self, tests: Iterator[Task] | None) -> None:
+        assert isinstance(self._link, Direct)
+        self._link.tests = tests
 
     # Vector environments find these by name, through any wrappers outside and across processes.
 
     def _open_mailbox(self) -> None:
-        self._link, self._task = Mailbox(), None
+        self._link, self._task, self._is_playing = Mailbox(), None, False
 
-    def _collect_mail(self) -> tuple[list[tuple[int, Episode]], bool]:
-        """The finished episodes, and whether a task is wanted."""
+    def _collect_mail(self) -> Mail:
         assert isinstance(self._link, Mailbox)
-        finished, self._link.finished = self._link.finished, []
-        return finished, self._link.spare is None
+        return self._link.collect()
 
-    def _leave_task(self, task: Task | None) -> None:
+    def _leave_task(self, letter: Letter | None) -> None:
         assert isinstance(self._link, Mailbox)
-        self._link.spare = task or self._link.spare
+        self._link.spare = letter or self._link.spare
 
     # Gymnasium can give each worker an argument of its own only by setting an attribute.
     _letter_slot = property(lambda self: None, _leave_task)
-
-
-def _takes_one(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        return False
-    return True

@@ -1,19 +1,32 @@
 """One teacher for all the workers of a vector environment."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from teachbench.environments.gym_api import VectorEnv
 from teachbench.environments.player import Player
+from teachbench.environments.resetting import layers_of
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.links import UNWRAPPED, Direct, Round
+from teachbench.wrappers.learner import Learner
+from teachbench.wrappers.links import Direct
+from teachbench.wrappers.mail import UNWRAPPED, Round
+from teachbench.wrappers.served import (
+    ServedVectorEnv,
+    autoreset_mode,
+    check_probes_see_alike,
+    reset_mask,
+)
+from teachbench.wrappers.services import LearnerServices
+from teachbench.wrappers.view import VectorView
 
 
 class SharedVectorEnv(gymnasium.vector.VectorWrapper):
@@ -25,24 +38,30 @@ class SharedVectorEnv(gymnasium.vector.VectorWrapper):
             "share_teacher needs separate workers: make them with vectorization_mode='sync'",
         )
         require(all(workers.call("has_wrapper_attr", "_open_mailbox")), UNWRAPPED)
-        self._round = Round(
+        self._mode, self._ended = autoreset_mode(envs), np.zeros(envs.num_envs, bool)
+        self._round = workers._teaching = Round(
             teacher,
             envs.num_envs,
             lambda: workers.call("_collect_mail"),
-            lambda tasks: workers.set_attr("_letter_slot", tasks),
+            lambda letters: workers.set_attr("_letter_slot", letters),
+            ahead=self._mode is AutoresetMode.SAME_STEP,
         )
         workers.call("_open_mailbox")
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        self._round.make()
+        self._round.before_reset(mask := reset_mask(self, options))
         result = self.env.reset(seed=seed, options=options)
-        self._round.make()
+        self._round.after_reset(mask)
+        self._ended = self._ended & ~mask
         return result
 
     def step(self, actions: Any) -> Any:
+        due = self._ended & (self._mode is AutoresetMode.NEXT_STEP)
+        if due.any():
+            self._round.deliver(due)
         result = self.env.step(actions)
-        if result[2].any() or result[3].any():
-            self._round.make()
+        self._ended = np.asarray(result[2]) | np.asarray(result[3])
+        self._round.after_step(self._ended, restarted=due | self._round.ahead)
         return result
 
 
@@ -51,25 +70,54 @@ class _TaughtBatch:
 
     def __init__(self, batch: Batch, teacher: Teacher) -> None:
         batch = getattr(batch, "untaught", batch)  # A new teacher replaces the old.
-        self.untaught, self.link = batch, Direct(teacher)
+        self.untaught, self.link = batch, Direct(teacher, batch.size)
         self.player = Player(batch, math.inf, lambda task: batch.read_task(task, teacher.rng))
         self.observations, self.render = batch.observations, batch.render
-        self.start, self.start_options = self.player.start, ()
+        self.start_options, self.is_heard = (), np.zeros(batch.size, bool)
 
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         return self.link.sample()
 
+    def start(self, slots: list[int], tasks: Sequence[Task]) -> None:
+        self.player.start(slots, tasks)
+        self.is_heard[slots] = not self.link.is_paused
+
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        self.is_heard &= not self.link.is_paused
         outcome, ended = self.player.step(actions, repeats)
-        for episode in ended.values():
-            self.link.update(replace(episode, success=None))
+        for slot, episode in ended.items():
+            self.link.update(replace(episode, success=None) if self.is_heard[slot] else None, slot)
         return outcome
 
+    def _pause(self, tests: Iterator[Task] | None) -> None:
+        self.link.tests = tests
 
-def share_teacher(envs: Any, teacher: Teacher) -> Any:
-    """Give all the workers of a vector environment one teacher.
 
-    A worker holds its next task in advance, so a task is chosen one episode before it is played.
+def _shared(envs: Any, teacher: Teacher) -> Any:
+    ours = SharedVectorEnv, ServedVectorEnv
+    while isinstance(envs, ours):  # A new teacher replaces the old.
+        envs = envs.env
+    is_free = not any(isinstance(layer, ours) for layer in layers_of(envs))
+    require(is_free, "these environments share a teacher already, beneath another wrapper")
+    inner: Any = envs.unwrapped
+    if not isinstance(inner, VectorEnv):
+        return SharedVectorEnv(envs, teacher)
+    inner.batch = vars(inner)["_teaching"] = cast(Batch, _TaughtBatch(inner.batch, teacher))
+    return envs
+
+
+def share_teacher(
+    envs: Any,
+    teacher: Teacher,
+    *,
+    learner: Learner | None = None,
+    probe_env: Any = None,
+    budget: int | str | None = None,
+) -> Any:
+    """Give all the workers of a vector environment one teacher, and give the teacher its services.
+
+    Where workers reset within a step, as Stable-Baselines3's do, each holds its next task in
+    advance. A task is then chosen one episode before it is played.
 
     Args:
         envs: Gymnasium's `SyncVectorEnv` or `AsyncVectorEnv`, in any autoreset mode, or
@@ -77,17 +125,31 @@ def share_teacher(envs: Any, teacher: Teacher) -> Any:
             hold a CurriculumWrapper, at any depth. teachbench's own vector environments need no
             wrapper.
         teacher: Stays in this process, and replaces any that the workers were given.
+        learner: Your learner on a Gymnasium vector environment, for teachers that need its values
+            or probes. It must act on the very observations that `envs` gives.
+        probe_env: One more environment made like a worker's, CurriculumWrapper included, where the
+            learner plays tasks without learning. A list of them plays several tasks at once.
+        budget: The steps that training will take, by which teachers pace themselves.
 
     Returns:
         The vector environment to use in place of `envs`.
     """
-    if isinstance(envs, gymnasium.vector.VectorEnv):
-        if isinstance(ours := envs.unwrapped, VectorEnv):
-            ours.batch = cast(Batch, _TaughtBatch(ours.batch, teacher))
-            return envs
-        return SharedVectorEnv(envs, teacher)
+    is_served = any(each is not None for each in (learner, probe_env, budget))
     if hasattr(envs, "env_method"):
-        from teachbench.wrappers.sb3 import SharedVecEnv
+        from teachbench.wrappers.sb3 import teach_in_place
 
-        return SharedVecEnv(envs, teacher)
-    raise InputError(f"share_teacher takes a vector environment, not a {type(envs).__name__}")
+        remedy = "give probe_env and budget to teachbench.TeacherCallback, which is the learner"
+        require(not is_served, f"with Stable-Baselines3's environments, {remedy}")
+        teach_in_place(envs.unwrapped, teacher)
+        return envs
+    if not isinstance(envs, gymnasium.vector.VectorEnv):
+        raise InputError(f"share_teacher takes a vector environment, not a {type(envs).__name__}")
+    if not is_served:
+        return _shared(envs, teacher)
+    services = LearnerServices(teacher, learner, view := VectorView(envs), probe_env, budget)
+    if probe_env is not None:
+        check_probes_see_alike(view)
+    shared = _shared(envs, teacher)
+    services.links = [link := shared.unwrapped._teaching.link]
+    teacher.services = cast(Any, services)
+    return ServedVectorEnv(shared, link, services)

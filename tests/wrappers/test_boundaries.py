@@ -192,33 +192,25 @@ def test_only_a_time_limit_that_is_in_use_counts():
     assert lengths(teacher) == [2]
 
 
-@pytest.fixture
-def searches(monkeypatch):
-    """An entry for each search among all objects."""
-    made, get_objects = [], gc.get_objects
-    monkeypatch.setattr(gc, "get_objects", lambda: made.append(True) or get_objects())
-    return made
-
-
-def test_one_search_serves_all_time_outs(searches):
-    teachers = [Listener(LONG) for _ in range(WORKERS)]
-    for env in list(map(buried, teachers)):
-        cut(env, LIMIT, times=5)
-    assert len(searches) == 1
-    assert all(lengths(teacher) == [LIMIT] * 5 for teacher in teachers)
-
-
-def test_lost_episodes_share_their_searches_which_then_grow_rare(searches):
+def test_a_time_limit_is_found_though_the_collector_is_frozen():
     teacher = Listener(LONG)
-    envs = SyncVectorEnv([partial(buried, teacher)] * WORKERS)
+    env = buried(teacher)
+    gc.freeze()
+    try:
+        cut(env, LIMIT, times=3)
+    finally:
+        gc.unfreeze()
+    assert lengths(teacher) == [LIMIT] * 3
+
+
+def test_a_vector_that_is_always_reset_early_draws_a_warning():
+    teacher = Listener(LONG)
+    envs = share_teacher(SyncVectorEnv([buried] * WORKERS), teacher)
     with pytest.warns(UserWarning, match="reset before they end"):
-        for _ in range(22):
+        for _ in range(21):
             envs.reset()
             envs.step(np.zeros(WORKERS, int))
-        envs.reset()
-    assert len(searches) == 21
-    cut(TimeLimit(envs.envs[0], 2), 2, times=25)  # It is found once 40 episodes are lost.
-    assert (len(searches), lengths(teacher)) == (22, [2] * 7)
+    assert not teacher.episodes
 
 
 def test_a_second_teacher_replaces_the_first_on_our_own_vectors():

@@ -1,10 +1,15 @@
+import pickle
 from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 from wrappers.logged import SPACE, Ledger, Listener, apply_task
 
@@ -115,3 +120,111 @@ def test_mistakes_are_one_line():
     TeacherCallback(model, teacher)
     with pytest.raises(tb.InputError, match="must be passed to `learn`"):
         model.learn(64)
+
+
+def small(envs, kind=PPO, policy="MlpPolicy", **settings):
+    return kind(policy, envs, n_steps=32, batch_size=32, n_epochs=1, seed=0, **settings)
+
+
+@pytest.mark.parametrize("shares_first", [True, False])
+def test_eval_callback_copies_the_normalisers_statistics(shares_first):
+    envs, teacher = DummyVecEnv([make_env] * 2), Listener()
+    train = VecNormalize(share_teacher(envs, teacher) if shares_first else envs)
+    train = train if shares_first else share_teacher(train, teacher)
+    test = VecNormalize(DummyVecEnv([lambda: Monitor(make_env(teacher))]), training=False)
+    small(train).learn(64, callback=EvalCallback(test, eval_freq=32, verbose=0))
+    assert test.obs_rms.count == train.obs_rms.count > 1
+    logs = envs.env_method("finished", 6)
+    assert sorted(teacher.heard()) == sorted(entry for log in logs for entry in log)
+
+
+class OwnEvaluation(BaseCallback):
+    def _on_step(self):
+        if self.n_calls % 20 == 0:
+            self.training_env.reset()
+            for _ in range(11):
+                self.training_env.step(np.zeros(2, int))
+        return True
+
+
+@pytest.mark.filterwarnings("ignore:Evaluation environment")
+@pytest.mark.parametrize("is_shared", [True, False])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("is_stock", [True, False])
+def test_evaluating_on_the_training_environment(is_stock, order, is_shared):
+    envs = DummyVecEnv([partial(make_env, teacher := Listener())] * 2)
+    model = small(share_teacher(envs, teacher) if is_shared else envs)
+    evaluation = EvalCallback(envs, eval_freq=20, verbose=0) if is_stock else OwnEvaluation()
+    model.learn(192, callback=[TeacherCallback(model, teacher), evaluation][::order])
+    heard = len(teacher.episodes)
+    assert heard > 15 and sum(each.length for each in teacher.episodes) <= 192
+    for each in teacher.episodes:
+        assert each.estimates.rewards.sum() == pytest.approx(each.total_reward, abs=1e-4)
+        assert each.first_observation == pytest.approx([each.task["pay"], 0])
+    evaluate_policy(model, envs)
+    issued = len(teacher.issued)
+    with tb.paused(model.get_env()):
+        evaluate_policy(model, envs)
+    assert len(teacher.episodes) == heard and len(teacher.issued) == issued
+
+
+def test_chunks_share_one_budget_or_draw_a_warning():
+    teacher = tb.make_teacher(
+        "staged", SPACE, knowledge=tb.Knowledge(success_threshold=99, easy_start=(0, 1)), stages=4
+    )
+    model, stages = small(make_env(teacher)), []
+    for _ in range(4):
+        model.learn(64, callback=TeacherCallback(model, teacher, budget=260))
+        stages.append(teacher.ladder.stage)
+    assert (stages, teacher.services.steps) == ([0, 1, 2, 3], 256)
+    with pytest.warns(UserWarning, match="the total as its budget"):
+        model.learn(64, callback=TeacherCallback(model, teacher))
+
+
+def test_probes_respect_action_masks():
+    def masked():
+        return ActionMasker(Masked(make_env(teacher)), lambda env: np.array([True, False]))
+
+    class Masked(gym.Wrapper):
+        def step(self, action):
+            assert action == 0
+            return super().step(action)
+
+    teacher = tb.make_teacher("robust-plr", SPACE, batch=4)
+    model = small(masked(), MaskablePPO)
+    model.learn(128, callback=TeacherCallback(model, teacher, probe_env=masked()))
+    assert teacher.services.steps > 150
+
+
+def test_a_recurrent_model_has_the_same_values_in_training_and_in_probes():
+    teacher = Listener()
+    network = {"lstm_hidden_size": 8}
+    model = small(
+        make_env(teacher), RecurrentPPO, "MlpLstmPolicy", policy_kwargs=network, learning_rate=0
+    )
+    model.learn(64, callback=TeacherCallback(model, teacher, make_env(), budget=9999))
+    probes = teacher.services.probe([each.task for each in teacher.episodes])
+    assert any(each.estimates.values[-1] for each in probes)
+    for trained, probed in zip(teacher.episodes, probes, strict=True):
+        assert trained.estimates.values == pytest.approx(probed.estimates.values, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("traced", {"batch": 2}), ("procurl", {"estimate": "critic", "pool_size": 9})],
+)
+def test_previews_and_trajectories_are_supplied(name, settings):
+    known = tb.Knowledge(success_threshold=0, return_range=(-9, 9))
+    teacher = tb.make_teacher(name, SPACE, knowledge=known, **settings)
+    model = small(make_env(teacher))
+    model.learn(128, callback=TeacherCallback(model, teacher, make_env()))
+    assert teacher.estimates if name == "procurl" else teacher.model.network
+
+
+def test_a_pickled_teacher_leaves_the_model_and_its_workers_behind():
+    teacher = tb.make_teacher("plr", SPACE)
+    model = small(envs := share_teacher(SubprocVecEnv([make_env], "fork"), teacher))
+    model.learn(32, callback=TeacherCallback(model, teacher))
+    restored = pickle.loads(pickle.dumps(teacher))
+    envs.close()
+    assert (restored.services, restored.sample()) == (None, teacher.sample())

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.environments.gym_batch import ApplyTask, GymBatch, check_apply_task
+from teachbench.environments.gym_batch import GymBatch
+from teachbench.environments.resetting import ApplyTask, check_apply_task
 from teachbench.errors import InputError, require
-from teachbench.pools import PoolSpace
+from teachbench.pools import PoolSpace, read_test_task, read_test_tasks
 from teachbench.scales import scales_of
 from teachbench.settings import parse_count
 from teachbench.state import export
-from teachbench.tasks import BoxSpace, Point, Task, TaskSpace, read_values
+from teachbench.tasks import Point, TaskSpace
 
 # The students' own defaults suit walkers.
 _PLAIN = {"action_repeat": 1, "reward_floor": None}
@@ -25,25 +25,8 @@ _STUDENTS = {
 }
 
 
-def _read_task(space: TaskSpace, value: Any, seed: int) -> Task:
-    """Test tasks may lie outside the training box, so they are not clipped to it."""
-    box = space.within if isinstance(space, PoolSpace) else space
-    if isinstance(box, BoxSpace) and (box is space or scales_of(box.names)):
-        given = value if isinstance(value, Task) else Task(value, seed)
-        params = Point(given.params) if scales_of(given.names) else given.params
-        return Task(read_values(params, box.names), given.seed, given.tag, box.names)
-    return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
-
-
-def _read_tasks(space: TaskSpace, values: Any, name: str, first_seed: int) -> list[Task]:
-    require(isinstance(values, Iterable), f"{name} is a list of tasks or their parameters")
-    tasks = [_read_task(space, value, seed) for seed, value in enumerate(values, first_seed)]
-    require(tasks, f"{name} is empty")
-    return tasks
-
-
 def _read_start(space: TaskSpace, value: Any) -> tuple[float, ...]:
-    task = _read_task(space, value, 0)
+    task = read_test_task(space, value, 0)
     return Point(task.params.tolist()) if scales_of(task.names) else tuple(task.params)
 
 
@@ -96,9 +79,9 @@ def gym_profile(
     require(max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
     require(len(return_range) == 2, "return_range is the lowest and the highest return")
     require(return_range[0] < return_range[1], f"return_range must rise, unlike {return_range}")
-    tasks, others = _read_tasks(space, test_tasks, "test_tasks", 0), []
+    tasks, others = read_test_tasks(space, test_tasks, "test_tasks", 0), []
     if validation_tasks is not None:
-        others = _read_tasks(space, validation_tasks, "validation_tasks", len(tasks))
+        others = read_test_tasks(space, validation_tasks, "validation_tasks", len(tasks))
     require(set(tasks).isdisjoint(others), "a task is in both test_tasks and validation_tasks")
     options: dict[str, Any] = {"make_env": make_env, "apply_task": apply_task}
     options["max_steps"] = max_steps

@@ -109,12 +109,16 @@ class Teacher(Stateful, ABC):
         "services",
         "requires",
         "_made_with",
+        "_process",
     )
     _made_with: dict[str, Any] | None = None
     """The seed and the settings that `make_teacher` gave it."""
+    _process: int | None = None
+    """Where it was made. A worker with a copy is elsewhere."""
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space
+        self._process = os.getpid()
         self.rng = np.random.default_rng(seed)
         self.knowledge = knowledge or Knowledge()
         self.services: Services | None = None  # The harness sets it before the first `sample`.

@@ -1,0 +1,177 @@
+"""Tasks and episodes between a teacher and the workers of a vector environment."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from teachbench.environments.resetting import warn
+from teachbench.errors import InputError
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import Teacher
+from teachbench.wrappers.links import Direct
+
+UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
+_UNCOLLECTED_BEFORE_WARNING = 20
+_REMEMBERED_TICKETS = 3
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A task with its number. One without a task takes back the last."""
+
+    ticket: int
+    task: Task | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A tag's class may be a notebook's, which a worker cannot import."""
+        try:
+            return _opened, (self.ticket, cloudpickle.dumps(self.task))
+        except (TypeError, pickle.PicklingError):
+            return Letter, (self.ticket, self.task and replace(self.task, tag=None))
+
+
+def _opened(ticket: int, pickled: bytes) -> Letter:
+    return Letter(ticket, pickle.loads(pickled))
+
+
+class Report(NamedTuple):
+    ticket: int
+    episode: Episode
+    """Without its task, which stays with the teacher."""
+    is_cut: bool
+
+
+Mail = tuple[list[Report], bool]
+"""A worker's episodes, and whether it wants a task."""
+
+
+class Mailbox:
+    """A teacher elsewhere, who leaves tasks here and collects the episodes."""
+
+    is_paused = False  # The teacher's side sees to that.
+
+    def __init__(self) -> None:
+        self.spare: Letter | None = None
+        self.current: Letter | None = None
+        self.previous: Letter | None = None
+        self.reports: list[Report] = []
+
+    def sample(self) -> Task:
+        """The task left here. Some wrappers reset twice in a row: they get the last one again."""
+        self.previous = self.current
+        if self.spare and self.spare.task:
+            self.current, self.spare = self.spare, None
+        if not (self.current and self.current.task):
+            raise InputError(
+                "this CurriculumWrapper has no teacher: give it one, or use the vector "
+                "environment that teachbench.share_teacher(envs, teacher) returns"
+            )
+        return self.current.task
+
+    def put_back(self, task: Task) -> None:
+        if self.current is not self.previous:
+            self.spare, self.current = self.current, self.previous
+
+    def note_step(self) -> None:
+        pass
+
+    def update(self, episode: Episode | None, is_cut: bool = False) -> None:
+        assert self.current and episode
+        self.reports.append(Report(self.current.ticket, replace(episode, task=Task(None)), is_cut))
+        if len(self.reports) == _UNCOLLECTED_BEFORE_WARNING:
+            warn(
+                "a wrapper outside CurriculumWrapper hides the ends of episodes from the vector "
+                "environment, so one task is played again and again: put it beneath"
+            )
+
+    def cut(self, episode: Episode | None) -> None:
+        self.update(episode, is_cut=True)
+
+    def collect(self) -> Mail:
+        reports, self.reports = self.reports, []
+        return reports, not (self.spare and self.spare.task)
+
+
+class Round:
+    """The teacher's round of the workers' mailboxes.
+
+    A worker that resets within a step cannot stop to ask. The round then runs `ahead`, and each
+    worker holds one task in advance.
+    """
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        workers: int,
+        collect: Callable[[], Sequence[Mail]],
+        deliver: Callable[[list[Letter | None]], None],
+        ahead: bool,
+    ) -> None:
+        self.link, self.ahead = Direct(teacher, workers), ahead
+        self._collect, self._deliver = collect, deliver
+        self._issued: list[dict[int, Task]] = [{} for _ in range(workers)]
+        """By ticket. The teacher is owed the very task, and no test task is among them."""
+        self._tickets = 0
+        self._wanting = np.ones(workers, bool)
+        self._ended = np.zeros(workers, bool)
+        """Where the vector environment has seen an end of which the worker has not yet told."""
+
+    def collect(self) -> None:
+        for slot, (reports, wants) in enumerate(self._collect()):
+            self._wanting[slot] = wants
+            for ticket, bare, is_cut in reports:
+                task = self._issued[slot].get(ticket)
+                episode = replace(bare, task=task) if task else None
+                # What a wrapper outside has ended looks cut short from within.
+                is_lost = is_cut and not self._ended[slot]
+                (self.link.cut if is_lost else self.link.update)(episode, slot)
+                self._ended[slot] = False
+
+    def deliver(self, due: np.ndarray | bool = True) -> None:
+        """Leave a task for each of these workers that has none."""
+        letters: list[Letter | None] = [None] * len(self._issued)
+        for slot in (self._wanting & due).nonzero()[0].tolist():
+            task, issued = self.link.sample(), self._issued[slot]
+            self._tickets += 1
+            letters[slot], self._wanting[slot] = Letter(self._tickets, task), False
+            if not self.link.is_paused:
+                issued[self._tickets] = task
+            if len(issued) > _REMEMBERED_TICKETS:
+                del issued[min(issued)]
+        if any(letters):
+            self._deliver(letters)
+
+    def before_reset(self, mask: np.ndarray | bool = True) -> None:
+        self.collect()
+        self.deliver(mask)
+
+    def after_reset(self, mask: np.ndarray | bool = True) -> None:
+        self._settle(restarted=mask)
+
+    def after_step(self, ended: np.ndarray, restarted: np.ndarray | bool) -> None:
+        self._ended |= ended
+        if self.link.is_paused or self._ended.any():
+            self._settle(restarted)
+
+    def _settle(self, restarted: np.ndarray | bool) -> None:
+        if self.link.is_paused:  # What was in play has been tampered with.
+            self._issued = [{} for _ in self._issued]
+        self.collect()
+        self._ended &= np.logical_not(restarted)
+        if self.ahead:
+            self.deliver()
+
+    def _pause(self, tests: Iterator[Task] | None) -> None:
+        """Tasks that wait in mailboxes are taken back, and the teacher's are kept for later."""
+        self.collect()
+        for slot in (~self._wanting).nonzero()[0]:
+            if not self.link.is_paused and self._issued[slot]:
+                self.link.put_back(self._issued[slot].popitem()[1])
+        self._deliver([Letter(0, None)] * len(self._issued))
+        self._wanting[:], self.link.tests = True, tests
+        if self.ahead and self._tickets:
+            self.deliver()
