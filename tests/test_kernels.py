@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from teachbench.kernels import compiling
 from teachbench.kernels.elementary import exp, exp_lanes, log, power, tanh_lanes
 from teachbench.kernels.matrices import add_product, affine
 from teachbench.kernels.rows import load, store
+from teachbench.own_code.loading import import_file
 
 compiled = numba.njit(_nrt=False)
 # One signature, since NumPy takes a single row or column for contiguous.
@@ -73,3 +75,26 @@ def test_a_product_adds_its_terms_in_order_and_stays_within_its_matrix(rows, inn
     c[1:-1, 1:-1] = np.nan
     from_row(c[1:-1, 1:-1], c[:1, 1:-1], a, b)
     np.testing.assert_array_equal(c, expected)
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[:100], lambda data: b"", lambda data: data[:-99] + b"?" + data[-98:]],
+    ids=["cut", "empty", "changed"],
+)
+def test_a_damaged_cache_file_is_compiled_again(suffix, damage, monkeypatch, tmp_path):
+    monkeypatch.setenv("TEACHBENCH_CACHE", str(tmp_path))
+    (tmp_path / "tiny.py").write_text("def double(x):\n    return 2 * x")
+    module = import_file(tmp_path / "tiny.py")
+    monkeypatch.setattr(compiling, "_digest", lambda name: "tiny")
+
+    def is_cached():
+        double = compiling.kernel(module.double)
+        assert double(21) == 42
+        return bool(double.stats.cache_hits)
+
+    assert [is_cached(), is_cached()] == [False, True]
+    (file,) = tmp_path.rglob(f"*{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [is_cached(), is_cached()] == [False, True]

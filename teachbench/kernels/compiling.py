@@ -11,6 +11,7 @@ import numba
 from numba.core import event
 
 from teachbench.cache import cache_root
+from teachbench.kernels.cache_files import seal_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,6 +44,7 @@ def kernel(function: Function) -> Function:
         dispatcher = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+    seal_cache(dispatcher)
     _Announcer.kernels.add(dispatcher)
     return dispatcher
 

@@ -7,7 +7,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -160,8 +159,10 @@ def _cache_path(*recipe: object) -> Path:
 def _read(path: Path) -> dict[str, torch.Tensor] | None:
     try:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as arrays:
+            if arrays.zip.testzip():  # NumPy may stop short of a checksum.
+                return None
             return {name: torch.from_numpy(arrays[name]) for name in arrays}
-    except (OSError, ValueError, EOFError, BadZipFile):
+    except Exception:  # A damaged zip can raise nearly anything, and is trained again.
         return None
 
 
