@@ -1,11 +1,11 @@
 """Users' own teachers, students and profiles: their names, their hashes and their errors."""
 
+import dis
 import hashlib
 import inspect
 import os
 import re
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
@@ -13,17 +13,17 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from teachbench.errors import InputError
+from teachbench.own_code.finding import LIBRARIES, imports_of_file, imports_of_modules, is_library
 from teachbench.registrations import Registrations
 
 INLINE = "inline"
 """The module that holds what no worker could import, such as a class from a notebook cell."""
 
-_PACKAGE = str(Path(__file__).parent) + os.sep
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_NOT_SOURCE = re.compile(r"^<(frozen|string)|\.(pyx|pxi|pxd)$|/(site|dist)-packages/")
+_NOT_SOURCE = re.compile(r"^<(frozen|string)|\.(pyx|pxi|pxd)$")
 
 
 def inline_module() -> ModuleType:
@@ -76,21 +76,56 @@ def source_hash(name: str, thing: Any) -> str | None:
     if is_ours(thing):
         return None
     if name.startswith(f"{INLINE}:"):
-        return _digest(repr(list(_essence(thing, set()))).encode())
-    layers = [layer for layer in getattr(thing, "__mro__", [thing]) if not is_ours(layer)]
-    files = [getattr(sys.modules.get(layer.__module__), "__file__", None) for layer in layers]
-    own, *inherited = files
-    kept = [own, *(file for file in inherited if file and not file.startswith(_LIBRARIES))]
-    source = b"".join(Path(file).read_bytes() for file in dict.fromkeys(kept) if file)
+        return _digest(repr(list(_essence(thing, set(), set()))).encode())
+    source = b"".join(Path(file).read_bytes() for file in _defining_files(thing))
     return _digest(source.replace(b"\r\n", b"\n"))
 
 
-def _essence(thing: Any, seen: set[int]) -> Iterator[Any]:
+def _defining_files(thing: Any) -> list[str]:
+    layers = [layer for layer in getattr(thing, "__mro__", [thing]) if not is_ours(layer)]
+    files = [getattr(sys.modules.get(layer.__module__), "__file__", None) for layer in layers]
+    own, *inherited = files
+    kept = [own, *(file for file in inherited if file and not file.startswith(LIBRARIES))]
+    return [file for file in dict.fromkeys(kept) if file]
+
+
+def helpers(name: str, thing: Any) -> dict[str, Path]:
+    """By module, the user's other files that the code behind a name imports, at any remove."""
+    place, hashed = name.rpartition(":")[0], []
+    if is_ours(thing):
+        return {}
+    if place == INLINE:
+        used: set[str] = set()
+        list(_essence(thing, set(), used))
+        modules = imports_of_modules(used)
+    else:
+        hashed = [Path(file).resolve() for file in _defining_files(thing)]
+        if place.endswith(".py"):
+            modules = imports_of_file(Path(place).expanduser().resolve())
+        else:
+            roots = [place, thing.__module__]
+            modules = imports_of_modules(roots, own=roots[:1] if place else roots)
+    files = {key: each.file.resolve() for key, each in modules.items() if each and each.file}
+    return {
+        key: file
+        for key, file in sorted(files.items())
+        if file not in hashed and file.is_file() and file.stat().st_size
+    }
+
+
+def helpers_hash(files: dict[str, Path]) -> str | None:
+    sources = [(name, file.read_bytes().replace(b"\r\n", b"\n")) for name, file in files.items()]
+    return _digest(repr(sources).encode()) if sources else None
+
+
+def _essence(thing: Any, seen: set[int], modules: set[str]) -> Iterator[Any]:
     """What a class or function does, with the helpers and constants that it names.
 
     A notebook keeps no source of a class, so this reads the bytecode. It leaves out lists, dicts
     and other objects that code may fill as it runs, unless they are attributes or defaults.
+    The modules that it draws on are added to `modules`.
     """
+    modules.add(_home(thing))
     if isinstance(thing, type | FunctionType):
         yield thing.__name__
         module = sys.modules.get(thing.__module__)
@@ -105,10 +140,14 @@ def _essence(thing: Any, seen: set[int]) -> Iterator[Any]:
     elif isinstance(thing, FunctionType):
         named = [thing.__globals__.get(name) for name in _names(thing.__code__)]
         named += inspect.getclosurevars(thing).nonlocals.values()
+        modules.update(map(_home, named), _submodules(named, set(_names(thing.__code__))))
         parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__]
         parts += [item for item in named if _is_constant(item)]
     elif isinstance(thing, CodeType):
         parts = [thing.co_code, thing.co_names, thing.co_consts]
+        for step in dis.get_instructions(thing):
+            if step.opname == "IMPORT_NAME":
+                modules.update([step.argval], (f"{step.argval}.{x}" for x in thing.co_names))
     elif isinstance(thing, property | staticmethod | classmethod):
         parts = [thing.fget if isinstance(thing, property) else thing.__func__]
     elif isinstance(thing, dict | list | tuple):
@@ -121,8 +160,34 @@ def _essence(thing: Any, seen: set[int]) -> Iterator[Any]:
         parts = [getattr(thing, field.name) for field in fields(thing)]
     else:
         yield re.sub(r" at 0x\w+", "", repr(thing))
+        if isinstance(thing, str):
+            parts = _registered(thing, modules)
     for part in parts:
-        yield from _essence(part, seen)
+        yield from _essence(part, seen, modules)
+
+
+def _registered(text: str, modules: set[str]) -> list[Any]:
+    """The environment that a Gymnasium id stands for, if the script itself defines it."""
+    entry = gymnasium.registry[text].entry_point if text in gymnasium.registry else text
+    place, _, name = entry.rpartition(":") if isinstance(entry, str) else (_home(entry), "", "")
+    if all(part.isidentifier() for part in place.split(".")):
+        modules.add(place)
+    if place != "__main__":
+        return []
+    return [getattr(sys.modules[place], name, None) if name else entry]
+
+
+def _home(thing: Any) -> str:
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    return str((thing if isinstance(thing, type | FunctionType) else type(thing)).__module__)
+
+
+def _submodules(named: list[Any], names: set[str]) -> list[str]:
+    """Those that code reaches through their package, as in `lab.shaping.bonus()`."""
+    packages = {item.__name__ for item in named if isinstance(item, ModuleType)}
+    paths = (name.split(".") for name in list(sys.modules))
+    return [".".join(path) for path in paths if path[0] in packages and names >= {*path[1:]}]
 
 
 def _is_bookkeeping(name: str, member: Any) -> bool:
@@ -148,7 +213,7 @@ def users_line(error: BaseException) -> str | None:
         return f"{tidy_path(error.filename)}, line {error.lineno}"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = frame.filename
-        if not (file.startswith((_PACKAGE, *_LIBRARIES)) or _NOT_SOURCE.search(file)):
+        if not (is_library(file) or _NOT_SOURCE.search(file)):
             return f"{tidy_path(file) if file[0] != '<' else file}, line {frame.lineno}"
     return None
 

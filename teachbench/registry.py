@@ -1,46 +1,29 @@
 """Names for teachers, students and profiles, each imported only when it is asked for."""
 
-import hashlib
-import importlib
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from teachbench.errors import InputError, match_name, require
-
-
-def _import_file(path: Path) -> ModuleType:
-    require(path.is_file(), f"there is no file {str(path)!r}")
-    source = path.read_bytes()
-    # Named by content, so that an edited file is read again.
-    name = f"{path.stem}_{hashlib.sha256(source).hexdigest()[:8]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path.resolve())
-        try:
-            exec(compile(source, module.__file__, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+from teachbench.own_code.loading import import_file, import_module, search_also
 
 
 def import_object(reference: str) -> Any:
     """The object that `module:Name` or `file.py:Name` points at."""
     place, _, name = reference.rpartition(":")
     if place.endswith(".py"):
-        module = _import_file(Path(place).expanduser())
+        path = Path(place).expanduser()
+        require(path.is_file(), f"there is no file {str(path)!r}")
+        module = import_file(path)
     else:
         require(
             all(part.isidentifier() for part in place.split(".")),
             f"{reference!r} is neither module:Name nor file.py:Name",
         )
         try:
-            module = importlib.import_module(place)
+            module = import_module(place)
         except ModuleNotFoundError as error:
             if not f"{place}.".startswith(f"{error.name}."):
                 raise
@@ -83,4 +66,6 @@ class Registry:
 
     def load(self, name: str) -> Any:
         name = self.canonical(name)
+        if ":" in name:  # Only now, since the folder may be one of results from anywhere.
+            search_also(Path.cwd())
         return import_object(self.entries.get(name) or self.references.get(name, name))

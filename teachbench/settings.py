@@ -10,6 +10,7 @@ import typing
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from teachbench.errors import InputError, match_name
@@ -30,6 +31,12 @@ class File(NamedTuple):
     """
 
     kind: Literal["test_set", "pool", "classroom", "guide", "teachmyagent"]
+
+
+class Written(str):
+    """Text from a sweep file. If it proves to be a path, it is taken from that file's folder."""
+
+    folder: Path
 
 
 def parse_count(value: object, what: str) -> int:

@@ -17,7 +17,7 @@ from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.ground import common_ground
 from teachbench.analysis.parkour import pooled_parkour
-from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, with_defaults
+from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, spell_alike, with_defaults
 from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
 from teachbench.errors import InputError, checked_label, match_name, require
 from teachbench.names import PROFILES, TEACHERS
@@ -479,6 +479,7 @@ def load(*folders: Location, baselines: bool = False) -> Results:
         kind = type(folder).__name__
         require(isinstance(folder, str | os.PathLike), f"load takes folder names, not a {kind}")
     runs = [run for folder in folders for run in read_runs(Path(folder).expanduser())]
+    spell_alike(runs)
     results = Results(runs + baselines_for(runs) if baselines else runs)
     if not all(run.finished for run in results._runs):
         message = f"{results._census()}. Only finished runs have scores; see .unfinished"

@@ -226,6 +226,19 @@ def with_defaults(runs: Sequence[StoredRun]) -> list[StoredRun]:
     return [filled(run) if run.settings else run for run in runs]
 
 
+def spell_alike(runs: list[StoredRun]) -> None:
+    """One name for the same code, to which commands from different folders gave different paths."""
+    for owner in ("profile", "teacher", "student"):
+        sharing = defaultdict(list)
+        for settings in (run.settings for run in runs if f"{owner}_source" in run.settings):
+            hashes = settings[f"{owner}_source"], settings.get(f"{owner} imports_source")
+            sharing[Path(settings[owner]).name, hashes].append(settings)
+        for group in sharing.values():
+            name = min((settings[owner] for settings in group), key=lambda x: (len(x), x))
+            for settings in group:
+                settings[owner] = name
+
+
 def read_runs(root: Path) -> list[StoredRun]:
     """Every run in a results folder, whatever its state."""
     require(root.exists(), f"there is no folder {str(root)!r}")

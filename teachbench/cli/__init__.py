@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from teachbench import plugins
 from teachbench.cli.parser import make_parser
@@ -15,8 +14,6 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # For module:Class, and a teacher's own helper modules.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For names that the locale lacks.
     try:

@@ -11,7 +11,6 @@ from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.cli.printing import print_table
 from teachbench.errors import match_name
 from teachbench.names import REGISTRIES, TEACHERS
-from teachbench.registry import import_object
 from teachbench.settings import resolve_settings
 from teachbench.teachers import Teacher
 
@@ -59,7 +58,7 @@ def _show_matrix() -> None:
 
 def _owner(name: str) -> str:
     if ":" in name:
-        thing = import_object(name)
+        thing = REGISTRIES["profile"].load(name)  # Any of them loads a reference.
         if not isinstance(thing, type):
             return "profile"
         return "teacher" if issubclass(thing, Teacher) else "student"

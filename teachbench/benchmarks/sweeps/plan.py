@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, canonical, factory, settable, split_key
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
+from teachbench.benchmarks.sweeps.earlier import as_begun
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.seeds import check_size, read_seeds
 from teachbench.benchmarks.sweeps.variants import entrants
@@ -238,10 +239,12 @@ def make_plan(sweep: Sweep) -> Plan:
                     refusals[str(refusal)].append(arena.profile)
     if not found:
         raise InputError(next(iter(refusals)))
-    runs = [replace(config, seed=seed) for config, seeds in found.values() for seed in seeds]
+    root = Path(sweep.out).expanduser()
+    models = [(as_begun(config, seeds, root), seeds) for config, seeds in found.values()]
+    runs = [replace(config, seed=seed) for config, seeds in models for seed in seeds]
     runs.sort(key=lambda config: config.seed)
     runs = shard_of(runs, sweep.shard) if sweep.shard else runs
-    return Plan(runs, Path(sweep.out).expanduser(), sweep.options, refusals)
+    return Plan(runs, root, sweep.options, refusals)
 
 
 def shard_of(runs: list[RunConfig], shard: str) -> list[RunConfig]:

@@ -11,6 +11,7 @@ from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.seeds import MOST_RUNS
 from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.files import IMPORTS
 from teachbench.errors import require
 from teachbench.teachers import teacher_class
 
@@ -30,6 +31,7 @@ def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfi
     pupil: Any = teacher_class(config.teacher)
     teacher, settings = pupil.classroom_teacher(config.teacher_settings)
     model = configure("toy", teacher, settings={f"teacher.{k}": v for k, v in settings.items()})
+    own = "teacher", f"teacher{IMPORTS}"
     first = replace(
         config,
         teacher=model.teacher,
@@ -37,7 +39,7 @@ def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfi
         knowledge=model.knowledge,
         seed=FIRST_SEED,
         label=None,
-        sources={owner: digest for owner, digest in config.sources.items() if owner != "teacher"},
+        sources={owner: digest for owner, digest in config.sources.items() if owner not in own},
         unstated=config.unstated | {"teacher": model.unstated["teacher"]},
     )
     return root / f"classroom_{size}_{first.identity}", first

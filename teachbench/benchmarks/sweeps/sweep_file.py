@@ -13,7 +13,8 @@ from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options, make_options
 from teachbench.benchmarks.sweeps.plan import Sweep
 from teachbench.errors import InputError, located, match_name, require
-from teachbench.settings import THOUSANDS
+from teachbench.own_code.loading import search_also
+from teachbench.settings import THOUSANDS, Written
 from teachbench.storage.text_files import read_text
 
 MOST_BYTES = 100_000
@@ -139,10 +140,19 @@ def _variant(written: Any, folder: Path) -> Any:
         own |= own.pop("teacher")
     elif "teacher" in own:
         own["teacher"] = _located(str(own["teacher"]), folder)
-    return own
+    return {key: _marked(value, folder) for key, value in own.items()}
+
+
+def _marked(value: Any, folder: Path) -> Any:
+    if isinstance(value, str):
+        value = Written(value)
+        value.folder = folder
+    return value
 
 
 def _located(name: str, folder: Path) -> str:
+    if ":" in name and ".py:" not in name:
+        search_also(folder)
     return str(folder / Path(name).expanduser()) if ".py:" in name else name
 
 
@@ -157,10 +167,7 @@ def _flat_settings(table: str, written: Any, folder: Path) -> dict[str, Any]:
             key = prefix + name
             require(key not in flat, f"{key} is given twice")
             require(table != "grid" or isinstance(value, list), f"{key} in grid must be a list")
-            if _spelling(key) == "profile.testset":
-                files = [
-                    str(folder / str(file)) for file in (value if table == "grid" else [value])
-                ]
-                value = files if table == "grid" else files[0]
-            flat[key] = value
+            flat[key] = (
+                [_marked(x, folder) for x in value] if table == "grid" else _marked(value, folder)
+            )
     return flat

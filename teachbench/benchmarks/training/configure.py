@@ -35,7 +35,7 @@ def _resolve(
         if convert(given.pop(key, False), bool, f"{owner} setting {key}")
     }
     own = resolve_settings(make, given, owner, defaults)
-    resolved = tidied(owner, make, own | files | switches)
+    resolved = tidied(owner, make, own | files | switches, [*given.values(), *files.values()])
     for key, value in list(resolved.items()):
         try:
             json.dumps(value)

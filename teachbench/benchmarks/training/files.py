@@ -1,7 +1,7 @@
 """Settings that are files, whoever owns them: how each is spelled, and what it adds to a name."""
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,10 @@ from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profi
 from teachbench.benchmarks.training import guides
 from teachbench.errors import require
 from teachbench.migrations.identity import SOURCE_KEYS, is_left_as_written, unmarked_files
-from teachbench.settings import declared_files, declared_settings
+from teachbench.settings import Written, declared_files, declared_settings
+
+IMPORTS = " imports"
+"""After an owner, the key of the hash of the user's modules that its code imports."""
 
 
 def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, str]:
@@ -23,13 +26,25 @@ def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, str]
     return {key: file.kind for key, file in files.items() if settings.get(key)}
 
 
-def tidied(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """One spelling for each path. What has no hash to tell it by is given in full."""
+def tidied(
+    owner: str, part: Any, settings: Mapping[str, Any], given: Iterable[Any] = ()
+) -> dict[str, Any]:
+    """One spelling for each path. What has no hash to tell it by is given in full.
+
+    `given` are the values as the user wrote them, some perhaps in a sweep file.
+    """
+    written = {str(value): value for value in given if isinstance(value, Written)}
     tidy, declared = dict(settings), declared_settings(part)
     for key, kind in _paths(owner, part, settings).items():
-        if key in declared and is_left_as_written(kind, settings[key], declared[key].default):
+        value, path = settings[key], Path(str(settings[key])).expanduser()
+        is_left = key in declared and is_left_as_written(kind, value, declared[key].default)
+        if str(value) in written:
+            beside = written[str(value)].folder / path
+            # Release 1 looked for all but test sets from the current folder.
+            if beside.exists() or kind == "test_set" or not (is_left or path.exists()):
+                path, is_left = beside, False
+        if is_left:
             continue
-        path = Path(str(settings[key])).expanduser()
         require(kind != "test_set" or path.exists(), f"there is no test set {str(path)!r}")
         tidy[key] = plugins.tidy_path(path) if kind in _DIGESTS else str(path.absolute())
     return tidy
@@ -37,15 +52,25 @@ def tidied(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, Any]
 
 def present_sources(config: RunConfig) -> dict[str, str]:
     """Hashes of the user's code and files, as they are now."""
-    hashes = {}
+    hashes, homes = {}, dict[str, Path]()
     for owner in OWNERS:
         name, settings = getattr(config, owner), config.settings(owner)
         hashes[owner] = plugins.source_hash(name, part := factory(owner, name))
+        hashes[owner + IMPORTS] = plugins.helpers_hash(helpers := plugins.helpers(name, part))
+        for module, file in helpers.items():
+            other = homes.setdefault(module, file)
+            require(other == file, f"one run cannot import both {other} and {file}; rename one")
         for key, kind in _paths(owner, part, settings).items():
             if kind in _DIGESTS:
                 source = f"{owner}_{key}"
                 hashes[SOURCE_KEYS.get(source, source)] = _DIGESTS[kind](settings[key], config)
     return {source: digest for source, digest in hashes.items() if digest}
+
+
+def helper_files(config: RunConfig) -> list[Path]:
+    names = {owner: getattr(config, owner) for owner in OWNERS}
+    found = (plugins.helpers(name, factory(owner, name)) for owner, name in names.items())
+    return [file for helpers in found for file in helpers.values()]
 
 
 def _test_set_digest(place: str, config: RunConfig) -> str:

@@ -15,7 +15,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, factory
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
-from teachbench.benchmarks.training.files import present_sources
+from teachbench.benchmarks.training.files import IMPORTS, present_sources
 from teachbench.benchmarks.training.run import Run, describe, seeds_of
 from teachbench.benchmarks.training.stored import check_code, read_config, restored
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
@@ -113,6 +113,9 @@ def _as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
         now = present_sources(config)
         for source, digest in config.sources.items():
             named = source.replace("_", " ").removeprefix("teacher ").removeprefix("profile ")
+            named = (
+                f"{source.removesuffix(IMPORTS)}'s imported code" if IMPORTS in source else named
+            )
             require(now.get(source) == digest, f"its {named} has changed since it was made")
         version = config.make_profile().version
         require(

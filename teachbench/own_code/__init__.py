@@ -1,0 +1,1 @@
+"""The user's own modules: which ones some code imports, and loading those very ones."""
