@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from teachbench.tasks import DISCOUNT, Episode, Task
 
 # By length. NumPy's `power` rounds differently from one processor to the next.
 _DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
+PLAYED = SimpleNamespace(decisions=0)
+"""Counts up in tests and probes too, which tells a long one from a process that hangs."""
 _PROBES_PER_BUDGET = 10
 
 
@@ -142,6 +145,7 @@ class Player(Stateful):
             allowed = repeats if limit >= len(repeats) * action_repeat else ration(repeats, limit)
             outcome, ended = self.step(policy(self.batch.observations, self.lengths == 0), allowed)
             limit -= int(outcome.steps.sum())
+            PLAYED.decisions += 1
             for slot, episode in ended.items():
                 episodes[playing.pop(slot)] = episode
                 repeats[slot] = 0

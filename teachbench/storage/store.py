@@ -7,6 +7,7 @@ import json
 import math
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -156,9 +157,11 @@ class RunWriter:
     ) -> None:
         self.folder, self.guard = folder, guard
         self._pending: dict[str, list[Any]] = {table: [] for table in TABLES}
+        self._checksums: dict[str, int] = {}
         for table in self._pending:
             if sizes and table in sizes:
                 os.truncate(folder / table, sizes[table])
+                self._checksums[table] = zlib.crc32((folder / table).read_bytes())
             else:
                 (folder / table).unlink(missing_ok=True)
         self._snapshots = SnapshotLines((sizes or {}).get(SNAPSHOTS, 0))
@@ -184,12 +187,14 @@ class RunWriter:
             size = file.tell()
             text = "".join(rows) if table == SNAPSHOTS else _as_csv(rows, header=size == 0)
             data = memoryview(text.encode())
+            checksum = zlib.crc32(data, self._checksums.get(table, 0))
             try:
                 while data:
                     data = data[file.write(data) :]
             except OSError:
                 file.truncate(size)  # A full disk leaves no half row.
                 raise
+        self._checksums[table] = checksum
 
     def commit(self) -> dict[str, int]:
         """Put every row so far on the disk itself, and return the size of each table."""
@@ -202,6 +207,10 @@ class RunWriter:
                     os.fsync(file.fileno())
                     sizes[table] = file.tell()
         return sizes
+
+    def bookmark(self) -> dict[str, Any]:
+        """Commit, and return what a checkpoint needs to know the tables again."""
+        return {"tables": self.commit(), "checksums": dict(self._checksums)}
 
     def finish(self, result: Mapping[str, Any], policy: Mapping[str, np.ndarray]) -> None:
         self.commit()

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 import teachbench as tb
@@ -85,3 +86,31 @@ class Diverging(Simulated):
 
 def small_toy(cubes: int = 3):
     return replace(toy(cubes), steps=600)
+
+
+class Sluggish(gymnasium.Env):
+    """Its test task lies outside the space, and takes five seconds."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 1, (1,)), gymnasium.spaces.Discrete(2)
+    pause = 0.0
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        time.sleep(self.pause)
+        return np.zeros(1, np.float32), 0.0, False, False, {}
+
+
+def slow_to_test():
+    profile = tb.gym_profile(
+        Sluggish,
+        space=tb.BoxSpace({"pause": (0, 1e-9)}),
+        apply_task=lambda env, task: setattr(env.unwrapped, "pause", task["pause"]),
+        test_tasks=[[0.05]],
+        max_steps=100,
+        steps=64,
+        return_range=(0, 1),
+        success_threshold=0.5,
+    )
+    return replace(profile, evaluations=1)

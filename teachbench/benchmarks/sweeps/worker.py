@@ -1,7 +1,6 @@
 """The life of the process that does one run: lock it, resume it, save it, and say how it ended."""
 
 import faulthandler
-import json
 import os
 import resource
 import signal
@@ -9,8 +8,6 @@ import sys
 import threading
 import time
 import traceback
-import zipfile
-import zlib
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -23,9 +20,10 @@ from teachbench.benchmarks.training import continuing, saving
 from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import Run, seeds_of
 from teachbench.benchmarks.training.versions import versions
-from teachbench.errors import require
+from teachbench.environments.player import PLAYED
+from teachbench.errors import InputError, require
 from teachbench.state import check_fields
-from teachbench.storage import checkpoint, store
+from teachbench.storage import checkpoint, resuming, store
 from teachbench.storage.locks import RENEW_SECONDS, Lock, LockLost
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -50,7 +48,7 @@ def _peak_megabytes() -> float:
 
 
 class Worker:
-    """Sends the supervisor pairs: steps spent and taken, and at last the state and a reason."""
+    """Sends the supervisor pairs: steps spent and a sign of life, and at last state and reason."""
 
     def __init__(self, plan: Plan, config: RunConfig, line: Connection) -> None:
         self.config, self.options, self.line = config, plan.options, line
@@ -101,7 +99,8 @@ class Worker:
                     self.lock.renew()
                     renewed = time.monotonic()
                 if self.run:
-                    self.line.send((self.run.curriculum.spent, self.run.curriculum.steps))
+                    curriculum = self.run.curriculum
+                    self.line.send((curriculum.spent, curriculum.steps + PLAYED.decisions))
 
     def _work(self) -> bool:
         self._open_log()
@@ -160,7 +159,7 @@ class Worker:
         started = time.monotonic()
         try:
             header = {"run": self.config.name, "cpu_seconds": self._cpu_seconds()}
-            parts = saving.capture(run, run.teacher) | {"tables": run.writer.commit()}
+            parts = saving.capture(run, run.teacher) | run.writer.bookmark()
             checkpoint.write(self.folder / store.CHECKPOINT, header | parts)
         except TypeError as error:
             _log(f"no checkpoint, so an interrupted run starts again: {error}")
@@ -177,7 +176,7 @@ class Worker:
         obstacle = shorter.obstacle
         try:
             kept = None if obstacle else continuing.read_kept(shorter)
-        except (zipfile.BadZipFile, zlib.error, LookupError, OSError, ValueError) as error:
+        except InputError as error:
             kept, obstacle = None, f"its files are damaged ({error})"
         if kept is None:
             _log(f"starts again, and does not continue {shorter.folder.name}: {obstacle}")
@@ -191,17 +190,16 @@ class Worker:
         if not path.is_file():
             return False
         try:
-            saved = checkpoint.read(path)
-            sizes = {table: (self.folder / table).stat().st_size for table in saved["tables"]}
-            is_whole = all(sizes[table] >= size for table, size in saved["tables"].items())
-        except (zipfile.BadZipFile, KeyError, FileNotFoundError, json.JSONDecodeError):
-            is_whole = False
-        if is_whole:
-            check_fields(Run, saved, ("run", "cpu_seconds", "tables", "state"), known=["pickle"])
-        if not is_whole or saved["run"] != self.config.name:
-            _log("the checkpoint is damaged or does not fit the tables, so the run starts again")
-            path.unlink()
+            saved, tables = resuming.read_with_tables(path)
+            needed = "run", "cpu_seconds", "tables", "state"
+            check_fields(Run, saved, needed, known=["pickle", "checksums"])
+            if saved["run"] != self.config.name:
+                raise resuming.Unusable(path, "is another run's")
+        except resuming.Unusable as damage:
+            _log(f"{damage}, so the run starts again; it is kept as *{resuming.SUFFIX}")
+            resuming.set_aside(path, damage.path)
             return False
+        resuming.put_back(self.folder, tables)
         saving.reinstate(run, run.teacher, saved)
         run.writer = store.RunWriter(self.folder, saved["tables"], self.lock.renew)
         self.earlier_seconds = saved["cpu_seconds"]

@@ -17,7 +17,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.run import Run
 from teachbench.benchmarks.training.versions import ARITHMETIC
-from teachbench.storage import checkpoint, store
+from teachbench.storage import checkpoint, resuming, store
 from teachbench.storage.damage import Damaged, reading
 from teachbench.students import Student
 
@@ -55,7 +55,7 @@ class Keeper:
         if not is_due or self.trouble or _obstacle(run):
             return
         try:
-            parts = saving.capture(run, run.teacher) | {"tables": run.writer.commit()}
+            parts = saving.capture(run, run.teacher) | run.writer.bookmark()
             checkpoint.write(self.path, parts | {"cpu_seconds": self.cpu_seconds()})
         except TypeError as error:
             self.trouble = str(error)
@@ -118,15 +118,8 @@ def best_shorter(config: RunConfig, folders: Iterable[Path]) -> Shorter | None:
 
 def read_kept(shorter: Shorter) -> tuple[dict[str, Any], dict[str, str]]:
     """The kept state, and the text of each table up to there."""
-    saved, tables = checkpoint.read(shorter.folder / store.CONTINUATION), {}
-    for table in store.TABLES:
-        if size := saved["tables"].get(table):
-            with (shorter.folder / table).open("rb") as file:
-                data = file.read(size)
-            if len(data) < size:
-                raise Damaged(f"{table} has lost rows")
-            tables[table] = data.decode()
-    return saved, tables
+    saved, tables = resuming.read_with_tables(shorter.folder / store.CONTINUATION)
+    return saved, {table: rows.decode() for table, rows in tables.items() if rows}
 
 
 def take_over(run: Run, short: RunConfig, saved: dict[str, Any], tables: dict[str, str]) -> None:

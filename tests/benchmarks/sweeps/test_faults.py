@@ -208,6 +208,24 @@ def test_a_damaged_checkpoint_starts_the_run_again(command, unbroken):
     assert command(f"{SLOW} --out out")[0] == 0
     assert logs().count("starts again") == 2
     assert outcomes(Path("out")) == unbroken
+    kept = first / "checkpoint.zip.damaged", second / "episodes.csv.damaged"
+    assert [path.stat().st_size for path in kept] == [1000, 1000]
+
+
+def test_tables_with_windows_line_ends_resume(command, unbroken):
+    with start(*SLOW.split(), "--out", "out") as sweep:
+        wait_until(has_episodes)
+        sweep.terminate()
+    for table in Path("out").glob("*/*.csv"):
+        table.write_bytes(table.read_bytes().replace(b"\n", b"\r\n"))
+    assert command(f"{SLOW} --out out")[0] == 0
+    assert logs().count("resumed at") == 2
+    assert outcomes(Path("out")) == unbroken
+
+
+def test_a_long_test_is_no_hang(command):
+    line = f"run --profile {PLUGINS}:slow_to_test --teacher random --hang-after 3 --out out"
+    assert command(line)[0] == 0
 
 
 def test_a_repeated_command_adds_what_is_new_and_leaves_the_rest(command):
