@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from teachbench.errors import InputError, match_name
+from teachbench.limits import check_sizes
+from teachbench.plugins import is_ours
 
 # Arguments that the harness supplies.
 _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
@@ -200,4 +202,7 @@ def resolve_settings(
             value = resolved[name] = chosen.get(name, parameter.default)
             if value is not parameter.default:
                 resolved[name] = convert(value, _kind(parameter), f"{owner} setting {name}")
+    layers = filter(is_ours, getattr(factory, "__mro__", [factory]))
+    ours = {name for layer in layers for name in declared_settings(layer)}
+    check_sizes(owner, {name: value for name, value in resolved.items() if name in ours})
     return resolved

@@ -4,7 +4,7 @@ import importlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.benchmarks.training.run import build_guide, build_teacher
 from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import Player
-from teachbench.errors import require
+from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
 from teachbench.plugins import is_ours
 from teachbench.students import student_class
@@ -64,6 +64,18 @@ def _load_student(config: RunConfig) -> None:
     student.diagnostics()
 
 
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    """Sizes that are each within their limit may still be too much together."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "allocate" not in str(error):  # As torch says it.
+            raise
+        raise InputError("these settings need more memory than there is; lower a size") from None
+
+
+@_within_memory()
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
     spaces = {}

@@ -13,13 +13,13 @@ from teachbench.benchmarks.training.files import present_sources, tidied
 from teachbench.benchmarks.training.pairing import Refusal, check_pairing, knowledge_level
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
+from teachbench.limits import check_sizes
 from teachbench.migrations.identity import later_settings
 from teachbench.settings import convert, declared_settings, resolve_settings
 from teachbench.teachers import teacher_class
 
 MOST_STEPS = 10**12
 MOST_EVALUATIONS = 1000
-MOST_ENVIRONMENTS = 16_384
 
 
 def _resolve(
@@ -97,8 +97,7 @@ def configure(
         teacher_settings = classroom.seat(teacher_settings, teacher_settings["classroom"])
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     student_settings = _resolve("student", student, given["student"], fitted)
-    slots = student_settings.get("n_envs") or 1
-    require(slots <= MOST_ENVIRONMENTS, f"n_envs is {slots:,}; the limit is {MOST_ENVIRONMENTS:,}")
+    check_sizes("student", {"n_envs": student_settings.get("n_envs")})  # A user's own too.
     if "optimal_return" in required and (student_settings.get("action_repeat") or 1) > 1:
         raise Refusal(f"{teacher}'s optimal returns hold only for student.action_repeat=1")
     config = RunConfig(
