@@ -95,7 +95,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="LIMIT", help="per job, as Slurm writes it (default: 4:00:00)")
     add("--memory", metavar="SIZE", help="per job, such as 4G")
     add("--gpus", metavar="N", help="per job")
-    add("--sbatch", **many, metavar="KEY=VALUE", help="another sbatch option, such as account=lab")
+    add("--sbatch", **many, metavar="OPTION", help="for sbatch, such as account=lab or exclusive")
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -61,7 +61,9 @@ def sweep(parsed: Namespace) -> int:
     if parsed.dry_run:
         return _show_plan(plan, parsed)
     if parsed.slurm:
-        slurm["sbatch"] = read_pairs(parsed.sbatch or [], "--sbatch")
+        options = [option.removeprefix("--") for option in parsed.sbatch or []]
+        switches = {option: True for option in options if "=" not in option}
+        slurm["sbatch"] = switches | read_pairs([x for x in options if "=" in x], "--sbatch")
         return _submit(plan, parsed.out, slurm)
     if not (status := _carry_out(plan)):
         print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")

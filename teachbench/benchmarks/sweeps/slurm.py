@@ -8,9 +8,11 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from teachbench import plugins
+from teachbench.benchmarks.config import short_hash
 from teachbench.benchmarks.sweeps.local import Supervision, prepare
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.errors import InputError, require
@@ -22,6 +24,8 @@ WARNING_SECONDS = 90
 MOST_REQUEUES = 1000
 _USUAL_ARRAY_LIMIT = 1001
 _LEAST_MINUTES = 5
+_UNUSABLE = ("help", "usage", "version", "parsable", "quiet", "test-only", "wait")
+_SPECIAL = re.compile(r"[%\\\n]")
 _TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
 
 
@@ -71,20 +75,39 @@ def read_minutes(limit: str) -> int:
 
 def _array_limit() -> int:
     shown = subprocess.run(["scontrol", "show", "config"], capture_output=True, text=True).stdout
-    found = re.search(r"MaxArraySize\s*=\s*(\d+)", shown)
-    return max(1, int(found[1])) if found else _USUAL_ARRAY_LIMIT
+    limits = re.findall(r"(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", shown, re.IGNORECASE)
+    return max(1, min(map(int, limits), default=_USUAL_ARRAY_LIMIT))
 
 
-def _try_request(request: Mapping[str, str]) -> None:
+def _try_request(request: Mapping[str, str | bool]) -> None:
     """Have Slurm judge a job like ours, without queueing it."""
     for key, value in request.items():
-        is_plain = re.fullmatch(r"[a-z][a-z-]*", key) and value.isprintable()
-        require(is_plain, f"{key}={value!r} is not an option for sbatch")
-    flags = [f"--{key}={value}" for key, value in request.items()]
-    trial = subprocess.run(
-        ["sbatch", "--test-only", *flags, "--wrap=true"], capture_output=True, text=True
-    )
-    require(trial.returncode == 0, f"Slurm refuses these jobs: {' '.join(trial.stderr.split())}")
+        is_plain = re.fullmatch(r"[a-z][a-z-]*", key) and str(value).isprintable()
+        require(is_plain, f"{key!r} with the value {value!r} is not an option for sbatch")
+        require(key not in _UNUSABLE, f"sbatch's option {key} would hide whether jobs were queued")
+    flags = [f"--{key}={value}" for key, value in request.items() if value is not True]
+    # Each goes last, or one that does need a value would take the next for it.
+    for switch in (f"--{key}" for key, value in request.items() if value is True):
+        command = ["sbatch", "--test-only", "--wrap=true", *flags, switch]
+        trial = subprocess.run(command, capture_output=True, text=True)
+        cause = " ".join(trial.stderr.split())
+        require(trial.returncode == 0, f"Slurm refuses these jobs: {cause}")
+
+
+def _log_folder(root: Path) -> Path:
+    """Slurm and submitit read patterns in a path, so they reach such a folder through a link."""
+    folder = root / "slurm"
+    plain = next(path for path in (folder, *folder.parents) if not _SPECIAL.search(str(path)))
+    if plain == folder:
+        return folder
+    folder.mkdir(parents=True, exist_ok=True)
+    link = plain / f".teachbench-slurm-{short_hash(str(folder))}"
+    try:
+        link.symlink_to(folder)
+    except OSError as error:
+        message = f"Slurm misreads the path {root}, and {plain} cannot hold a link to it"
+        require(link.is_symlink(), f"{message}: {error.strerror}")
+    return link
 
 
 def submit(
@@ -94,7 +117,7 @@ def submit(
     time: str = "4:00:00",
     memory: str | None = None,
     gpus: str = "0",
-    sbatch: Mapping[str, str] | None = None,
+    sbatch: Mapping[str, str | bool] | None = None,
 ) -> list[str]:
     """Queue the runs that are neither finished nor running, and return the jobs' ids."""
     minutes, count = read_minutes(time), parse_count(gpus, "gpus")
@@ -103,17 +126,20 @@ def submit(
     require(shutil.which("sbatch"), "--slurm needs Slurm's sbatch, which is not on the PATH")
     named = {"partition": partition, "mem": memory, "gres": count and f"gpu:{count}"}
     request = {key: str(value) for key, value in named.items() if value} | dict(sbatch or {})
+    if "no-requeue" not in request:  # Whatever the cluster's default.
+        request["requeue"] = True
     _try_request(request | {"time": str(minutes)})
 
     import submitit
 
     plan = prepare(replace(plan, root=plan.root.absolute()), devices=False)
     todo = [config for config in plan.runs if store.run_state(plan.folder(config))[0] != "running"]
-    executor = submitit.SlurmExecutor(plan.root / "slurm", max_num_timeout=MOST_REQUEUES)
+    executor = submitit.SlurmExecutor(_log_folder(plan.root), max_num_timeout=MOST_REQUEUES)
     executor.update_parameters(
         job_name="teachbench",
         time=minutes,
         cpus_per_task=1,
+        wckey=None,  # A cluster that checks these keys would refuse submitit's own.
         signal_delay_s=WARNING_SECONDS,
         additional_parameters=request,
     )

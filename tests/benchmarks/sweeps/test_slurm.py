@@ -39,20 +39,30 @@ def test_time_limits_are_read_as_slurm_reads_them(limit, minutes):
 
 
 @on_test_cluster
-def test_a_request_that_slurm_refuses_leaves_nothing(command):
-    status, _, errors = command(f"{SWEEP} --slurm --partition absent --out out")
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--partition absent", "partition"),
+        ("--sbatch comment exclusive", "requires an argument"),
+        ("--sbatch parsable", "parsable"),
+    ],
+)
+def test_a_request_that_slurm_refuses_leaves_nothing(flags, cause, command):
+    status, _, errors = command(f"{SWEEP} --slurm {flags} --out out")
     assert (status, Path("out").exists()) == (2, False)
-    assert "partition" in errors
+    assert cause in errors
 
 
 @on_test_cluster
 def test_a_sweep_with_a_requeued_job_equals_a_local_one(command):
-    root = Path("out")
-    assert command(f"{SWEEP} --slurm --partition main --time 10 --memory 100M --out out")[0] == 0
+    """The cluster requeues only jobs that ask for it, and the folder's name holds patterns."""
+    root, flags = Path("50%jobs", "%a_%x"), "--partition main --time 10 --memory 100M"
+    assert command(f"{SWEEP} --slurm {flags} --sbatch contiguous comment=a --out {root}")[0] == 0
     assert len(set(slurm("squeue --noheader --format=%F").split())) == 2  # The array limit is 2.
     wait_until(lambda: list(root.glob(f"*seed0*/{store.EPISODES}")))
     job = min(slurm("squeue --noheader --states=R --format=%i").split())
     slurm(f"scancel --signal=USR2 {job}")  # The warning that the time limit is near.
+    assert "Contiguous=1" in slurm(f"scontrol show job {job}")
     wait_until(lambda: "Restarts=1" in slurm(f"scontrol show job {job}"))
     wait_until(lambda: slurm(f"squeue --noheader --jobs={job} --format=%t").strip() == "PD")
     assert "interrupted" in states(root)
@@ -61,4 +71,5 @@ def test_a_sweep_with_a_requeued_job_equals_a_local_one(command):
     wait_until(lambda: not slurm("squeue --noheader"), seconds=300)
     assert "resumed at" in next(root.glob(f"*seed0*/{store.LOG}")).read_text()
     assert outcomes(root) == outcomes(Path("local"))
-    assert "0 jobs" in command(f"{SWEEP} --slurm --out out")[1]
+    assert len(list(root.glob("slurm/*_log.out"))) == 3
+    assert "0 jobs" in command(f"{SWEEP} --slurm --sbatch exclusive --out {root}")[1]
