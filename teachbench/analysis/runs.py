@@ -178,7 +178,7 @@ class StoredRun:
 
     def evaluations(self) -> pd.DataFrame:
         table = self._table(store.EVALUATIONS, _EVALUATION_COLUMNS)
-        return table.assign(mastered=table["return"] > self.threshold)
+        return table.assign(mastered=table.get("success", table["return"] > self.threshold) > 0)
 
     def diagnostics(self) -> pd.DataFrame:
         rows = self._table(store.DIAGNOSTICS, ("step", "name"))

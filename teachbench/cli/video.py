@@ -23,7 +23,7 @@ from teachbench.storage import store
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
 
 # By kind of action: steps per frame, and milliseconds per frame. Walkers take 50 steps a second.
-_PACE = {"continuous": (3, 60), "discrete": (1, 120)}
+_PACE = {"continuous": (3, 60), "discrete": (1, 120), "multi-discrete": (1, 120)}
 
 
 def write_replay(

@@ -3,16 +3,21 @@
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete, flatdim, flatten
 
+from teachbench.environments.gym_spaces import Actions, Observations
+from teachbench.environments.judging import EPISODES_WITHOUT_KEY, Judge, Success, SuccessAt
+from teachbench.environments.player import Player
 from teachbench.environments.resetting import ApplyTask, Resetter
-from teachbench.errors import InputError, require
+from teachbench.errors import require
 from teachbench.interfaces import Batch, Outcome
-from teachbench.tasks import Task
+from teachbench.tasks import Episode, Task
+
+_REHEARSED_STEPS = 2000
 
 
 def _close(envs: dict[int, gymnasium.Env]) -> None:
@@ -27,7 +32,15 @@ class GymBatch(Batch):
     """
 
     state_fields = "size max_steps episodes observations"
-    transient: ClassVar[Any] = ("make_env", "apply_task", "envs", "resetters", "own_actions")
+    transient: ClassVar[Any] = (
+        "make_env",
+        "apply_task",
+        "envs",
+        "resetters",
+        "seen",
+        "done",
+        "rule",
+    )
 
     def __init__(
         self,
@@ -36,26 +49,20 @@ class GymBatch(Batch):
         make_env: Callable[[], gymnasium.Env],
         apply_task: ApplyTask | None,
         max_steps: int,
+        success: Success = None,
+        success_at: SuccessAt = "last",
     ) -> None:
+        self.rule = Judge(success, success_at)
         self.size, self.max_steps = size, max_steps
         self.make_env, self.apply_task = make_env, apply_task
         self.envs: dict[int, gymnasium.Env] = {}
         self.resetters = [Resetter(apply_task) for _ in range(size)]
         weakref.finalize(self, _close, self.envs)
         self.episodes: dict[int, tuple[Task, list[Any]]] = {}
-        seen, self.own_actions = self._env(0).observation_space, self.envs[0].action_space
-        require(
-            seen.is_np_flattenable, f"observations must be numbers, not a {type(seen).__name__}"
-        )
-        self.observations = np.zeros((size, flatdim(seen)), np.float32)
-        self.observation_space = Box(-np.inf, np.inf, self.observations.shape[1:], np.float32)
-        if isinstance(self.own_actions, Discrete):
-            self.action_space = Discrete(self.own_actions.n)
-        elif isinstance(self.own_actions, Box) and self.own_actions.is_bounded():
-            self.action_space = Box(-1, 1, (flatdim(self.own_actions),), np.float32)
-        else:
-            shown = " ".join(str(self.own_actions).split())
-            raise InputError(f"actions must be Discrete or a bounded Box, not {shown}")
+        self.seen = Observations(self._env(0).observation_space)
+        self.done = Actions(self.envs[0].action_space)
+        self.observation_space, self.action_space = self.seen.space, self.done.space
+        self.observations = np.zeros((size, *self.seen.space.shape), np.float32)
 
     def _env(self, slot: int) -> gymnasium.Env:
         if slot not in self.envs:
@@ -78,20 +85,16 @@ class GymBatch(Batch):
                 "credited to tasks that were never played: leave it out of make_env",
             )
             self.episodes[slot] = task, []
+            self.rule.begin(slot)
 
     def _observe(self, slot: int, observation: Any) -> None:
-        self.observations[slot] = flatten(self.envs[slot].observation_space, observation)
+        self.observations[slot] = self.seen.row(observation)
 
     def _advance(self, slot: int, action: Any) -> tuple[float, bool, bool]:
-        own: Any = self.own_actions
-        if isinstance(own, Discrete):
-            converted = int(own.start) + int(action)
-        else:
-            share = (np.clip(action, -1, 1).reshape(own.shape) + 1) / 2
-            converted = (own.low + share * (own.high - own.low)).astype(own.dtype)
-            converted = converted.clip(own.low, own.high)
-        observation, reward, terminated, truncated, _ = self.envs[slot].step(converted)
+        own = self.done.converted(action)
+        observation, reward, terminated, truncated, info = self.envs[slot].step(own)
         self._observe(slot, observation)
+        self.rule.hear(info, slot)
         taken = self.episodes[slot][1]
         taken.append(action)
         return float(reward), terminated, truncated or len(taken) >= self.max_steps
@@ -104,6 +107,24 @@ class GymBatch(Batch):
                 rewards[slot] += reward
                 steps[slot] += 1
         return Outcome(rewards, terminated, truncated, steps)
+
+    def judge(self, slot: int, episode: Episode) -> Episode:
+        self.resetters[slot].end_episode()
+        verdict = self.rule.verdict(episode, slot)
+        return episode if verdict is None else replace(episode, success=verdict)
+
+    def rehearse(self, task: Task) -> None:
+        """Whole episodes, where only their ends can show that a task or a success goes unseen."""
+        episodes = EPISODES_WITHOUT_KEY if isinstance(self.rule.rule, str) else 1
+        is_doubtful = self.apply_task is None or self.rule.rule is not None
+        player = Player(self, 0)
+        player.start([0], [task])
+        self.action_space.seed(0)
+        for _ in range(_REHEARSED_STEPS if is_doubtful else 1):
+            if player.step(np.array([self.action_space.sample()]), np.ones(1, int))[1]:
+                if not (episodes := episodes - 1):
+                    return
+                player.start([0], [task])
 
     def render(self, slot: int) -> np.ndarray:
         env = self.envs[slot]

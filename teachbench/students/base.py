@@ -26,7 +26,7 @@ class Student(Stateful, ABC):
     offers: ClassVar[tuple[str, ...]] = ()
     """The services that it makes possible for a teacher."""
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
-    """The kinds of action space that it can learn in."""
+    """The kinds of action space that it can learn in. A third is "multi-discrete"."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
     state_fields = "rng"
     transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
-from gymnasium.spaces import Box, Discrete
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from teachbench.errors import InputError, require
 from teachbench.students.base import Student
@@ -33,7 +34,11 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: 0 <= value <= 1,
         "gamma gae_lambda tau exploration_initial_eps exploration_final_eps",
     ),
-    ("widths of at least 1", lambda widths: min(widths, default=0) >= 1, "hidden shared"),
+    (
+        "widths of at least 1",
+        lambda widths: min(widths, default=0) >= 1,
+        "hidden shared convolutions",
+    ),
     ("two numbers above 0", lambda pair: min(pair) > 0, "noise"),
 ]
 
@@ -47,6 +52,13 @@ def check_ranges(**settings: Any) -> None:
                 require(holds(value), f"student setting {name} must be {wanted}, not {value}")
 
 
+def kind_of(actions: Space) -> Literal["continuous", "discrete", "multi-discrete"]:
+    """As `Student.actions` names it."""
+    if isinstance(actions, MultiDiscrete):
+        return "multi-discrete"
+    return "discrete" if isinstance(actions, Discrete) else "continuous"
+
+
 def check_spaces(name: str, student: Student) -> None:
     """Observations must be flat vectors, and actions of a kind that the student declares."""
     seen, done = student.observation_space, student.action_space
@@ -57,8 +69,12 @@ def check_spaces(name: str, student: Student) -> None:
     fits = {
         "continuous": isinstance(done, Box) and len(done.shape) == 1 and done.is_bounded(),
         "discrete": isinstance(done, Discrete) and done.start == 0,
+        "multi-discrete": isinstance(done, MultiDiscrete)
+        and len(done.shape) == 1
+        and not done.start.any(),
     }
     meanings = {"continuous": "continuous (a flat, bounded Box)", "discrete": "discrete (from 0)"}
+    meanings["multi-discrete"] = "a row of those"
     wanted = " or ".join(meanings[kind] for kind in student.actions)
     require(
         any(fits[kind] for kind in student.actions),

@@ -10,6 +10,7 @@ from gymnasium.spaces import Dict, Tuple, flatten, flatten_space, unflatten
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 
+from teachbench.environments.gym_spaces import is_numeric
 from teachbench.environments.resetting import layers_of
 from teachbench.errors import require
 
@@ -19,7 +20,7 @@ class View:
 
     def __init__(self, observation_space: Space, action_space: Space) -> None:
         require(
-            observation_space.is_np_flattenable and action_space.shape is not None,
+            is_numeric(observation_space) and action_space.shape is not None,
             "a learner's observations and actions must be numbers: take out any text, as "
             "MiniGrid's ImgObsWrapper does, and make the actions one array",
         )

@@ -41,7 +41,7 @@ class Profile:
     options: Mapping[str, Any] = field(default_factory=dict)
     engines: tuple[str, ...] = ()
     """The first trains by default. The last is the definition, and plays the final test."""
-    actions: Literal["continuous", "discrete"] = "continuous"
+    actions: Literal["continuous", "discrete", "multi-discrete"] = "continuous"
     step_cost: float = 5e-6
     """Rough CPU-seconds per step on the default engine, for estimates of time."""
     space: TaskSpace
@@ -68,6 +68,8 @@ class Profile:
     return_range: tuple[float, float]
     success_threshold: float
     """An episode succeeds, and a test task is mastered, when the return is above this."""
+    judges: bool = False
+    """Whether the environment says what succeeds, in the threshold's place."""
     easy_start: tuple[float, ...] | None = None
     student: str | None = None
     """The only student that fits, where the environment simulates its own learner."""

@@ -1,5 +1,6 @@
 """A profile of the user's own Gymnasium environment."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -7,12 +8,16 @@ import gymnasium
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.environments.gym_batch import GymBatch
+from teachbench.environments.gym_spaces import is_minigrid
+from teachbench.environments.judging import Success, SuccessAt
 from teachbench.environments.resetting import ApplyTask, check_apply_task
 from teachbench.errors import InputError, require
+from teachbench.images import Image
 from teachbench.pools import PoolSpace, read_test_task, read_test_tasks
 from teachbench.scales import scales_of
 from teachbench.settings import parse_count
 from teachbench.state import export
+from teachbench.students.checks import kind_of
 from teachbench.tasks import Point, TaskSpace
 
 # The students' own defaults suit walkers.
@@ -23,6 +28,33 @@ _STUDENTS = {
     "sac": _PLAIN,
     "sb3-sac": _PLAIN,
 }
+# MiniGrid pays at most 1, once. The likeliest action walks in circles there.
+_ON_MINIGRID = {
+    "shared": (64,),
+    "hidden": (64,),
+    "normalise_observations": False,
+    "learning_rate": 1e-3,
+    "gae_lambda": 0.95,
+    "reward_scale": 1.0,
+    "entropy_weight": 0.01,
+    "sample_at_test": True,
+}
+_LAST_SIDE = 6
+
+
+def _convolutions(images: tuple[Image, ...]) -> tuple[int, ...]:
+    """As many as bring every picture down to a few cells, since each halves its sides."""
+    side = max(max(image.height, image.width) for image in images)
+    return (16, *[32] * (math.ceil(math.log2(side / _LAST_SIDE)) - 1))
+
+
+def _student_settings(batch: GymBatch, given: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    ours: dict[str, Any] = dict(_STUDENTS)
+    if is_minigrid(batch.envs[0].observation_space):
+        ours["ppo"] = ours["ppo"] | _ON_MINIGRID
+    if images := batch.seen.space.images:
+        ours["ppo"] = ours["ppo"] | {"convolutions": _convolutions(images), "learning_rate": 1e-3}
+    return {name: {**ours.get(name, {}), **given.get(name, {})} for name in (*ours, *given)}
 
 
 def _read_start(space: TaskSpace, value: Any) -> tuple[float, ...]:
@@ -48,6 +80,8 @@ def gym_profile(
     steps: int,
     return_range: tuple[float, float],
     success_threshold: float,
+    success: Success = None,
+    success_at: SuccessAt = "last",
     easy_start: Any = None,
     max_steps: int = 10_000,
     student_settings: Mapping[str, Mapping[str, Any]] | None = None,
@@ -56,8 +90,8 @@ def gym_profile(
     """A profile of your own Gymnasium environment, for a profile function to return.
 
     Args:
-        make_env: Makes the environment. Observations are flattened, and actions are `Discrete` or a
-            bounded `Box`.
+        make_env: Makes the environment. Observations may hold numbers, pictures and MiniGrid's
+            mission. Actions are `Discrete`, `MultiDiscrete`, `MultiBinary` or a bounded `Box`.
         apply_task: `apply_task(env, task)` is called before each reset. Without it, the task is the
             reset option "task".
         space: The tasks that teachers choose from.
@@ -66,6 +100,9 @@ def gym_profile(
         steps: The budget of a run, in environment steps.
         return_range: The lowest and highest returns to expect.
         success_threshold: The score is the share of test tasks whose return is above this.
+        success: A key of `info` (`"is_success"`) or a function of the Episode, which then decides
+            the score and `Episode.success`. The threshold is left to teachers that aim at a return.
+        success_at: Whether a key of `info` counts at the `"last"` step only, or at `"any"` step.
         easy_start: The parameters of an easy task, for teachers at the high knowledge level.
         max_steps: Ends any episode that goes on longer.
         student_settings: Defaults by student, such as `{"ppo": {"gamma": 0.9}}`. Students act at
@@ -84,14 +121,13 @@ def gym_profile(
         others = read_test_tasks(space, validation_tasks, "validation_tasks", len(tasks))
     require(set(tasks).isdisjoint(others), "a task is in both test_tasks and validation_tasks")
     options: dict[str, Any] = {"make_env": make_env, "apply_task": apply_task}
-    options["max_steps"] = max_steps
-    is_discrete = isinstance(GymBatch(1, **options).action_space, gymnasium.spaces.Discrete)
-    given = student_settings or {}
+    options |= {"max_steps": max_steps, "success": success, "success_at": success_at}
+    batch = GymBatch(1, **options)
     return Profile(
         version=version,
         environment="teachbench.environments.gym_batch:GymBatch",
         options=options,
-        actions="discrete" if is_discrete else "continuous",
+        actions=kind_of(batch.action_space),
         step_cost=5e-5,
         space=space,
         test_tasks=tasks.copy,
@@ -99,9 +135,7 @@ def gym_profile(
         steps=parse_count(steps, "steps"),
         return_range=return_range,
         success_threshold=success_threshold,
+        judges=success is not None,
         easy_start=None if easy_start is None else _read_start(space, easy_start),
-        student_settings={
-            name: {**_STUDENTS.get(name, {}), **given.get(name, {})}
-            for name in (*_STUDENTS, *given)
-        },
+        student_settings=_student_settings(batch, student_settings or {}),
     )

@@ -27,6 +27,8 @@ class Marks(NamedTuple):
     engine: str | None
     returns: np.ndarray
     lengths: list[int]
+    successes: list[bool] | None = None
+    """Where the environment judges, and not the threshold."""
 
 
 def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str, Any]:
@@ -64,7 +66,8 @@ class Evaluator:
         returns = np.array([episode.total_reward for episode in episodes])
         if not np.isfinite(returns).all():
             raise Diverged("a test episode's return is NaN or infinite")
-        return Marks(engine, returns, [episode.length for episode in episodes])
+        successes = [bool(each.success) for each in episodes] if self.profile.judges else None
+        return Marks(engine, returns, [episode.length for episode in episodes], successes)
 
     def final_measures(self, engine: str | None) -> dict[str, float]:
         if not self.profile.final_measures:
@@ -73,7 +76,7 @@ class Evaluator:
         return self.profile.final_measures(lambda tasks: self._play(tasks, engine, rng))
 
     def summary(self, marks: Marks) -> dict[str, float]:
-        mastered = int((marks.returns > self.profile.success_threshold).sum())
+        mastered = int(np.sum(marks.successes or marks.returns > self.profile.success_threshold))
         return {
             "score": 100 * mastered / len(self.tasks),
             "mean_return": float(marks.returns.mean()),
@@ -88,6 +91,7 @@ class Evaluator:
                 "group": task.tag,
                 "return": float(marks.returns[index]),
                 "length": marks.lengths[index],
+                **({"success": int(marks.successes[index])} if marks.successes else {}),
                 "seed": task.seed,
                 **task_columns(self.profile.space, task),
             }

@@ -195,6 +195,8 @@ class Run(Training):
             **task_columns(self.space, self.curriculum.player.played(task)),
             **(task_columns(self.space, task, "teacher") if self.disguise else {}),
         }
+        if self.profile.judges:
+            row["success"] = int(bool(episode.success))
         if any(need in self.teacher.requires for need in DEMONSTRATIONS):
             row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
         self.writer.add_row(store.EPISODES, row | self.thinning.columns())

@@ -156,7 +156,8 @@ class Record:
                 f"but there are {len(evaluator.tasks):,} test tasks"
             )
         returns = np.array([float(row["return"]) for row in rows])
-        return {"steps": step, **evaluator.summary(Marks(None, returns, []))}
+        successes = [row["success"] == "1" for row in rows if "success" in row]
+        return {"steps": step, **evaluator.summary(Marks(None, returns, [], successes))}
 
 
 def _compare_figures(

@@ -1,10 +1,12 @@
 """PPO's loss in PyTorch: the definition, and the way to its gradient on other devices."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, distributions
+from torch.nn.functional import pad
 
 from teachbench.students.ppo.layout import Shape
 from teachbench.students.ppo.network import ActorCritic, flatten
@@ -19,6 +21,7 @@ class Autograd:
     def __init__(self, shape: Shape, is_discrete: bool, device: torch.device) -> None:
         self.model, self.is_discrete = ActorCritic(shape).to(device), is_discrete
         self.weights, self.gradient = flatten(self.model)
+        self.choices = shape.choices or (shape.outputs,)
 
     def _tensors(self, *arrays: Any) -> list[Tensor]:
         return [torch.as_tensor(array, device=self.weights.device) for array in arrays]
@@ -28,17 +31,30 @@ class Autograd:
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The log-probabilities of the minibatch's actions, the entropies and the values."""
         places = batch.places.ravel()
-        floats, actions = self._tensors(experience.floats[places], experience.actions[places])
-        mean, factor, starts, memory = self._tensors(*scaling[:2], batch.starts, batch.memory)
-        inputs = ((floats - mean) * factor).clamp(-scaling.limit, scaling.limit)
-        outputs, values = self.model(inputs, starts, memory)
-        policy: distributions.Distribution
-        if self.is_discrete:
-            policy, actions = distributions.Categorical(logits=outputs), actions[:, 0]
-        else:
+        floats, (actions,) = experience.floats[places], self._tensors(experience.actions[places])
+        policy, values = self.respond(scaling, floats, batch.starts, batch.memory.copy())
+        return policy.log_prob(actions).sum(dim=1), policy.entropy().sum(dim=1), values
+
+    def respond(
+        self, scaling: Scaling, floats: np.ndarray, starts: np.ndarray, memory: np.ndarray
+    ) -> tuple[Any, Tensor]:
+        """The distribution of each part of each row's action, and the values.
+
+        On the CPU, the memory is moved on.
+        """
+        mean, factor, seen, *sequences = self._tensors(*scaling[:2], floats, starts, memory)
+        inputs = ((seen - mean) * factor).clamp(-scaling.limit, scaling.limit)
+        outputs, values = self.model(inputs, *sequences)
+        # A divergence is left for `check_finite` to name.
+        if not self.is_discrete:
             spread = self.model.log_std.exp()
-            policy = distributions.Independent(distributions.Normal(outputs, spread), 1)
-        return policy.log_prob(actions), policy.entropy(), values
+            return distributions.Normal(outputs, spread, validate_args=False), values
+        most = max(self.choices)
+        parts = [
+            pad(part, (0, most - part.shape[1]), value=-math.inf)
+            for part in outputs.split(list(self.choices), dim=1)
+        ]
+        return distributions.Categorical(logits=torch.stack(parts, 1), validate_args=False), values
 
     def loss(
         self, scaling: Scaling, objective: Objective, experience: Experience, batch: Minibatch

@@ -1,14 +1,14 @@
 """How an update went. It is worked out on request, so that learning pays nothing for it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from teachbench.students.ppo.acting import estimate
 from teachbench.students.ppo.layout import SLOTS_AT_ONCE, Network
 from teachbench.students.ppo.preprocessing import Scaling
-from teachbench.students.ppo.rollout import Sequences
+from teachbench.students.ppo.rollout import Minibatch, Sequences
 
 _SAMPLE = 5 * SLOTS_AT_ONCE
 
@@ -50,20 +50,33 @@ def _gaussian(
     return -squares / 2 - spread, spread + len(log_std) / 2
 
 
-def assess(network: Network, update: Update, is_discrete: bool, clip: float) -> dict[str, float]:
+def _in_torch(network: Network, update: Update, chosen: np.ndarray, eager: Any) -> Any:
+    sequences = update.sequences
+    places, memory = sequences.places[:1, chosen], sequences.memory[:, chosen]
+    batch = Minibatch(places, sequences.starts[places], np.empty(0), np.empty(0), memory)
+    return eager.assess(network, update.scaling, sequences.experience, batch)
+
+
+def assess(
+    network: Network, update: Update, is_discrete: bool, clip: float, eager: Any = None
+) -> dict[str, float]:
     """The weights as the update left them, on evenly spaced decisions of its rollout."""
     sequences, experience = update.sequences, update.sequences.experience
     usable = np.flatnonzero(sequences.counted[0])
     if not len(usable):
         return {"learning_rate": update.learning_rate}
     chosen = usable[np.linspace(0, len(usable) - 1, min(_SAMPLE, len(usable))).astype(int)]
-    places, (outputs, values) = sequences.places[0, chosen], _respond(network, update, chosen)
+    places = sequences.places[0, chosen]
     actions, returns = experience.actions[places], experience.returns[places]
-    log_probs, entropy = (
-        _softmax(outputs, actions)
-        if is_discrete
-        else _gaussian(outputs, actions, network.weights[: outputs.shape[1]])
-    )
+    if eager:
+        log_probs, entropy, values = _in_torch(network, update, chosen, eager)
+    else:
+        outputs, values = _respond(network, update, chosen)
+        log_probs, entropy = (
+            _softmax(outputs, actions)
+            if is_discrete
+            else _gaussian(outputs, actions, network.weights[: outputs.shape[1]])
+        )
     log_ratio = log_probs - experience.log_probs[places]
     ratio, advantages = np.exp(log_ratio), sequences.advantages[places]
     scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, flatdim
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, flatdim
 
 from teachbench.kernels.compiling import compiled, inlined, kernel
 from teachbench.kernels.elementary import exp, exp_lanes, log, normal
@@ -25,16 +25,20 @@ class Distribution(NamedTuple):
     """One row: a Gaussian's 1 / deviation, or a softmax's latest odds."""
 
     @classmethod
-    def over(cls, space: Box | Discrete) -> "Distribution":
-        bounds = ([0], [space.n - 1]) if isinstance(space, Discrete) else (space.low, space.high)
-        low, high = np.array(bounds, float)
+    def over(cls, space: Box | Discrete | MultiDiscrete) -> "Distribution":
+        """The kernels take no MultiDiscrete: that is for `eager`."""
+        if isinstance(space, Box):
+            low, high = np.array([space.low, space.high], float)
+        else:
+            high = np.array(space.n if isinstance(space, Discrete) else space.nvec, ndmin=1) - 1.0
+            low = 0 * high
         scratch = np.zeros((1, math.ceil(flatdim(space) / WIDTH) * WIDTH), np.float32)
-        return cls(isinstance(space, Discrete), low, high, scratch)
+        return cls(not isinstance(space, Box), low, high, scratch)
 
     @property
     def uniforms(self) -> int:
         """How many draws a sample takes."""
-        return 1 if self.is_discrete else 2 * len(self.low)
+        return len(self.low) * (1 if self.is_discrete else 2)
 
 
 @kernel

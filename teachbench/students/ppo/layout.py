@@ -6,11 +6,13 @@ decision in hand. A layer reads some of its columns, and writes others.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from teachbench.images import Image
 from teachbench.kernels.compiling import kernel
 from teachbench.kernels.elementary import normal
 from teachbench.kernels.matrices import ROWS_AT_ONCE
@@ -51,6 +53,24 @@ class Shape:
     hidden: tuple[int, ...]
     activation: Activation
     cell: Cell = "lstm"
+    images: tuple[Image, ...] = ()
+    convolutions: tuple[int, ...] = ()
+    """The filters of the layers that each of the images goes through."""
+    choices: tuple[int, ...] = ()
+    """With several discrete actions at once, the options of each."""
+
+    @property
+    def has_kernels(self) -> bool:
+        return not (self.convolutions or self.choices)
+
+    @property
+    def convolved(self) -> int:
+        """The inputs that are left once each convolution has halved the images' sides."""
+        size, shrink = self.inputs, 2 ** len(self.convolutions)
+        for image in self.images:
+            cells = math.ceil(image.height / shrink) * math.ceil(image.width / shrink)
+            size += cells * self.convolutions[-1] - math.prod(image[1:])
+        return size
 
 
 class Network(NamedTuple):
@@ -87,7 +107,10 @@ class Layout:
         self.columns = self._given = shape.inputs + self.patches.size
 
         features = self._convolve() if shape.filters else (0, shape.inputs)
-        features = self._stack("encoder", features, shape.shared, first=bool(shape.filters))
+        if shape.convolutions:
+            features = self._shrink()
+        first = bool(shape.filters or shape.convolutions)
+        features = self._stack("encoder", features, shape.shared, first)
         if shape.memory:
             features = (self._remember if shape.cell == "lstm" else self._blend)(features)
         self._head("actor", features, shape.outputs, gain=0.01)
@@ -138,6 +161,14 @@ class Layout:
         heading = target + count * filters, HEADING_FEATURES
         self._add(LINEAR, weights, inputs - HEADINGS, HEADINGS, *heading)
         return target, self.columns - target
+
+    def _shrink(self) -> tuple[int, int]:
+        """Only the weights of the convolutions, since PyTorch runs such a network."""
+        for index, image in enumerate(self.shape.images):
+            channels = image.frames * image.colours, *self.shape.convolutions
+            for depth, (inputs, outputs) in enumerate(pairwise(channels)):
+                self._matrix(f"encoder.0.stacks.{index}.{depth}", inputs * _KERNEL**2, outputs)
+        return 0, self.shape.convolved
 
     def _remember(self, source: tuple[int, int]) -> tuple[int, int]:
         """A dense layer that drives the gates, and an LSTM with four blocks of columns."""

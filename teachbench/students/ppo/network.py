@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -43,6 +44,36 @@ class ImageEncoder(nn.Module):
         return torch.cat([image, self.heading(inputs[:, -HEADINGS:])], dim=1)
 
 
+class Convolution(Linear):
+    """3 × 3, with a stride of 2 and a ReLU."""
+
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__(9 * channels, filters)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        filters = self.weight.T.unflatten(1, (-1, 3, 3))
+        return nn.functional.conv2d(inputs, filters, self.bias, stride=2, padding=1).relu()
+
+
+class PixelEncoder(nn.Module):
+    """A stack of convolutions for each image. The other inputs pass as they are."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.images, self.size = shape.images, shape.convolved
+        sizes = ((each.frames * each.colours, *shape.convolutions) for each in self.images)
+        stacks = (nn.Sequential(*starmap(Convolution, pairwise(each))) for each in sizes)
+        self.stacks = nn.ModuleList(stacks)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        pieces, done = [], 0
+        for image, stack in zip(self.images, self.stacks, strict=True):
+            pixels = inputs[:, image.columns].unflatten(1, image[1:]).movedim(-1, 2).flatten(1, 2)
+            pieces += [inputs[:, done : image.start], stack(pixels).flatten(1)]
+            done = image.columns.stop
+        return torch.cat([*pieces, inputs[:, done:]], dim=1)
+
+
 class LSTM(nn.Module):
     """An LSTM whose memory is wiped wherever an episode starts."""
 
@@ -52,7 +83,7 @@ class LSTM(nn.Module):
         self.from_hidden = Linear(size, 4 * size)
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> Tensor:
-        hidden, cell = memory
+        hidden, cell = memory.clone()
         outputs = []
         drives = self.from_input(inputs).unflatten(0, starts.shape)
         for drive, kept in zip(drives, ~starts[..., None], strict=True):
@@ -61,6 +92,7 @@ class LSTM(nn.Module):
             cell = keep.sigmoid() * cell * kept + write.sigmoid() * candidate.tanh()
             hidden = read.sigmoid() * cell.tanh()
             outputs.append(hidden)
+        memory[0], memory[1] = hidden.detach(), cell.detach()
         return torch.cat(outputs)
 
 
@@ -72,12 +104,13 @@ class MinGRU(nn.Module):
         self.from_input = Linear(inputs, 2 * size)
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> Tensor:
-        hidden, outputs = memory[0], []
+        hidden, outputs = memory[0].clone(), []
         drives = self.from_input(inputs).unflatten(0, starts.shape)
         for drive, kept in zip(drives, ~starts[..., None], strict=True):
             share, candidate = drive.chunk(2, dim=1)
             hidden = torch.lerp(hidden * kept, candidate.tanh(), share.sigmoid())
             outputs.append(hidden)
+        memory[0] = hidden.detach()
         return torch.cat(outputs)
 
 
@@ -87,7 +120,8 @@ class ActorCritic(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         dense = partial(_dense_layers, activation=shape.activation)
-        image = [ImageEncoder(shape.view, shape.filters)] if shape.view and shape.filters else []
+        image: list[Any] = [PixelEncoder(shape)] if shape.convolutions else []
+        image += [ImageEncoder(shape.view, shape.filters)] if shape.view and shape.filters else []
         sizes = [image[0].size if image else shape.inputs, *shape.shared]
         self.encoder = nn.Sequential(*image, *dense(sizes))
         cell = shape.cell if shape.memory else None
@@ -102,7 +136,7 @@ class ActorCritic(nn.Module):
         """The actor's outputs and the values.
 
         `starts` has shape (time, sequences), and the rows of `inputs` follow its order. `memory`
-        is what each sequence begins with, of shape (2, sequences, size).
+        is what each sequence begins with, of shape (2, sequences, size). It is moved on.
         """
         features = self.encoder(inputs)
         if cell := self.lstm or self.mingru:

@@ -9,18 +9,19 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import flatdim
 
+import teachbench.students.ppo.acting as acting
 from teachbench.errors import require
 from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory, Transition
 from teachbench.kernels.routines import bind
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
-from teachbench.students.ppo.acting import Agent, Decisions, decide, estimate
+from teachbench.students.ppo.acting import Agent, Decisions
 from teachbench.students.ppo.diagnostics import Update, assess
 from teachbench.students.ppo.distributions import Distribution, set_deviation
 from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Cell, Layout, Shape
 from teachbench.students.ppo.objective import Objective, find_gradient
 from teachbench.students.ppo.optimiser import Adam
-from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards
+from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards, Scaling
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
 from teachbench.tasks import Estimates
@@ -44,6 +45,8 @@ class PPO(Student):
             `key`, `door` (a shut one) and `unseen`. The student is then told its last turn in place
             of its heading. With none, it gets MiniGrid's codes.
         filters: Filters of a 3 × 3 convolution over a maze's view; 0 for none.
+        convolutions: Filters of each 3 × 3 convolution, of stride 2, over the pictures of a
+            `gym_profile`. Their pixels are scaled to 0–1, and not standardised.
         shared: Widths of the layers that actor and critic share.
         memory: Recurrent units; 0 for none.
         cell: Their kind. `mingru` has gates that read only the input, and is the cheaper.
@@ -76,6 +79,7 @@ class PPO(Student):
     """
 
     offers = ("critic", "values")
+    actions = ("continuous", "discrete", "multi-discrete")
     rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": ()}
     """Settings under which a sweep trains it for a moment, to compile its kernels once."""
     presets = PRESETS
@@ -92,6 +96,7 @@ class PPO(Student):
         "autograd",
         "planes",
         "latest",
+        "eager",
     )
     latest: Update | None = None
 
@@ -106,6 +111,7 @@ class PPO(Student):
         action_repeat: int = 4,
         planes: tuple[Plane, ...] = (),
         filters: int = 0,
+        convolutions: tuple[int, ...] = (),
         shared: tuple[int, ...] = (),
         memory: int = 0,
         cell: Cell = "lstm",
@@ -138,6 +144,7 @@ class PPO(Student):
         check_ranges(filters=filters, memory=memory, value_weight=value_weight)
         check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
         check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
+        check_ranges(convolutions=convolutions or None)
         super().__init__(observation_space, action_space, seed)
         check_spaces("ppo", self)
         self.n_envs, self.rollout_length, self.action_repeat = n_envs, rollout_length, action_repeat
@@ -158,6 +165,8 @@ class PPO(Student):
         inputs = Inputs(self.observation_space, normalise=False, planes=planes)
         require(not (planes and filters), "give student setting planes or filters, not both")
         require(inputs.view or not filters, "student setting filters needs a maze's images")
+        images = getattr(observation_space, "images", ()) if convolutions else ()
+        require(images or not convolutions, "student setting convolutions needs pictures")
         shape = Shape(
             inputs=inputs.size,
             outputs=flatdim(action_space),
@@ -168,13 +177,21 @@ class PPO(Student):
             hidden=hidden,
             activation=activation,
             cell=cell,
+            images=images,
+            convolutions=convolutions,
+            choices=tuple(map(int, getattr(action_space, "nvec", ()))),
         )
         self.layout = Layout(shape)
         self.network = self.layout.network(1)
         self.weights = self.network.weights
-        self.autograd = None
+        self.autograd = self.eager = None
+        if not shape.has_kernels:
+            from teachbench.students.ppo.eager import Eager
+
+            self.eager = Eager(shape, self.distribution.is_discrete)
+            self.autograd = self.eager.autograd
         if device != "cpu" and (place := read_device(device)).type != "cpu":
-            from teachbench.students.ppo.autograd import Autograd  # Only this needs PyTorch.
+            from teachbench.students.ppo.autograd import Autograd
 
             self.autograd = Autograd(shape, self.distribution.is_discrete, place)
         self.memory_size = memory
@@ -230,8 +247,18 @@ class PPO(Student):
             # Only now, so that acting and learning saw the same inputs.
             self.inputs.update(rows(rollout.floats), rollout.learnable.ravel())
 
+    def _scaling(self) -> Scaling:
+        scaling = self.inputs.scaling()
+        for image in self.layout.shape.images:  # A filter needs all its pixels on one scale.
+            scaling.mean[:, image.columns], scaling.factor[:, image.columns] = 0, 1 / 255
+        return scaling
+
     def _agent(self) -> Agent:
-        return Agent(self.inputs.planes, self.inputs.scaling(), self.network, self.distribution)
+        return Agent(self.inputs.planes, self._scaling(), self.network, self.distribution)
+
+    @property
+    def _acting(self) -> Any:
+        return self.eager or acting
 
     def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
         """Room for a decision for each row of draws, and for the actions that are played."""
@@ -254,12 +281,12 @@ class PPO(Student):
             return seen
 
         def step(rewards: np.ndarray) -> tuple[int, Transition]:
-            decide(*given, observations(), actions)
+            self._acting.decide(*given, observations(), actions)
             return 1, loop.step(played.copy())
 
         spaces = self.observation_space, self.action_space
-        if isinstance(loop, CompiledLoop) and loop.can_play(*spaces):
-            return partial(loop.play, bind(decide, *given, observations(), actions), played)
+        if isinstance(loop, CompiledLoop) and loop.can_play(*spaces) and not self.eager:
+            return partial(loop.play, bind(acting.decide, *given, observations(), actions), played)
         return step
 
     def _collect(self, loop: Loop) -> Rollout:
@@ -293,7 +320,7 @@ class PPO(Student):
     def _update(self, sequences: Sequences, learning_rate: float) -> None:
         if len(self.network.table) < SEQUENCES_AT_ONCE * self.sequence_length:
             self.network = self.layout.network(self.sequence_length)._replace(weights=self.weights)
-        network, scaling = self.network, self.inputs.scaling()
+        network, scaling = self.network, self._scaling()
         for _ in range(self.epochs):
             for batch in sequences.minibatches(self.batch_size, self.rng):
                 problem = self.objective, sequences.experience, batch
@@ -307,7 +334,7 @@ class PPO(Student):
         self.latest = Update(sequences, scaling, learning_rate)
 
     def diagnostics(self) -> dict[str, float]:
-        about = self.distribution.is_discrete, self.objective.clip
+        about = self.distribution.is_discrete, self.objective.clip, self.eager
         return assess(self.network, self.latest, *about) if self.latest else {}
 
     def budget_use(self) -> str | None:
@@ -328,7 +355,8 @@ class PPO(Student):
                 memory, headings = self._blank(slots), np.full(slots, -1)
             record, actions = self._record(rng.random((1, slots, draws)))
             record.starts[0] = starts
-            decide(self._agent(), record, False, memory, headings, observations, actions)
+            given = self._agent(), record, False, memory, headings
+            self._acting.decide(*given, observations, actions)
             return actions.reshape(slots, *self.action_space.shape)
 
         return act
@@ -342,8 +370,8 @@ class PPO(Student):
         if len(floats):
             shape = -1, memory.shape[1]
             floats, starts = floats.reshape(*shape, self.inputs.size), np.zeros((1, shape[1]), bool)
-            scaling = self.inputs.scaling()
-            estimate(self.network, scaling, floats, starts, memory, values.reshape(shape))
+            given = self.network, self._scaling(), floats, starts, memory
+            self._acting.estimate(*given, values.reshape(shape))
         return values
 
     def critic(self, observations: np.ndarray) -> np.ndarray:

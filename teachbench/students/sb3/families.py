@@ -50,6 +50,7 @@ class OnPolicy(Sb3Student):
     """
 
     offers = ("critic", "values")
+    actions = ("continuous", "discrete", "multi-discrete")
     state_fields = "shared_trunk log_std_init"
 
     def __init__(
