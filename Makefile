@@ -37,6 +37,7 @@ results: .venv/installed
 	$(BIN)/python scripts/published all
 
 $(BIN)/pip:
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml setup.py constraints.txt | $(BIN)/pip

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -86,6 +87,7 @@ def continuation_lines(todo: Plan) -> list[str]:
 
 def prepare(plan: Plan, devices: bool = True) -> Plan:
     """Check everything, and only then make folders. Returns what is left to do."""
+    require(platform.system() != "Windows", "runs need Linux or macOS; on Windows, use WSL")
     _check_folder(plan.root)
     todo = plan.unfinished()
     check_parts(todo.runs, devices)
