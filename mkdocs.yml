@@ -14,6 +14,7 @@ nav:
       - Attach a teacher to your learner: how-to/attach-a-teacher.md
       - Benchmark on your own tasks: how-to/use-your-own-tasks.md
       - Run a sweep: how-to/run-a-sweep.md
+      - Tune a teacher: how-to/tune-a-teacher.md
       - Analyse results: how-to/analyse-results.md
   - Reference:
       - Concepts: concepts.md

@@ -15,7 +15,7 @@ from teachbench.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from teachbench.analysis.results import load, published
-    from teachbench.api import run, sweep
+    from teachbench.api import evaluate, run, sweep, tune
     from teachbench.benchmarks.profiles.own import gym_profile
     from teachbench.conformance import check_teacher
     from teachbench.storage.pool_files import read_pool
@@ -42,6 +42,7 @@ __all__ = [
     "Teacher",
     "TeacherCallback",
     "check_teacher",
+    "evaluate",
     "gym_profile",
     "load",
     "load_teacher",
@@ -52,6 +53,7 @@ __all__ = [
     "run",
     "share_teacher",
     "sweep",
+    "tune",
 ]
 
 # Imported on first use, so that `import teachbench` loads no heavy library.
@@ -60,6 +62,8 @@ _LAZY = {
     "published": "teachbench.analysis.results",
     "run": "teachbench.api",
     "sweep": "teachbench.api",
+    "tune": "teachbench.api",
+    "evaluate": "teachbench.api",
     "check_teacher": "teachbench.conformance",
     "read_pool": "teachbench.storage.pool_files",
     "gym_profile": "teachbench.benchmarks.profiles.own",

@@ -1,15 +1,24 @@
-"""`run` and `sweep` for scripts and notebooks. They mirror the commands."""
+"""`run`, `sweep`, `tune` and `evaluate` for scripts and notebooks. They mirror the commands."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from teachbench.analysis.metrics import check_metric
 from teachbench.analysis.results import Results, load
+from teachbench.analysis.study import Study, trial_value
 from teachbench.benchmarks.sweeps.local import carry_out
 from teachbench.benchmarks.sweeps.plan import make_plan, usual_student
+from teachbench.benchmarks.sweeps.retests import retest_all
 from teachbench.benchmarks.sweeps.stages import seated
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
+from teachbench.benchmarks.tuning.search import open_search
+from teachbench.benchmarks.tuning.spelling import assignments, sweep_command
+from teachbench.benchmarks.tuning.trials import run_trials
 from teachbench.storage import store
 
 
@@ -124,3 +133,79 @@ def run(
     return sweep(
         out=out, profiles=[profile], teachers=[teacher], students=students, seeds=[seed], **options
     )
+
+
+def tune(
+    profiles: Any,
+    teacher: Any,
+    space: Mapping[str, Any],
+    *,
+    out: str | os.PathLike[str],
+    trials: int = 20,
+    seeds: int | str | Sequence[int] = 2,
+    metric: str = "score",
+    batch: int = 4,
+    **options: Any,
+) -> Study:
+    """Search for a teacher's best settings on validation tasks, as `teachbench tune` does.
+
+    It needs the extra `tune`. Calling it again continues it, also to more `trials`. If every trial
+    of the first batch fails, RuntimeError is raised.
+
+    Args:
+        profiles: Names or functions. A trial's value is its mean over them and over the seeds.
+        teacher: A name or a class.
+        space: By keys such as "teacher.fit_period": a pair `(low, high)`, a `LogUniform`, an
+            `Integer`, a list of choices, or text as the command takes it.
+        out: The study's folder, which is a results folder too.
+        trials: How many settings to try, in all.
+        seeds: For each trial: a number of seeds, counted from 10,000, or seeds from 100 up.
+        metric: What to maximise, as for `Results.summary`.
+        batch: How many trials are proposed and run together.
+        **options: The arguments of `sweep` that say how a run is made, such as `steps`, `settings`
+            and `workers`.
+    """
+    metric = check_metric(metric)
+    search = open_search(
+        profiles, teacher, space, out=out, trials=trials, seeds=seeds, batch=batch, **options
+    )
+    tried, rows = [], list[dict[str, Any]]()
+    for number, trial in enumerate(run_trials(search, lambda runs: trial_value(runs, metric)), 1):
+        outcome = f"failed: {trial.problem}" if trial.problem else f"{metric} {trial.value:.4g}"
+        print(f"trial {number}: {' '.join(assignments(trial.point))}: {outcome}", flush=True)
+        rows.append(
+            {"trial": number, "value": trial.value, **trial.point, "problem": trial.problem}
+        )
+        tried.append(trial)
+    if len(tried) < search.trials:
+        print("no untried setting is left")
+    table = pd.DataFrame(rows)
+    best = tried[place := int(table["value"].argmax())]
+    print(f"the best is trial {place + 1}, with {metric} {best.value:.4g} on validation tasks")
+    if table["value"].count() > 1 and table["value"].nunique() == 1:
+        print("but all did equally well: try more steps, or another metric such as mean_return")
+    runs = [folder for trial in tried if not trial.problem for folder in trial.folders]
+    return Study(best.point, sweep_command(search, best.point), table, load(*runs))
+
+
+def evaluate(
+    folder: str | os.PathLike[str],
+    test_set: str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str],
+    trust: bool = False,
+) -> Results:
+    """Play finished policies on another test set, as `teachbench evaluate` does, and load them.
+
+    A warning says which runs had to be left out. Calling it again continues it.
+
+    Args:
+        folder: A results folder, or one run's. It is only read.
+        test_set: A table of tasks, or a folder of mazes, as for `profile.test_set`.
+        out: The new results folder.
+        trust: Whether to execute the profiles and students of your own that the runs name.
+    """
+    made, left_out = retest_all(Path(folder), Path(test_set), Path(out), trust)
+    if left_out:
+        warnings.warn("; ".join(left_out), stacklevel=2)
+    return load(*made)

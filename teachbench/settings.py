@@ -56,6 +56,11 @@ def parse_count(value: object, what: str) -> int:
     raise InputError(f"{what} must be a whole number such as 5, 250k or 2M, not {value!r}")
 
 
+def split_values(text: str) -> list[str]:
+    """At the commas outside brackets, so that [64,64],[128,128] is two values."""
+    return [value.strip() for value in re.findall(r"(?:\[.*?\]|\(.*?\)|[^,])+", text)]
+
+
 def _parse_float(value: object, what: str) -> float:
     try:
         number = float(value) if isinstance(value, numbers.Real | str) else math.nan

@@ -56,3 +56,8 @@ class Metric(NamedTuple):
 
 
 SCORE = Metric()
+
+
+def check_metric(name: str) -> str:
+    """Before there are runs. Only they show which measures there are."""
+    return name if str(name).startswith(_MEASURE) else Metric.named(name, []).name

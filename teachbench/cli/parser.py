@@ -47,14 +47,15 @@ def _add_settings(parser: argparse.ArgumentParser, example: str) -> None:
     )
 
 
-def _add_shared(parser: argparse.ArgumentParser) -> None:
+def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> None:
     add = parser.add_argument
     add("--steps", metavar="N", help="environment steps per run, such as 2M")
     add("--engine", metavar="E", help="what trains: lanes or box2d for walkers")
     _add_settings(parser, "a setting: teacher.KEY=VALUE, student.KEY=VALUE or profile.KEY=VALUE")
     add("--tier", metavar="T", help="smoke, laptop (the default) or paper")
     add("--evaluations", metavar="N", help="how often the student is tested")
-    add("--validation", action="store_true", default=None, help="test on the validation tasks")
+    if validation:
+        add("--validation", action="store_true", default=None, help="test on the validation tasks")
     add("--equal", metavar="STEPS", help="total (the default: scouting counts) or trained")
     add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
     add("--workers", metavar="N", help="runs at once (default: one per core)")
@@ -98,6 +99,22 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--sbatch", **many, metavar="OPTION", help="for sbatch, such as account=lab or exclusive")
 
 
+def _add_tune(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    ranges = "teacher.KEY=LOW:HIGH, with :log or :int after it, or teacher.KEY=A,B,C"
+    add("--profiles", **many, required=True, metavar="P", help="names, or my_file.py:function")
+    add("--teacher", required=True, metavar="T", help=_OWN_CODE)
+    add("--space", **many, required=True, metavar="KEY=RANGE", help=ranges)
+    add("--trials", default="20", metavar="N", help="settings to try, in all (default: 20)")
+    add("--seeds", default="2", metavar="N", help="per trial, from 10000 (default: 2), or 100-104")
+    add("--metric", default="score", metavar="M", help=_METRICS)
+    add("--batch", default="4", metavar="N", help="trials that run together (default: 4)")
+    add("--students", **many, metavar="S", help="default: ppo")
+    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    _add_shared(parser, validation=False)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="teachbench", description="Benchmark automatic curriculum learning.")
     parser.add_argument("--version", action="version", version=f"teachbench {__version__}")
@@ -112,6 +129,14 @@ def make_parser() -> argparse.ArgumentParser:
     listing.add_argument("part", nargs="?", metavar="NAME", help="show this one's settings")
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
+    _add_tune(command("tune", "tuning:tune", "search for a teacher's best settings"))
+    add = command(
+        "evaluate", "tools:evaluate", "play finished policies on other tasks"
+    ).add_argument
+    add("folder", metavar="DIR", help="a results folder, which is only read")
+    add("--test-set", required=True, metavar="FILE", help="a table of tasks, or a folder of mazes")
+    add("--out", required=True, metavar="DIR2", help="the new results folder")
+    add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
     status = command("status", "tools:status", "show where the runs in a folder stand")
     status.add_argument("folder", metavar="DIR", help="a results folder")
     add = command("report", "tools:report", "write DIR/report.html").add_argument

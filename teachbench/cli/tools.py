@@ -1,5 +1,6 @@
 """The commands that hand over to one function each."""
 
+import sys
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
@@ -36,6 +37,17 @@ def report(parsed: Namespace) -> None:
 
     folder = Path(parsed.folder).expanduser()
     print(write_report(folder, parsed.baselines, against=parsed.against, metric=parsed.metric))
+
+
+def evaluate(parsed: Namespace) -> int:
+    from teachbench.benchmarks.sweeps.retests import retest_all
+
+    places = Path(parsed.folder), Path(parsed.test_set), Path(parsed.out)
+    made, left_out = retest_all(*places, parsed.trust)
+    for line in left_out:
+        print(f"teachbench: {line}", file=sys.stderr)
+    print(f"{counted(len(made), 'run')} evaluated; next: teachbench report {parsed.out}")
+    return FAILED if left_out else 0
 
 
 def replay(parsed: Namespace) -> None:

@@ -1,7 +1,6 @@
 """The commands `run` and `sweep`."""
 
 import json
-import re
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -19,7 +18,7 @@ from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
-from teachbench.settings import parse_count
+from teachbench.settings import parse_count, split_values
 from teachbench.storage import store
 
 _SHARED = """knowledge tier steps evaluations engine equal validation out
@@ -53,7 +52,7 @@ def run(parsed: Namespace) -> int:
 
 
 def sweep(parsed: Namespace) -> int:
-    grid = {key: _split(text) for key, text in read_pairs(parsed.grid, "--grid").items()}
+    grid = {key: split_values(text) for key, text in read_pairs(parsed.grid, "--grid").items()}
     slurm = _given(parsed, _SLURM)
     require(parsed.slurm or not slurm, f"--{next(iter(slurm), '')} needs --slurm")
     own = _given(parsed, "source profiles teachers students seeds shard")
@@ -68,11 +67,6 @@ def sweep(parsed: Namespace) -> int:
     if not (status := _carry_out(plan)):
         print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
     return status
-
-
-def _split(values: str) -> list[str]:
-    """At the commas outside brackets, so that [64,64],[128,128] is two values."""
-    return [value.strip() for value in re.findall(r"(?:\[.*?\]|\(.*?\)|[^,])+", values)]
 
 
 def _carry_out(plan: Plan) -> int:

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,10 +14,14 @@ from PIL import Image
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.benchmarks.training.guides import student_on_cpu
-from teachbench.benchmarks.training.stored import check_code, read_config, restored
+from teachbench.benchmarks.training.stored import (
+    check_code,
+    finished_student,
+    read_config,
+    restored,
+)
 from teachbench.environments.player import Player
-from teachbench.errors import InputError, require
+from teachbench.errors import require
 from teachbench.storage import store
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
 
@@ -61,12 +64,7 @@ class _Film:
     ) -> None:
         self.profile, self.rng = profile, rng
         self.batch = profile.make_batch(1, profile.engines[-1] if profile.engines else None)
-        self.student = student_on_cpu(config.student, config.student_settings, self.batch)
-        try:
-            with np.load(folder / store.POLICY, allow_pickle=False) as arrays:
-                self.student.set_policy(dict(arrays))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            raise InputError(f"{folder / store.POLICY} is missing or damaged") from None
+        self.student = finished_student(folder, config, self.batch)
 
     def choose(self, text: str | None, index: int | None) -> Task:
         if text is None:

@@ -46,7 +46,7 @@ def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig
     return [values[key] for key in keys]
 
 
-def _check_folder(root: Path) -> None:
+def check_folder(root: Path) -> None:
     try:
         nearest = next(path for path in (root, *root.absolute().parents) if path.exists())
         require(nearest.is_dir(), f"{str(nearest)!r} is a file, so results cannot go there")
@@ -88,7 +88,7 @@ def continuation_lines(todo: Plan) -> list[str]:
 def prepare(plan: Plan, devices: bool = True) -> Plan:
     """Check everything, and only then make folders. Returns what is left to do."""
     require(platform.system() != "Windows", "runs need Linux or macOS; on Windows, use WSL")
-    _check_folder(plan.root)
+    check_folder(plan.root)
     todo = plan.unfinished()
     check_parts(todo.runs, devices)
     try:
@@ -111,7 +111,7 @@ def carry_out(plan: Plan) -> Failures:
     On Ctrl-C or SIGTERM the runs are saved and stopped, and then KeyboardInterrupt is raised.
     """
     for first in classrooms_to_build(plan):
-        _check_folder(plan.root)
+        check_folder(plan.root)
         check_parts(plan.runs)
         print(f"first a classroom of {len(first.runs)} students, in {first.root}", file=sys.stderr)
         if failures := carry_out(first):
@@ -128,6 +128,20 @@ def carry_out(plan: Plan) -> Failures:
     return progress.failures
 
 
+def progress_bar(label: str, total: int, delay: float = 0) -> tqdm:
+    in_notebook = "ipykernel" in sys.modules
+    return tqdm(
+        desc=label,
+        total=total,
+        bar_format=_BAR,
+        file=sys.stdout if in_notebook else sys.stderr,  # Jupyter paints stderr red.
+        smoothing=0,
+        miniters=0,
+        mininterval=0.25 if in_notebook or sys.stderr.isatty() else 30,
+        delay=delay,
+    )
+
+
 class _Progress:
     def __init__(self, todo: Plan, total: int) -> None:
         self.todo, self.total = todo, total
@@ -135,16 +149,7 @@ class _Progress:
         self.counted = [0] * len(todo.runs)
         self.ended = 0
         self.failures: Failures = {}
-        in_notebook = "ipykernel" in sys.modules
-        self.bar = tqdm(
-            desc=self._label(),
-            total=sum(self.weights),
-            bar_format=_BAR,
-            file=sys.stdout if in_notebook else sys.stderr,  # Jupyter paints stderr red.
-            smoothing=0,
-            miniters=0,
-            mininterval=0.25 if in_notebook or sys.stderr.isatty() else 30,
-        )
+        self.bar = progress_bar(self._label(), sum(self.weights))
 
     def _label(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""

@@ -50,10 +50,10 @@ def tidied(
     return tidy
 
 
-def present_sources(config: RunConfig) -> dict[str, str]:
+def present_sources(config: RunConfig, owners: Iterable[str] = OWNERS) -> dict[str, str]:
     """Hashes of the user's code and files, as they are now."""
     hashes, homes = {}, dict[str, Path]()
-    for owner in OWNERS:
+    for owner in owners:
         name, settings = getattr(config, owner), config.settings(owner)
         hashes[owner] = plugins.source_hash(name, part := factory(owner, name))
         hashes[owner + IMPORTS] = plugins.helpers_hash(helpers := plugins.helpers(name, part))

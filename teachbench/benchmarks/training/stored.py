@@ -1,19 +1,29 @@
 """A finished run's configuration, read back. Its folder is data, and runs no code unasked."""
 
 import json
+import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
 from teachbench.benchmarks.training.files import tidied
+from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.errors import InputError, require
+from teachbench.interfaces import Batch
 from teachbench.migrations.identity import later_settings
 from teachbench.settings import declared_settings, resolve_settings
 from teachbench.storage import store
+from teachbench.students import Student
+
+EVALUATED_FROM = "evaluated_from"
+"""In run.json: the run whose policy `evaluate` played to make this one."""
 
 
 def read_config(folder: Path) -> RunConfig:
@@ -69,6 +79,17 @@ def restored(config: RunConfig, owners: Iterable[str]) -> RunConfig:
         settings: dict[str, Any] = {f"{owner}_settings": tidied(owner, part, kept)}
         config = replace(config, **settings, unstated=config.unstated | {owner: unstated})
     return config
+
+
+def finished_student(folder: Path, config: RunConfig, batch: Batch) -> Student:
+    """The run's student with its final policy. It loads the student's code: see `check_code`."""
+    student = student_on_cpu(config.student, config.student_settings, batch)
+    try:
+        with np.load(folder / store.POLICY, allow_pickle=False) as arrays:
+            student.set_policy(dict(arrays))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{folder / store.POLICY} is missing or damaged") from None
+    return student
 
 
 def _text(value: Any) -> str:

@@ -17,11 +17,11 @@ from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
 from teachbench.benchmarks.training.files import IMPORTS, present_sources
 from teachbench.benchmarks.training.run import Run, describe, seeds_of
-from teachbench.benchmarks.training.stored import check_code, read_config, restored
+from teachbench.benchmarks.training.stored import EVALUATED_FROM, check_code, read_config, restored
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
 from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
 from teachbench.benchmarks.verification.record import Record, read_object
-from teachbench.errors import located, require
+from teachbench.errors import InputError, located, require
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 
@@ -84,6 +84,8 @@ def verify(
 
 
 def _check_revision(description: dict[str, Any]) -> None:
+    if EVALUATED_FROM in description:
+        raise InputError(f"`evaluate` made this run: verify {description[EVALUATED_FROM]!r:.120}")
     require(
         "arithmetic" in description,
         "this run was made before runs could be verified; one made anew in another folder can be",

@@ -1,0 +1,107 @@
+"""Finished policies on another test set.
+
+Tests change nothing in training. So each result is stored as the run that has the other test set
+and one evaluation, though without its episodes.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.parts import added_switches, factory, settable
+from teachbench.benchmarks.training.evaluation import Diverged, Evaluator
+from teachbench.benchmarks.training.files import present_sources
+from teachbench.benchmarks.training.run import seeds_of
+from teachbench.benchmarks.training.scripts import script_scores
+from teachbench.benchmarks.training.stored import (
+    EVALUATED_FROM,
+    check_code,
+    finished_student,
+    read_config,
+    restored,
+)
+from teachbench.benchmarks.training.versions import versions
+from teachbench.errors import InputError, located, require
+from teachbench.migrations.identity import later_settings
+from teachbench.storage import store
+from teachbench.storage.damage import reading
+
+
+def _with_test_set(config: RunConfig, test_set: Path) -> RunConfig:
+    """The teacher's code is neither needed nor loaded."""
+    name = config.profile
+    part, settings = factory("profile", name), config.profile_settings | {"test_set": str(test_set)}
+    require("test_set" in settable("profile", name), f"{name} cannot be given a test set")
+    if "validation" in (*added_switches("profile", part), *later_settings(name, part)):
+        settings.pop("validation", None)
+    elif "validation" in settings:
+        settings["validation"] = False
+    config = restored(replace(config, profile_settings=settings, evaluations=1), ["profile"])
+    version = config.make_profile().version
+    require(
+        version == config.profile_version,
+        f"it has version {config.profile_version} of its profile, which is now at {version}",
+    )
+    now = present_sources(config, ("profile", "student"))
+    for source in now.keys() & config.sources.keys() - {"test_set"}:
+        is_same = now[source] == config.sources[source]
+        require(is_same, f"its {source.replace('_', ' ')} has changed since it was made")
+    return replace(config, sources=config.sources | {"test_set": now["test_set"]})
+
+
+def _stored(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return {**json.loads(path.read_bytes())}
+
+
+def retest(folder: Path, test_set: Path, root: Path, trust: bool) -> Path:
+    """Play one run's policy, unless that is done already. Returns its new folder under `root`."""
+    config = read_config(folder)
+    check_code(config, ("profile", "student"), trust, "evaluating")
+    config = _with_test_set(config, test_set)
+    profile, target = config.make_profile(), root / config.name
+    batch = profile.make_batch(1, config.engine)
+    student = finished_student(folder, config, batch)
+    digest = store.policy_digest(policy := student.get_policy())
+    if (target / store.RESULT).is_file():
+        is_same = _stored(target / store.RESULT).get("policy_digests") == [digest]
+        require(is_same, f"{target} holds another policy with the same settings")
+        return target
+    description, old = _stored(folder / store.RUN), _stored(folder / store.RESULT)
+    with reading(folder / store.RESULT):
+        counts = {key: int(old[key]) for key in ("steps", "trained_steps")}
+
+    evaluator = Evaluator(profile, student, seeds_of(config)["evaluation"], config.smoke)
+    with located(test_set):
+        for task in evaluator.tasks:
+            batch.read_task(task, np.random.default_rng(0))
+    engines = dict.fromkeys([config.engine, *profile.engines[-1:]])
+    try:
+        tests = [evaluator.test(engine, batch) for engine in engines]
+    except Diverged as error:
+        raise InputError(str(error)) from None
+    final = counts | evaluator.summary(tests[-1])
+    result: dict[str, Any] = {
+        **final,
+        **{key: old[key] for key in ("measures", "traits", "cpu_seconds") if key in old},
+        "training_engine_score": evaluator.summary(tests[0])["score"],
+        "scripts": {} if config.smoke else script_scores(profile),
+        "curve": [final],
+        "policy_digests": [digest],
+        "identity": config.identity,
+    }
+
+    target.mkdir(parents=True, exist_ok=True)
+    news = {"config": config.stored(), "versions": versions(), EVALUATED_FROM: folder.name}
+    store.write_json(target / store.RUN, description | news)
+    if label := store.read_label(folder):
+        store.write_label(target, label)
+    writer = store.RunWriter(target)
+    for row in (row for marks in tests for row in evaluator.rows(marks, counts["steps"])):
+        writer.add_row(store.EVALUATIONS, row)
+    writer.finish(result, policy)
+    return target

@@ -1,0 +1,1 @@
+"""A search for the best settings, made of ordinary runs on validation tasks."""

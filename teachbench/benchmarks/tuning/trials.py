@@ -1,0 +1,113 @@
+"""Carrying out a search. Its folder holds the points to try, and the runs hold their values.
+
+Proposals follow from those alone. So a search that is killed goes on as it would have, and two
+that share a folder propose the same points and share their runs.
+"""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from teachbench.benchmarks.sweeps.local import carry_out, check_folder
+from teachbench.benchmarks.sweeps.plan import Plan
+from teachbench.benchmarks.sweeps.stages import seated
+from teachbench.benchmarks.tuning.search import Point, Search
+from teachbench.errors import require
+from teachbench.migrations.identity import without_places
+from teachbench.storage import store
+from teachbench.storage.damage import reading
+
+STUDY = "study.json"
+_SPOKEN = {"sources": "code or files", "seed": "seeds", "count_scouting": "kind of steps"}
+
+Measure = Callable[[Sequence[Path]], float]
+"""A trial's value, from the folders of its runs."""
+
+
+class NothingFinished(RuntimeError):
+    """Every trial so far has failed."""
+
+
+class Trial(NamedTuple):
+    point: Point
+    folders: list[Path]
+    value: float = math.nan
+    problem: str = ""
+
+
+def _terms(search: Search, plan: Plan) -> dict[str, Any]:
+    """What must stay the same for trials to compare."""
+    forms = [without_places(config.stored()) for config in plan.runs]
+    shared = {
+        key: sorted({json.dumps(form[key], sort_keys=True) for form in forms}) for key in forms[0]
+    }
+    return {"space": {key: span._asdict() for key, span in search.space.items()}} | shared
+
+
+def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Point]:
+    if not path.exists():
+        return []
+    with reading(path):
+        stored = json.loads(path.read_bytes())
+        for key in (key for key in stored["terms"] if stored["terms"][key] != terms.get(key)):
+            require(
+                not any(path.parent.glob(f"*/{store.RESULT}")),
+                f"{str(path.parent)!r} holds a study that differs in its "
+                f"{_SPOKEN.get(key, key.replace('_', ' '))}: give this one another folder",
+            )
+            return []  # Nothing came of it, as when the teacher had a fault.
+        points = [{key: point[key] for key in search.space} for point in stored["trials"]]
+        for point in points:
+            if not all(span.holds(point[key]) for key, span in search.space.items()):
+                raise ValueError(f"{point} lies outside the space")
+        return points
+
+
+def _judge(point: Point, plan: Plan, measure: Measure) -> Trial:
+    folders = [plan.folder(config) for config in seated(plan).runs]
+    for folder in folders:
+        state, reason = store.run_state(folder)
+        if state != "finished":
+            problem = f"{reason}; see {folder / store.LOG}" if reason else "its classroom failed"
+            return Trial(point, [], problem=problem)
+    return Trial(point, folders, measure(folders))
+
+
+def _run(search: Search, shared: Plan, points: list[Point], measure: Measure) -> Iterator[Trial]:
+    refusals = [search.refusal(point) for point in points]
+    plans = {n: search.plan(point) for n, point in enumerate(points) if not refusals[n]}
+    runs = {config.name: config for plan in plans.values() for config in plan.runs}
+    carry_out(Plan(list(runs.values()), shared.root, shared.options))
+    for n, point in enumerate(points):
+        refused = Trial(point, [], problem=refusals[n])
+        yield _judge(point, plans[n], measure) if n in plans else refused
+
+
+def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
+    """Every trial in order, as its batch ends. Those of an earlier call cost no training."""
+    require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5'`")
+    from teachbench.benchmarks.tuning.proposals import propose
+
+    shared = search.plan(search.corner())
+    for line in shared.refusal_lines():
+        print(line, file=sys.stderr)
+    check_folder(shared.root)
+    path, terms = shared.root / STUDY, _terms(search, shared)
+    trials: list[Trial] = []
+    while True:
+        points, values = [each.point for each in trials], [each.value for each in trials]
+        if not (batch := _stored_points(path, search, terms)[len(trials) :]):
+            count = min(search.batch, search.trials - len(trials))
+            if trials and all(each.problem for each in trials):
+                raise NothingFinished(trials[0].problem)
+            if not (batch := propose(search.space, points, values, count)):
+                return
+            path.parent.mkdir(parents=True, exist_ok=True)
+            store.write_json(path, {"terms": terms, "trials": points + batch})
+        for trial in _run(search, shared, batch, measure):
+            trials.append(trial)
+            yield trial
