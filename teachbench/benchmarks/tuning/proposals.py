@@ -12,11 +12,12 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from scipy.stats import qmc
 
 from teachbench.benchmarks.tuning.ranges import Choices, Range
 from teachbench.benchmarks.tuning.search import Point
 
-_RANDOM_TRIALS = 8
+_OPENING = 8
 _GUIDED_DRAWS, _RANDOM_DRAWS = 10, 200
 
 
@@ -46,12 +47,21 @@ def _quiet() -> Iterator[None]:
         optuna.logging.set_verbosity(level)
 
 
+def _opening(space: Mapping[str, Range]) -> list[Point]:
+    """A Latin hypercube: so few independent draws often miss half of a range."""
+    rows = qmc.LatinHypercube(len(space), rng=0).random(_OPENING)
+    points = [
+        {key: space[key].at(float(x)) for key, x in zip(space, row, strict=True)} for row in rows
+    ]
+    return [point for place, point in enumerate(points) if point not in points[:place]]
+
+
 def propose(
     space: Mapping[str, Range], points: Sequence[Point], values: Sequence[float], count: int
 ) -> list[Point]:
     """New points, as a function of the old ones and their values. Fewer once none are left."""
     distributions = {key: _distribution(span) for key, span in space.items()}
-    guided = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=len(points))
+    guided = optuna.samplers.TPESampler(n_startup_trials=_OPENING, seed=len(points))
     blind = optuna.samplers.RandomSampler(seed=len(points))
     with _quiet():
         study = optuna.create_study(direction="maximize")
@@ -61,8 +71,8 @@ def propose(
         study.add_trial(
             optuna.trial.create_trial(params=params, distributions=distributions, value=worth)
         )
-    found: list[Point] = []
-    for _ in range(count):
+    found = [point for point in _opening(space) if point not in points][:count]
+    while len(found) < count:
         for study.sampler in [guided] * _GUIDED_DRAWS + [blind] * _RANDOM_DRAWS:
             params = study.ask(distributions).params
             point = {key: _value(span, params[key]) for key, span in space.items()}

@@ -25,6 +25,11 @@ class Interval(NamedTuple):
     def holds(self, value: Any) -> bool:
         return self.low <= value <= self.high and not (self.whole and value % 1)
 
+    def at(self, share: float) -> float:
+        """The value this share of the way along."""
+        low, high = self.low - self.whole / 2, self.high + self.whole / 2
+        return self.rounded(low * (high / low) ** share if self.log else low + (high - low) * share)
+
     def rounded(self, value: float) -> float:
         """To about three digits, so that the value which is tried is short enough to print."""
         if self.whole:
@@ -42,6 +47,9 @@ class Choices(NamedTuple):
 
     def holds(self, value: Any) -> bool:
         return value in self.options
+
+    def at(self, share: float) -> Any:
+        return self.options[int(share * len(self.options))]
 
 
 Range = Interval | Choices

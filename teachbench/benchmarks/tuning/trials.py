@@ -7,10 +7,13 @@ that share a folder propose the same points and share their runs.
 import json
 import math
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from tqdm import TqdmWarning
 
 from teachbench.benchmarks.sweeps.local import carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
@@ -90,7 +93,9 @@ def _run(search: Search, shared: Plan, points: list[Point], measure: Measure) ->
 def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
     """Every trial in order, as its batch ends. Those of an earlier call cost no training."""
     require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5'`")
-    from teachbench.benchmarks.tuning.proposals import propose
+    with warnings.catch_warnings():  # In a notebook, Optuna would ask for widgets it does not use.
+        warnings.simplefilter("ignore", TqdmWarning)
+        from teachbench.benchmarks.tuning.proposals import propose
 
     shared = search.plan(search.corner())
     for line in shared.refusal_lines():

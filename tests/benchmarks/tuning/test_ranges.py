@@ -57,6 +57,14 @@ def test_the_search_closes_in_on_the_best_and_shuns_failures():
     assert sum(point["x"] > 0.6 for point in points[-20:]) <= 3
 
 
+def test_the_first_eight_points_cover_every_range_evenly():
+    space = {"n": "1:8:int", "rate": "1e-8:1:log", "kind": ["a", "b"]}
+    points = searched({key: read_range(span) for key, span in space.items()}, lambda _: 0, 8)
+    assert sorted(point["n"] for point in points) == [*range(1, 9)]
+    assert sorted(math.floor(math.log10(point["rate"])) for point in points) == [*range(-8, 0)]
+    assert sum(point["kind"] == "a" for point in points) == 4
+
+
 def test_a_small_space_is_tried_once_each():
     space = {"n": read_range("1:3:int"), "kind": read_range([[8], None])}
     points = searched(space, lambda point: point["n"], 20)
