@@ -77,3 +77,8 @@ def test_notebook_runs_and_draws(path, tmp_path):
     nbformat.write(notebook, tmp_path / path.name)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
+    if path.name == "6-from-teacher-to-paper.ipynb":
+        code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+        assert len(code.splitlines()) < 30
+        assert "Ours, fixed centre &" in (tmp_path / "table.tex").read_text()
+        assert b"/FontFile2" in (tmp_path / "overall.pdf").read_bytes()
