@@ -14,6 +14,7 @@ from teachbench.environments.maze import (
 from teachbench.environments.maze.boxes import KeyBox, LevelBox, WallBox
 from teachbench.environments.maze.drawn_sets import DrawnSets
 from teachbench.environments.maze.keys import KeySpace
+from teachbench.environments.maze.marks import repeated
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import require
 from teachbench.settings import File
@@ -61,7 +62,7 @@ def _profile(
         optimal_return=lambda task: optimum.optimal_return(
             settings.as_level(task), _SIDE, max_steps
         ),
-        test_tasks=lambda: test_tasks() * test_episodes,
+        test_tasks=lambda: repeated(test_tasks(), test_episodes),
         control_tasks=sets.further,
         scripts=_SCRIPTS,
         steps=20_000_000,

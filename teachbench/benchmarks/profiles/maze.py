@@ -5,6 +5,7 @@ from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Play, Profile
 from teachbench.environments.maze import cvar, families, levels, optimum, routes
+from teachbench.environments.maze.marks import repeated
 from teachbench.environments.maze.spaces import MazeBox, MazeSpace, level_of
 from teachbench.errors import require
 from teachbench.settings import File
@@ -84,7 +85,7 @@ def maze(
         honours_start=True,
         solver=lambda task: routes.solution(level_of(task, side)),
         optimal_return=partial(optimum.optimal_return, side=side, max_steps=max_steps),
-        test_tasks=lambda: _test_tasks(test_set, validation) * test_episodes,
+        test_tasks=lambda: repeated(_test_tasks(test_set, validation), test_episodes),
         steps=10_000_000,
         return_range=(0, 1),
         success_threshold=0,

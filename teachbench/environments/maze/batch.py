@@ -111,7 +111,7 @@ class Mazes(Batch):
             return self._checked(value)
         if _are_settings(value):
             return Task(_read_settings(value), draw_seed(rng), names=SETTINGS)
-        return self.space.task(value)
+        return self.space.task(value, rng)
 
     def _checked(self, task: Task) -> Task:
         if not 0 <= task.start < 1:

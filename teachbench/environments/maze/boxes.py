@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.maze import keys, spaces
+from teachbench.environments.maze import keys, levels, spaces
 from teachbench.tasks import BoxSpace, Task
 
 
@@ -30,7 +30,7 @@ class LevelBox(BoxSpace):
         """The level that the task's settings make, or that it already is."""
         params = np.asarray(task.params)
         if params.ndim == 2:
-            return params
+            return levels.placed(params, task.seed)
         values = params.tolist()
         counts = [min(int(value), most) for value, most in zip(values, self.most, strict=False)]
         return self._generate(counts, values[len(counts) :], np.random.default_rng(task.seed))

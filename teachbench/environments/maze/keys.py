@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.maze import levels, routes
+from teachbench.environments.maze import levels
 from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, KEY, LAVA, LOCKED, WALL
 from teachbench.environments.maze.rooms import empty_room, pick
 from teachbench.environments.maze.spaces import MOST_DRAWS, MazeSpace
@@ -158,7 +158,7 @@ class KeySpace(MazeSpace):
 
         An overwritten agent or goal moves to a random free cell, as does the key of a door.
         """
-        cells, width = bytearray(task.params.tobytes()), task.params.shape[1]
+        cells, width = bytearray(self._level(task).tobytes()), task.params.shape[1]
         inner, agent = _inner(*task.params.shape), max(cells)
         for _ in range(self.edits):
             at, code = pick(inner, rng), pick(_EDITS, rng)
@@ -216,12 +216,15 @@ class KeySpace(MazeSpace):
         """Those of any maze, and `lava`, `doors` and `needs_key`."""
         cells = task.params.tobytes()
         counts = {"lava": cells.count(LAVA), "doors": cells.count(LOCKED)}
-        return {**super().columns(task), **counts, "needs_key": int(needs_key(task.params))}
+        return {**super().columns(task), **counts, "needs_key": int(needs_key(self._level(task)))}
 
     def features(self, task: Task) -> list[int]:
         """Those of any maze, and the numbers of lava cells and doors."""
         cells = task.params.tobytes()
-        return [*routes.surface_features(task.params), cells.count(LAVA), cells.count(LOCKED)]
+        return [*super().features(task), cells.count(LAVA), cells.count(LOCKED)]
+
+    def _level(self, task: Task) -> np.ndarray:
+        return levels.placed(task.params, task.seed)
 
     def _settings(self) -> dict[str, Any]:
         names = "side", "walls", "lava", "partitions", "edits"

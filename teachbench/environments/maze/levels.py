@@ -1,6 +1,7 @@
 """Levels as data: a small grid of cell codes, indexed [y, x], with a wall all round.
 
 A level has one agent and one goal, at most one key, and any number of lava cells and locked doors.
+An open level has marks in place of its agent or goal, and `placed` makes a level of it.
 """
 
 import os
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from teachbench.environments.maze import marks
 from teachbench.errors import InputError, require
 from teachbench.storage.text_files import read_text
 from teachbench.tasks import Task
@@ -30,9 +32,9 @@ ENCODING = np.array(
 LARGEST_SIDE = 201
 
 _LARGEST_TEXT = 1_000_000
-_CODES = bytes(range(len(CHARACTERS)))
-_TO_TEXT = bytes.maketrans(_CODES, CHARACTERS.encode())
-_TO_CODES = bytes.maketrans(CHARACTERS.encode(), _CODES)
+_KNOWN, _CODES = CHARACTERS + marks.CHARACTERS, bytes(range(len(CHARACTERS))) + marks.CODES
+_TO_TEXT = bytes.maketrans(_CODES, _KNOWN.encode())
+_TO_CODES = bytes.maketrans(_KNOWN.encode(), _CODES)
 _UNLIMITED = bytes([FLOOR, WALL, LAVA, LOCKED])
 _AGENTS = range(AGENT, AGENT + 4)
 _CASTS = {
@@ -42,7 +44,8 @@ _CASTS = {
     for order in permutations(cast)
 }
 _SINGLE = {"agent": ">v<^", "goal": "G", "key": "K"}
-_LEGEND = "# wall, . floor, G goal, L lava, K key, D locked door, and > v < ^ for the agent"
+_LEGEND = "# wall, . floor, G goal, L lava, K key, D locked door, > v < ^ agent, or a mark: s g ?"
+_OPEN = "this level leaves its start or goal open: use levels.placed(grid, seed)"
 _TOO_LARGE = f"a maze is at most {LARGEST_SIDE} x {LARGEST_SIDE} cells, with its outer wall"
 
 
@@ -67,7 +70,7 @@ def _is_walled(grid: np.ndarray) -> bool:
 def as_task(grid: np.ndarray, tag: Any = None) -> Task:
     """The task of a level.
 
-    Nothing in a level is random, so the seed is its hash: equal levels are equal tasks.
+    The seed is its hash, so equal levels are equal tasks.
 
     Args:
         grid: A level, which becomes read-only.
@@ -75,6 +78,29 @@ def as_task(grid: np.ndarray, tag: Any = None) -> Task:
     """
     grid.setflags(write=False)
     return Task(grid, zlib.crc32(grid.tobytes(), grid.shape[1]) >> 1, tag)
+
+
+def placed(grid: np.ndarray, seed: int) -> np.ndarray:
+    """The level with any open start or goal drawn from its marks, which become floor.
+
+    Args:
+        grid: A level, open or not.
+        seed: Fixes the draw, and an open start's heading.
+    """
+    if not marks.is_open(grid):
+        return grid
+    cells = grid.flatten()
+
+    def holding(*codes: int) -> list[int]:
+        return np.isin(cells, codes).nonzero()[0].tolist()
+
+    agents = holding(*_AGENTS)
+    starts = agents or holding(marks.START, marks.EITHER)
+    goals = holding(GOAL) or holding(marks.GOAL, marks.EITHER)
+    start, goal, heading = marks.draw(starts, goals, seed)
+    cells[holding(*marks.CODES)] = FLOOR
+    cells[start], cells[goal] = cells[start] if agents else AGENT + heading, GOAL
+    return cells.reshape(grid.shape)
 
 
 def to_text(grid: np.ndarray, separator: str = "\n") -> str:
@@ -97,7 +123,8 @@ def from_text(text: str, source: str = "the maze") -> np.ndarray:
     Args:
         text: Rows as lines, or one line joined by "/". `#` is a wall, `.` floor, `G` the goal, `L`
             lava, `K` the key, `D` a locked door, and `>`, `v`, `<` or `^` the agent with its
-            heading.
+            heading. To leave a place open, mark floor where the agent may start (`s`), where the
+            goal may lie (`g`), or either (`?`).
         source: What to call the text in an error.
     """
     require(len(text) <= _LARGEST_TEXT, f"{source} is too large: {_TOO_LARGE}")
@@ -111,14 +138,15 @@ def from_text(text: str, source: str = "the maze") -> np.ndarray:
     for number, row in enumerate(rows, first):
         if fault := _fault_in_row(row, number - first, rows):
             raise InputError(f"{source}, line {number}: {fault}")
-    for name, marks in _SINGLE.items():
-        found = [number for number, row in enumerate(rows, first) for at in row if at in marks]
+    for name, signs in _SINGLE.items():
+        found = [number for number, row in enumerate(rows, first) for at in row if at in signs]
         if len(found) > 1:
             cause = f"a second {name}; the first is on line {found[0]}"
             raise InputError(f"{source}, line {found[1]}: {cause}")
-        if not found and name != "key":
-            raise InputError(f"{source}, lines {first}-{last}: no {name} ({' '.join(marks)})")
-    cells = "".join(rows).encode().translate(_TO_CODES)
+    joined = "".join(rows)
+    if fault := marks.fault(joined, any(each in joined for each in ">v<^"), "G" in joined):
+        raise InputError(f"{source}, lines {first}-{last}: {fault}")
+    cells = joined.encode().translate(_TO_CODES)
     grid = np.frombuffer(cells, np.uint8).reshape(len(rows), -1)
     grid = grid.copy() if _is_walled(grid) else np.pad(grid, 1, constant_values=WALL)
     require(max(grid.shape) <= LARGEST_SIDE, f"{source} is too large: {_TOO_LARGE}")
@@ -130,7 +158,7 @@ def _fault_in_row(row: str, index: int, rows: list[str]) -> str | None:
         return f"too large: {_TOO_LARGE}"
     if not row:
         return "a blank line inside the grid"
-    if unknown := row.lstrip(CHARACTERS):
+    if unknown := row.lstrip(_KNOWN):
         column = len(row) - len(unknown) + 1
         return f"unknown character {unknown[0]!r} in column {column}; use {_LEGEND}"
     # Where the first row is the odd one, blame it and not its neighbour.
@@ -184,7 +212,7 @@ def read_level(value: Any) -> np.ndarray:
     is_grid = grid.ndim == 2 and grid.size and grid.dtype.kind in "fiu"
     require(is_grid, f"a maze is a text grid or a 2-D array of codes, not {type(value).__name__}")
     require(max(grid.shape) <= LARGEST_SIDE, _TOO_LARGE)
-    require(np.isin(grid, list(_CODES)).all(), f"a maze's codes are 0 to {_CODES[-1]}")
+    require(np.isin(grid, list(_CODES)).all(), "a maze's codes are 0 to 9, or marks 12 to 14")
     return from_text(to_text(grid.astype(np.uint8)))
 
 
@@ -195,6 +223,7 @@ def find_agent(grid: np.ndarray) -> tuple[int, int, int]:
         grid: A level.
     """
     y, x = divmod(int(grid.argmax()), grid.shape[1])
+    require(grid.item(y, x) < marks.START, _OPEN)
     return x, y, grid.item(y, x) - AGENT
 
 
@@ -232,6 +261,7 @@ def path_length(grid: np.ndarray) -> int | None:
     Args:
         grid: A level.
     """
+    require(not marks.is_open(grid), _OPEN)
     cells, width = grid.tobytes(), grid.shape[1]
 
     def only(place: int) -> int:

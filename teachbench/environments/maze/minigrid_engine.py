@@ -9,6 +9,7 @@ from teachbench.environments.maze import levels
 from teachbench.errors import InputError
 from teachbench.interfaces import Outcome
 from teachbench.state import Stateful
+from teachbench.tasks import draw_seed
 
 try:
     from minigrid.core import world_object
@@ -43,11 +44,12 @@ class MinigridLevel(MiniGridEnv):
 
     def _gen_grid(self, width: int, height: int) -> None:
         self.grid = Grid(width, height)
-        for y, row in enumerate(self.level.tolist()):
+        level = levels.placed(self.level, draw_seed(self.np_random))
+        for y, row in enumerate(level.tolist()):
             for x, code in enumerate(row):
                 if code in _OBJECTS:
                     self.put_obj(_OBJECTS[code](), x, y)
-        x, y, self.agent_dir = levels.find_agent(self.level)
+        x, y, self.agent_dir = levels.find_agent(level)
         self.agent_pos = x, y
 
 

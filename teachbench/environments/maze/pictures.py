@@ -51,12 +51,12 @@ def draw(grid: np.ndarray, tile: int | None = None, holding: bool = False) -> np
     """A maze as an RGB image.
 
     Args:
-        grid: A level or a scene of play.
+        grid: A level or a scene of play. The marks of an open level are drawn as floor.
         tile: Pixels to a cell's side. None takes 4 to 32, for up to about 480 in all.
         holding: Whether the agent holds the key.
     """
     tile = tile or max(4, min(32, 480 // max(grid.shape)))
-    pieces = _tiles(tile, holding)[grid]
+    pieces = _tiles(tile, holding)[np.where(grid > levels.OPEN, levels.FLOOR, grid)]
     return pieces.transpose(0, 2, 1, 3, 4).reshape(len(grid) * tile, -1, 3)
 
 

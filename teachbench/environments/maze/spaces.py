@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from teachbench.environments.maze import levels, routes
+from teachbench.environments.maze import levels, marks, routes
 from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, WALL
-from teachbench.errors import require
-from teachbench.tasks import BoxSpace, Task, TaskSpace
+from teachbench.errors import InputError, require
+from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed
 
 SETTINGS = ("wall_draws", "goal_distance")
 MOST_DRAWS = 100_000
@@ -58,13 +58,20 @@ def level_of(task: Task, side: int) -> np.ndarray:
     """The level that a task of either space stands for.
 
     Args:
-        task: A level, or generator settings with the seed that makes their level.
+        task: A level, or an open one or generator settings with the seed that makes the level.
         side: Cells along a side, within the outer wall, of a generated level.
     """
     if task.params.ndim == 2:
-        return task.params
+        return levels.placed(task.params, task.seed)
     draws, goal_distance = task.params
     return generate(side, round(draws), np.random.default_rng(task.seed), goal_distance)
+
+
+def _placed_if_sound(grid: np.ndarray) -> np.ndarray:
+    try:
+        return levels.placed(levels.read_level(grid), 0) if marks.is_open(grid) else grid
+    except InputError:
+        return grid
 
 
 def _level_columns(grid: np.ndarray) -> dict[str, float | str]:
@@ -134,10 +141,11 @@ class MazeSpace(TaskSpace):
 
         Args:
             params: A text grid, a Path or an array of codes.
-            rng: Unused, since a level's seed is its hash.
+            rng: Draws the seed of an open level. Any other level's seed is its hash.
             tag: A note that comes back with the episode.
         """
-        return levels.as_task(levels.read_level(params), tag)
+        task = levels.as_task(grid := levels.read_level(params), tag)
+        return Task(grid, draw_seed(rng), tag) if rng and marks.is_open(grid) else task
 
     def contains(self, task: Task) -> bool:
         """Whether the task is a level, of whatever size.
@@ -145,7 +153,9 @@ class MazeSpace(TaskSpace):
         Args:
             task: Any task.
         """
-        return levels.is_level(task.params)
+        grid = task.params
+        is_grid = isinstance(grid, np.ndarray) and grid.ndim == 2
+        return is_grid and levels.is_level(_placed_if_sound(grid))
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
         """ACCEL's edits: a few cells each become wall, floor or the goal.
@@ -156,7 +166,7 @@ class MazeSpace(TaskSpace):
             task: The level to edit a copy of.
             rng: The source of randomness.
         """
-        grid = task.params
+        grid = level_of(task, self.side)
         cells = grid.flatten()
         inner = np.arange(grid.size).reshape(grid.shape)[1:-1, 1:-1].ravel()
         agent = int(cells.max())
@@ -213,7 +223,7 @@ class MazeSpace(TaskSpace):
         Args:
             task: A task of this space.
         """
-        return _level_columns(task.params)
+        return _level_columns(level_of(task, self.side))
 
     def difficulty(self, task: Task) -> float:
         """The path length, which is infinite for an unsolvable level.
@@ -221,7 +231,7 @@ class MazeSpace(TaskSpace):
         Args:
             task: A task of this space.
         """
-        return levels.path_length(task.params) or np.inf
+        return levels.path_length(level_of(task, self.side)) or np.inf
 
     def features(self, task: Task) -> list[int]:
         """The walls, those between agent and goal, and the two offsets of the goal.
@@ -229,7 +239,7 @@ class MazeSpace(TaskSpace):
         Args:
             task: A task of this space.
         """
-        return routes.surface_features(task.params)
+        return routes.surface_features(level_of(task, self.side))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "maze", **self._settings()}
