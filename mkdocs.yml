@@ -11,6 +11,7 @@ nav:
   - Tutorial: tutorial.md
   - How to:
       - Write a teacher: how-to/write-a-teacher.md
+      - Write a student: how-to/write-a-student.md
       - Attach a teacher to your learner: how-to/attach-a-teacher.md
       - Benchmark on your own tasks: how-to/use-your-own-tasks.md
       - Run a sweep: how-to/run-a-sweep.md

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from teachbench.analysis.results import load, published
     from teachbench.api import evaluate, run, sweep, tune
     from teachbench.benchmarks.profiles.own import gym_profile
-    from teachbench.conformance import check_teacher
+    from teachbench.conformance import check_student, check_teacher
     from teachbench.storage.pool_files import read_pool
+    from teachbench.students import Student
     from teachbench.wrappers.learner import Learner
     from teachbench.wrappers.pausing import paused
     from teachbench.wrappers.sb3 import TeacherCallback
@@ -37,10 +38,12 @@ __all__ = [
     "Learner",
     "LogUniform",
     "PoolSpace",
+    "Student",
     "Task",
     "TaskSpace",
     "Teacher",
     "TeacherCallback",
+    "check_student",
     "check_teacher",
     "evaluate",
     "gym_profile",
@@ -65,6 +68,8 @@ _LAZY = {
     "tune": "teachbench.api",
     "evaluate": "teachbench.api",
     "check_teacher": "teachbench.conformance",
+    "check_student": "teachbench.conformance",
+    "Student": "teachbench.students",
     "read_pool": "teachbench.storage.pool_files",
     "gym_profile": "teachbench.benchmarks.profiles.own",
     "CurriculumWrapper": "teachbench.wrappers.single",

@@ -158,9 +158,10 @@ def make_parser() -> argparse.ArgumentParser:
     add("--steps", metavar="N", help="repeat only the start, such as 300k (default: all)")
     add("--trust", action="store_true", help="run the user's own code that RUN names")
 
-    check = command("check", "tools:check", "put a teacher through the conformance checks")
-    check.add_argument("teacher", metavar="TEACHER", help=_OWN_CODE)
-    _add_settings(check, "a setting of the teacher")
+    check = command("check", "tools:check", "run the conformance checks on a teacher or student")
+    check.add_argument("teacher", metavar="NAME", help=_OWN_CODE)
+    check.add_argument("--student", action="store_true", help="NAME is a student, not a teacher")
+    _add_settings(check, "one of its settings")
 
     add = command("speed", "tools:speed", "measure our speed beside the peers'").add_argument
     add("--seconds", default="3", metavar="S", help="CPU time per measurement (default: 3)")

@@ -65,11 +65,12 @@ def replay(parsed: Namespace) -> None:
 
 
 def check(parsed: Namespace) -> int:
-    from teachbench.conformance import check_teacher
+    from teachbench.conformance import check_student, check_teacher
 
     pairs = read_pairs(parsed.set, "--set")
-    settings: dict[str, Any] = {key.removeprefix("teacher."): value for key, value in pairs.items()}
-    verdict = check_teacher(parsed.teacher, **settings)
+    owner = "student." if parsed.student else "teacher."
+    settings: dict[str, Any] = {key.removeprefix(owner): value for key, value in pairs.items()}
+    verdict = (check_student if parsed.student else check_teacher)(parsed.teacher, **settings)
     print(verdict)
     return 0 if verdict.passed else FAILED
 

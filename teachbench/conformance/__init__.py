@@ -1,12 +1,12 @@
-"""`check_teacher`: does a teacher keep the contract that runs and wrappers rely on?"""
+"""Does a teacher or a student keep the contract that runs and wrappers rely on?"""
 
-import html
 import json
 import tempfile
-import textwrap
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from statistics import fmean
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -14,90 +14,36 @@ from teachbench import plugins
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
-from teachbench.conformance import checks
+from teachbench.conformance import checks, student_checks
+from teachbench.conformance.verdict import Finding, Verdict, findings_of
 from teachbench.errors import InputError, require
 from teachbench.settings import resolve_settings
 from teachbench.storage import store
+from teachbench.students import Student, student_class
 from teachbench.tasks import TaskSpace
 from teachbench.teachers import Teacher, teacher_class
 
 _TOY_CUBES, _TOY_EPISODES = 5, 4000
-_COLOURS = {"ok": "#009e73", "FAIL": "#d55e00", "note": "#b8860b", "skip": "#888"}
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    status: Literal["ok", "FAIL", "note", "skip"]
-    claim: str
-    detail: str = ""
-    advice: str = ""
-
-
-@dataclass(frozen=True, repr=False)
-class Verdict:
-    teacher: str
-    findings: tuple[Finding, ...]
-    toy: str
-
-    @property
-    def failures(self) -> list[str]:
-        """The names of the checks that failed."""
-        return [finding.check for finding in self.findings if finding.status == "FAIL"]
-
-    @property
-    def passed(self) -> bool:
-        return not self.failures
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def _headline(self) -> str:
-        count = f"{len(self.failures)} of {len(self.findings)} checks"
-        return f"{self.teacher} " + ("passed" if self.passed else f"failed {count}")
-
-    def __repr__(self) -> str:
-        lines = []
-        for finding in self.findings:
-            lines.append(f"{finding.status:<5} {finding.claim}")
-            for text in (finding.detail, finding.advice):
-                pieces = textwrap.wrap(text, 84, break_long_words=False, break_on_hyphens=False)
-                lines += [" " * 8 + piece for piece in pieces]
-        return "\n".join([*lines, "", f"{self._headline()}.", self.toy])
-
-    def _repr_html_(self) -> str:
-        rows = []
-        for each in self.findings:
-            texts = [html.escape(text) for text in (each.detail, each.advice) if text]
-            notes = [f"<br><small>{text}</small>" for text in texts]
-            rows.append(
-                f'<tr><td style="color:{_COLOURS[each.status]}"><b>{each.status}</b></td>'
-                f'<td style="text-align:left">{html.escape(each.claim)}{"".join(notes)}</td></tr>'
-            )
-        summary = f"<b>{html.escape(self._headline())}.</b><br>{html.escape(self.toy)}"
-        return f"<table>{''.join(rows)}</table><p>{summary}</p>"
+_NO_TOY = "No toy score until the checks pass."
 
 
 def run_checks(subject: checks.Subject) -> tuple[Finding, ...]:
-    findings: list[Finding] = []
-    failed: set[checks.Check] = set()
-    for check in checks.CHECKS:
-        claim, _, advice = " ".join(str(check.__doc__).split()).partition(". ")
-        name, is_advisory = check.__name__, check in checks.ADVISORY
-        is_blocked = failed & {*checks.GATES, *checks.PREREQUISITES.get(check, ())}
-        if is_blocked or (is_advisory and subject.own_space):
-            findings.append(Finding(name, "skip", claim))
-            continue
-        try:
-            findings.append(Finding(name, "ok", claim, check(subject) or ""))
-        except Exception as error:
-            failed.add(check)
-            detail = " ".join([plugins.explain(error), *getattr(error, "__notes__", ())])
-            findings.append(Finding(name, "note" if is_advisory else "FAIL", claim, detail, advice))
-    return tuple(findings)
+    skipped = checks.ADVISORY if subject.own_space else ()
+    return findings_of(checks, subject, checks.ADVISORY, skipped)
 
 
-def _refuse_bad_settings(subject: checks.Subject) -> None:
+@contextmanager
+def _as_in_a_run() -> Iterator[None]:
+    """On one thread, and the caller gets its global generators back."""
+    callers_generators = saving.global_generators()
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        saving.set_global_generators(*callers_generators)
+
+
+def _refuse_bad_settings(subject: checks.Subject | student_checks.Subject) -> None:
     """A setting out of range is the caller's mistake. Any other error is left to the checks."""
     try:
         subject.trial()
@@ -140,14 +86,33 @@ def check_teacher(
     require(isinstance(space, TaskSpace | None), "space must be a task space, such as a BoxSpace")
     cls = teacher_class(teacher)
     subject = checks.Subject(cls, resolve_settings(cls, settings, "teacher"), space)
-    callers_generators = saving.global_generators()
-    try:
-        with threadpool_limits(1):
-            if settings:
-                _refuse_bad_settings(subject)
-            findings = run_checks(subject)
-            is_sound = all(finding.status != "FAIL" for finding in findings)
-            toy = _toy(teacher, settings) if is_sound else "No toy score until the checks pass."
-    finally:
-        saving.set_global_generators(*callers_generators)
+    with _as_in_a_run():
+        if settings:
+            _refuse_bad_settings(subject)
+        findings = run_checks(subject)
+        is_sound = all(finding.status != "FAIL" for finding in findings)
+        toy = _toy(teacher, settings) if is_sound else _NO_TOY
     return Verdict(teacher if isinstance(teacher, str) else cls.__name__, findings, toy)
+
+
+def check_student(student: str | type[Student], **settings: Any) -> Verdict:
+    """Check that a student keeps the contract that runs rely on.
+
+    Args:
+        student: A class, a name or `file.py:Class`.
+        **settings: The student's settings. Small rollouts and warm-ups make the checks quick.
+    """
+    require(not isinstance(student, Student), "give check_student the class, not an instance")
+    cls = student_class(student)
+    subject = student_checks.Subject(cls, resolve_settings(cls, settings, "student"))
+    with _as_in_a_run():
+        if settings:
+            _refuse_bad_settings(subject)
+        findings, toy = findings_of(student_checks, subject), _NO_TOY
+        if all(finding.status != "FAIL" for finding in findings):
+            after, before = (fmean(each.returns()) for each in (subject.reference, subject.trial()))
+            toy = (
+                f"Toy: {after:.0%} of its actions are right after {subject.budget:,} steps, "
+                f"against {before:.0%} at the start (one seed)."
+            )
+    return Verdict(student if isinstance(student, str) else student.__name__, findings, toy)

@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 
 from teachbench.benchmarks.training import saving
 from teachbench.conformance.trial import GLOBAL_SEED, HIGHEST, Trial
+from teachbench.conformance.verdict import Check
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Trajectory
@@ -218,7 +219,10 @@ def spares_global_state(subject: Subject) -> None:
     Use self.rng. With torch, pass a torch.Generator, and build networks under
     torch.random.fork_rng().
     """
-    _, found = subject.repetition
+    require_global_state_unused(subject.repetition[1])
+
+
+def require_global_state_unused(found: tuple[Any, ...]) -> None:
     saving.seed_global_generators(GLOBAL_SEED)
     names = ("random", "numpy.random", "torch")
     for name, now, unused in zip(names, found, saving.global_generators(), strict=True):
@@ -305,7 +309,6 @@ def _teach_unless_refused(subject: Subject, space: TaskSpace) -> None:
     trial.advance(0.4)
 
 
-Check = Callable[[Subject], str | None]
 GATES: tuple[Check, ...] = (declares, builds, stays_in_space, takes_episodes)
 """If one of these fails, the later checks cannot run."""
 CHECKS: tuple[Check, ...] = (
