@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from teachbench.environments.gym_spaces import Actions, Observations
 from teachbench.environments.judging import EPISODES_WITHOUT_KEY, Judge, Success, SuccessAt
 from teachbench.environments.player import Player
-from teachbench.environments.resetting import ApplyTask, Resetter
+from teachbench.environments.resetting import ApplyTask, Resetter, layers_of, warn
 from teachbench.errors import require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Episode, Task
@@ -23,6 +24,20 @@ _REHEARSED_STEPS = 2000
 def _close(envs: dict[int, gymnasium.Env]) -> None:
     for env in envs.values():
         env.close()
+
+
+def _check_layers(env: gymnasium.Env) -> None:
+    for layer in layers_of(env):
+        require(
+            not hasattr(layer, "_open_mailbox"),
+            "a CurriculumWrapper would put its own tasks in place of the run's: leave it out of "
+            "make_env, and give apply_task to gym_profile",
+        )
+        if isinstance(layer, NormalizeObservation | NormalizeReward):
+            warn(
+                f"{type(layer).__name__} starts afresh in every test, so scores would be wrong: "
+                "leave it out of make_env, since students normalise for themselves"
+            )
 
 
 class GymBatch(Batch):
@@ -69,6 +84,7 @@ class GymBatch(Batch):
             env = self.make_env()
             require(isinstance(env, gymnasium.Env), "make_env must return a Gymnasium environment")
             require(env not in self.envs.values(), "make_env must make a new environment each time")
+            _check_layers(env)
             self.envs[slot] = env
         return self.envs[slot]
 

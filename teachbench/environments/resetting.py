@@ -76,9 +76,9 @@ class _Options(dict[str, Any]):
 
 
 @contextmanager
-def _calls_of(env: Any, *methods: str) -> Iterator[set[str]]:
-    """Those of these methods that get called meanwhile."""
-    called: set[str] = set()
+def _calls_of(env: Any, *methods: str) -> Iterator[dict[str, dict[str, Any]]]:
+    """Those of these methods that get called meanwhile, with their keywords."""
+    called: dict[str, dict[str, Any]] = {}
     own = {name: vars(env)[name] for name in methods if name in vars(env)}
 
     def withdraw() -> None:
@@ -90,7 +90,7 @@ def _calls_of(env: Any, *methods: str) -> Iterator[set[str]]:
         method = getattr(env, name)
 
         def spy(*args: Any, **kwargs: Any) -> Any:
-            called.add(name)
+            called[name] = kwargs
             if name == methods[0]:  # Nothing after it matters, and it may copy the environment.
                 withdraw()
             return method(*args, **kwargs)
@@ -139,8 +139,14 @@ class Resetter:
         inner = env.unwrapped
         changed = [name for name in before if vars(inner).get(name) is not before[name]]
         applied = {name: vars(inner).get(name) for name in changed if _is_scalar(before[name])}
+        seed = int(task.seed) if seed is None else seed
         with _calls_of(inner, "reset", "step") as called:
-            result = env.reset(seed=int(task.seed) if seed is None else seed, options=options)
+            result = env.reset(seed=seed, options=options)
+        if "reset" in called and called["reset"].get("seed") != seed:
+            self._say(
+                f"a wrapper keeps the task's seed from {type(inner).__name__}, so a task that is "
+                "issued again does not replay: have each wrapper's reset pass its seed on"
+            )
         is_unreached = "reset" not in called and env.unwrapped is inner
         self.was_swallowed = is_unreached and "step" in called
         if is_unreached and not self.was_swallowed:

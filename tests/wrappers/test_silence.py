@@ -64,6 +64,11 @@ class Snapshots(gym.Wrapper):
         return np.zeros(4, np.float32), {}
 
 
+class Unseeded(gym.Wrapper):
+    def reset(self, **options):
+        return self.env.reset()
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
@@ -71,6 +76,7 @@ class Snapshots(gym.Wrapper):
         (lambda: pole("gravty", lambda env: env.unwrapped).reset(), "did you mean `gravity`"),
         (lambda: pole("gravity", make=Forgetful).reset(), "reset undoes"),
         (lambda: pole("gravity", make=lambda: Snapshots(CartPoleEnv())).reset(), "kept a reset"),
+        (lambda: pole("gravity", make=lambda: Unseeded(CartPoleEnv())).reset(), "task's seed"),
         (lambda: play(pole(None)), r'never read options\["task"\]'),
         (lambda: play(pole("gravity", success="won")), "'won' has not appeared.*no keys"),
         (lambda: play(wrap(success="gain"), 9), "did you mean 'gained'"),

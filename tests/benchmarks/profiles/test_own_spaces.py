@@ -203,6 +203,14 @@ def test_a_success_rule_decides_the_score_and_what_is_stored(settings, score, tm
     assert episodes["success"].tolist() == (episodes["task.x"] > 1 - score / 100).tolist()
 
 
+def test_wrappers_that_would_spoil_a_run_are_named():
+    teacher = tb.make_teacher("random", SPACE)
+    with pytest.raises(tb.InputError, match="CurriculumWrapper would put its own tasks"):
+        declare(lambda: tb.CurriculumWrapper(Passing(), teacher))
+    with pytest.warns(UserWarning, match="NormalizeReward starts afresh"):
+        declare(lambda: gym.wrappers.NormalizeReward(Passing()))
+
+
 def deaf():
     return declare(lambda: gym.make("CartPole-v1"))
 
