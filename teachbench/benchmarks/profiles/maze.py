@@ -86,6 +86,7 @@ def maze(
         solver=lambda task: routes.solution(level_of(task, side)),
         optimal_return=partial(optimum.optimal_return, side=side, max_steps=max_steps),
         test_tasks=lambda: repeated(_test_tasks(test_set, validation), test_episodes),
+        control_tasks=families.further,
         steps=10_000_000,
         return_range=(0, 1),
         success_threshold=0,

@@ -5,7 +5,7 @@ They draw on RandomState, whose stream NumPy has frozen, so the sets are the sam
 
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice, pairwise, product
 
 import numpy as np
@@ -116,11 +116,15 @@ FAMILIES: dict[str, Callable[[RandomState], np.ndarray]] = {
 }
 
 
+def _turned(family: str, rng: RandomState) -> np.ndarray:
+    return np.rot90(FAMILIES[family](rng), rng.randint(4))[:: rng.choice((1, -1))].copy()
+
+
 def _distinct_levels(family: str) -> Iterator[Task]:
     """Levels turned and mirrored at random, which differ in more than the agent's heading."""
     rng, seen = RandomState(zlib.crc32(family.encode())), set()
     while True:
-        grid = np.rot90(FAMILIES[family](rng), rng.randint(4))[:: rng.choice((1, -1))].copy()
+        grid = _turned(family, rng)
         if grid.tobytes() not in seen:
             seen.add(grid.tobytes())
             grid[grid == AGENT] = AGENT + rng.randint(4)
@@ -131,3 +135,18 @@ def held_out(validation: bool = False) -> list[Task]:
     """The test levels, or others of the same families to tune on. The tag is the family."""
     part = (_TEST_LEVELS, _TEST_LEVELS + _VALIDATION_LEVELS) if validation else (0, _TEST_LEVELS)
     return [task for family in FAMILIES for task in islice(_distinct_levels(family), *part)]
+
+
+@cache
+def _taken() -> set[bytes]:
+    return {np.minimum(task.params, AGENT).tobytes() for task in held_out() + held_out(True)}
+
+
+def further(generator: np.random.Generator) -> Task:
+    """A level of a random family that is in neither set, though its mirror image may be."""
+    rng = RandomState(generator.bit_generator)
+    family = list(FAMILIES)[rng.randint(len(FAMILIES))]
+    while (grid := _turned(family, rng)).tobytes() in _taken():
+        pass
+    grid[grid == AGENT] = AGENT + rng.randint(4)
+    return as_task(grid, family)

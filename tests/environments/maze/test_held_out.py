@@ -8,7 +8,7 @@ import pytest
 from teachbench import Episode, InputError
 from teachbench.benchmarks.profiles.maze import maze
 from teachbench.environments.maze import cvar, levels
-from teachbench.environments.maze.families import FAMILIES, held_out
+from teachbench.environments.maze.families import FAMILIES, further, held_out
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.settings import resolve_settings
 
@@ -109,3 +109,13 @@ def test_cvar_finds_the_levels_that_are_never_solved():
     found = measures(lambda task: task not in hard)
     assert found == {"solved_random": 95, "cvar_1": 0, "cvar_10": 50}
     assert maze(cvar_levels=0).final_measures is None
+
+
+def test_the_control_draws_other_levels_of_every_family():
+    def cells(task):
+        return np.minimum(task.params, levels.AGENT).tobytes()
+
+    rng = np.random.default_rng(0)
+    drawn = [further(rng) for _ in range(300)]
+    assert {task.tag for task in drawn} == set(FAMILIES)
+    assert not set(map(cells, drawn)) & set(map(cells, held_out() + held_out(True)))

@@ -30,7 +30,6 @@ REFUSED = {
     ("toy", "reverse"): "part of the way, which this environment cannot",
     ("toy", "jump-start"): "an episode is one step",
     ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
-    ("maze", "control"): "needs the test distribution",
 }
 
 
