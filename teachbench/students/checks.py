@@ -27,7 +27,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "0 or more",
         lambda value: value >= 0,
         "learning_starts ent_coef vf_coef action_noise target_policy_noise target_noise_clip "
-        "filters memory value_weight entropy_weight",
+        "filters memory value_weight entropy_weight advantage_floor",
     ),
     (
         "between 0 and 1",

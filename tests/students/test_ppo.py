@@ -174,6 +174,18 @@ def test_the_kernels_gradient_is_pytorchs(build):
         np.testing.assert_allclose(student.network.gradient, expected, 1e-3, tolerance)
 
 
+@pytest.mark.parametrize(("scale", "is_standardised"), [(1e-3, False), (1e3, True)])
+def test_the_floor_leaves_only_faint_advantages_faint(scale, is_standardised):
+    student = make("minimal gru", advantage_floor=0.2, reward_scale=scale, batch_size=1000)
+    student.weights[:] = 0  # So that the advantages are the rewards' alone.
+    sequences = student._sequences(student._collect(Noise(student, learnable=1.0)))
+    (batch,) = sequences.minibatches(student.batch_size, student.rng)
+    deviation = np.sqrt((batch.shares * batch.advantages**2).sum())
+    expected = 1 if is_standardised else sequences.advantages.std() / 0.2
+    assert deviation == pytest.approx(expected, rel=1e-3)
+    assert is_standardised or deviation < 0.1
+
+
 class TorchsAdam:
     def __init__(self, student):
         self.weights, self.limit = torch.from_numpy(student.weights), student.max_grad_norm

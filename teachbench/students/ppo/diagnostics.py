@@ -79,7 +79,7 @@ def assess(
         )
     log_ratio = log_probs - experience.log_probs[places]
     ratio, advantages = np.exp(log_ratio), sequences.advantages[places]
-    scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    scaled = (advantages - advantages.mean()) / (max(advantages.std(), sequences.floor) + 1e-8)
     gain = np.minimum(ratio * scaled, ratio.clip(1 - clip, 1 + clip) * scaled)
     return {
         "policy_loss": -gain.mean(),

@@ -52,11 +52,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "shared": (64,),
         "memory": 64,
         "cell": "mingru",
-        "hidden": (32,),
+        "hidden": (64,),
         "sequence_length": 16,
         "epochs": 2,
         "batch_size": 1024,
-        "learning_rate": 2e-3,
+        "learning_rate": 1e-3,
+        "advantage_floor": 0.2,
     },
     # Robust PLR (Jiang et al., 2021), on mazes with 25 walls.
     "maze-paper": {

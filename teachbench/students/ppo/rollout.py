@@ -73,8 +73,11 @@ def generalised_advantages(
 
 
 @kernel
-def _standardise(advantages: np.ndarray, shares: np.ndarray) -> None:
-    """Scale the shares to add up to 1, and the advantages to mean 0 and variance 1 under them."""
+def _standardise(advantages: np.ndarray, shares: np.ndarray, floor: float) -> None:
+    """Scale the shares to add up to 1, and the advantages to mean 0 and variance 1 under them.
+
+    A deviation below `floor` counts as that, so the variance stays below 1.
+    """
     count = total = squares = 0.0
     for i in range(len(shares)):
         count += shares[i]
@@ -82,7 +85,7 @@ def _standardise(advantages: np.ndarray, shares: np.ndarray) -> None:
     mean = total / count
     for i in range(len(shares)):
         squares += shares[i] * (advantages[i] - mean) * (advantages[i] - mean)
-    factor = 1 / (math.sqrt(squares / count) + 1e-8)
+    factor = 1 / (max(math.sqrt(squares / count), floor) + 1e-8)
     for i in range(len(shares)):
         shares[i], advantages[i] = shares[i] / count, (advantages[i] - mean) * factor
 
@@ -90,7 +93,7 @@ def _standardise(advantages: np.ndarray, shares: np.ndarray) -> None:
 class Sequences:
     """A rollout cut into sequences of `length` decisions, less those with nothing to learn from."""
 
-    def __init__(self, rollout: Rollout, length: int, advantages: np.ndarray) -> None:
+    def __init__(self, rollout: Rollout, length: int, advantages: np.ndarray, floor: float) -> None:
         decisions, slots = rollout.learnable.shape
         length = min(length, decisions)
         # A last, short sequence is padded with repeats of its last decision, which count for 0.
@@ -100,7 +103,7 @@ class Sequences:
         wanted = counted.any(axis=0)
         self.places, self.counted = places[:, wanted], counted[:, wanted]
         self.memory = rollout.memories[: len(wanted)].swapaxes(0, 1)[:, wanted]
-        self.starts, self.advantages = rollout.starts.ravel(), advantages.ravel()
+        self.starts, self.advantages, self.floor = rollout.starts.ravel(), advantages.ravel(), floor
         columns = rollout.floats, rollout.actions, rollout.log_probs, rollout.values
         self.experience = Experience(*map(rows, (*columns, advantages + rollout.values)))
 
@@ -111,6 +114,6 @@ class Sequences:
             places = self.places.take(chosen, axis=1)
             shares = self.counted.take(chosen, axis=1).astype(np.float32)
             advantages = self.advantages.take(places)
-            _standardise(advantages.ravel(), shares.ravel())
+            _standardise(advantages.ravel(), shares.ravel(), self.floor)
             memory = self.memory.take(chosen, axis=1)
             yield Minibatch(places, self.starts.take(places), shares, advantages, memory)

@@ -60,6 +60,8 @@ class PPO(Student):
         anneal: Whether the learning rate falls linearly to 0 over the budget.
         gamma: Discount per decision.
         gae_lambda: λ of generalised advantage estimation.
+        advantage_floor: Advantages are divided by their deviation, or by this if it is larger.
+            Where rewards are rare, it keeps the critic's noise from passing for a signal.
         clip: Clip of the probability ratio.
         value_clip: Clip of a value's change within an update; `none` for no clip.
         value_weight: Weight of the critic's squared error, which is not halved.
@@ -95,6 +97,7 @@ class PPO(Student):
         "distribution",
         "autograd",
         "planes",
+        "advantage_floor",
         "latest",
         "eager",
     )
@@ -124,6 +127,7 @@ class PPO(Student):
         anneal: bool = True,
         gamma: float = 0.985,
         gae_lambda: float = 0.85,
+        advantage_floor: float = 0.0,
         clip: float = 0.2,
         value_clip: float | None = None,
         value_weight: float = 0.5,
@@ -142,6 +146,7 @@ class PPO(Student):
         check_ranges(learning_rate=learning_rate, reward_scale=reward_scale)
         check_ranges(max_grad_norm=max_grad_norm, clip=clip, value_clip=value_clip)
         check_ranges(filters=filters, memory=memory, value_weight=value_weight)
+        check_ranges(advantage_floor=advantage_floor)
         check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
         check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
         check_ranges(convolutions=convolutions or None)
@@ -154,6 +159,7 @@ class PPO(Student):
         self.epochs, self.batch_size = epochs, batch_size
         self.learning_rate, self.anneal, self.max_grad_norm = learning_rate, anneal, max_grad_norm
         self.gamma, self.gae_lambda, self.bootstrap_timeouts = gamma, gae_lambda, bootstrap_timeouts
+        self.advantage_floor = float(advantage_floor)
         self.noise, self.sample_at_test = noise, sample_at_test
         self.normalise_observations = normalise_observations
         self.reward_scale, self.reward_floor = reward_scale, reward_floor
@@ -315,7 +321,7 @@ class PPO(Student):
         self.rewards.update(rollout.rewards, rollout.ended, rollout.learnable)
         rewards = self.rewards(rollout.rewards)
         advantages = generalised_advantages(rollout, rewards, self.gamma, self.gae_lambda)
-        return Sequences(rollout, self.sequence_length, advantages)
+        return Sequences(rollout, self.sequence_length, advantages, self.advantage_floor)
 
     def _update(self, sequences: Sequences, learning_rate: float) -> None:
         if len(self.network.table) < SEQUENCES_AT_ONCE * self.sequence_length:
