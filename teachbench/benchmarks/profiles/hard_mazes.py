@@ -97,7 +97,7 @@ def maze_60(
         box: Whether every teacher gets the box of generator settings, and not only those that need
             one.
         test_set: A folder of `.txt` grids to test on, each as a family of its own.
-        validation: Whether to test on 500 other levels of the test families. Tune on those.
+        validation: Whether to test on 600 other levels of the test families. Tune on those.
         test_episodes: How often each test level is played.
     """
     settings = WallBox(MazeSpace(_SIDE, walls, vary_walls=True, edits=edits))

@@ -1,4 +1,4 @@
-"""The held-out families of `maze-keys`: the goal is locked away, and the key lies in the open."""
+"""The held-out families of `maze-keys`: the goal is locked away, and the key has to be found."""
 
 from functools import cache, partial
 from typing import Any
@@ -6,8 +6,23 @@ from typing import Any
 import numpy as np
 
 from teachbench.environments.maze.drawn_sets import DrawnSets, Family
-from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, KEY, LAVA, WALL, path_length
-from teachbench.environments.maze.rooms import Lines, house, pick
+from teachbench.environments.maze.levels import (
+    AGENT,
+    FLOOR,
+    GOAL,
+    KEY,
+    LAVA,
+    LOCKED,
+    WALL,
+    path_length,
+)
+from teachbench.environments.maze.rooms import Lines, empty_room, house, pick, ring
+
+_LONGEST = 30
+
+
+def _is_within(cells: bytearray, size: int, moves: int) -> bool:
+    return 0 < (path_length(np.frombuffer(cells, np.uint8).reshape(size, size)) or 0) <= moves
 
 
 @cache
@@ -33,7 +48,7 @@ def locked_rooms(
     locks: int = 1,
     walls: int = 0,
     lava: int = 0,
-    longest: int = 30,
+    longest: int = _LONGEST,
 ) -> bytearray:
     """Rooms strewn with draws of walls and lava, with the goal behind one or more of the doors.
 
@@ -56,8 +71,36 @@ def locked_rooms(
             y, x = divmod(int(share * (size - 2) ** 2), size - 2)
             if cells[at := (y + 1) * size + x + 1] == FLOOR and at not in clear:
                 cells[at] = WALL if number < walls else LAVA
-        moves = path_length(np.frombuffer(cells, np.uint8).reshape(size, size))
-        if moves and moves <= longest:
+        if _is_within(cells, size, longest):
+            return cells
+
+
+@cache
+def _fence(reach: int, size: int) -> tuple[int, ...]:
+    """The steps from a cell to those on a square around it."""
+    across = range(-reach, reach + 1)
+    return tuple(y * size + x for y in across for x in across if reach in (abs(x), abs(y)))
+
+
+def vault(size: int, rng: Any, reach: int = 1, key_reach: int = 0, lava: int = 0) -> bytearray:
+    """The goal is in a locked hut in the middle of a hall, and the key near it or in an open hut.
+
+    A hut's walls stand `reach` cells from its centre. Neither centre is seen from along the walls.
+    """
+    middle, inside = range(4, size - 4), range(2, size - 2)
+    while True:
+        y, x, key_y, key_x = (pick(middle, rng) for _ in range(4))
+        if max(abs(y - key_y), abs(x - key_x)) <= reach + key_reach + bool(key_reach):
+            continue
+        cells, goal, key = empty_room(size), y * size + x, key_y * size + key_x
+        for _ in range(lava):
+            cells[pick(inside, rng) * size + pick(inside, rng)] = LAVA
+        for centre, span, way in (goal, reach, LOCKED), (key, key_reach, FLOOR):
+            for step in _fence(span, size):
+                cells[centre + step] = WALL
+            cells[centre + span * pick((1, -1, size, -size), rng)] = way
+        cells[goal], cells[key], cells[pick(ring(size, 1), rng)[0]] = GOAL, KEY, AGENT
+        if _is_within(cells, size, _LONGEST):
             return cells
 
 
@@ -70,9 +113,9 @@ FAMILIES: dict[str, Family] = {
     "many-locks-13": partial(locked_rooms, _THIRDS, _THIRDS, locks=5, lava=2),
     "four-rooms-13": partial(locked_rooms, (0, 6, 12), (0, 6, 12), walls=12, lava=3),
     "nine-rooms-13": partial(locked_rooms, _THIRDS, _THIRDS, loops=2, lava=4),
-    "lava-15": partial(locked_rooms, (0, 7, 14), (0, 14), lava=24),
-    "three-halls-15": partial(locked_rooms, (0, 5, 9, 14), (0, 14), locks=2, walls=20, lava=3),
-    "two-rooms-15": partial(locked_rooms, (0, 7, 14), (0, 14), walls=24, lava=4),
-    "four-rooms-15": partial(locked_rooms, (0, 7, 14), (0, 7, 14), locks=2, walls=16, lava=3),
+    "vault-13": partial(vault, 13),
+    "wide-vault-13": partial(vault, 13, reach=2),
+    "lava-vault-13": partial(vault, 13, lava=10),
+    "two-huts-13": partial(vault, 13, key_reach=1),
 }
 SETS = DrawnSets(FAMILIES, each=50)

@@ -53,6 +53,16 @@ def empty_room(size: int) -> bytearray:
     return bytearray(_plan((0, size - 1), (0, size - 1))[0])
 
 
+@cache
+def ring(size: int, near: int) -> list[tuple[int, int]]:
+    """The cells this far inside the rim, clockwise, each with the step inward: 0 at a corner."""
+    length, at, cells = size - 1 - 2 * near, near * (size + 1), []
+    for along, inward in (1, size), (size, -1), (-1, -size), (-size, 1):
+        cells += [(at + along * count, inward if count else 0) for count in range(length)]
+        at += along * length
+    return cells
+
+
 def house(xs: Lines, ys: Lines, rng: Any, loops: int = 0, locks: int = 0) -> House:
     """Rooms joined along a random tree (Kruskal), and by up to `loops` more gaps.
 

@@ -1,11 +1,11 @@
-"""The held-out families of `maze-60`: those of `maze`, each with many more layouts."""
+"""The held-out families of `maze-60`: those of `maze` with many more layouts, and closed rings."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from teachbench.environments.maze.drawn_sets import DrawnSets, Family
 from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, WALL
-from teachbench.environments.maze.rooms import empty_room, house, pick
+from teachbench.environments.maze.rooms import empty_room, house, pick, ring
 
 
 def _place(cells: bytearray, start: int, goal: int) -> bytearray:
@@ -33,29 +33,30 @@ def four_rooms(rng: Any) -> bytearray:
     return _place(cells, pick(rooms[0], rng), pick(pick(rooms[1:], rng), rng))
 
 
-@cache
-def _ring(size: int, near: int) -> list[tuple[int, int]]:
-    """The cells this far inside the rim, clockwise, each with the step inward: 0 at a corner."""
-    length, at, ring = size - 1 - 2 * near, near * (size + 1), []
-    for along, inward in (1, size), (size, -1), (-1, -size), (-size, 1):
-        ring += [(at + along * count, inward if count else 0) for count in range(length)]
-        at += along * length
-    return ring
-
-
 def labyrinth(rng: Any) -> bytearray:
     """Three rings about the goal. Each has to be walked at least half of the way round."""
     cells = bytearray([WALL]) * 15**2
-    entry = start = pick(_ring(15, 1)[::2], rng)[0]
+    entry = start = pick(ring(15, 1)[::2], rng)[0]
     for near in (1, 3, 5):
-        ring = _ring(15, near)[:: pick((1, -1), rng)]
-        first = [at for at, _ in ring].index(entry)
-        walk = (ring[first:] + ring[:first])[:-1]
+        circuit = ring(15, near)[:: pick((1, -1), rng)]
+        first = [at for at, _ in circuit].index(entry)
+        walk = (circuit[first:] + circuit[:first])[:-1]
         for at, _ in walk:
             cells[at] = FLOOR
-        at, inward = pick([each for each in walk[len(ring) // 2 :: 2] if each[1]], rng)
+        at, inward = pick([each for each in walk[len(circuit) // 2 :: 2] if each[1]], rng)
         cells[at + inward], entry = FLOOR, at + 2 * inward
     return _place(cells, start, entry)
+
+
+def rings(size: int, rng: Any) -> bytearray:
+    """Closed rings about the goal, each with one way inward, which a hand on the wall passes by."""
+    cells = bytearray([WALL]) * size**2
+    for near in range(1, size // 2 - 1, 2):
+        for at, _ in ring(size, near):
+            cells[at] = FLOOR
+        at, inward = pick([each for each in ring(size, near)[::2] if each[1]], rng)
+        cells[at + inward] = FLOOR
+    return _place(cells, pick(ring(size, 1), rng)[0], at + 2 * inward)
 
 
 def corridors(size: int, rng: Any) -> bytearray:
@@ -67,7 +68,7 @@ def corridors(size: int, rng: Any) -> bytearray:
     for at in backs:
         cells[at] = WALL
     goal = pick(backs, rng) + pick((-size, size), rng)
-    return _place(cells, pick(_ring(size, 1), rng)[0], goal)
+    return _place(cells, pick(ring(size, 1), rng)[0], goal)
 
 
 def crossing(rng: Any) -> bytearray:
@@ -93,6 +94,7 @@ FAMILIES: dict[str, Family] = {
     "sixteen-rooms-sparse": partial(sixteen_rooms, 2),
     "labyrinth": labyrinth,
     **{f"corridors-{size}": partial(corridors, size) for size in (15, 21)},
+    **{f"rings-{size}": partial(rings, size) for size in (15, 19)},
     "crossing": crossing,
     "four-rooms": four_rooms,
 }

@@ -30,7 +30,7 @@ def solved(profile, script, tasks):
 
 
 @pytest.mark.parametrize(
-    ("make", "expected"), [(maze_60, "f4f47c84c00c"), (maze_keys, "73380558a1d8")]
+    ("make", "expected"), [(maze_60, "3e3046624a18"), (maze_keys, "9f73c0088a6b")]
 )
 def test_the_sets_never_change(make, expected):
     """Another digest means other scores: it needs a new profile version."""
@@ -42,10 +42,12 @@ def test_the_sets_never_change(make, expected):
 def test_test_validation_and_control_share_no_level(make):
     profile, rng = make(), np.random.default_rng(0)
     fixed, further = held_out(make), [profile.control_tasks(rng) for _ in range(2000)]
-    assert list(Counter(task.tag for task in fixed).values()) == [100] * 10
+    assert list(Counter(task.tag for task in fixed).values()) == [100] * (
+        12 if make is maze_60 else 10
+    )
     assert {task.tag for task in further} == {task.tag for task in fixed}
     taken, others = ({form(task.params) for task in each} for each in (fixed, further))
-    assert len(taken) == 1000
+    assert len(taken) == len(fixed)
     assert len(others) > 1900
     assert not taken & others
     assert all(task in profile.space and levels.path_length(task.params) for task in further)
@@ -84,6 +86,14 @@ def test_a_wall_follower_solves_every_maze_without_loops():
     profile = maze_60(validation=True)
     trees = [task for task in profile.test_tasks() if task.tag in ("perfect-11", "labyrinth")]
     assert solved(profile, "wall-follower", trees) == 1
+
+
+@pytest.mark.parametrize(("make", "kind"), [(maze_60, "rings"), (maze_keys, "vault")])
+def test_islands_defeat_both_scripts_that_follow_walls(make, kind):
+    profile = make(validation=True)
+    islands = [task for task in profile.test_tasks() if kind in task.tag]
+    assert solved(profile, "wall-follower", islands) < 0.1
+    assert solved(profile, "seeker", islands) < 0.2
 
 
 def test_scripts_keep_out_of_lava_and_rank_by_their_cunning():
