@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.outcomes import estimates_of
+from teachbench.teachers.common.ranges import require_share
 from teachbench.teachers.common.regret.scores import Score, l1_value_loss
 from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
 
@@ -22,6 +23,7 @@ class Accel(RobustPlr):
             start if that is known. `random` draws them from the space, as in JaxUED.
         parents: How many of the last `batch` replayed levels are mutated, by lowest return less L1
             value loss. With none, all, as in JaxUED.
+        edit_probability: Mutants are probed for this share of the steps that are replayed.
         **settings: Those of `RobustPlr`.
     """
 
@@ -31,6 +33,7 @@ class Accel(RobustPlr):
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
     }
     state_fields = "start parents replayed owed_to_mutants"
+    transient = ("edit_probability",)
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Accel(RobustPlr):
         replay_probability: float = 0.8,
         start: Literal["simplest", "random"] = "simplest",
         parents: int | None = None,
+        edit_probability: float = 1.0,
         **settings: Any,
     ) -> None:
         super().__init__(
@@ -50,9 +54,10 @@ class Accel(RobustPlr):
             parents is None or 1 <= parents <= self.batch,
             f"parents must be from 1 to batch ({self.batch}), not {parents}",
         )
-        self.start, self.parents = start, parents
+        require_share(edit_probability=edit_probability)
+        self.start, self.parents, self.edit_probability = start, parents, edit_probability
         self.replayed: deque[Episode] = deque(maxlen=self.batch * self.replay.attempts)
-        self.owed_to_mutants = 0
+        self.owed_to_mutants = 0.0
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -62,7 +67,7 @@ class Accel(RobustPlr):
     def update(self, episode: Episode) -> None:
         super().update(episode)
         self.replayed.append(episode)
-        self.owed_to_mutants += episode.length
+        self.owed_to_mutants += self.edit_probability * episode.length
         if self.owed_to_mutants > 0 and len(self.replayed) == self.replayed.maxlen:
             parents = self._choose_parents()
             turns = (parents[turn % len(parents)] for turn in range(self.batch))

@@ -70,6 +70,14 @@ def test_accel_mutates_the_levels_that_earned_it(parents, chosen):
     assert [task["x"] for task in teacher.services.probed[-1]] == chosen
 
 
+@pytest.mark.parametrize("share", [0, 0.25, 1])
+def test_accel_probes_mutants_for_its_share_of_the_replayed_steps(share):
+    teacher = served("accel", LINE, position, batch=4, replay_probability=1, edit_probability=share)
+    for _ in range(400):
+        teacher.update(episode_of(LINE.sample(teacher.rng), 0, value=0))
+    assert sum(map(len, teacher.services.probed)) == pytest.approx(400 * share, abs=4)
+
+
 def test_accel_prefers_a_parent_that_surprised_the_critic():
     space, rng = Echo({"x": (0, 9)}), np.random.default_rng(0)
     teacher = served("accel", space, position, batch=2, parents=1, replay_probability=1)
