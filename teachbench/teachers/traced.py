@@ -62,7 +62,7 @@ class Traced(Accel):
         beta: β, the weight of co-learnability.
         cycle: Trained steps in a cycle, over which co-learnability is measured.
         size: The model: `small` has an LSTM of 32, and `paper` one of 128, with convolutions for
-            images.
+            a maze's image.
         learning_rate: The model's, for AdamW.
         model_batch: Episodes that are measured together, and give one step of the model.
         **settings: Those of `Accel`.

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, MultiDiscrete
 from teachers.regret.stand_ins import LINE, FixedStudents, episode_of, served, teach
 
 import teachbench as tb
 from teachbench.environments.maze.batch import Mazes
+from teachbench.images import Image, RowSpace
 from teachbench.state import export, restore
 from teachbench.teachers.common.regret.transitions import TransitionModel
 
@@ -77,6 +78,25 @@ def test_an_episodes_error_is_the_same_alone_and_in_a_batch_and_0_for_one_step()
     alone = [model.measure_and_learn([episode])[0] for episode in episodes]
     assert model.measure_and_learn(episodes) == pytest.approx(alone, rel=1e-5)
     assert alone[1] == 0 < alone[0]
+
+
+def test_a_mazes_error_is_absolute():
+    batch, model = maze_model("small", rate=0)
+    episode = wander(batch, 0, steps=2)
+    seen = torch.tensor(episode.observations[:2, :-1] / 10, dtype=torch.float32)
+    done = torch.eye(7)[episode.actions[:1]]
+    error = (model.network(seen[:1], done, [1]) - seen[1:]).abs().mean().item()
+    assert model.measure_and_learn([episode]) == pytest.approx([error])
+
+
+def test_pixels_count_from_0_to_1_and_each_choice_is_one_hot():
+    model = TransitionModel("small", 0, 0)
+    model.build(RowSpace(5, [Image(1, 1, 2, 2, 1)]), MultiDiscrete([3, 2]))
+    played = {"observations": np.full((3, 5), 255), "actions": np.array([[2, 0], [0, 0]])}
+    episode = replace(episode_of(tb.Task(1), 0.0), **played)
+    seen, done = torch.tensor([[255.0, 1, 1, 1, 1]]), torch.tensor([[0.0, 0, 1, 1, 0]])
+    error = (model.network(seen, done, [1]) - seen).square().mean().item()
+    assert model.measure_and_learn([episode]) == pytest.approx([error])
 
 
 class Shaken(FixedStudents):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Dict, Discrete, Space, flatdim
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space, flatdim
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -17,6 +17,8 @@ from teachbench.teachers.common.regret.designer import seeded
 
 _UNITS = {"small": 32, "paper": 128}
 _WEIGHT_DECAY, _MAX_GRAD_NORM = 1e-5, 0.5
+Layout = tuple[tuple[int, ...], np.ndarray, int, tuple[int, ...]]
+"""The shape that is predicted, its divisors, the actions' width, and each choice's options."""
 
 
 class _Network(nn.Module):
@@ -71,18 +73,23 @@ class TransitionModel(Stateful):
 
     def __init__(self, size: Literal["small", "paper"], learning_rate: float, seed: int) -> None:
         self.size, self.learning_rate, self.seed = size, learning_rate, seed
-        self.layout: tuple[tuple[int, ...], float, int, bool] | None = None
-        """The shape that is predicted, its divisor, the actions' width and if they are discrete."""
+        self.layout: Layout | None = None
         self.network: Any = None
         self.optimiser: Any = None
 
     def build(self, observations: Space, actions: Space) -> None:
-        shape, divisor = (flatdim(observations),), 1.0
+        shape: tuple[int, ...] = (flatdim(observations),)
+        divisors = np.ones(shape, np.float32)
+        for picture in getattr(observations, "images", ()):
+            divisors[picture.columns] = 255
         if isinstance(observations, Dict) and isinstance(image := observations["image"], Box):
-            shape, divisor = image.shape, float(image.high.max())  # type: ignore[assignment]
-        self._lay_out((shape, divisor, flatdim(actions), isinstance(actions, Discrete)))
+            shape, divisors = image.shape, np.full(flatdim(image), image.high.max(), np.float32)
+        options: tuple[int, ...] = (int(actions.n),) if isinstance(actions, Discrete) else ()
+        if isinstance(actions, MultiDiscrete):
+            options = tuple(actions.nvec.ravel().tolist())
+        self._lay_out((shape, divisors, flatdim(actions), options))
 
-    def _lay_out(self, layout: tuple[tuple[int, ...], float, int, bool]) -> None:
+    def _lay_out(self, layout: Layout) -> None:
         self.layout = layout
         self.network = seeded(lambda: _Network(layout[0], layout[2], self.size), self.seed)
         self.optimiser = torch.optim.AdamW(
@@ -118,9 +125,10 @@ class TransitionModel(Stateful):
         """Observations, actions and what came next, for all decisions but the last."""
         if episode.observations is None or episode.actions is None or self.layout is None:
             raise InputError("TRACED's model needs Episode.observations and Episode.actions")
-        shape, divisor, width, is_discrete = self.layout
+        shape, divisors, width, options = self.layout
         rows = episode.observations.reshape(len(episode.observations), -1)
-        seen = rows[:-1, : math.prod(shape)].astype(np.float32) / np.float32(divisor)
-        done = episode.actions[:-1].reshape(len(seen) - 1, 1 if is_discrete else width)
-        done = done == np.arange(width) if is_discrete else done
+        seen = rows[:-1, : math.prod(shape)].astype(np.float32) / divisors
+        done = episode.actions[:-1].reshape(len(seen) - 1, len(options) or width)
+        if options:
+            done = np.hstack([done[:, [i]] == np.arange(n) for i, n in enumerate(options)])
         return seen[:-1], done.astype(np.float32), seen[1:]
