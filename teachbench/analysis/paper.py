@@ -108,7 +108,9 @@ def _latex(
     for first in range(0, len(named), _MOST_COLUMNS):
         lines += [r"\par\medskip"] * bool(first)
         lines += _tabular(teachers, dict(named[first : first + _MOST_COLUMNS]))
-    return "\n".join([*lines, r"\end{table*}", ""])
+    text = "\n".join([*lines, r"\end{table*}", ""])
+    # A plain LaTeX takes these two from a Type 3 font, which publishers refuse.
+    return text.replace(r"\textquotesingle{}", "{'}").replace(r"\textperiodcentered{}", r"$\cdot$")
 
 
 def paper_table(challenges: Challenges, against: str, form: str) -> str:

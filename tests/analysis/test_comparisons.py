@@ -191,7 +191,9 @@ def test_latex_compiles_the_tables_and_they_fit_the_page(stumps, tmp_path):
     results = stumps.rename({"random": "[x] λ=1 --é #~^{%", "riac": "*", "adr": NASTY[:20]})
     results.to_latex(tmp_path / "paper.tex", table="paper")
     results.rename({"*": NASTY}).to_latex(tmp_path / "other.tex", table="paper", against=NASTY)
-    for name in ("other", "paper"):
+    stumps.to_latex(tmp_path / "plain.tex", table="paper")
+    logs = {}
+    for name in ("other", "paper", "plain"):
         (tmp_path / "main.tex").write_text(
             r"\documentclass[twocolumn]{article}\usepackage{booktabs}"
             rf"\begin{{document}}Text.\input{{{name}}}\end{{document}}"
@@ -199,4 +201,6 @@ def test_latex_compiles_the_tables_and_they_fit_the_page(stumps, tmp_path):
         command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "main.tex"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
         assert done.returncode == 0, done.stdout
-    assert "Overfull" not in done.stdout
+        logs[name] = done.stdout.replace("\n", "")
+    assert "Overfull" not in logs["paper"] + logs["plain"]
+    assert "pk>" not in logs["plain"] and ".pfb>" in logs["plain"]  # No bitmap font.
