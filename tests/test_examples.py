@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
+from teachbench.cli import main
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -40,3 +44,13 @@ def test_stable_baselines3_learns_on_a_mixed_space(figures):
 def test_groups_teach_more_than_random_prompts(figures):
     random, dump, adarft, _ = figures("grouped_prompts.py", 80, "solves")
     assert min(dump, adarft) > 1.5 * random
+
+
+def test_doorkey_plays_each_size_and_its_run_verifies(tmp_path):
+    profile = f"{EXAMPLES / 'doorkey.py'}:doorkey"
+    config = configure(profile, "alp-gmm", steps=1500, evaluations=1, smoke=True)
+    tasks, batch = config.make_profile().test_tasks()[:4], config.make_profile().make_batch(4, None)
+    batch.start(range(4), tasks)
+    assert [env.unwrapped.grid.width for env in batch.envs.values()] == [5, 6, 7, 8]
+    folder = Run(config).execute(tmp_path)
+    assert main(["verify", str(folder), "--trust"]) == 0
