@@ -29,6 +29,9 @@ WORD_PLACES = 256  # One byte of a hash.
 _SHORTEST_SIDE = 8  # Below this, as in MiniGrid's view, a dense layer is the cheaper.
 _MOST_COLOURS = 4
 _MINIGRID_CODES = 11, 6, 4  # Objects, colours, and a door's states or the agent's headings.
+_CHANNELS, _CODES = np.transpose(
+    [(channel, code) for channel, count in enumerate(_MINIGRID_CODES) for code in range(1, count)]
+)
 
 
 def _parts(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
@@ -67,12 +70,10 @@ def _are_cells(space: Space) -> bool:
 
 
 def _one_hot(cells: np.ndarray) -> np.ndarray:
-    codes = [cells[..., at, None] == np.arange(count) for at, count in enumerate(_MINIGRID_CODES)]
-    row = np.concatenate(codes, axis=-1).ravel()
-    require(
-        row.sum() == cells.size, "MiniGrid's image has other codes than its own: rename the key"
-    )
-    return row
+    """Code 0 has no input. Most cells have it, and so many constant inputs stall learning."""
+    is_known = (cells < _MINIGRID_CODES).all()
+    require(is_known, "MiniGrid's image has other codes than its own: rename the key")
+    return (cells[..., _CHANNELS] == _CODES).ravel()
 
 
 def _image_in(space: Space, start: int) -> Image | None:
@@ -101,7 +102,7 @@ class Observations:
                 require(is_text, f"observations are numbers or text, not a {type(part).__name__}")
                 encode, length = words, WORD_PLACES
             elif path == ("image",) and is_minigrid(space) and _are_cells(part):
-                encode, length = _one_hot, flatdim(part) // 3 * sum(_MINIGRID_CODES)
+                encode, length = _one_hot, flatdim(part) // 3 * len(_CODES)
             else:
                 encode, length = partial(flatten, part), flatdim(part)
                 images += filter(None, [_image_in(part, size)])

@@ -163,7 +163,7 @@ def test_missions_reach_the_student():
     batch.start(range(10), profile.test_tasks())
     for row, env in zip(batch.observations, batch.envs.values(), strict=True):
         assert np.array_equal(row[-256:], words(env.unwrapped.mission))
-        assert row[:-256].sum() == 1 + 7 * 7 * 3
+        assert row[:-256].sum() == 1 + np.count_nonzero(env.unwrapped.gen_obs()["image"])
     things = [
         f"{colour} {kind}"
         for colour in ("red", "green", "blue", "purple", "yellow", "grey")
