@@ -2,6 +2,7 @@
 
 The set-ups take turns, a rollout each, so that they meet the same load on the machine. Workers'
 time is included. These are a run's first steps, where episodes are shortest and cost the most.
+The figure is the median over the turns, with its quartiles.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
@@ -57,16 +59,17 @@ def main():
     PPO("MlpPolicy", plain(), n_steps=64).learn(64)  # Whatever is loaded on first use.
     names = None, "random", "plr"
     runs = {name: set_up(name, options.workers, options.processes) for name in names}
-    seconds = dict.fromkeys(names, 0.0)
+    seconds = {name: [] for name in names}
     for _ in range(options.rollouts):
         for name, (envs, model, callback) in runs.items():
             started = cpu_seconds(envs)
             model.learn(ROLLOUT, callback=callback, reset_num_timesteps=False)
-            seconds[name] += cpu_seconds(envs) - started
+            seconds[name].append(cpu_seconds(envs) - started)
     for name, (envs, *_) in runs.items():
         envs.close()
-        added = seconds[name] / seconds[None] - 1
-        print(f"{name or 'no teacher'}: {seconds[name]:.2f} s, {added:+.1%}")
+        low, added, high = np.percentile(np.divide(seconds[name], seconds[None]) - 1, [25, 50, 75])
+        total = f"{name or 'no teacher'}: {sum(seconds[name]):.2f} s"
+        print(f"{total}, {added:+.1%} ({low:+.1%} to {high:+.1%})")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Tasks and episodes between a teacher and the workers of a vector environment."""
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -107,7 +107,7 @@ class Round:
         self,
         teacher: Teacher,
         workers: int,
-        collect: Callable[[], Sequence[Mail]],
+        collect: Callable[[list[int]], Iterable[tuple[int, Mail]]],
         deliver: Callable[[list[Letter | None]], None],
         ahead: bool,
     ) -> None:
@@ -120,8 +120,10 @@ class Round:
         self._ended = np.zeros(workers, bool)
         """Where the vector environment has seen an end of which the worker has not yet told."""
 
-    def collect(self) -> None:
-        for slot, (reports, wants) in enumerate(self._collect()):
+    def collect(self, due: np.ndarray | bool = True) -> None:
+        """From these workers at least. Each that is asked costs a trip between processes."""
+        slots = np.full(len(self._issued), due).nonzero()[0].tolist()
+        for slot, (reports, wants) in self._collect(slots):
             self._wanting[slot] = wants
             for ticket, bare, is_cut in reports:
                 task = self._issued[slot].get(ticket)
@@ -150,17 +152,17 @@ class Round:
         self.deliver(mask)
 
     def after_reset(self, mask: np.ndarray | bool = True) -> None:
-        self._settle(restarted=mask)
+        self._settle(restarted=mask, due=True)
 
     def after_step(self, ended: np.ndarray, restarted: np.ndarray | bool) -> None:
         self._ended |= ended
         if self.link.is_paused or self._ended.any():
-            self._settle(restarted)
+            self._settle(restarted, due=self._ended | self.link.is_paused)
 
-    def _settle(self, restarted: np.ndarray | bool) -> None:
+    def _settle(self, restarted: np.ndarray | bool, due: np.ndarray | bool) -> None:
         if self.link.is_paused:  # What was in play has been tampered with.
             self._issued = [{} for _ in self._issued]
-        self.collect()
+        self.collect(due)
         self._ended &= np.logical_not(restarted)
         if self.ahead:
             self.deliver()

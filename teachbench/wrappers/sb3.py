@@ -32,6 +32,9 @@ def teach_in_place(envs: Any, teacher: Teacher) -> None:
     """EvalCallback needs both its environments to have the same layers, so this adds none."""
     require(envs.has_attr("_open_mailbox"), UNWRAPPED)
 
+    def collect(slots: list[int]) -> Any:
+        return zip(slots, envs.env_method("_collect_mail", indices=slots), strict=True)
+
     def deliver(letters: list[Letter | None]) -> None:
         for worker, letter in enumerate(letters):
             if letter:
@@ -49,7 +52,7 @@ def teach_in_place(envs: Any, teacher: Teacher) -> None:
         post.after_step(result[2], restarted=True)
         return result
 
-    post = Round(teacher, envs.num_envs, lambda: envs.env_method("_collect_mail"), deliver, True)
+    post = Round(teacher, envs.num_envs, collect, deliver, True)
     envs.env_method("_open_mailbox")
     envs._teaching, envs.reset, envs.step_wait = post, reset, step_wait
 

@@ -42,7 +42,7 @@ class SharedVectorEnv(gymnasium.vector.VectorWrapper):
         self._round = workers._teaching = Round(
             teacher,
             envs.num_envs,
-            lambda: workers.call("_collect_mail"),
+            lambda slots: enumerate(workers.call("_collect_mail")),
             lambda letters: workers.set_attr("_letter_slot", letters),
             ahead=self._mode is AutoresetMode.SAME_STEP,
         )
