@@ -18,6 +18,7 @@ nav:
       - Tune a teacher: how-to/tune-a-teacher.md
       - Analyse results: how-to/analyse-results.md
   - Reference:
+      - Installing: install.md
       - Concepts: concepts.md
       - Protocol: protocol.md
       - Teachers:
