@@ -12,7 +12,8 @@ MOST_LAYERS = 100
 MOST_WEIGHTS = 10**8
 MOST_ROLLOUT = 10**7
 _LIMITS = {
-    1_000: "filters min_components max_components copies test_episodes cvar_episodes",
+    1_000: """filters convolutions min_components max_components copies test_episodes
+        cvar_episodes""",
     4_096: "memory hidden_size",
     10_000: "particles stages attempts plays_per_task probe_episodes",
     16_384: "n_envs hidden shared",

@@ -20,7 +20,7 @@ def read_text(path: Path, most_bytes: int) -> str:
     A file that has plain line ends too is left alone: its carriage returns belong to the text.
     """
     try:
-        require(path.is_file(), f"cannot read {path}: there is no file of that name")
+        require(path.is_file(), f"cannot read the input: there is no file {str(path)!r}")
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
     except OSError as error:
