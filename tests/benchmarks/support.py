@@ -40,7 +40,7 @@ def outcome(folder):
     tables |= {path.name: path.read_bytes() for path in folder.glob("*.jsonl")}
     with np.load(folder / store.POLICY) as policy:
         weights = {name: array.tobytes() for name, array in policy.items()}
-    return tables, weights, result(folder) | {"cpu_seconds": None}
+    return tables, weights, result(folder) | {"cpu_seconds": None, "cannot_continue": None}
 
 
 def outcomes(root):

@@ -349,7 +349,7 @@ def test_divergence_is_an_error(name):
         ("sb3-sac", {"actions": BUTTONS}, "continuous"),
         ("sb3-sac", {"n_envs": 0}, "n_envs must be at least 1"),
         ("sb3-sac", {"ent_coef": "high"}, "ent_coef"),
-        ("sb3-ppo", {"actions": MultiDiscrete([2, 2])}, "discrete"),
+        ("sb3-ppo", {"actions": MultiDiscrete([[2, 2]])}, "discrete"),
         ("sb3-ppo", {"observations": Box(0, 1, (5, 5))}, "flat observations"),
         ("sb3-ppo", {"batch_size": 1}, "PPO refuses its settings"),
         (DQN, {"actions": MOTOR}, "discrete"),

@@ -84,7 +84,8 @@ def test_ppos_numbers_are_those_of_its_loss_in_torch(profile, monkeypatch):
     assert found["kl"] == pytest.approx((np.exp(shift) - 1 - shift).mean(), rel=0.02)
     stored = rows(Path("run"), store.DIAGNOSTICS)
     rates = [float(row["value"]) for row in stored if row["name"] == "student.learning_rate"]
-    assert rates[0] == 0.002 and rates == sorted(rates, reverse=True) and rates[-1] < 0.001
+    assert rates[0] == student.learning_rate > 2 * rates[-1]
+    assert rates == sorted(rates, reverse=True)
 
 
 @pytest.mark.parametrize(
