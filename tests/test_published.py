@@ -56,11 +56,13 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
 
 
 def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
+    import challenges
     import controls
     import leaderboard
     import pages
 
-    for page, text in pages.filled(leaderboard.TABLES | controls.TABLES).items():
+    tables = leaderboard.TABLES | controls.TABLES | challenges.TABLES
+    for page, text in pages.filled(tables).items():
         assert page.read_text() == text, "run `python scripts/published`"
 
 

@@ -13,6 +13,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import challenges
 import controls
 import leaderboard
 import pages
@@ -74,7 +75,9 @@ def main():
         if status:
             sys.exit(status)
     publish()
-    for page, text in pages.filled(leaderboard.TABLES | controls.TABLES).items():
+    for page, text in pages.filled(
+        leaderboard.TABLES | controls.TABLES | challenges.TABLES
+    ).items():
         page.write_text(text)
     leaderboard.draw()
 

@@ -39,6 +39,12 @@ _FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
 
 # By the name of the table that each makes.
 CONTROLS = {
+    "four_tests": [
+        Sweep("hard", "hard --teachers random control", 5),
+        Sweep("references", _of(["hardcore", "parkour-climber"], ["random", "control"]), 2),
+        Sweep("references", _of(["maze", "parkour-walker", "parkour-fish"], ["control"]), 2),
+        Sweep("references", _of(["hexagon", "gap-track"], ["random"]), 2),
+    ],
     "positive": [
         Sweep("stumps", _unfeasible(["random"]), 5),
         Sweep("controls", _unfeasible(["scripts/published/confined.py:Confined"]), 5),

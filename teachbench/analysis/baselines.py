@@ -9,7 +9,7 @@ from teachbench.analysis.runs import StoredRun, with_defaults
 from teachbench.errors import InputError, require
 from teachbench.storage import store
 
-SUITES = ("toy", "meta", "stumps", "maze", "parkour")
+SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard")
 
 _PACKAGE = Path(__file__).parents[1]
 # A clone has the folder beside the package, and an installation has it inside.

@@ -1,0 +1,101 @@
+"""The four tests of a challenge, for every profile, from the runs of Random and the control."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from controls import smallest_difference
+from pages import commands, markdown, mean_text
+from scripted import STORED
+from sweeps import CONTROLS
+
+import teachbench as tb
+from teachbench.analysis.baselines import SUITES
+from teachbench.benchmarks.profiles.suites import tier_of
+from teachbench.benchmarks.training.configure import configure
+from teachbench.storage import store
+
+# Where the control draws just what Random does on some profile, those runs stand for it.
+_AS_RANDOM_ON = {
+    **dict.fromkeys(("baseline", "mostly-unfeasible", "mostly-trivial", "rugged"), "baseline"),
+    **{name: name for name in ("forgetting", "diverse", "hexagon", "gap-track")},
+    **{name: name for name in ("toy", "classroom-toy")},
+}
+_HARD = ("maze-60", "maze-keys", "obstacle-course")
+_OTHERS = (
+    *("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse", "baseline"),
+    *("hexagon", "hardcore", "parkour-walker", "parkour-fish", "parkour-climber", "maze"),
+    *("gap-track", "toy", "classroom-toy"),
+)
+_LEAD, _TOP, _MOST_STUCK, _MOST_OF_HEADROOM = 15, 90, 25, 2 / 3
+
+
+@cache
+def _results():
+    return tb.load(*(path for name in (*SUITES, "references") if (path := _folder(name)).is_dir()))
+
+
+def _folder(name):
+    return Path("results", name)
+
+
+def _runs(profile, teacher):
+    if teacher == "control" and profile in _AS_RANDOM_ON:
+        profile, teacher = _AS_RANDOM_ON[profile], "random"
+    chosen = "profile == @profile and teacher == @teacher and student != 'sb3-ppo'"
+    return _results().scores.query(chosen)
+
+
+def _best_script(profile, runs):
+    """Its name and score, or None where no policy acts."""
+    scores = json.loads(STORED.read_text()).get(profile)
+    if configure(profile, "random").make_profile().scripts:
+        result = _folder("hard") / runs["run"].iloc[0] / store.RESULT
+        scores = json.loads(result.read_text())["scripts"]
+    return max(scores.items(), key=lambda item: item[1]) if scores else None
+
+
+def _stuck(runs):
+    """The % of a run's tests that give just the score of the one before."""
+    curves = _results().curves
+    changes = curves[curves["run"].isin(runs["run"])].groupby("run")["score"].diff().dropna()
+    return 100 * (changes == 0).mean()
+
+
+def _marked(text, passes):
+    return f"{text} {'✓' if passes else '✗'}"
+
+
+def _row(profile):
+    runs, told = _runs(profile, "random"), _runs(profile, "control")
+    random, control = (each.groupby("seed")["score"].mean() for each in (runs, told))
+    if min(len(random), len(control)) < 1:
+        return {"Profile": f"`{profile}`"}
+    headroom, stuck = control.mean() - random.mean(), _stuck(told)
+    row = {
+        "Profile": f"`{profile}`",
+        "Seeds": " and ".join(map(str, dict.fromkeys([len(random), len(control)]))),
+        "Random": mean_text(random),
+        "Control": mean_text(control),
+        "Headroom": _marked(f"{headroom:.1f}", headroom >= _LEAD and control.mean() < _TOP),
+        "Stuck": _marked(f"{stuck:.0f}%", stuck <= _MOST_STUCK),
+    }
+    if freedom := len(random) + len(control) - 2:
+        squares = sum(((each - each.mean()) ** 2).sum() for each in (random, control))
+        seeds = tier_of(profile, "laptop").seeds
+        least = np.sqrt(squares / freedom) * smallest_difference(seeds)
+        row["Detects"] = _marked(f"{least:.1f} with {seeds}", least < _MOST_OF_HEADROOM * headroom)
+    if script := _best_script(profile, told):
+        lead = control.mean() - script[1]
+        row["Over a script"] = _marked(f"{lead:.1f} (`{script[0]}`)", lead > 0)
+    return row
+
+
+def four_tests():
+    order = "Profile", "Seeds", "Random", "Control", "Headroom", "Over a script", "Stuck", "Detects"
+    rows = [{column: row.get(column) for column in order} for row in map(_row, _HARD + _OTHERS)]
+    return markdown(rows) + commands(CONTROLS["four_tests"])
+
+
+TABLES = {"four_tests": four_tests}
