@@ -2,7 +2,9 @@
 
 import argparse
 import json
+from collections import deque
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import teachbench as tb
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
-from teachbench.teachers.common.regret.scores import regret
+from teachbench.teachers.common.regret.scores import positive_value_loss, regret
 
 
 def read_episodes(folder):
@@ -27,6 +29,48 @@ def levels(folder):
     trained["path_length"] = trained.path_length.where(trained.solvable == 1)
     fifths = trained.groupby(np.ceil(5 * trained.step / trained.step.max()).astype(int))
     print(fifths[["walls", "path_length", "solvable", "success"]].mean().round(2))
+
+
+def unselected(lines=500):
+    """Solvable levels' paths on `maze-60` after so many mutations, with nothing selected."""
+    space, rng = configure("maze-60", "accel").make_profile().space, np.random.default_rng(0)
+    rows = []
+    for start in space.simplest, space.sample:
+        tasks = [start(rng) for _ in range(lines)]
+        for generation in range(201):
+            if generation in (0, 5, 10, 20, 50, 100, 200):
+                found = pd.DataFrame(map(space.columns, tasks)).query("solvable == 1")
+                means = found[["walls", "path_length"]].mean().round(1).to_dict()
+                rows.append({"start": start.__name__, "generation": generation} | means)
+            tasks = [space.mutate(task, rng) for task in tasks]
+    print(pd.DataFrame(rows).to_string(index=False))
+
+
+def critic(steps=2_000_000):
+    """Episodes' positive value loss as PLR gets it, and by the critic of two updates before."""
+    for profile in "maze-60", "obstacle-course":
+        run = Run(configure(profile, "plr", seed=100, settings={"profile.validation": True}))
+        student, curriculum, pairs = run.student, run.curriculum, []
+        policies = deque(maxlen=3)
+
+        def appraise(trajectories, student=student, policies=policies, pairs=pairs):
+            now = student.appraise(trajectories)
+            if len(policies) == policies.maxlen:
+                present = student.get_policy()
+                student.set_policy(policies[0])
+                pairs += zip(student.appraise(trajectories), now, strict=True)
+                student.set_policy(present)
+            return now
+
+        def remember(student=student, policies=policies):
+            policies.append(student.get_policy())
+
+        curriculum.report_with(appraise, False)
+        with TemporaryDirectory() as folder:
+            run.write_to(Path(folder))
+            run.train(steps / run.config.steps, remember)
+        scores = pd.DataFrame([map(positive_value_loss, pair) for pair in pairs[len(pairs) // 2 :]])
+        print(f"{profile}: rank correlation {scores.corr('spearman').iloc[0, 1]:.2f}")
 
 
 def buffers(folder):
@@ -90,8 +134,10 @@ def designer(antagonist, protagonist=None, rounds=60):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("finding", choices=["levels", "buffers", "designer"])
-    parser.add_argument("runs", nargs="+", type=Path, help="run folders")
+    parser.add_argument(
+        "finding", choices=["levels", "unselected", "critic", "buffers", "designer"]
+    )
+    parser.add_argument("runs", nargs="*", type=Path, help="run folders")
     options = parser.parse_args()
     torch.set_num_threads(1)
     globals()[options.finding](*options.runs)

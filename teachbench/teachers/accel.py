@@ -9,7 +9,7 @@ from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.outcomes import estimates_of
 from teachbench.teachers.common.ranges import require_share
 from teachbench.teachers.common.regret.scores import Score, l1_value_loss
-from teachbench.teachers.plr import PAPER_WALKER, RobustPlr
+from teachbench.teachers.plr import LAPTOP, PAPER_WALKER, RobustPlr
 
 
 class Accel(RobustPlr):
@@ -31,6 +31,7 @@ class Accel(RobustPlr):
     presets: ClassVar = {
         "paper": {"capacity": 4000, "batch": 32, "parents": 4},
         "paper-walker": PAPER_WALKER | {"replay_probability": 0.9, "batch": 16, "parents": 4},
+        "laptop": LAPTOP | {"replay_probability": 0.9, "edit_probability": 0.25, "start": "random"},
     }
     state_fields = "start parents replayed owed_to_mutants"
     transient = ("edit_probability",)

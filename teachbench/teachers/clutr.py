@@ -30,7 +30,10 @@ class Clutr(Paired):
         **settings: Those of `Paired`.
     """
 
-    presets: ClassVar = {"paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000}}
+    presets: ClassVar = {
+        "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000},
+        "laptop": Paired.presets["laptop"],
+    }
     state_fields = "vae_iterations"
 
     def __init__(

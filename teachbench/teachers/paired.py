@@ -19,7 +19,11 @@ class Paired(Adversary):
     """
 
     requires = ("rival",)
-    presets: ClassVar = {"paper": PAPER_ROUNDS, "high-entropy": {"entropy": 0.01}}
+    presets: ClassVar = {
+        "paper": PAPER_ROUNDS,
+        "high-entropy": {"entropy": 0.01},
+        "laptop": {"entropy": 0.05, "flexible": True, "level_steps": 128},
+    }
     students = 2
     paper_has_memory = True
     state_fields = "flexible"

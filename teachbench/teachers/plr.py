@@ -13,6 +13,7 @@ from teachbench.teachers.common.regret.scores import NEEDS, Score
 
 PAPER = {"score": "maxmc", "capacity": 4000, "temperature": 0.1}
 PAPER_WALKER = {"score": "pvl", "capacity": 1000, "temperature": 0.1, "staleness": 0.5}
+LAPTOP = {"score": "mna", "temperature": 1.0, "replay_probability": 0.8}
 _LARGEST_BUFFER = 1_000_000
 _LEARNABILITY_ATTEMPTS = 4
 _WARM_UP = 0.1
@@ -36,7 +37,7 @@ class Plr(Teacher):
             `learnability`.
     """
 
-    presets: ClassVar = {"paper": PAPER, "paper-walker": PAPER_WALKER}
+    presets: ClassVar = {"paper": PAPER, "paper-walker": PAPER_WALKER, "laptop": LAPTOP}
     state_fields = "replay_probability min_levels replay"
 
     def __init__(
@@ -98,6 +99,7 @@ class RobustPlr(Plr):
     presets: ClassVar = {
         "paper": PAPER | {"batch": 32},
         "paper-walker": PAPER_WALKER | {"batch": 16},
+        "laptop": LAPTOP,
     }
     state_fields = "batch owed"
 

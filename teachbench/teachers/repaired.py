@@ -23,7 +23,10 @@ class Repaired(RobustPlr, Designing):
     """
 
     requires: tuple[str, ...] = ("probe", "rival")
-    presets: ClassVar = {"paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95}}
+    presets: ClassVar = {
+        "paper": PAPER | PAPER_DESIGNER | {"replay_probability": 0.95},
+        "laptop": {"temperature": 1.0, "entropy": 0.05},
+    }
     state_fields = "rival_replay"
 
     def __init__(

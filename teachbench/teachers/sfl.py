@@ -33,7 +33,8 @@ class Sfl(ReportingTeacher):
             "search_steps": 50_000_000,
             "attempts": 10,
             "kept_share": 0.04,
-        }
+        },
+        "laptop": {"period": 1_000_000, "candidates": 4096, "attempts": 2, "kept_share": 0.25},
     }
     state_fields = """period candidates search_steps attempts kept_share replay_probability buffer
         next_search"""

@@ -63,12 +63,15 @@ def test_items_arrive_as_they_were_written(content, items):
         ("item,group\na,sums\nb,Sums\n", "line 3 has the group 'Sums', and line 2"),
         ("item,difficulty\na,1\nb,2\nTotal,3\n", "line 4 is the total"),
         ("```csv\nitem\na\n```\n", "line 1 is a code fence"),
-        pytest.param("item\n" + "a" * 140_000, "line 2: .* needs JSON Lines", id="long"),
     ],
 )
 def test_an_ambiguous_pool_is_refused_by_line(content, cause):
     with pytest.raises(tb.InputError, match=cause):
         read(content)
+
+
+def test_an_item_may_be_longer_than_the_csv_modules_limit():
+    assert list(read("item\n" + "a" * 140_000 + "\nb\n").items) == ["a" * 140_000, "b"]
 
 
 def test_json_lines_hold_text_conversations_and_lists_of_features():

@@ -86,6 +86,7 @@ def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
     return {part: {"preset": name} for part in parts}
 
 
+_LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"))
 _TEACHMYAGENT_PAPER = Tier(
     seeds=16,
     steps=20_000_000,
@@ -174,8 +175,8 @@ SUITES = {
         teachers=(*_TEACHERS, "procurl", "ncc", "traced", "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
-            "laptop": Tier(seeds=8),
-            "paper": Tier(seeds=16, steps=100_000_000, evaluations=20),
+            "laptop": Tier(seeds=8, settings=_LAPTOP),
+            "paper": Tier(seeds=16, steps=100_000_000, evaluations=20, settings=_LAPTOP),
         },
     ),
     "meta": Suite(

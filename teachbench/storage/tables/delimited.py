@@ -25,6 +25,7 @@ class _Row(NamedTuple):
 
 
 def read_delimited(text: str, columns: Columns, most: int) -> dict[int, Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # One prompt may fill the file.
     lines = io.StringIO(text, newline="").readlines()
     header = find_header(lines, columns)
     with located(f"line {header.line}"):
@@ -133,8 +134,5 @@ class _Table:
 
 
 def _explain(error: csv.Error) -> str:
-    if "field limit" in str(error):
-        limit = f"{csv.field_size_limit():,} characters"
-        return f"a quote is never closed, or a value is over {limit}, which needs JSON Lines"
     cause = "is never closed" if "end of data" in str(error) else "ends before its value does"
     return f'a quote {cause}; text that begins with " goes in quotes, with each of its own doubled'
