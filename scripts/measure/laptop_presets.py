@@ -45,7 +45,7 @@ def main():
         {"teacher": teacher, "settings": settings}
         | {profile: trial(teacher, settings, profile, options.out) for profile in options.profiles}
         for teacher in options.teachers
-        for settings in [{}, *CANDIDATES[teacher]]
+        for settings in CANDIDATES[teacher]
     ]
     print(pd.DataFrame(rows).to_string(index=False))
 
