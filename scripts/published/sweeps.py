@@ -41,9 +41,11 @@ _FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
 CONTROLS = {
     "four_tests": [
         Sweep("hard", "hard --teachers random control", 5),
-        Sweep("references", _of(["hardcore", "parkour-climber"], ["random", "control"]), 2),
-        Sweep("references", _of(["maze", "parkour-walker", "parkour-fish"], ["control"]), 2),
+        Sweep("references", _of(["hardcore"], ["random", "control"]), 2),
+        Sweep("references", _of(["maze"], ["control"]), 2),
         Sweep("references", _of(["hexagon", "gap-track"], ["random"]), 2),
+        Sweep("references", _of(["parkour-walker", "parkour-fish"], ["control"]), 1),
+        Sweep("references", _of(["parkour-climber"], ["random", "control"]), 1),
     ],
     "positive": [
         Sweep("stumps", _unfeasible(["random"]), 5),
