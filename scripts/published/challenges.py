@@ -63,6 +63,10 @@ def _stuck(runs):
     return 100 * (changes == 0).mean()
 
 
+def _mean(scores):
+    return mean_text(scores) if len(scores) >= 5 else f"{scores.mean():.1f}"
+
+
 def _marked(text, passes):
     return f"{text} {'✓' if passes else '✗'}"
 
@@ -76,8 +80,8 @@ def _row(profile):
     row = {
         "Profile": f"`{profile}`",
         "Seeds": " and ".join(map(str, dict.fromkeys([len(random), len(control)]))),
-        "Random": mean_text(random),
-        "Control": mean_text(control),
+        "Random": _mean(random),
+        "Control": _mean(control),
         "Headroom": _marked(f"{headroom:.1f}", headroom >= _LEAD and control.mean() < _TOP),
         "Stuck": _marked(f"{stuck:.0f}%", stuck <= _MOST_STUCK),
     }
