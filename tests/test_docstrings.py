@@ -136,8 +136,8 @@ def test_missing_and_stale_lines_are_noticed():
 
 def test_a_table_has_defaults_presets_and_inherited_meanings():
     header, _, *rows = HOOK["settings_table"]("accel").splitlines()
-    assert header == "| Setting | Default | `paper` | `paper-walker` | Meaning |"
-    assert f"| `capacity` | 512 | 4000 | 1000 | {meanings(PARTS['plr'])['capacity']} |" in rows
+    assert header == "| Setting | Default | `paper` | `paper-walker` | `laptop` | Meaning |"
+    assert f"| `capacity` | 512 | 4000 | 1000 |  | {meanings(PARTS['plr'])['capacity']} |" in rows
     assert any(row.startswith("| `replay_probability` | 0.8 |  | 0.9 |") for row in rows)
 
 
