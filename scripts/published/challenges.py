@@ -1,16 +1,13 @@
 """The four tests of a challenge, for every profile, from the runs of Random and the control."""
 
 import json
-from functools import cache
 from pathlib import Path
 
-import numpy as np
-from controls import smallest_difference
+from controls import load, pooled_deviation, smallest_difference
 from pages import commands, markdown, mean_text
 from scripted import STORED
 from sweeps import CONTROLS
 
-import teachbench as tb
 from teachbench.analysis.baselines import SUITES
 from teachbench.benchmarks.profiles.suites import tier_of
 from teachbench.benchmarks.training.configure import configure
@@ -31,13 +28,8 @@ _OTHERS = (
 _LEAD, _TOP, _MOST_STUCK, _MOST_OF_HEADROOM = 15, 90, 25, 2 / 3
 
 
-@cache
 def _results():
-    return tb.load(*(path for name in (*SUITES, "references") if (path := _folder(name)).is_dir()))
-
-
-def _folder(name):
-    return Path("results", name)
+    return load(*SUITES, "references")
 
 
 def _runs(profile, teacher):
@@ -51,7 +43,7 @@ def _best_script(profile, runs):
     """Its name and score, or None where no policy acts."""
     scores = json.loads(STORED.read_text()).get(profile)
     if configure(profile, "random").make_profile().scripts:
-        result = _folder("hard") / runs["run"].iloc[0] / store.RESULT
+        result = Path("results", "hard", runs["run"].iloc[0], store.RESULT)
         scores = json.loads(result.read_text())["scripts"]
     return max(scores.items(), key=lambda item: item[1]) if scores else None
 
@@ -74,7 +66,7 @@ def _marked(text, passes):
 def _row(profile):
     runs, told = _runs(profile, "random"), _runs(profile, "control")
     random, control = (each.groupby("seed")["score"].mean() for each in (runs, told))
-    if min(len(random), len(control)) < 1:
+    if random.empty or control.empty:
         return {"Profile": f"`{profile}`"}
     headroom, stuck = control.mean() - random.mean(), _stuck(told)
     row = {
@@ -85,10 +77,10 @@ def _row(profile):
         "Headroom": _marked(f"{headroom:.1f}", headroom >= _LEAD and control.mean() < _TOP),
         "Stuck": _marked(f"{stuck:.0f}%", stuck <= _MOST_STUCK),
     }
-    if freedom := len(random) + len(control) - 2:
-        squares = sum(((each - each.mean()) ** 2).sum() for each in (random, control))
+    spread, freedom = pooled_deviation([random, control])
+    if freedom:
         seeds = tier_of(profile, "laptop").seeds
-        least = np.sqrt(squares / freedom) * smallest_difference(seeds)
+        least = spread * smallest_difference(seeds)
         row["Detects"] = _marked(f"{least:.1f} with {seeds}", least < _MOST_OF_HEADROOM * headroom)
     if script := _best_script(profile, told):
         lead = control.mean() - script[1]

@@ -26,8 +26,12 @@ _POWER, _LEVEL = 0.8, 0.05
 
 
 @cache
+def load(*folders):
+    return tb.load(*(path for name in folders if (path := Path("results", name)).is_dir()))
+
+
 def _scores(*folders):
-    return tb.load(*(path for name in folders if (path := Path("results", name)).is_dir())).scores
+    return load(*folders).scores
 
 
 def _runs(profile, teacher, **changes):
@@ -125,14 +129,20 @@ def smallest_difference(seeds):
     return shift * np.sqrt(2 / seeds)
 
 
+def pooled_deviation(groups):
+    """Between seeds, about each group's own mean, with its degrees of freedom."""
+    freedom = sum(len(scores) - 1 for scores in groups)
+    squares = sum(((scores - scores.mean()) ** 2).sum() for scores in groups)
+    return np.sqrt(squares / freedom) if freedom else np.nan, freedom
+
+
 def detectable():
     table = _scores(*SUITES).query("student != 'sb3-ppo'")
     rows = []
     for profile, runs in table.groupby("profile", sort=False):
         seeds = runs.groupby(["label", "seed"])["score"].mean()
-        errors = seeds - seeds.groupby("label").transform("mean")
-        if freedom := len(seeds) - runs["label"].nunique():
-            spread = np.sqrt((errors**2).sum() / freedom)
+        spread, freedom = pooled_deviation([scores for _, scores in seeds.groupby("label")])
+        if freedom:
             row = {
                 "Profile": f"`{profile}`",
                 "Deviation": f"{spread:.1f}",
