@@ -67,6 +67,10 @@ class RunConfig:
         """The name of the run's folder."""
         return store.run_name(self.profile, self.teacher, self.student, self.seed, self.identity)
 
+    def milestone(self, test: int) -> int:
+        """The steps at which a test is due, counting the tests from 1."""
+        return self.steps * test // self.evaluations
+
     def make_profile(self) -> Profile:
         profile = make_profile(self.profile, self.profile_settings)
         return replace(profile, options={**profile.options, **profile.traits(self.seed)})

@@ -18,6 +18,11 @@ PLAYED = SimpleNamespace(decisions=0)
 _PROBES_PER_BUDGET = 10
 
 
+def is_success(total_reward: float, threshold: float, task: Task) -> bool:
+    """Part of a track pays only that part of the return."""
+    return bool(total_reward > threshold * (1 - task.start))
+
+
 def probe_limit(budget: int) -> int:
     """The most steps of one probe, so that the student gets to train even on a token budget."""
     return max(1, budget // _PROBES_PER_BUDGET)
@@ -117,8 +122,7 @@ class Player(Stateful):
             task=task,
             total_reward=float(self.returns[slot]),
             length=int(self.lengths[slot]),
-            # Part of a track pays only that part of the return.
-            success=bool(self.returns[slot] > self.success_threshold * (1 - task.start)),
+            success=is_success(self.returns[slot], self.success_threshold, task),
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from teachbench.environments.player import Player, probe_limit
+from teachbench.environments.player import Player, is_success, probe_limit
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Policy, Trajectory
 from teachbench.settings import parse_count
@@ -47,9 +47,7 @@ def judged(episode: Episode, teacher: Teacher) -> Episode:
     threshold = teacher.knowledge.success_threshold
     if episode.success is not None or threshold is None:
         return episode
-    return replace(
-        episode, success=bool(episode.total_reward > threshold * (1 - episode.task.start))
-    )
+    return replace(episode, success=is_success(episode.total_reward, threshold, episode.task))
 
 
 def read_budget(budget: int | str | None) -> int | None:

@@ -79,7 +79,7 @@ class Shorter(NamedTuple):
 
 
 def _milestones(config: RunConfig) -> list[int]:
-    return [config.steps * (n + 1) // config.evaluations for n in range(config.evaluations)]
+    return [config.milestone(n + 1) for n in range(config.evaluations)]
 
 
 def _misplaced_tests(short: RunConfig, long: RunConfig) -> str | None:

@@ -4,7 +4,6 @@ Tests change nothing in training. So each result is stored as the run that has t
 and one evaluation, though without its episodes.
 """
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from teachbench.benchmarks.training.stored import (
     check_code,
     finished_student,
     read_config,
+    read_object,
     restored,
 )
 from teachbench.benchmarks.training.versions import versions
@@ -53,11 +53,6 @@ def _with_test_set(config: RunConfig, test_set: Path) -> RunConfig:
     return replace(config, sources=config.sources | {"test_set": now["test_set"]})
 
 
-def _stored(path: Path) -> dict[str, Any]:
-    with reading(path):
-        return {**json.loads(path.read_bytes())}
-
-
 def retest(folder: Path, test_set: Path, root: Path, trust: bool) -> Path:
     """Play one run's policy, unless that is done already. Returns its new folder under `root`."""
     config = read_config(folder)
@@ -68,10 +63,10 @@ def retest(folder: Path, test_set: Path, root: Path, trust: bool) -> Path:
     student = finished_student(folder, config, batch)
     digest = store.policy_digest(policy := student.get_policy())
     if (target / store.RESULT).is_file():
-        is_same = _stored(target / store.RESULT).get("policy_digests") == [digest]
+        is_same = read_object(target / store.RESULT).get("policy_digests") == [digest]
         require(is_same, f"{target} holds another policy with the same settings")
         return target
-    description, old = _stored(folder / store.RUN), _stored(folder / store.RESULT)
+    description, old = read_object(folder / store.RUN), read_object(folder / store.RESULT)
     with reading(folder / store.RESULT):
         counts = {key: int(old[key]) for key in ("steps", "trained_steps")}
 

@@ -220,7 +220,7 @@ class Run(Training):
         self.earlier_scouting = curriculum.scouting_steps
 
     def _next_milestone(self) -> int:
-        return self.config.steps * (len(self.curve) + 1) // self.config.evaluations
+        return self.config.milestone(len(self.curve) + 1)
 
     def _pretest(self, steps: int) -> None:
         """Store what a later student's pre-test is compared with, if this run joins a classroom."""

@@ -20,10 +20,16 @@ from teachbench.interfaces import Batch
 from teachbench.migrations.identity import later_settings
 from teachbench.settings import declared_settings, resolve_settings
 from teachbench.storage import store
+from teachbench.storage.damage import reading
 from teachbench.students import Student
 
 EVALUATED_FROM = "evaluated_from"
 """In run.json: the run whose policy `evaluate` played to make this one."""
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return {**json.loads(path.read_bytes())}
 
 
 def read_config(folder: Path) -> RunConfig:

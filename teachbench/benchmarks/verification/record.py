@@ -26,11 +26,6 @@ from teachbench.storage.damage import reading
 TABLES = (store.EPISODES, store.EVALUATIONS, store.PRETESTS, store.SNAPSHOTS)
 
 
-def read_object(path: Path) -> dict[str, Any]:
-    with reading(path):
-        return {**json.loads(path.read_bytes())}
-
-
 def _read_tests(path: Path) -> list[list[dict[str, str]]]:
     tests: list[list[dict[str, str]]] = []
     for row in read_rows(path) if path.is_file() else ():

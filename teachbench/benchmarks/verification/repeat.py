@@ -17,10 +17,16 @@ from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
 from teachbench.benchmarks.training.files import IMPORTS, present_sources
 from teachbench.benchmarks.training.run import Run, describe, seeds_of
-from teachbench.benchmarks.training.stored import EVALUATED_FROM, check_code, read_config, restored
+from teachbench.benchmarks.training.stored import (
+    EVALUATED_FROM,
+    check_code,
+    read_config,
+    read_object,
+    restored,
+)
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
 from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
-from teachbench.benchmarks.verification.record import Record, read_object
+from teachbench.benchmarks.verification.record import Record
 from teachbench.errors import InputError, located, require
 from teachbench.storage import store
 from teachbench.storage.damage import reading
