@@ -23,12 +23,18 @@ class Columns:
     """In their place, text that every row must have. Any other columns may stand beside it."""
     is_verbatim: bool = False
     """Whether the item is any text at all, and not a file's name."""
+    labels: tuple[str, ...] = ()
+    """In place of either, names or words that every row must have. Others may stand beside them."""
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def required(self) -> tuple[str, ...]:
-        return self.parameters if self.item is None else (self.item,)
+        return self.labels or (self.parameters if self.item is None else (self.item,))
+
+    @property
+    def has_text(self) -> bool:
+        return self.item is not None or bool(self.labels)
 
     def is_number(self, name: str) -> bool:
         is_extra = name == "difficulty" or name.startswith(FEATURE)
@@ -60,7 +66,7 @@ class Columns:
         for cell in (
             cell.strip() for cell, name in zip(header, names, strict=True) if name is None
         ):
-            if self.item is None:
+            if not self.has_text:
                 self._match(cell[:_LONGEST_NAME])
             meant = [name for name in absent if cell.lower().startswith(name)]
             meant += difflib.get_close_matches(cell.lower(), absent, cutoff=0.8)

@@ -111,7 +111,8 @@ class _Table:
     def is_data(self, row: _Row, filled: set[str]) -> bool:
         """Whether a line that begins with # is a row. `filled` are the columns that others fill."""
         first, rest = self.names[0], row.cells[1:]
-        is_text = first == "group" or (first == self.columns.item and self.columns.is_verbatim)
+        is_item = first == self.columns.item and self.columns.is_verbatim
+        is_text = is_item or first in ("group", *self.columns.labels)
         # In a sentence, a space follows each comma.
         is_tight = any(rest) and not any(cell.startswith(" ") for cell in rest)
         if is_text and is_tight and len(row.cells) == len(self.names):

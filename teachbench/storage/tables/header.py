@@ -59,7 +59,7 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header:
         require(not top[line].startswith("```"), f"line {line} is a code fence; delete both")
         numbers = sum(map(is_number, _cells(top[line], best.delimiter)))
         require(numbers < len(columns.required), f"line {line} holds numbers above the header")
-    for other in named if columns.item else ():  # Among numbers, a wrong choice cannot pass.
+    for other in named if columns.has_text else ():  # Among numbers, a wrong choice cannot pass.
         has_rows = other.line in above[:-1]
         is_quoted = '"' in top[other.line] and '"' not in top[best.line]
         is_equal = other.rank == best.rank and other.cells != best.cells and not is_quoted

@@ -1,0 +1,39 @@
+"""OMNI's table: whether a group of tasks is still interesting once another is done well."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from teachbench.errors import located, match_name, require
+from teachbench.settings import convert
+from teachbench.storage.tables import read_table
+from teachbench.storage.tables.columns import Columns
+
+MOST_BYTES = 100_000_000
+MOST_ROWS = 1_000_000
+_COLUMNS = Columns(labels=("mastered", "task", "interesting"))
+
+
+def read_boring_pairs(path: Path, groups: Iterable[str]) -> list[tuple[str, str]]:
+    """The pairs of a mastered group and one that is then boring, sorted and spelled as `groups`."""
+    records = read_table(path, _COLUMNS, MOST_BYTES, MOST_ROWS)
+    known = {_plain(group): group for group in groups}
+    answers: dict[tuple[str, str], tuple[int, bool]] = {}
+    for line, record in records.items():
+        with located(f"{path}: line {line}"):
+            for name in _COLUMNS.labels:
+                require(name in record, f"its {name} is empty")
+            pair = _group(record["mastered"], known), _group(record["task"], known)
+            answer = convert(record["interesting"], bool, "interesting")
+            earlier, other = answers.setdefault(pair, (line, answer))
+            require(answer == other, f"it contradicts line {earlier}")
+    return sorted(pair for pair, (_, is_interesting) in answers.items() if not is_interesting)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _group(written: str, known: Mapping[str, str]) -> str:
+    name = _plain(written)
+    return known[name if name in known else match_name("group", name, known)]
