@@ -25,6 +25,7 @@ nav:
           - Of a box: teachers/box.md
           - Regret-based: teachers/regret.md
           - Pools and start states: teachers/pool.md
+          - Further task choosers: teachers/choosers.md
           - Meta-ACL: teachers/meta.md
       - Students:
           - PPO: students/ppo.md

@@ -32,7 +32,7 @@ class File(NamedTuple):
     The kind says how it is read. What it holds then names the run, and where it lies does not.
     """
 
-    kind: Literal["test_set", "pool", "classroom", "guide", "teachmyagent"]
+    kind: Literal["test_set", "pool", "classroom", "guide", "table", "teachmyagent"]
 
 
 class Written(str):

@@ -38,6 +38,7 @@ OLDER = {
 }
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 TABLES = (store.EPISODES, store.EVALUATIONS, "probes.csv", "snapshots.jsonl")
+STUMPS = Path(__file__).absolute().with_name("stump-groups")
 
 
 def _settings(owner, **settings):
@@ -57,6 +58,8 @@ _DESIGNER = {"level_steps": 40, "epochs": 1}
 ON_THE_TOY = {
     **{name: {} for name in ("random", "alp-gmm", "covar-gmm", "riac", "adr", "spdl", "oracle")},
     **{name: {} for name in ("adarft", "tscl", "magellan", "staged")},
+    **{name: {} for name in ("reinforce-ada", "annealing", "sensitivity")},
+    "eva": {"size": 16},
     "goal-gan": {"iterations": 10, "pretrain": False},
     "setter-solver": {"hidden_size": 8},
     "currot": {"particles": 40},
@@ -75,6 +78,7 @@ IN_MAZES = {
     "ncc": {"capacity": 8, "batch": 2, "attempts": 2, "period": 256},
     "traced": {"capacity": 64, "batch": 16, "cycle": 256},
     "dump": {"batch": 8},
+    "webrl": {"size": 16, "plays": 2},
     "reverse": {"window": 8},
     "jump-start": {"window": 8},
 }
@@ -83,6 +87,18 @@ IN_MAZES = {
 def trial(teacher):
     if teacher == "control":  # Only some profiles have one.
         return {"profiles": "maze-60", "teachers": teacher, "steps": 20_000, "tier": "smoke"}
+    if teacher == "omni":  # It needs groups.
+        files = {
+            "profile.pool": str(STUMPS / "pool.csv"),
+            "teacher.table": str(STUMPS / "table.csv"),
+        }
+        return {
+            "profiles": "baseline",
+            "teachers": teacher,
+            "steps": 60_000,
+            "tier": "smoke",
+            "settings": files,
+        }
     base = _TOY if teacher in ON_THE_TOY else _MAZE
     own = _settings("teacher", **(ON_THE_TOY | IN_MAZES).get(teacher, {}))
     return base | {"teachers": teacher, "settings": base["settings"] | own, "knowledge": "high"}

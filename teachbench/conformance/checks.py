@@ -32,7 +32,7 @@ _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
 _SERVICES = ("critic", "values", "preview", "trajectories", "probe", "rival", "classroom")
-_NEEDS = ("box", TEST_DISTRIBUTION, *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
+_NEEDS = ("box", "table", TEST_DISTRIBUTION, *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
 
 
 class Subject:

@@ -174,6 +174,8 @@ class Trial(Training):
         super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
         if "classroom" in required:
             cast(Any, teacher).join(_classroom(teacher.space, budget // 4))
+        if "table" in required and not settings.get("table"):
+            cast(Any, teacher).consult([(0, -1)])  # The first arm makes the last one boring.
 
     def _make_player(self, size: int) -> Player:
         return Player(Hurdles(size, self.space, self.started, self.flat), THRESHOLD)

@@ -73,6 +73,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.alp_gmm:AlpGmm": """
         fit_period min_components max_components uniform_share scale_returns""",
     "teachbench.teachers.alp_gmm:GmmTeacher": "",
+    "teachbench.teachers.annealing:Annealing": "form duration end horizon",
     "teachbench.teachers.balanced_filter:BalancedFilter": """
         attempts band batch rounds repeats probe""",
     "teachbench.teachers.clutr:Clutr": """
@@ -89,16 +90,23 @@ FIRST_SETTINGS = {
         fit_period min_components max_components uniform_share""",
     "teachbench.teachers.currot:Currot": "particles period required_return distance",
     "teachbench.teachers.dump:Dump": "pool_size arms advantage window temperature batch",
+    "teachbench.teachers.eva:Eva": "score size plays variants fresh_share",
     "teachbench.teachers.goal_gan:GoalGan": """
         noise tasks_per_update replay_share plays_per_task iterations pretrain""",
     "teachbench.teachers.jump_start:JumpStart": """
         guide schedule stages horizon tolerance window patience""",
+    "teachbench.teachers.learning_progress:LearningProgress": """
+        pool_size arms probe measurements attempts scouting learning_rate theta uniform_share
+        horizon""",
     "teachbench.teachers.magellan:Magellan": """
         pool_size period hidden learning_rate capacity batch copy_period copies min_progress
         uniform_share uniform_decay""",
     "teachbench.teachers.minimax:Minimax": "batch level_steps size learning_rate entropy epochs",
     "teachbench.teachers.ncc:Ncc": """
         score capacity batch attempts period scouting learning_rate entropy""",
+    "teachbench.teachers.omni:Omni": """
+        table boring_weight pool_size arms probe measurements attempts scouting learning_rate theta
+        uniform_share horizon""",
     "teachbench.teachers.oracle:Oracle": "step window block advance_above",
     "teachbench.teachers.paired:Paired": """
         flexible batch level_steps size learning_rate entropy epochs""",
@@ -109,11 +117,13 @@ FIRST_SETTINGS = {
     "teachbench.teachers.procurl:Procurl": """
         estimate beta pool_size period attempts scouting scale hidden epochs window targets
         target_low target_high""",
+    "teachbench.teachers.reinforce_ada:ReinforceAda": "rule attempts rounds",
     "teachbench.teachers.repaired:Repaired": """
         replay_probability batch score capacity temperature staleness min_fill attempts size
         learning_rate entropy epochs""",
     "teachbench.teachers.reverse:Reverse": "stages mixed review pass_rate window patience",
     "teachbench.teachers.riac:Riac": "capacity split_attempts min_side",
+    "teachbench.teachers.sensitivity:Sensitivity": "rows warm_up duration horizon",
     "teachbench.teachers.setter_solver:SetterSolver": "period noise hidden_size",
     "teachbench.teachers.sfl:Sfl": """
         period candidates search_steps attempts kept_share replay_probability""",
@@ -128,6 +138,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.tscl:Tscl": """
         pool_size arms form absolute choice uniform_share temperature learning_rate window""",
     "teachbench.teachers.uniform:Random": "",
+    "teachbench.teachers.webrl:WebRl": "size plays attempts lowest_rate highest_rate",
     "baseline": "body width rotation roughness sequence",
     "mostly-unfeasible": "body width rotation roughness sequence",
     "mostly-trivial": "body width rotation roughness sequence",

@@ -97,6 +97,11 @@ class Profile:
         return dict(self.population(seed)) if self.population else {}
 
     @property
+    def groups(self) -> Sequence[str]:
+        """The group of each training task, where those are a pool with groups."""
+        return getattr(self.pool or self.space, "groups", None) or ()
+
+    @property
     def knowledge(self) -> Knowledge:
         """All that an expert knows. A run's level decides how much of it the teacher sees."""
         return Knowledge(

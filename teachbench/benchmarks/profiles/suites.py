@@ -13,6 +13,10 @@ _TEACHMYAGENT = (
 )
 _REGRET = ("plr", "robust-plr", "accel", "sfl", "minimax", "paired", "repaired", "clutr")
 _POOL = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged", "reverse", "jump-start")
+_CHOOSERS = (
+    *("learning-progress", "omni", "eva", "webrl"),
+    *("reinforce-ada", "annealing", "sensitivity"),
+)
 _TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
 
@@ -78,6 +82,12 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "procurl": {"pool_size": 32, "epochs": 2},
     "ncc": {"capacity": 4, "batch": 2, "attempts": 2, "period": 256},
     "traced": _BUFFER | {"cycle": 256, "model_batch": 2},
+    "learning-progress": {"pool_size": 200, "arms": 4, "attempts": 1},
+    "omni": {"attempts": 1},
+    "eva": {"size": 4, "plays": 2, "variants": 2},
+    "webrl": {"size": 4, "plays": 2, "attempts": 2},
+    "reinforce-ada": {"attempts": 4, "rounds": 2},
+    "sensitivity": {"rows": 2},
 }
 _SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
 
@@ -172,7 +182,7 @@ SUITES = {
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
         profiles=("maze-60", "maze-keys", "obstacle-course"),
-        teachers=(*_TEACHERS, "procurl", "ncc", "traced", "control"),
+        teachers=(*_TEACHERS, "procurl", "ncc", "traced", *_CHOOSERS, "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(seeds=8, settings=_LAPTOP),

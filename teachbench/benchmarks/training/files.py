@@ -14,6 +14,7 @@ from teachbench.benchmarks.training import guides
 from teachbench.errors import require
 from teachbench.migrations.identity import SOURCE_KEYS, is_left_as_written, unmarked_files
 from teachbench.settings import Written, declared_files, declared_settings
+from teachbench.storage.interest_tables import read_boring_pairs
 
 IMPORTS = " imports"
 """After an owner, the key of the hash of the user's modules that its code imports."""
@@ -88,9 +89,15 @@ def _hash_test_tasks(profile: str, settings: bytes, stamp: tuple[Any, ...]) -> s
     return short_hash([(task.params, task.seed, task.tag) for task in tasks])
 
 
+def _table_digest(place: str, config: RunConfig) -> str:
+    """Of the verdicts, so that neither the file's style nor its further columns count."""
+    return short_hash(read_boring_pairs(Path(place), config.make_profile().groups))
+
+
 _DIGESTS: dict[str, Callable[[str, RunConfig], Any]] = {
     "test_set": _test_set_digest,
     "pool": lambda place, config: (pool := config.make_profile().pool) and pool.digest,
     "classroom": lambda place, config: classroom.digest(place),
     "guide": lambda place, config: guides.digest(place),
+    "table": _table_digest,
 }

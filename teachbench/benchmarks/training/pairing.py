@@ -37,6 +37,8 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
     is_pool = isinstance(profile.pool or profile.space, PoolSpace)
     if is_pool and getattr(teacher_class(teacher), "designs", False):
         raise Refusal(f"{teacher} designs its own tasks, so it cannot choose from a pool")
+    if "table" in required and not (settings.get("table") and profile.groups):
+        raise Refusal(f"{teacher} needs teacher.table, and a pool with the groups that it names")
     if TEST_DISTRIBUTION in required and not profile.control_tasks:
         raise Refusal(f"{teacher} needs the test distribution, which this profile cannot draw from")
     if "start" in required and not profile.honours_start:

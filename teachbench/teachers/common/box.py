@@ -58,6 +58,10 @@ class BoxTeacher(Teacher):
             return self.space.sample(self.rng).params.copy()
         return self.clip(read_vector(self.knowledge.easy_start, self.space.names))
 
+    def easiest(self) -> np.ndarray:
+        """The easy start where it is known, and otherwise the low corner."""
+        return self.space.low if self.knowledge.easy_start is None else self.initial_mean()
+
     @property
     def return_range(self) -> tuple[float, float]:
         return self.knowledge.return_range or WALKER_RANGE

@@ -20,6 +20,7 @@ from teachbench.names import TEACHERS
 from teachbench.plugins import is_ours
 from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.scales import scales_of
+from teachbench.settings import declared_files
 from teachbench.state import Aside, export, restore, setting_aside
 from teachbench.tasks import BoxSpace, Point, TaskSpace
 
@@ -61,6 +62,9 @@ def _recipe(teacher: Any) -> dict[str, Any]:
         "start_is_point": is_point,
         **teacher._made_with,
     }
+    # What a table holds is in our teachers' state, so its file need not be there at loading.
+    tables = [key for key, file in declared_files(cls).items() if file.kind == "table"]
+    made["settings"] = made["settings"] | dict.fromkeys(tables if is_ours(cls) else ())
     return {"made": export(made), "state": teacher.get_state()}
 
 

@@ -79,6 +79,12 @@ def finish(config, folder, breaks=()):
         ("maze", None, "procurl", "ppo"),
         ("maze", None, "ncc", "ppo"),
         ("maze", None, "traced", "ppo"),
+        ("maze", None, "learning-progress", "ppo"),
+        ("maze", None, "eva", "ppo"),
+        ("maze", None, "webrl", "ppo"),
+        ("maze", None, "reinforce-ada", "ppo"),
+        ("maze", None, "annealing", "ppo"),
+        ("maze", None, "sensitivity", "ppo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )

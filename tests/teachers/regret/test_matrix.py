@@ -9,6 +9,8 @@ from teachbench.names import TEACHERS
 from teachbench.teachers import teacher_class
 
 STEPS = {"toy": 100, "mostly-unfeasible": 3000, "maze": 1500}
+# A default set would outlast these runs.
+SETTINGS = {"eva": {"size": 4, "plays": 2}, "webrl": {"size": 2, "plays": 1}}
 NO_PROBES = "without learning, which a simulated learner cannot"
 REFUSED = {
     ("toy", "plr"): "critic's advantages, which simulated cannot supply",
@@ -27,6 +29,11 @@ REFUSED = {
     },
     ("toy", "dump"): "critic's advantages, which simulated cannot supply",
     ("toy", "balanced-filter"): NO_PROBES,
+    ("toy", "learning-progress"): NO_PROBES,
+    ("toy", "webrl"): NO_PROBES,
+    ("toy", "omni"): NO_PROBES,
+    ("mostly-unfeasible", "omni"): "needs teacher.table",
+    ("maze", "omni"): "needs teacher.table",
     ("toy", "reverse"): "part of the way, which this environment cannot",
     ("toy", "jump-start"): "an episode is one step",
     ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
@@ -59,7 +66,8 @@ def test_a_teacher_runs_or_is_refused_with_the_reason(profile, teacher, tmp_path
         with pytest.raises(Refusal, match=reason):
             small_run(profile, teacher, STEPS[profile])
     else:
-        check_run(small_run(profile, teacher, STEPS[profile]), tmp_path)
+        settings = SETTINGS.get(teacher, {})
+        check_run(small_run(profile, teacher, STEPS[profile], teacher_settings=settings), tmp_path)
 
 
 @pytest.mark.parametrize(

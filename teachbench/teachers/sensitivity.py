@@ -1,0 +1,100 @@
+"""Our analogue of CASSL (Murali et al., 2017; arXiv 1708.01354), on a task's parameters."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from teachbench.errors import require
+from teachbench.knowledge import Knowledge
+from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
+from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.box import BoxTeacher
+from teachbench.teachers.common.clock import Clock
+from teachbench.teachers.common.outcomes import return_of
+from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.common.survey import Survey
+
+
+class Sensitivity(BoxTeacher, ReportingTeacher):
+    """Opens the parameters one by one, beginning with the one that interacts least with the rest.
+
+    Args:
+        rows: The tasks in each of the matrices A and B. With d parameters, the analysis takes
+            (d + 2) · `rows` training episodes.
+        warm_up: The share of the run that is spent on the easy start before the analysis, since an
+            untrained student gives no signal.
+        duration: The share of the run after which every parameter is open.
+        horizon: The number of episodes that counts as the whole run. With none, the budget's steps
+            do, or outside a run 10,000 episodes.
+    """
+
+    requires = ("box", "easy_start")
+    state_fields = "rows warm_up duration clock start survey opens_at"
+
+    def __init__(
+        self,
+        space: BoxSpace,
+        seed: int = 0,
+        knowledge: Knowledge | None = None,
+        *,
+        rows: int = 64,
+        warm_up: float = 0.1,
+        duration: float = 0.5,
+        horizon: int | None = None,
+    ) -> None:
+        super().__init__(space, seed, knowledge)
+        require_at_least(2, rows=rows)
+        require_share(warm_up=warm_up, duration=duration)
+        require(warm_up < duration, f"warm_up must be below duration, which is {duration}")
+        self.rows, self.warm_up, self.duration = rows, warm_up, duration
+        self.clock, self.start, self.survey = Clock(horizon), self.easiest(), Survey(plays=1)
+        self.survey.begin(self._design())
+        self.opens_at: np.ndarray | None = None  # For each parameter, a share of the run.
+
+    def _design(self) -> list[Task]:
+        """Row by row: A, B, and each C_i. A row has one seed, and meets nearly the same student."""
+        tasks, swaps = [], np.eye(self.space.dims, dtype=bool)[self.free]
+        for _ in range(self.rows):
+            a, b = (self.space.sample(self.rng).params for _ in range(2))
+            points, seed = [a, b, *np.where(swaps, b, a)], draw_seed(self.rng)
+            made = (self.space.task(point, self.rng) for point in points)
+            tasks += [Task(task.params, seed, names=task.names) for task in made]
+        return tasks
+
+    def sample(self) -> Task:
+        now = self.clock.elapsed(self.services)
+        if now < self.warm_up:
+            return self.space.task(self.start, self.rng)
+        if not self.survey.is_over:
+            return self.survey.issue()
+        if self.opens_at is None:
+            self.opens_at = self._schedule(now)
+        drawn = self.space.low + self.space.widths * self.rng.random(self.space.dims)
+        return self.space.task(np.where(self.opens_at <= now, drawn, self.start), self.rng)
+
+    def update(self, episode: Episode) -> None:
+        self.clock.count_episode()
+        self.survey.record(episode.task, return_of(episode))
+
+    def _schedule(self, now: float) -> np.ndarray:
+        returns = [each[0] if each else math.nan for each in self.survey.outcomes]
+        first, total = sobol_indices(np.reshape(returns, (self.rows, -1)))
+        order = self.free.nonzero()[0][np.argsort(total - first, kind="stable")]
+        opens_at = np.zeros(self.space.dims)
+        opens_at[order] = np.linspace(min(now, self.duration), self.duration, len(order))
+        shown: dict[str, Any] = {"first": first.round(9).tolist(), "total": total.round(9).tolist()}
+        self.news = {"kind": "sensitivity", "order": [self.space.names[i] for i in order], **shown}
+        return opens_at
+
+
+def sobol_indices(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each S_i and T_i, from the columns f(A), f(B), f(C_1), ... NaN stands for a lost episode."""
+    centred = returns - np.nanmean(returns)  # An offset would only add noise to S.
+    a, b, c = centred[:, :1], centred[:, 1:2], centred[:, 2:]
+    variance = np.nanvar(returns) or 1
+    return _means(b * (c - a)) / variance, _means((a - c) ** 2) / (2 * variance)
+
+
+def _means(table: np.ndarray) -> np.ndarray:
+    return np.nansum(table, axis=0) / np.maximum(np.isfinite(table).sum(axis=0), 1)
