@@ -85,6 +85,18 @@ class Batch(Stateful, ABC):
         raise InputError("this environment draws no pictures")
 
 
+class Shaping(Stateful, ABC):
+    """Watches a batch, and pays bonuses that only the student sees."""
+
+    @abstractmethod
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        """The batch has just begun these episodes."""
+
+    @abstractmethod
+    def bonuses(self) -> np.ndarray:
+        """What each slot has earned by the step that the batch has just taken."""
+
+
 class Transition(NamedTuple):
     """One decision in every slot of a Loop."""
 

@@ -29,12 +29,15 @@ LEVELS = {
 }
 DEMONSTRATIONS = ("start", "guide")
 """Needs that show the student the way to the goal, which only level "high" allows."""
+AIDS = ("imitate", "subgoals")
+"""A student's settings that do the same. Each is a path, or SOLVER."""
+SOLVER = "solver"
 TEST_DISTRIBUTION = "test_distribution"
 """The need of a control, whose space then samples as the test does. It is outside the levels."""
 
 
 def sufficient_levels(requirements: Collection[str]) -> list[str]:
-    if set(requirements) & set(DEMONSTRATIONS):
+    if set(requirements) & {*DEMONSTRATIONS, *AIDS}:
         return ["high"]
     needed = set(requirements) & set(LEVELS["high"])
     return [level for level, shown in LEVELS.items() if needed <= set(shown)]

@@ -32,7 +32,9 @@ class File(NamedTuple):
     The kind says how it is read. What it holds then names the run, and where it lies does not.
     """
 
-    kind: Literal["test_set", "pool", "classroom", "guide", "table", "teachmyagent"]
+    kind: Literal["test_set", "pool", "classroom", "guide", "table", "subgoals", "teachmyagent"]
+    words: tuple[str, ...] = ()
+    """Values that are no paths."""
 
 
 class Written(str):

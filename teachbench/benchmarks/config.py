@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from teachbench.benchmarks.parts import OWNERS, factory, make_profile
+from teachbench.benchmarks.parts import OWNERS, aids_of, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
 from teachbench.migrations.identity import first_form, later_settings, without_places
@@ -25,7 +25,7 @@ class RunConfig:
     student: str
     student_settings: dict[str, Any]
     knowledge: str
-    """The lowest level that shows the teacher what it sees in this run."""
+    """The lowest level that shows the teacher what it sees in this run, and allows any aids."""
     engine: str | None
     seed: int
     steps: int
@@ -78,6 +78,9 @@ class RunConfig:
     def requirements(self) -> tuple[str, ...]:
         return teacher_class(self.teacher).requirements(self.teacher_settings)
 
+    def aids(self) -> tuple[str, ...]:
+        return aids_of(self.student, self.student_settings)
+
     def is_control(self) -> bool:
         return TEST_DISTRIBUTION in self.requirements()
 
@@ -96,7 +99,7 @@ class RunConfig:
         """The knowledge levels at which this is the same run."""
         known, wanted = self.make_profile().knowledge, self.declarations()
         seen = granted(known, self.knowledge, wanted)
-        enough = sufficient_levels(self.requirements())
+        enough = sufficient_levels((*self.requirements(), *self.aids()))
         return [level for level in enough if granted(known, level, wanted) == seen]
 
 

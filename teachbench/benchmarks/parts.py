@@ -9,10 +9,11 @@ from typing import Any
 from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError, match_name, require
+from teachbench.knowledge import AIDS
 from teachbench.migrations.identity import MOVED_PARTS
 from teachbench.names import PROFILES, REGISTRIES
 from teachbench.pools import PoolSpace
-from teachbench.settings import File, declared_settings, setting_names
+from teachbench.settings import File, declared_files, declared_settings, setting_names
 from teachbench.storage.pool_files import remembered_pool
 from teachbench.storage.test_sets import read_test_set
 from teachbench.students import student_class
@@ -54,6 +55,12 @@ def settable(owner: str, name: str) -> list[str]:
     """The settings of a teacher, student or profile."""
     part = factory(owner, name)
     return [*setting_names(part), *added_files(owner, part), *added_switches(owner, part)]
+
+
+def aids_of(student: str, settings: Mapping[str, Any]) -> tuple[str, ...]:
+    """The aids that a student asks for. A user's own setting of the same name is none."""
+    declared = declared_files(student_class(student))
+    return tuple(name for name in AIDS if name in declared and settings.get(name))
 
 
 def split_key(key: str) -> tuple[str, str]:

@@ -15,24 +15,26 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "at least 1",
         lambda value: value >= 1,
         "n_envs action_repeat batch_size buffer_size train_freq gradient_steps n_steps n_epochs "
-        "policy_delay target_update_interval rollout_length sequence_length epochs",
+        "policy_delay target_update_interval rollout_length sequence_length epochs "
+        "imitation_buffer imitation_batch",
     ),
     (
         "above 0",
         lambda value: value > 0,
         "learning_rate reward_scale max_grad_norm clip_range clip_range_vf target_kl "
-        "exploration_fraction clip value_clip",
+        "exploration_fraction clip value_clip imitation_rate subgoal_reward",
     ),
     (
         "0 or more",
         lambda value: value >= 0,
         "learning_starts ent_coef vf_coef action_noise target_policy_noise target_noise_clip "
-        "filters memory value_weight entropy_weight advantage_floor",
+        "filters memory value_weight entropy_weight advantage_floor imitation_before "
+        "imitation_during",
     ),
     (
         "between 0 and 1",
         lambda value: 0 <= value <= 1,
-        "gamma gae_lambda tau exploration_initial_eps exploration_final_eps",
+        "gamma gae_lambda tau exploration_initial_eps exploration_final_eps subgoal_accuracy",
     ),
     (
         "widths of at least 1",

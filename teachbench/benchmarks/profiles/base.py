@@ -53,6 +53,8 @@ class Profile:
     """Whether the environment can begin part of the way to the goal, as `Task.start` asks."""
     solver: Callable[[Task], Sequence[int]] | None = None
     """The actions that solve a task, for a guide to play."""
+    has_subgoals: bool = False
+    """Whether the environment is the maze of `maze-keys`, whose objects can serve as subgoals."""
     optimal_return: Callable[[Task], float] | None = None
     """The highest `Episode.discounted_return` that a task allows, for exact regret."""
     test_tasks: Callable[[], list[Task]]

@@ -59,6 +59,7 @@ def _profile(
         box=settings,
         honours_start=True,
         solver=lambda task: _solution(settings, task),
+        has_subgoals=isinstance(settings, KeyBox),
         optimal_return=lambda task: optimum.optimal_return(
             settings.as_level(task), _SIDE, max_steps
         ),

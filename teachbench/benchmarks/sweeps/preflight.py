@@ -5,11 +5,13 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.training.aids import Demonstrator, make_shaping
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.benchmarks.training.run import build_guide, build_teacher
@@ -64,6 +66,19 @@ def _load_student(config: RunConfig) -> None:
     student.diagnostics()
 
 
+def _try_aids(config: RunConfig) -> None:
+    """Read their files, and compile and cache the kernel that imitates."""
+    profile = config.make_profile()
+    batch = profile.make_batch(1, config.engine)
+    if "subgoals" in config.aids():
+        make_shaping(config, profile, batch, seed=0)
+    if "imitate" in config.aids():
+        player = Player(batch, profile.success_threshold)
+        brief = config.student_settings | {"imitation_before": 1}
+        student: Any = student_on_cpu(config.student, brief, batch)
+        student.study(Demonstrator(config, profile, player, seed=0).play(limit=1))
+
+
 @contextmanager
 def _within_memory() -> Iterator[None]:
     """Sizes that are each within their limit may still be too much together."""
@@ -96,6 +111,8 @@ def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
             tried.add(trial)
             student_class(config.student)(*fitted_to, seed=0, **settings)
             _load_student(config)
+        if config.aids():
+            _try_aids(config)
     for config in _distinct(configs, *_TEACHING):
         build_teacher(config, profile := config.make_profile())
         _load_teacher(config)

@@ -10,7 +10,12 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.files import present_sources, tidied
-from teachbench.benchmarks.training.pairing import Refusal, check_pairing, knowledge_level
+from teachbench.benchmarks.training.pairing import (
+    Refusal,
+    check_aids,
+    check_pairing,
+    knowledge_level,
+)
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.limits import check_sizes
@@ -100,6 +105,7 @@ def configure(
     check_sizes("student", {"n_envs": student_settings.get("n_envs")})  # A user's own too.
     if "optimal_return" in required and (student_settings.get("action_repeat") or 1) > 1:
         raise Refusal(f"{teacher}'s optimal returns hold only for student.action_repeat=1")
+    check_aids(made, aids := parts.aids_of(student, student_settings), student_settings)
     config = RunConfig(
         profile=profile,
         profile_version=made.version,
@@ -108,7 +114,7 @@ def configure(
         teacher_settings=teacher_settings,
         student=student,
         student_settings=student_settings,
-        knowledge=knowledge_level(teacher, required, made, knowledge),
+        knowledge=knowledge_level(teacher, (*required, *aids), made, knowledge),
         engine=engine if made.engines else None,
         seed=seed,
         steps=steps,

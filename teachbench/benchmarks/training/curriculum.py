@@ -10,7 +10,7 @@ from gymnasium import Space
 from teachbench.benchmarks.training.guides import Guide
 from teachbench.environments.player import Player, ration
 from teachbench.environments.recorder import Appraise
-from teachbench.interfaces import CompiledLoop, Outcome, Routine, Transition
+from teachbench.interfaces import CompiledLoop, Outcome, Routine, Shaping, Transition
 from teachbench.state import Stateful
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
@@ -26,8 +26,9 @@ class Curriculum(Stateful, CompiledLoop):
     """
 
     state_fields = """teacher player budget action_repeat count_scouting rng trained_steps
-        scouting_steps guide"""
+        scouting_steps guide shaping"""
     transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "next_milestone", "_appraise")
+    shaping: Shaping | None = None
 
     def __init__(
         self,
@@ -91,12 +92,14 @@ class Curriculum(Stateful, CompiledLoop):
         guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
         self._count(int(outcome.steps.sum()) - guided_steps)
         self.scouting_steps += guided_steps
+        if self.shaping:  # The player has already added up the environment's own rewards.
+            outcome = outcome._replace(rewards=outcome.rewards + self.shaping.bonuses())
         return self._conclude(outcome, ended, learnable)
 
     def can_play(self, observation_space: Space, action_space: Space) -> bool:
         batch = self.player.batch
         fits = (observation_space, action_space) == (batch.observation_space, batch.action_space)
-        return fits and batch.is_compiled and not self.guide
+        return fits and batch.is_compiled and not (self.guide or self.shaping)
 
     def play(
         self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
@@ -143,3 +146,5 @@ class Curriculum(Stateful, CompiledLoop):
 
     def _fill(self, slots: list[int]) -> None:
         self.player.start(slots, [next_task(self.teacher, self.rng) for _ in slots])
+        if self.shaping:
+            self.shaping.start(slots, [self.player.tasks[slot] for slot in slots])

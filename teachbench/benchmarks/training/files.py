@@ -10,21 +10,22 @@ from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig, short_hash
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profile
-from teachbench.benchmarks.training import guides
+from teachbench.benchmarks.training import aids, guides
 from teachbench.errors import require
 from teachbench.migrations.identity import SOURCE_KEYS, is_left_as_written, unmarked_files
-from teachbench.settings import Written, declared_files, declared_settings
+from teachbench.settings import File, Written, declared_files, declared_settings
 from teachbench.storage.interest_tables import read_boring_pairs
 
 IMPORTS = " imports"
 """After an owner, the key of the hash of the user's modules that its code imports."""
 
 
-def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, str]:
-    """The kind of each setting that names a file."""
+def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, File]:
+    """The settings that name a file."""
     needs = part.requirements(settings) if owner == "teacher" else ()
     files = added_files(owner, part) | unmarked_files(part, owner, needs) | declared_files(part)
-    return {key: file.kind for key, file in files.items() if settings.get(key)}
+    given = {key: file for key, file in files.items() if settings.get(key)}
+    return {key: file for key, file in given.items() if settings[key] not in file.words}
 
 
 def tidied(
@@ -36,7 +37,7 @@ def tidied(
     """
     written = {str(value): value for value in given if isinstance(value, Written)}
     tidy, declared = dict(settings), declared_settings(part)
-    for key, kind in _paths(owner, part, settings).items():
+    for key, (kind, words) in _paths(owner, part, settings).items():
         value, path = settings[key], Path(str(settings[key])).expanduser()
         is_left = key in declared and is_left_as_written(kind, value, declared[key].default)
         if str(value) in written:
@@ -48,6 +49,8 @@ def tidied(
             continue
         require(kind != "test_set" or path.exists(), f"there is no test set {str(path)!r}")
         tidy[key] = plugins.tidy_path(path) if kind in _DIGESTS else str(path.absolute())
+        if tidy[key] in words:  # ./solver is a path, and must stay one.
+            tidy[key] = f"./{tidy[key]}"
     return tidy
 
 
@@ -61,7 +64,7 @@ def present_sources(config: RunConfig, owners: Iterable[str] = OWNERS) -> dict[s
         for module, file in helpers.items():
             other = homes.setdefault(module, file)
             require(other == file, f"one run cannot import both {other} and {file}; rename one")
-        for key, kind in _paths(owner, part, settings).items():
+        for key, (kind, _) in _paths(owner, part, settings).items():
             if kind in _DIGESTS:
                 source = f"{owner}_{key}"
                 hashes[SOURCE_KEYS.get(source, source)] = _DIGESTS[kind](settings[key], config)
@@ -100,4 +103,5 @@ _DIGESTS: dict[str, Callable[[str, RunConfig], Any]] = {
     "classroom": lambda place, config: classroom.digest(place),
     "guide": lambda place, config: guides.digest(place),
     "table": _table_digest,
+    "subgoals": lambda place, config: aids.subgoals_digest(place),
 }

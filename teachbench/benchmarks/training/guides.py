@@ -93,8 +93,8 @@ def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
     """The student of the one run in this folder: its name, its settings and its policy."""
     root = Path(place).expanduser()
     runs = store.run_folders(root) if root.is_dir() else []
-    require(runs, f"teacher.guide must be a run's folder, and there is no run in {place!r}")
-    require(len(runs) == 1, f"teacher.guide must be one run's own folder, such as {runs[0]}")
+    require(runs, f"a guide must be a run's folder, and there is no run in {place!r}")
+    require(len(runs) == 1, f"a guide must be one run's own folder, such as {runs[0]}")
     state = store.run_state(runs[0])[0]
     require(state == "finished", f"the guide's run in {place!r} is {state}, not finished")
     try:

@@ -41,7 +41,7 @@ class Logbook(Stateful):
 
     def count(self, role: str, episode: Episode) -> None:
         if role != "train":
-            self.kinds[role] += episode.length
+            self.kinds["probe" if role == "demonstration" else role] += episode.length
             return
         is_partial = episode.total_reward > self.halfway
         kind = "mastered" if episode.success else "partial" if is_partial else "failed"

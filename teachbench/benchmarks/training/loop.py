@@ -52,7 +52,7 @@ class Training(Stateful, ABC):
         `should_stop` is asked between rollouts, when `get_state` holds everything.
         """
         if not self.curriculum.player.tasks:
-            self.curriculum.begin()
+            self._begin()
         while self.curriculum.progress < until:
             self.student.learn(self.curriculum)
             self._after_rollout()
@@ -60,12 +60,15 @@ class Training(Stateful, ABC):
                 return False
         return True
 
+    def _begin(self) -> None:
+        self.curriculum.begin()
+
     @abstractmethod
     def _make_player(self, size: int) -> Player: ...
 
     @abstractmethod
     def _record(self, role: str, episode: Episode) -> None:
-        """Hear of an episode whose role is "train", "probe" or "rival"."""
+        """Hear of an episode whose role is "train", "probe", "rival" or "demonstration"."""
 
     def _after_step(self) -> None:
         """Called after a step of the student's slots that ends an episode or passes a milestone."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError
-from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
+from teachbench.knowledge import AIDS, LEVELS, SOLVER, TEST_DISTRIBUTION, granted, sufficient_levels
 from teachbench.pools import PoolSpace
 from teachbench.students import student_class
 from teachbench.tasks import BoxSpace
@@ -54,12 +54,28 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
         raise Refusal(f"{teacher} needs teacher.guide, an earlier run's folder, or a solver")
 
 
+def check_aids(profile: Profile, aids: tuple[str, ...], settings: dict[str, Any]) -> None:
+    """Raise a Refusal if the profile cannot give what a student with these settings asks for."""
+    if "imitate" in aids and settings["imitate"] == SOLVER and not profile.solver:
+        raise Refusal("this profile has no solver, so student.imitate must be a run's folder")
+    if "subgoals" not in aids:
+        return
+    if not profile.has_subgoals:
+        raise Refusal("student.subgoals needs the keys and doors of maze-keys")
+    if settings["subgoals"] != SOLVER and not profile.pool:
+        raise Refusal(f"student.subgoals is {SOLVER}, or a file for the levels of a profile.pool")
+    if settings["action_repeat"] > 1:
+        raise Refusal("student.subgoals needs student.action_repeat=1")
+
+
 def knowledge_level(
     teacher: str, requirements: tuple[str, ...], profile: Profile, asked: str | None
 ) -> str:
     required = [name for name in requirements if sufficient_levels([name])[0] != "no"]
     enough = sufficient_levels(required)
     level = enough[0] if asked is None else asked
+    if level not in enough and (aids := [name for name in required if name in AIDS]):
+        raise Refusal(f"student.{aids[0]} counts as knowledge high")
     if level not in enough:
         raise Refusal(f"{teacher} needs {' and '.join(required)}, so knowledge {enough[0]}")
     wanted = [*required, *teacher_class(teacher).uses]

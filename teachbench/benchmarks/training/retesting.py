@@ -46,7 +46,11 @@ def _with_test_set(config: RunConfig, test_set: Path) -> RunConfig:
         version == config.profile_version,
         f"it has version {config.profile_version} of its profile, which is now at {version}",
     )
-    now = present_sources(config, ("profile", "student"))
+    # Tests are unaided, so the aids' files need no longer be there.
+    unaided = replace(
+        config, student_settings=config.student_settings | dict.fromkeys(config.aids())
+    )
+    now = present_sources(unaided, ("profile", "student"))
     for source in now.keys() & config.sources.keys() - {"test_set"}:
         is_same = now[source] == config.sources[source]
         require(is_same, f"its {source.replace('_', ' ')} has changed since it was made")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Disguise, Profile
 from teachbench.benchmarks.profiles.tested import Tested
+from teachbench.benchmarks.training.aids import Demonstrator, make_shaping
 from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
 from teachbench.benchmarks.training.logbook import Logbook
@@ -21,7 +22,7 @@ from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC, versions
-from teachbench.environments.player import Player
+from teachbench.environments.player import Player, probe_limit
 from teachbench.interfaces import Batch
 from teachbench.knowledge import DEMONSTRATIONS, granted
 from teachbench.pools import PoolSpace
@@ -32,7 +33,7 @@ from teachbench.tasks import Episode, TaskSpace
 from teachbench.teachers import Teacher, make_teacher
 
 # Each part has a random stream of its own, so that changing one leaves the others alone.
-_STREAMS = "teacher student curriculum services disguise evaluation global guide"
+_STREAMS = "teacher student curriculum services disguise evaluation global guide aids"
 
 
 def seeds_of(config: RunConfig) -> dict[str, int]:
@@ -123,6 +124,9 @@ class Run(Training):
         self.services.note = self.logbook.note
         self.services.on_budget_use = partial(setattr, self, "budget_use")
         self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
+        if "subgoals" in config.aids():
+            for _, loop in self.services.learners():
+                loop.shaping = make_shaping(config, profile, loop.player.batch, seeds["aids"])
         seed = seeds["evaluation"]
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
@@ -163,6 +167,23 @@ class Run(Training):
         batch = self.profile.make_batch(size, self.config.engine)
         disguise = self.disguise.to_environment if self.disguise else None
         return Player(batch, self.profile.success_threshold, disguise)
+
+    def _begin(self) -> None:
+        if "imitate" in self.config.aids():
+            self._demonstrate()
+        super()._begin()
+
+    def _demonstrate(self) -> None:
+        seed, limit = seeds_of(self.config)["aids"], probe_limit(self.curriculum.budget)
+        episodes = Demonstrator(self.config, self.profile, self._make_player(1), seed).play(limit)
+        for episode in episodes:
+            self.curriculum.scouting_steps += episode.length
+            self._record("demonstration", episode)
+        if self.curriculum.scouting_steps == limit:
+            self.budget_use = "the budget limited the demonstrations"
+        self._after_step()  # A test that fell due meanwhile is of a student that has seen none.
+        for student, _ in self.services.learners():
+            cast(Any, student).study(episodes)
 
     def _after_rollout(self) -> None:
         progress = self.curriculum.progress

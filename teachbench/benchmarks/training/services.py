@@ -62,6 +62,11 @@ class RunServices(Stateful):
         appraise = student.appraise if "values" in self._declared else None
         loop.report_with(appraise, "trajectories" in self._declared)
 
+    def learners(self) -> list[tuple[Student, Curriculum]]:
+        """The student and any rival, each with the loop that it trains on."""
+        rivals = [(self._rival, self._rival_loop)] if "rival" in self._declared else []
+        return [(self._student, self._curriculum), *rivals]
+
     @property
     def steps(self) -> int:
         return self._curriculum.steps

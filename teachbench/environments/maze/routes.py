@@ -40,6 +40,11 @@ def _route(cells: bytes, width: int) -> tuple[tuple[int, int], ...]:
     return ()
 
 
+def passed_cells(grid: np.ndarray) -> list[int]:
+    """The places in the flattened level along the shortest way. Empty if there is none."""
+    return [at for at, _ in _route(grid.tobytes(), grid.shape[1])]
+
+
 def begun_at(grid: np.ndarray, share: float) -> np.ndarray:
     """The level with this share of the moves made, short of the last. Unsolvable, it is unchanged.
 

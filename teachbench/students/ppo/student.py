@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
@@ -13,18 +13,21 @@ import teachbench.students.ppo.acting as acting
 from teachbench.errors import require
 from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory, Transition
 from teachbench.kernels.routines import bind
+from teachbench.knowledge import SOLVER
+from teachbench.settings import File
 from teachbench.students.base import Student
 from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
 from teachbench.students.ppo.acting import Agent, Decisions
 from teachbench.students.ppo.diagnostics import Update, assess
 from teachbench.students.ppo.distributions import Distribution, set_deviation
+from teachbench.students.ppo.imitation import Imitation
 from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, Activation, Cell, Layout, Shape
 from teachbench.students.ppo.objective import Objective, find_gradient
 from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards, Scaling
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
-from teachbench.tasks import Estimates
+from teachbench.tasks import Episode, Estimates
 
 _APPRAISED_AT_ONCE = 18
 
@@ -78,18 +81,30 @@ class PPO(Student):
         bootstrap_timeouts: Whether a time-out takes the critic's value; if not, it is terminal.
         sample_at_test: Whether test actions are sampled; if not, the likeliest is taken.
         device: The torch device where gradients are found. Acting and Adam stay on the CPU.
+        imitate: Whose demonstrations to imitate: `solver`, or an earlier run's folder. It counts as
+            knowledge `high`.
+        imitation_buffer: Decisions to be demonstrated, in whole episodes. They count as scouting.
+        imitation_before: Gradient steps of imitation before PPO begins.
+        imitation_during: Gradient steps of imitation after each of PPO's updates.
+        imitation_batch: Decisions in each of those steps.
+        imitation_rate: Their learning rate, which `anneal` lowers too.
+        subgoals: Whose subgoals earn a bonus in training, on `maze-keys`: `solver`, or a file's. It
+            counts as knowledge `high`.
+        subgoal_reward: The bonus for a subgoal that is reached at once.
+        subgoal_accuracy: The chance that each of the solver's subgoals is kept, and not replaced by
+            another object.
     """
 
     offers = ("critic", "values")
     actions = ("continuous", "discrete", "multi-discrete")
-    rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": ()}
+    rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": (), "imitate": None}
     """Settings under which a sweep trains it for a moment, to compile its kernels once."""
     presets = PRESETS
     state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
         inputs rewards memory starts born_at
-        headings"""
+        headings _imitation"""
     transient = (
         "layout",
         "network",
@@ -102,6 +117,7 @@ class PPO(Student):
         "eager",
     )
     latest: Update | None = None
+    _imitation: Imitation | None = None
 
     def __init__(
         self,
@@ -140,6 +156,15 @@ class PPO(Student):
         bootstrap_timeouts: bool = True,
         sample_at_test: bool = False,
         device: str = "cpu",
+        imitate: Annotated[str | None, File("guide", (SOLVER,))] = None,
+        imitation_buffer: int = 10_000,
+        imitation_before: int = 3000,
+        imitation_during: int = 5,
+        imitation_batch: int = 256,
+        imitation_rate: float = 1e-4,
+        subgoals: Annotated[str | None, File("subgoals", (SOLVER,))] = None,
+        subgoal_reward: float = 0.2,
+        subgoal_accuracy: float = 1.0,
     ) -> None:
         check_ranges(n_envs=n_envs, action_repeat=action_repeat, batch_size=batch_size)
         check_ranges(rollout_length=rollout_length, sequence_length=sequence_length, epochs=epochs)
@@ -150,6 +175,12 @@ class PPO(Student):
         check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
         check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
         check_ranges(convolutions=convolutions or None)
+        check_ranges(imitation_buffer=imitation_buffer, imitation_batch=imitation_batch)
+        check_ranges(imitation_before=imitation_before, imitation_during=imitation_during)
+        check_ranges(imitation_rate=imitation_rate)
+        check_ranges(subgoal_reward=subgoal_reward, subgoal_accuracy=subgoal_accuracy)
+        is_stored = subgoals and subgoals != SOLVER
+        require(subgoal_accuracy == 1 or not is_stored, "subgoal_accuracy is for the solver alone")
         super().__init__(observation_space, action_space, seed)
         check_spaces("ppo", self)
         self.n_envs, self.rollout_length, self.action_repeat = n_envs, rollout_length, action_repeat
@@ -200,6 +231,17 @@ class PPO(Student):
             from teachbench.students.ppo.autograd import Autograd
 
             self.autograd = Autograd(shape, self.distribution.is_discrete, place)
+        if imitate:
+            require(shape.has_kernels, "imitate takes no convolutions or multi-discrete actions")
+            self._imitation = Imitation(
+                self.layout,
+                self.distribution,
+                max_grad_norm,
+                before=imitation_before,
+                during=imitation_during,
+                batch_size=imitation_batch,
+                rate=imitation_rate,
+            )
         self.memory_size = memory
         self.progress = 0.0
         self.reset()
@@ -214,6 +256,23 @@ class PPO(Student):
         self.headings = np.full(self.n_envs, -1)
         self.born_at = self.progress
         self._schedule_noise(0.0)
+        self._warm_up()
+
+    def study(self, demonstrations: Sequence[Episode]) -> None:
+        """Imitate these, now and after each update. It needs the setting `imitate`.
+
+        Args:
+            demonstrations: Episodes with their observations and actions.
+        """
+        assert self._imitation
+        self._imitation.keep(demonstrations, self.inputs)
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        if (imitation := self._imitation) and len(imitation.floats):
+            self.inputs.update(imitation.floats, np.ones(len(imitation.floats), bool))
+            imitation.optimiser = Adam(len(self.weights), self.max_grad_norm)
+            imitation.train(self.weights, self._scaling(), self.rng, imitation.before)
 
     def set_state(self, state: dict[str, Any]) -> None:
         before, forms = self.get_state(), self._forms()
@@ -247,8 +306,11 @@ class PPO(Student):
         rollout = self._collect(loop)
         self.progress = loop.progress
         if rollout.learnable.any():
-            rate = self.learning_rate * (1 - age if self.anneal else 1)
-            self._update(self._sequences(rollout), rate)
+            fade = 1 - age if self.anneal else 1
+            self._update(self._sequences(rollout), self.learning_rate * fade)
+            if imitation := self._imitation:
+                require(len(imitation.floats), "student setting imitate works only within a run")
+                imitation.train(self.weights, self._scaling(), self.rng, imitation.during, fade)
             check_finite([self.weights])
             # Only now, so that acting and learning saw the same inputs.
             self.inputs.update(rows(rollout.floats), rollout.learnable.ravel())
