@@ -29,6 +29,7 @@ nav:
           - Meta-ACL: teachers/meta.md
       - Students:
           - PPO: students/ppo.md
+          - Imitation and subgoals: students/aids.md
           - SAC and Stable-Baselines3: students/sac-and-sb3.md
       - Environments:
           - Walkers: environments.md

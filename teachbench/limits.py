@@ -17,8 +17,8 @@ _LIMITS = {
     4_096: "memory hidden_size",
     10_000: "particles stages attempts plays_per_task probe_episodes",
     16_384: "n_envs hidden shared",
-    10**6: "pool_size arms candidates batch tasks_per_update targets cvar_levels box_walls",
     65_536: "imitation_batch",
+    10**6: "pool_size arms candidates batch tasks_per_update targets cvar_levels box_walls",
     10**8: "buffer_size batch_size period",
     # These count up to something, and claim no memory in advance.
     10**12: """fit_period copy_period first_update alpha_offset patience horizon search_steps

@@ -33,7 +33,9 @@ def test_the_loss_is_the_mean_negative_log_likelihood(space, memory):
     student = pupil(space, **memory)
     imitation, scaling, rng = student._imitation, student._scaling(), np.random.default_rng(1)
     student.weights += rng.normal(scale=0.2, size=len(student.weights))
-    imitation.gradient(student.weights, scaling, imitation.minibatch(rng))  # It must leave no trace.
+    imitation.gradient(
+        student.weights, scaling, imitation.minibatch(rng)
+    )  # It must leave no trace.
     found = imitation.gradient(student.weights, scaling, batch := imitation.minibatch(rng))
 
     model = Autograd(student.layout.shape, isinstance(space, Discrete), torch.device("cpu"))

@@ -13,16 +13,19 @@ from teachbench.storage.tables import read_table
 from teachbench.storage.tables.columns import Columns
 from teachbench.tasks import params_key
 
-_COLUMNS = Columns(item="level", is_verbatim=True, optional=("subgoals",))
+_COLUMNS = Columns(labels=("level", "subgoals"))
+_NONE = "none"
 _CELL = re.compile(r"x([0-9]{1,3})y([0-9]{1,3})")
 
 
 def to_text(subgoals: Iterable[int], grid: np.ndarray) -> str:
     """No spreadsheet takes this form for a number or a time, as it would 3,1 or 3:1."""
-    return " ".join(f"x{at % grid.shape[1]}y{at // grid.shape[1]}" for at in subgoals)
+    return " ".join(f"x{at % grid.shape[1]}y{at // grid.shape[1]}" for at in subgoals) or _NONE
 
 
 def from_text(text: str, grid: np.ndarray) -> list[int]:
+    if text.lower() == _NONE:
+        return []
     (height, width), subgoals = grid.shape, []
     for word in text.replace(",", " ").split():
         if not (found := _CELL.fullmatch(word.lower())):

@@ -90,7 +90,7 @@ def test_accuracy_is_the_share_of_subgoals_that_are_kept(accuracy):
     [
         "level,subgoals\nK.>D.G/L.####,x1y1 x4y1\n>G,\n",
         "\ufeffSubgoals;Level;notes\r\nX1Y1, X4Y1;K.>D.G/L.####;a\r\n;>G;b\r\n\r\n",
-        "level,subgoals\n########/#K.>D.G#/#L.#####/########,x1y1 x4y1\n####/#>G#/####,\n",
+        "level,subgoals\n########/#K.>D.G#/#L.#####/########,x1y1 x4y1\n####/#>G#/####,none\n",
     ],
 )
 def test_a_file_gives_each_level_its_subgoals(text, tmp_path):
