@@ -46,13 +46,21 @@ def main():
     parser.add_argument("--profile", default="maze")
     parser.add_argument("--steps", type=lambda text: parse_count(text, "steps"))
     parser.add_argument("--score", help="for the teachers that take one")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
     torch.set_num_threads(1)
     settings = {"teacher.score": options.score} if options.score else {}
+    settings |= dict(pair.split("=", 1) for pair in options.set)
     for teacher in options.teachers:
         config = configure(
-            options.profile, teacher, steps=options.steps, evaluations=4, settings=settings
+            options.profile,
+            teacher,
+            seed=options.seed,
+            steps=options.steps,
+            evaluations=4,
+            settings=settings,
         )
         run = Run(config)
         clock = Clock()

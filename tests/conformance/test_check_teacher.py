@@ -34,6 +34,21 @@ def test_built_in_teachers_pass(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
+        ("learning-progress", {"probe": False}),
+        ("omni", {"probe": False}),
+        ("eva", {"score": "mixed", "size": 8}),
+        ("webrl", {"size": 8}),
+        ("annealing", {"form": "point"}),
+    ],
+)
+def test_other_forms_of_the_task_choosers_pass(name, settings, monkeypatch):
+    monkeypatch.setattr(checks, "_STEPS", 1200)
+    assert not statuses(teacher_class(name), **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
         ("procurl", {"estimate": "rollouts", "pool_size": 8, "attempts": 2}),
         ("procurl", {"estimate": "critic", "pool_size": 20, "targets": 10}),
         ("ncc", {"score": "exact-regret", "capacity": 4, "batch": 2, "period": 20}),
