@@ -75,6 +75,10 @@ class Batch(Stateful, ABC):
         """The slot's episode as it ends, with whatever only the environment knows of it."""
         return episode
 
+    def positions(self, slot: int) -> np.ndarray:
+        """The slot's `Episode.positions` so far, where the profile `has_positions`."""
+        raise NotImplementedError
+
     def rehearse(self, task: Task) -> None:
         """Play a little in slot 0, so that a mistake shows before any run starts."""
         self.start([0], [task])

@@ -47,6 +47,8 @@ class Task:
     """The share of the way to the goal that is already behind the student when it begins."""
     guided_steps: int = field(default=0, kw_only=True)
     """For how many steps a guide plays before the student takes over."""
+    step_limit: int | None = field(default=None, kw_only=True)
+    """The length, a guide's steps included, at which a training episode is truncated."""
 
     def __getitem__(self, name: str) -> Any:
         """A parameter's real value, or an entry of an item that is a dict."""
@@ -60,7 +62,9 @@ class Task:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Task):
             return NotImplemented
-        ours, theirs = ((task.seed, task.start, task.guided_steps) for task in (self, other))
+        ours, theirs = (
+            (task.seed, task.start, task.guided_steps, task.step_limit) for task in (self, other)
+        )
         if isinstance(self.params, np.ndarray) or isinstance(other.params, np.ndarray):
             return ours == theirs and np.array_equal(self.params, other.params)
         return ours == theirs and params_key(self.params) == params_key(other.params)
@@ -117,6 +121,13 @@ class Episode:
     """Given to teachers that require "trajectories": one before each decision, and the last."""
     actions: np.ndarray | None = None
     """Given with `observations`: one for each decision, as the student chose it."""
+    positions: np.ndarray | None = None
+    """Given to teachers that require "positions": one before each step, and the last.
+
+    Each is a share of the way to the goal, as `Task.start` is.
+    """
+    fell: bool | None = None
+    """Given with `positions`: whether it ended short of the goal, and not for lack of time."""
 
 
 def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:

@@ -32,7 +32,8 @@ _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
 _SERVICES = ("critic", "values", "preview", "trajectories", "probe", "rival", "classroom")
-_NEEDS = ("box", "table", TEST_DISTRIBUTION, *_SERVICES, *DEMONSTRATIONS, *LEVELS["high"])
+_FOR_STARTS = (*DEMONSTRATIONS, "guide_values", "frozen_student", "step_limit", "positions")
+_NEEDS = ("box", "table", TEST_DISTRIBUTION, *_SERVICES, *_FOR_STARTS, *LEVELS["high"])
 
 
 class Subject:
@@ -166,7 +167,7 @@ def _learn_blindly(subject: Subject, seed: int) -> tuple[dict[str, bytes], dict[
     estimates = trial.student.appraise([Trajectory(seen, np.array([HIGHEST]), True)])[0]
     known: dict[str, Any] = {"total_reward": HIGHEST, "discounted_return": HIGHEST, "length": 1}
     known |= {"first_observation": seen[0], "estimates": estimates}
-    known |= {"observations": seen, "actions": seen[1:]}
+    known |= {"observations": seen, "actions": seen[1:], "positions": np.zeros(2), "fell": False}
     for task in tasks:
         teacher.update(Watched(task=task, success=True, **known))
     return ({}, {}) if read & {"task", "__dict__"} else (before, _attributes(teacher))

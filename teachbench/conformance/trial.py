@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.guides import Solver
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.saving import seed_global_generators
 from teachbench.environments.player import Player
@@ -32,16 +33,21 @@ def _payoff(margin: np.ndarray) -> np.ndarray:
     return LOWEST + (HIGHEST - LOWEST) / (1 + np.exp(-10 * margin))
 
 
+def _length(task: Task) -> int:
+    return 1 + task.seed % _LONGEST_EPISODE
+
+
 class Hurdles(Batch):
     """A task's height is observed. The return, paid at the end, grows as the action clears it."""
 
-    state_fields = "size flat observations left"
+    state_fields = "size flat observations left lengths reached"
     transient = ("space", "started")
     observation_space = action_space = _SPACE
 
     def __init__(self, size: int, space: TaskSpace, started: list[Any], flat: bool) -> None:
         self.size, self.space, self.started, self.flat = size, space, started, flat
         self.observations, self.left = np.zeros((size, 1)), np.zeros(size, int)
+        self.lengths, self.reached = np.zeros(size, int), np.zeros(size)
 
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         return value
@@ -53,14 +59,20 @@ class Hurdles(Batch):
             if isinstance(self.space, BoxSpace):
                 place = (task.params - self.space.low).sum() / (self.space.widths.sum() or 1)
                 height = 0.9 * place + 0.1 * height
-            self.observations[slot], self.left[slot] = height, 1 + task.seed % _LONGEST_EPISODE
+            self.observations[slot], self.left[slot] = height, _length(task)
+            self.lengths[slot] = 0
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
         steps = np.minimum(repeats, self.left)
         self.left -= steps
         ended = (steps > 0) & (self.left == 0)
         rewards = _payoff(actions - self.observations)[:, 0] * (ended & (not self.flat))
+        self.lengths, self.reached = self.lengths + steps, rewards / THRESHOLD
         return Outcome(rewards, ended, np.zeros(self.size, bool), steps)
+
+    def positions(self, slot: int) -> np.ndarray:
+        """It falls unless it succeeds, and the later the more it earns."""
+        return np.linspace(0, max(0, self.reached[slot]), self.lengths[slot] + 1)
 
 
 class Jumper(Student):
@@ -172,6 +184,8 @@ class Trial(Training):
         self.snapshots: list[Any] = []
         seeds = {"student": 0, "curriculum": seed, "services": 0}
         super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
+        if {"guide", "guide_values"} <= set(required):
+            self.curriculum.guide = Solver(lambda task: [1] * _length(task))
         if "classroom" in required:
             cast(Any, teacher).join(_classroom(teacher.space, budget // 4))
         if "table" in required and not settings.get("table"):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -38,7 +39,8 @@ class Player(Stateful):
 
     state_fields = """batch success_threshold tasks returns discounted lengths first_observations
         recorder"""
-    transient = ("disguise",)
+    transient = ("disguise", "gives_positions")
+    gives_positions = False
 
     def __init__(
         self, batch: Batch, success_threshold: float, disguise: Callable[[Task], Task] | None = None
@@ -83,6 +85,27 @@ class Player(Stateful):
         """The outcome, and the episodes that it ended, by slot."""
         return self._add(self.batch.step(actions, repeats), actions)
 
+    def step_within_limits(
+        self, actions: np.ndarray, repeats: np.ndarray
+    ) -> tuple[Outcome, dict[int, Episode], list[int]]:
+        """`step`, and the slots that it truncated because of their tasks' `step_limit`."""
+        outcome = self.batch.step(actions, repeats)
+        cut = [
+            slot
+            for slot, task in self.tasks.items()
+            if task.step_limit is not None
+            and self.lengths[slot] + outcome.steps[slot] >= task.step_limit
+            and not (outcome.terminated[slot] or outcome.truncated[slot])
+        ]
+        outcome.truncated[cut] = True
+        return *self._add(outcome, actions), cut
+
+    def decide_once(self, decide: Routine) -> None:
+        """Have a compiled student fill in its actions, for `step`."""
+        from teachbench.environments.stretch import run_once  # Numba is slow to load.
+
+        run_once(decide)
+
     def stretch(
         self, decide: Routine, actions: np.ndarray, repeats: np.ndarray, rewards: np.ndarray
     ) -> tuple[int, Outcome, dict[int, Episode]]:
@@ -126,6 +149,10 @@ class Player(Stateful):
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )
+        if self.gives_positions:
+            positions = self.batch.positions(slot)
+            fell = bool(terminated and positions[-1] < 1)
+            episode = replace(episode, positions=positions, fell=fell)
         episode = self.batch.judge(slot, episode)
         return self.recorder.finish(slot, episode, bool(terminated)) if self.recorder else episode
 

@@ -8,6 +8,11 @@ from teachbench.kernels.routines import call
 
 
 @kernel
+def run_once(routine: Routine) -> None:
+    call(routine)
+
+
+@kernel
 def play_stretch(
     decide: Routine,
     step: Routine,

@@ -2,6 +2,7 @@
 
 LATER_FIELDS = {
     "teachbench.knowledge:Knowledge": {"optimal_return": None},
-    "teachbench.tasks:Episode": {"observations": None, "actions": None},
+    "teachbench.tasks:Task": {"step_limit": None},
+    "teachbench.tasks:Episode": dict.fromkeys(("observations", "actions", "positions", "fell")),
 }
 """By class, each with the value that it takes in a record from before."""

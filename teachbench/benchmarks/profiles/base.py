@@ -51,6 +51,8 @@ class Profile:
     """The user's own training tasks, which teachers see in place of `space`."""
     honours_start: bool = False
     """Whether the environment can begin part of the way to the goal, as `Task.start` asks."""
+    has_positions: bool = False
+    """Whether the environment can say how far along a track each step was, and if it fell."""
     solver: Callable[[Task], Sequence[int]] | None = None
     """The actions that solve a task, for a guide to play."""
     has_subgoals: bool = False

@@ -62,6 +62,7 @@ def hardcore(body: BodyName = DEFAULT_BODY) -> Profile:
         engines=("lanes", "box2d"),
         space=HardcoreSpace(),
         honours_start=True,
+        has_positions=True,
         test_tasks=_test_tasks,
         validation_tasks=_validation_tasks,
         control_tasks=_control_task,

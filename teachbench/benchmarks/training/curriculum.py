@@ -1,7 +1,7 @@
 """The one object that joins a teacher and an environment."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,8 +27,21 @@ class Curriculum(Stateful, CompiledLoop):
 
     state_fields = """teacher player budget action_repeat count_scouting rng trained_steps
         scouting_steps guide shaping"""
-    transient: ClassVar[tuple[str, ...]] = ("on_episode", "on_step", "next_milestone", "_appraise")
+    transient: ClassVar[tuple[str, ...]] = (
+        "on_episode",
+        "on_step",
+        "next_milestone",
+        "_appraise",
+        "honours_limits",
+        "cut",
+    )
     shaping: Shaping | None = None
+    honours_limits = False
+    cut: Sequence[int] = ()
+    """The slots that the last step truncated at their tasks' `step_limit`.
+
+    A student that takes time-outs as terminal must still bootstrap from these.
+    """
 
     def __init__(
         self,
@@ -88,7 +101,10 @@ class Curriculum(Stateful, CompiledLoop):
             actions, guided = self.guide.take_over(self.player, actions)
             repeats[guided] = np.minimum(repeats[guided], self.guide.action_repeat)
             learnable &= ~guided
-        outcome, ended = self.player.step(actions, repeats)
+        if self.honours_limits:
+            outcome, ended, self.cut = self.player.step_within_limits(actions, repeats)
+        else:
+            outcome, ended = self.player.step(actions, repeats)
         guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
         self._count(int(outcome.steps.sum()) - guided_steps)
         self.scouting_steps += guided_steps
@@ -99,16 +115,26 @@ class Curriculum(Stateful, CompiledLoop):
     def can_play(self, observation_space: Space, action_space: Space) -> bool:
         batch = self.player.batch
         fits = (observation_space, action_space) == (batch.observation_space, batch.action_space)
-        return fits and batch.is_compiled and not (self.guide or self.shaping)
+        return fits and batch.is_compiled and not self.shaping
 
     def play(
         self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
     ) -> tuple[int, Transition]:
+        if self._needs_single_steps():
+            self.player.decide_once(decide)
+            return 1, self.step(actions.copy())
+        self.cut = ()
         repeats, stride = self._repeats(), self.player.batch.size * self.action_repeat
         most = max(1, min(self.left, self.next_milestone() - self.spent) // stride)
         count, outcome, ended = self.player.stretch(decide, actions, repeats, rewards[:most])
         self._count((count - 1) * stride + int(outcome.steps.sum()))
         return count, self._conclude(outcome, ended, repeats > 0)
+
+    def _needs_single_steps(self) -> bool:
+        """Compiled code knows of no guide and no step limit."""
+        return bool(self.guide or self.honours_limits) and any(
+            task.guided_steps or task.step_limit is not None for task in self.player.tasks.values()
+        )
 
     def _repeats(self) -> np.ndarray:
         size, left = self.player.batch.size, self.left

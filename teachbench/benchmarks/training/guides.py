@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.environments.player import Player
+from teachbench.environments.player import Player, ration
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
 from teachbench.settings import resolve_settings
@@ -19,6 +19,7 @@ from teachbench.state import Stateful, restore
 from teachbench.storage import store
 from teachbench.students import Student, student_class
 from teachbench.tasks import Task
+from teachbench.teachers.common.outcomes import estimates_of
 
 
 class Guide(Stateful, ABC):
@@ -34,6 +35,12 @@ class Guide(Stateful, ABC):
     @abstractmethod
     def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
         """Overwrite the guided slots' actions, and unmark a slot that the guide cannot help."""
+
+    @abstractmethod
+    def values(
+        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """`Services.guide_values`, within `limit` steps. The student holds actions for `hold`."""
 
 
 class Solver(Guide):
@@ -55,6 +62,14 @@ class Solver(Guide):
                 actions[slot] = self.plans[slot][lengths[slot]]
             else:
                 guided[slot] = False
+
+    def values(
+        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Minus the steps that are left."""
+        lengths = np.array([len(self.solve(player.played(task))) for task in tasks], int)
+        pairs = zip(lengths, ration(lengths, limit), strict=True)
+        return [np.arange(played, dtype=float) - length for length, played in pairs]
 
 
 class Graduate(Guide):
@@ -82,11 +97,46 @@ class Graduate(Guide):
         del self.seen[: -self.decisions[guided].max()]
         actions[guided] = self.policy(*self.seen[-1])[guided]
 
+    def values(
+        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        hold = min(hold, self.action_repeat)  # As when it guides, so that it takes the same way.
+        player.record(for_critic=True, for_teacher=False)
+        episodes = player.play(self.student.policy(rng), tasks, hold, limit)
+        played = [
+            estimates_of(episode).values.repeat(hold)[: episode.length]
+            for episode in player.appraised(episodes, self.student.appraise)
+        ]
+        return played + [np.empty(0)] * (len(tasks) - len(played))
+
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
+        self._recall()
+        restore(state["rng"], self.rng)  # Showing it again drew on the generator.
+
+    def _recall(self) -> None:
+        self.policy = self.student.policy(self.rng)
         for observations, starts in self.seen:
             self.policy(observations, starts)
-        restore(state["rng"], self.rng)  # Showing it again drew on the generator.
+
+
+class Frozen(Graduate):
+    """A copy of the run's own student, as it was when the teacher last froze it."""
+
+    state_fields = "arrays"
+
+    def __init__(self, student: Student, slots: int, seed: int) -> None:
+        super().__init__(student, slots, seed)
+        self.arrays = student.get_policy()
+
+    def become(self, arrays: dict[str, np.ndarray]) -> None:
+        self.arrays = arrays
+        self.student.set_policy(arrays)
+        self._recall()  # Its memory must be that of the new weights, as it is after resuming.
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.student.set_policy(restore(state["arrays"]))
+        super().set_state(state)
 
 
 def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
@@ -121,7 +171,14 @@ def student_on_cpu(name: str, settings: dict[str, Any], batch: Batch) -> Student
     return cls(batch.observation_space, batch.action_space, seed=0, **resolved)
 
 
-def make_guide(place: str | None, profile: Profile, pupil: str, batch: Batch, seed: int) -> Guide:
+def make_guide(
+    place: str | None,
+    profile: Profile,
+    pupil: str,
+    batch: Batch,
+    seed: int,
+    needs_values: bool = False,
+) -> Guide:
     """The student stored in `place`, or else the profile's solver. `pupil` is the run's student."""
     if not place:
         assert profile.solver
@@ -135,4 +192,7 @@ def make_guide(place: str | None, profile: Profile, pupil: str, batch: Batch, se
         student.set_policy(arrays)
     except (ValueError, KeyError) as error:
         raise InputError(f"the guide in {place!r} does not fit this profile: {error}") from None
+    has_values = "values" in student.offers  # An off-policy student stores only its actor.
+    lack = f"this teacher needs the guide's critic, as `ppo` stores it, but its student is {name!r}"
+    require(has_values or not needs_values, lack)
     return Graduate(student, batch.size, seed)

@@ -43,7 +43,9 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
         raise Refusal(f"{teacher} needs the test distribution, which this profile cannot draw from")
     if "start" in required and not profile.honours_start:
         raise Refusal(f"{teacher} starts episodes part of the way, which this environment cannot")
-    if "guide" in required and profile.measure:
+    if "positions" in required and not profile.has_positions:
+        raise Refusal(f"{teacher} needs positions along a track, which this environment lacks")
+    if profile.measure and {"guide", "frozen_student"} & set(required):
         raise Refusal(f"{teacher} hands over within an episode, and here an episode is one step")
     for name in LEVELS["high"]:
         if name in required and getattr(profile.knowledge, name) is None:

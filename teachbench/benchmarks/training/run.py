@@ -24,7 +24,7 @@ from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC, versions
 from teachbench.environments.player import Player, probe_limit
 from teachbench.interfaces import Batch
-from teachbench.knowledge import DEMONSTRATIONS, granted
+from teachbench.knowledge import granted
 from teachbench.pools import PoolSpace
 from teachbench.state import export
 from teachbench.storage import store
@@ -88,8 +88,9 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
 def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:
     if "guide" not in config.requirements():
         return None
-    place = config.teacher_settings.get("guide")
-    return make_guide(place, profile, config.student, batch, seeds_of(config)["guide"])
+    place, seed = config.teacher_settings.get("guide"), seeds_of(config)["guide"]
+    needs_values = "guide_values" in config.requirements()
+    return make_guide(place, profile, config.student, batch, seed, needs_values)
 
 
 class Run(Training):
@@ -123,7 +124,8 @@ class Run(Training):
         """How the teacher's choices have come to depend on the budget, if they have."""
         self.services.note = self.logbook.note
         self.services.on_budget_use = partial(setattr, self, "budget_use")
-        self.curriculum.guide = build_guide(config, profile, self.curriculum.player.batch)
+        if guide := build_guide(config, profile, self.curriculum.player.batch):
+            self.curriculum.guide = guide
         if "subgoals" in config.aids():
             for _, loop in self.services.learners():
                 loop.shaping = make_shaping(config, profile, loop.player.batch, seeds["aids"])
@@ -218,7 +220,7 @@ class Run(Training):
         }
         if self.profile.judges:
             row["success"] = int(bool(episode.success))
-        if any(need in self.teacher.requires for need in DEMONSTRATIONS):
+        if self.curriculum.guide or "start" in self.teacher.requires:
             row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
         self.writer.add_row(store.EPISODES, row | self.thinning.columns())
 

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import Space
 
 from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.guides import Frozen
 from teachbench.environments.player import Player, probe_limit
-from teachbench.errors import require
+from teachbench.errors import InputError, require
 from teachbench.state import Stateful
 from teachbench.students import Student
 from teachbench.tasks import Episode, Task, draw_seed
@@ -57,10 +58,16 @@ class RunServices(Stateful):
             on_rival = partial(on_episode, "rival")
             self._rival_loop = _RivalLoop(curriculum, make_player(rival.n_envs), on_rival)
             self._equip(self._rival_loop, rival)
+        if "frozen_student" in declared:
+            require("guide" not in declared, "require 'guide' or 'frozen_student', not both")
+            copy = make_student(seed=draw_seed(self._rng))
+            curriculum.guide = Frozen(copy, student.n_envs, draw_seed(self._rng))
 
     def _equip(self, loop: Curriculum, student: Student) -> None:
         appraise = student.appraise if "values" in self._declared else None
         loop.report_with(appraise, "trajectories" in self._declared)
+        loop.honours_limits = "step_limit" in self._declared
+        loop.player.gives_positions = "positions" in self._declared
 
     def learners(self) -> list[tuple[Student, Curriculum]]:
         """The student and any rival, each with the loop that it trains on."""
@@ -98,6 +105,23 @@ class RunServices(Stateful):
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
         return self._probe("probe", tasks)
 
+    def guide_values(self, tasks: Sequence[Task]) -> list[np.ndarray]:
+        self._check("guide_values")
+        curriculum = self._curriculum
+        if curriculum.guide is None:
+            raise InputError("add 'guide' to the teacher's `requires` to use its values")
+        self.on_budget_use("the budget limits the guide's demonstrations")
+        player, limit = self._make_player(_SCOUT_SLOTS), self._probe_limit()
+        values = curriculum.guide.values(player, tasks, curriculum.action_repeat, limit, self._rng)
+        curriculum.scouting_steps += sum(map(len, values))
+        return values
+
+    def freeze_student(self) -> None:
+        self._check("frozen_student")
+        guide = self._curriculum.guide
+        assert isinstance(guide, Frozen)
+        guide.become(self._student.get_policy())
+
     def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
         return self._probe("rival", tasks)
 
@@ -129,6 +153,7 @@ class RunServices(Stateful):
         if self._scout is None:
             self._scout = self._make_player(_SCOUT_SLOTS)
             asked = self._declared
+            self._scout.gives_positions = "positions" in asked
             self._scout.record(for_critic="values" in asked, for_teacher="trajectories" in asked)
         return self._scout
 

@@ -22,6 +22,7 @@ from teachbench.environments.walker.rules import (
 )
 from teachbench.environments.walker.scenery import Scenery
 from teachbench.environments.walker.terrain import Terrain
+from teachbench.environments.walker.units import SPAWN_X
 from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Batch, Outcome, Routine
 from teachbench.kernels.routines import bind
@@ -98,6 +99,7 @@ class Walkers(Batch):
         # An episode is fixed by how it started and what was done since, so that is its state.
         self.starts: dict[int, tuple[Task, dict[str, Any]]] = {}
         self.history = np.zeros((size, max_steps, self.body.action_count), np.float32)
+        self.trails = np.zeros((size, max_steps + 1), np.float32)  # The head's x, step by step.
         self.progress = np.zeros(size, PROGRESS)
         self.observations = np.zeros((size, len(self.terms) + RAYS + self.trailing), np.float32)
         largest = np.finfo(np.float32).max
@@ -148,7 +150,7 @@ class Walkers(Batch):
         for slot, terrain in zip(slots, terrains, strict=True):
             x, angle = self.engine.readings.item(slot, X), self.engine.readings.item(slot, ANGLE)
             potential = REWARD_PER_METRE * x - self.body.tilt_cost * abs(angle)
-            self.progress[slot] = (potential, terrain.finish, 0)
+            self.progress[slot], self.trails[slot, 0] = (potential, terrain.finish, 0), x
         self.observe(starting)
 
     def settle(self, starting: np.ndarray) -> None:
@@ -177,13 +179,16 @@ class Walkers(Batch):
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
         outcome, costs = Outcome.zeros(self.size), (self.body.action_cost, self.body.tilt_cost)
         active, going, readings = repeats > 0, True, self.engine.readings
+        so_far = self.history, self.trails, self.progress
         while going:
             taken = self.advance(actions, active)
-            going = judge(
-                readings, taken, costs, self.history, self.progress, repeats, active, *outcome
-            )
+            going = judge(readings, taken, costs, *so_far, repeats, active, *outcome)
         self.observe(repeats > 0)
         return outcome
+
+    def positions(self, slot: int) -> np.ndarray:
+        trail = self.trails[slot, : self.progress["steps"][slot] + 1].astype(float)
+        return (trail - SPAWN_X) / (self.terrains[slot].finish - SPAWN_X)
 
     def observe(self, wanted: np.ndarray) -> None:
         observe(*self._surroundings(), wanted, self.observations)
@@ -202,7 +207,8 @@ class Walkers(Batch):
         costs = self.body.action_cost, self.body.tilt_cost
         active, wanted = np.zeros((2, self.size), bool)
         look = bind(observe, *self._surroundings(), wanted, self.observations)
-        judged = engine.readings, actions, costs, self.history, self.progress, repeats, active
+        so_far = self.history, self.trails, self.progress
+        judged = engine.readings, actions, costs, *so_far, repeats, active
         return bind(hold, engine.stepper(actions, active), look, judged, tuple(outcome), wanted)
 
     def get_state(self) -> dict[str, Any]:

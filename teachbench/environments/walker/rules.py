@@ -78,6 +78,7 @@ def judge(
     actions: np.ndarray,
     costs: tuple[float, float],
     history: np.ndarray,
+    trails: np.ndarray,
     progress: Any,
     repeats: np.ndarray,
     active: np.ndarray,
@@ -103,6 +104,7 @@ def judge(
             history[slot, min(episode.steps, max_steps - 1), i] = action
         episode.potential = potential
         episode.steps += 1
+        trails[slot, min(episode.steps, max_steps)] = x
         fell = readings[slot, CRASHED] > 0 or x < 0
         rewards[slot] += FALL_REWARD if fell else reward
         steps[slot] += 1
@@ -122,7 +124,7 @@ def hold(
     wanted: np.ndarray,
 ) -> None:
     """`Walkers.step`, for an engine that is compiled. `judged` is what `judge` takes first."""
-    _, actions, _, _, _, repeats, active = judged
+    _, actions, _, _, _, _, repeats, active = judged
     for slot in range(len(active)):
         active[slot] = wanted[slot] = repeats[slot] > 0
         for action in actions[slot]:

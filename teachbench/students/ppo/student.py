@@ -372,6 +372,9 @@ class PPO(Student):
             rewards[t], learnable[t] = transition.rewards, transition.learnable
             # The critic stands in for what follows a time-out, or the end of the rollout.
             terminal = transition.terminated if self.bootstrap_timeouts else ended[t]
+            if interrupted := getattr(loop, "cut", None):  # By the teacher, and not by the game.
+                terminal = terminal.copy()
+                terminal[interrupted] = False
             if len(cut := ((ended[t] | is_over) & ~terminal).nonzero()[0]):
                 carried = self.memory.take(cut, axis=1), self.headings[cut]
                 final_values[t, cut] = self._values(transition.next_observations[cut], *carried)

@@ -20,6 +20,8 @@ _SERVICES = {
     "probe": "to play tasks without learning",
     "rival": "a second student",
     "preview": "its tasks' first observations",
+    "guide_values": "a guide's values",
+    "frozen_student": "a frozen copy of the student",
 }
 
 
@@ -64,6 +66,22 @@ class Services(Protocol):
             tasks: What to play. List a task several times to have it played several times.
         """
 
+    def guide_values(self, tasks: Sequence[Task]) -> list[np.ndarray]:
+        """Let the guide play each task, and give its value before each step. Needs "guide" too.
+
+        A solver's value is minus the steps that are left. The steps count as scouting, and are
+        limited as those of `probe` are. A task that the guide has not begun has no values.
+
+        Args:
+            tasks: What to play, each once.
+        """
+
+    def freeze_student(self) -> None:
+        """From now on, a copy of the student as it is plays the tasks' `guided_steps`.
+
+        Needs "frozen_student", in place of "guide". Before the first call, the copy is untrained.
+        """
+
     def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
         """Train a second student on tasks from `sample` until it has had the student's steps.
 
@@ -97,7 +115,8 @@ class Teacher(Stateful, ABC):
     requires: tuple[str, ...] = ()
     """What it cannot run without: "box", fields of Knowledge, and Services.
 
-    One that sets its tasks' `start` or `guided_steps` requires "start" or "guide".
+    One that sets its tasks' `start`, `guided_steps` or `step_limit` requires "start", "guide" or
+    "step_limit".
     """
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
