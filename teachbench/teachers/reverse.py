@@ -2,9 +2,15 @@
 
 from dataclasses import replace
 
+from teachbench.errors import require
 from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.common.pool.catalogue import Catalogue
 from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
+from teachbench.teachers.common.pool.mastery import OwnStages
+from teachbench.teachers.common.ranges import require_at_least
 
 
 class Reverse(LadderTeacher):
@@ -20,10 +26,15 @@ class Reverse(LadderTeacher):
         patience: A stage also ends after this many of its own tasks. With none, stage k of K ends
             once the steps, scouting included, reach k/K of the budget, or outside a run after 1,000
             tasks.
+        per_task: As in StepCoder, each task of a pool has a stage of its own, which ends when its
+            running success reaches `pass_rate`. There is then no review, window or clock.
+        per_task_pool: With `per_task`, the number of draws that become the pool, where the space
+            is not one already.
     """
 
     requires = ("start", "success_threshold")
-    state_fields = "mixed review pass_rate"
+    state_fields = "mixed review pass_rate catalogue own"
+    own: OwnStages | None = None
 
     def __init__(
         self,
@@ -36,20 +47,40 @@ class Reverse(LadderTeacher):
         pass_rate: float = 0.7,
         window: int = 32,
         patience: int | None = None,
+        per_task: bool = False,
+        per_task_pool: int = 64,
     ) -> None:
         super().__init__(space, seed)
         check_pace(review, pass_rate)
+        require_at_least(1, per_task_pool=per_task_pool)
         self.mixed, self.review, self.pass_rate = mixed, review, pass_rate
         self.ladder = Ladder(stages, window, patience)
+        if per_task:
+            require(not mixed, "give mixed or per_task, not both")
+            self.catalogue = Catalogue(space, per_task_pool, self.rng)
+            self.own = OwnStages(self.catalogue.size, stages)
 
     def sample(self) -> Task:
         stages = self.ladder.stages
+        if self.own:
+            item = int(self.rng.integers(self.catalogue.size))
+            stage = self.own.stages.item(item)
+            task = self.catalogue.task(item, self.rng, (stage, item))
+            return replace(task, start=1 - (stage + 1) / stages)
         if self.mixed:
             stage, tag = int(self.rng.integers(stages)), None
         else:
             stage, tag = self.ladder.choose(self.review, self.rng, self.services)
         return replace(self.space.sample(self.rng), tag=tag, start=1 - (stage + 1) / stages)
 
+    def _sample_besides(self, taken: Taken) -> Task:
+        """A task's own stage may not pass to another task, as a window's tag does."""
+        return (Teacher if self.own else LadderTeacher)._sample_besides(self, taken)
+
     def update(self, episode: Episode) -> None:
         success = succeeded(episode, self.knowledge)
-        self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
+        if not self.own:
+            self.ladder.climb_on_success(episode.task.tag, success, self.pass_rate)
+        elif episode.task.tag is not None:
+            stage, item = episode.task.tag
+            self.own.record(stage, item, success, self.pass_rate)

@@ -1,6 +1,7 @@
 """Staged, a baseline: easy to hard, the curriculum that an expert would write by hand."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import DISCOUNT, Episode, Task, TaskSpace
+from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import return_of, succeeded
 from teachbench.teachers.common.pool.catalogue import Arms, bands
 from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
+from teachbench.teachers.common.pool.mastery import HardestFirst, Retrospect
 from teachbench.teachers.common.pool.ranking import RankingTeacher
 from teachbench.teachers.common.pool.syllabus import Lesson, read_lessons
-from teachbench.teachers.common.ranges import require_at_least
+from teachbench.teachers.common.ranges import require_at_least, require_positive
 
 _NEVER = 2**62
 _TRIES_IN_A_STAGE = 200
@@ -38,12 +41,23 @@ class Staged(RankingTeacher, LadderTeacher):
             value, a range `[low, high]` or a list of values. It may give a `threshold`, the mean
             return that passes it, or a `pass_rate` of its own. Lessons have no review and no clock
             unless `review` and `patience` are given.
+        review_weakest: As in QwenLong-L1, earlier bands' tasks are reviewed in proportion to 1 /
+            their mean success, which counts as at least 0.1.
+        hardest_first: τ of VLA-RL's rule, which takes the place of the stages: all bands are open,
+            and are drawn in proportion to exp((0.5 − their success) / τ).
+        roll_in: β of ROLLIN: the share of episodes whose first steps are played by the student as
+            it was when the present stage began.
         **settings: Those of `RankingTeacher`.
     """
 
-    state_fields = "stages review pass_rate bands"
-    transient = ("lessons",)
+    state_fields = "stages review pass_rate bands retrospect hardest frozen_at"
+    transient = ("lessons", "roll_in")
     lessons: Sequence[Lesson] = ()
+    retrospect: Retrospect | None = None
+    hardest: HardestFirst | None = None
+    roll_in = 0.0
+    frozen_at = 0
+    """The stage at whose beginning the student was last frozen."""
     bands: Arms
 
     def __init__(
@@ -58,15 +72,28 @@ class Staged(RankingTeacher, LadderTeacher):
         window: int = 32,
         patience: int | None = None,
         lessons: Any = None,
+        review_weakest: bool = False,
+        hardest_first: float | None = None,
+        roll_in: float = 0.0,
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, knowledge, **settings)
         require_at_least(1, stages=stages)
+        require_positive(hardest_first=hardest_first)
         check_pace(review, pass_rate)
+        rules = (lessons is not None) + review_weakest + (hardest_first is not None)
+        require(rules <= 1, "give only one of lessons, review_weakest and hardest_first")
+        require(0 <= roll_in < 1, f"roll_in must be from 0 to below 1, not {roll_in}")
+        require(not (roll_in and hardest_first), "hardest_first has no stages to roll in from")
         self.stages, self.review, self.pass_rate = stages, review, pass_rate
+        self.roll_in = roll_in
         if lessons is None:
             self.rank(self.known_difficulties())
             self.ladder = Ladder(stages if self.probes else len(self.bands), window, patience)
+            if review_weakest:
+                self.retrospect = Retrospect(self.catalogue.size, self.ladder.stages)
+            if hardest_first:
+                self.hardest = HardestFirst(self.ladder.stages, hardest_first)
             return
         require(not self.probes, "give lessons or difficulty=probe, not both")
         self.lessons, self.bands, self.review = read_lessons(space, lessons), [], review or 0.0
@@ -74,22 +101,44 @@ class Staged(RankingTeacher, LadderTeacher):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        guide = ("frozen_student",) if settings.get("roll_in") else ()
         if not isinstance(table := settings.get("lessons"), list | tuple):
-            return super().requirements(settings)
+            return (*super().requirements(settings), *guide)
         by_return = all(isinstance(row, Mapping) and "threshold" in row for row in table[:-1])
-        return () if by_return else ("success_threshold",)
+        return guide if by_return else ("success_threshold", *guide)
 
     def rank(self, difficulties: np.ndarray) -> None:
         self.bands = bands(difficulties, self.stages)
 
     def sample(self) -> Task:
         self.probe_if_due()
-        return self._draw(*self.ladder.choose(self.review, self.rng, self.services))
+        return self._rolled_in() or self._draw(*self._choose())
+
+    def _rolled_in(self) -> Task | None:
+        """Now and then, a task that begins at a state of the last stage's discounted visits."""
+        if not self.roll_in:
+            return None
+        services, stage = services_of(self), self.ladder.stage
+        if self.frozen_at < stage:
+            self.frozen_at = stage
+            services.freeze_student()
+        if not stage or self.rng.random() >= self.roll_in:
+            return None
+        steps = int(self.rng.geometric(1 - DISCOUNT)) - 1
+        return replace(self._draw(stage, None), guided_steps=steps)  # With help, it passes nothing.
+
+    def _choose(self) -> tuple[int, tuple[int, int] | None]:
+        """A stage, and its tag if a window waits for it."""
+        if self.hardest:
+            return self.hardest.draw(self.rng), None
+        return self.ladder.choose(self.review, self.rng, self.services)
 
     def _sample_besides(self, taken: Taken) -> Task:
         """A stage with too few tasks is filled up from the earlier ones, then the later ones."""
         self.probe_if_due()
-        first, tag = self.ladder.choose(self.review, self.rng, self.services)
+        if (rolled := self._rolled_in()) and rolled not in taken:
+            return rolled
+        first, tag = self._choose()
         for stage in (*range(first, -1, -1), *range(first + 1, self.ladder.stages)):
             for _ in range(_TRIES_IN_A_STAGE):
                 if (task := self._draw(stage, tag if stage == first else None)) not in taken:
@@ -101,9 +150,18 @@ class Staged(RankingTeacher, LadderTeacher):
     def _draw(self, stage: int, tag: Any) -> Task:
         if self.lessons:
             return self.lessons[stage].draw(self.rng, tag)
+        if not (self.retrospect or self.hardest):
+            return self.catalogue.draw(self._band(stage), self.rng, tag)
+        if self.retrospect and stage < self.ladder.stage:
+            earlier = list(map(self._band, range(self.ladder.stage)))
+            stage, item = self.retrospect.draw(earlier, self.rng)
+        else:
+            item = self._band(stage).item(self.rng.integers(len(self._band(stage))))
+        return self.catalogue.task(item, self.rng, (tag, stage, item))
+
+    def _band(self, stage: int) -> np.ndarray:
         # Ties among probed difficulties leave fewer bands than stages.
-        band = self.bands[stage * len(self.bands) // self.ladder.stages]
-        return self.catalogue.draw(band, self.rng, tag)
+        return self.bands[stage * len(self.bands) // self.ladder.stages]
 
     def update(self, episode: Episode) -> None:
         self._update_group([episode])
@@ -111,11 +169,18 @@ class Staged(RankingTeacher, LadderTeacher):
     def _update_group(self, attempts: list[Episode]) -> bool:
         """A group is one task of its window, with the mean of its attempts."""
         bar, marks = self.pass_rate, [float(succeeded(each, self.knowledge)) for each in attempts]
+        tag = attempts[0].task.tag
+        if tag and (self.retrospect or self.hardest):
+            tag, stage, item = tag
+            if self.retrospect:
+                self.retrospect.record(stage, item, fmean(marks))
+            if self.hardest:
+                self.hardest.record(stage, fmean(marks))
         lesson = self.lessons[self.ladder.stage] if self.lessons else None
         if lesson and lesson.threshold is not None:
             bar, marks = lesson.threshold, list(map(return_of, attempts))
         elif lesson and lesson.pass_rate is not None:
             bar = lesson.pass_rate
         if bar is not None:
-            self.ladder.climb_on_success(attempts[0].task.tag, fmean(marks), bar)
+            self.ladder.climb_on_success(tag, fmean(marks), bar)
         return True
