@@ -59,6 +59,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.accel:Accel": """
         score replay_probability start parents batch capacity temperature staleness min_fill
         attempts""",
+    "teachbench.teachers.adaptive_starts:AdaptiveStarts": "starts alpha",
     "teachbench.teachers.adarft:AdaRft": """
         batch step sensitivity target_rate pool_size difficulty probes probe_arms
         probe_episodes""",
@@ -91,6 +92,8 @@ FIRST_SETTINGS = {
     "teachbench.teachers.currot:Currot": "particles period required_return distance",
     "teachbench.teachers.dump:Dump": "pool_size arms advantage window temperature batch",
     "teachbench.teachers.eva:Eva": "score size plays variants fresh_share",
+    "teachbench.teachers.failure_replay:FailureReplay": """
+        lead capacity replay_probability replays begin_at window""",
     "teachbench.teachers.goal_gan:GoalGan": """
         noise tasks_per_update replay_share plays_per_task iterations pretrain""",
     "teachbench.teachers.jump_start:JumpStart": """
@@ -104,6 +107,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.minimax:Minimax": "batch level_steps size learning_rate entropy epochs",
     "teachbench.teachers.ncc:Ncc": """
         score capacity batch attempts period scouting learning_rate entropy""",
+    "teachbench.teachers.nurl:Nurl": "attempts",
     "teachbench.teachers.omni:Omni": """
         table boring_weight pool_size arms probe measurements attempts scouting learning_rate theta
         uniform_share horizon""",
@@ -127,6 +131,7 @@ FIRST_SETTINGS = {
     "teachbench.teachers.setter_solver:SetterSolver": "period noise hidden_size",
     "teachbench.teachers.sfl:Sfl": """
         period candidates search_steps attempts kept_share replay_probability""",
+    "teachbench.teachers.snapshot:Snapshot": "guide episodes period clusters share step_limit",
     "teachbench.teachers.spdl:Spdl": """
         period first_update alpha_offset zeta kl_bound alpha_from use_critic""",
     "teachbench.teachers.staged:Staged": """

@@ -17,6 +17,7 @@ _CHOOSERS = (
     *("learning-progress", "omni", "eva", "webrl"),
     *("reinforce-ada", "annealing", "sensitivity"),
 )
+_STARTS = ("snapshot", "failure-replay", "adaptive-starts", "nurl")
 _TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
 
@@ -79,6 +80,10 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "staged": {"pool_size": 200, "window": 8},
     "reverse": {"window": 8},
     "jump-start": {"window": 8},
+    "snapshot": {"episodes": 2, "period": 2, "share": 0.3, "step_limit": 10},
+    "failure-replay": {"begin_at": 0},
+    "adaptive-starts": {"starts": 4},
+    "nurl": {"attempts": 2},
     "procurl": {"pool_size": 32, "epochs": 2},
     "ncc": {"capacity": 4, "batch": 2, "attempts": 2, "period": 256},
     "traced": _BUFFER | {"cycle": 256, "model_batch": 2},
@@ -182,7 +187,7 @@ SUITES = {
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
         profiles=("maze-60", "maze-keys", "obstacle-course"),
-        teachers=(*_TEACHERS, "procurl", "ncc", "traced", *_CHOOSERS, "control"),
+        teachers=(*_TEACHERS, "procurl", "ncc", "traced", *_CHOOSERS, *_STARTS, "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(seeds=8, settings=_LAPTOP),

@@ -6,7 +6,7 @@ from teachbench import BoxSpace, Episode
 
 LINE = BoxSpace({"x": (0, 1)})
 POOL_TEACHERS = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged")
-TEACHERS = (*POOL_TEACHERS, "reverse", "jump-start")
+TEACHERS = (*POOL_TEACHERS, "reverse", "jump-start", "adaptive-starts", "nurl")
 
 
 def ended(task, outcome, length=1, **more):

@@ -37,6 +37,12 @@ REFUSED = {
     ("toy", "reverse"): "part of the way, which this environment cannot",
     ("toy", "jump-start"): "an episode is one step",
     ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
+    **{
+        ("toy", teacher): "part of the way, which this environment cannot"
+        for teacher in ("snapshot", "failure-replay", "adaptive-starts", "nurl")
+    },
+    ("mostly-unfeasible", "snapshot"): "needs teacher.guide",
+    ("maze", "failure-replay"): "positions along a track, which this environment lacks",
 }
 
 
@@ -47,6 +53,9 @@ def check_run(run, folder):
     lengths = pd.read_csv(folder / "episodes.csv").groupby("role").length.sum()
     in_play = curriculum.player.lengths.sum()
     needs = set(run.config.requirements())
+    if "guide_values" in needs:  # The solver's demonstrations are scouting, and are no episodes.
+        assert lengths["train"] + in_play == curriculum.trained_steps < curriculum.steps
+        return
     if "guide" in needs:  # The guide's steps, within training episodes, count as scouting.
         assert lengths["train"] + in_play == curriculum.steps > curriculum.trained_steps
         return

@@ -1,0 +1,74 @@
+"""Replaying the moments before a collision (Huang et al., 2023; arXiv 2309.13285)."""
+
+from collections import deque
+from dataclasses import replace
+from statistics import median
+
+from teachbench.errors import InputError
+from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.ranges import require_at_least, require_share
+
+_REPLAY = "replay"
+
+
+class FailureReplay(Teacher):
+    """Sets the walker down shortly before a place where it fell, on the same task.
+
+    Args:
+        lead: How many steps before a fall the stored place lies.
+        capacity: The number of places that are stored. A new one displaces the oldest.
+        replay_probability: The share of episodes that start from a stored place, if there is one.
+        replays: A place is dropped after this many replays.
+        begin_at: Falls are stored once the median episode has covered this share of the track.
+        window: The number of latest episodes behind that median.
+    """
+
+    requires = ("start", "positions")
+    state_fields = "lead replay_probability replays begin_at ring covered has_begun"
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        lead: int = 75,
+        capacity: int = 20,
+        replay_probability: float = 0.75,
+        replays: int = 10,
+        begin_at: float = 0.1,
+        window: int = 64,
+    ) -> None:
+        super().__init__(space, seed)
+        require_at_least(1, lead=lead, capacity=capacity, replays=replays, window=window)
+        require_share(replay_probability=replay_probability, begin_at=begin_at)
+        self.lead, self.replay_probability, self.replays = lead, replay_probability, replays
+        self.begin_at, self.has_begun = begin_at, begin_at == 0
+        self.covered: deque[float] = deque(maxlen=window)
+        self.ring: deque[tuple[Task, int]] = deque(maxlen=capacity)
+        """Each place as a task, with the replays that it has had."""
+
+    def sample(self) -> Task:
+        if not self.ring or self.rng.random() >= self.replay_probability:
+            return self.space.sample(self.rng)
+        at = int(self.rng.integers(len(self.ring)))
+        task, replays = self.ring[at]
+        if replays + 1 < self.replays:
+            self.ring[at] = task, replays + 1
+        else:
+            del self.ring[at]
+        return task
+
+    def update(self, episode: Episode) -> None:
+        if (positions := episode.positions) is None or episode.fell is None:
+            raise InputError("this teacher needs Episode.positions and Episode.fell")
+        if episode.task.tag == _REPLAY:
+            return
+        if not self.has_begun:
+            self.covered.append(float(positions[-1]))
+            is_full = len(self.covered) == self.covered.maxlen
+            self.has_begun = is_full and median(self.covered) >= self.begin_at
+        if self.has_begun and episode.fell:
+            earlier = float(positions[max(0, len(positions) - 1 - self.lead)])
+            self.ring.append((replace(episode.task, tag=_REPLAY, start=max(0.0, earlier)), 0))
+        self.log(stored=len(self.ring))
