@@ -26,6 +26,7 @@ nav:
           - Regret-based: teachers/regret.md
           - Pools and start states: teachers/pool.md
           - Further task choosers: teachers/choosers.md
+          - Further start states: teachers/starts.md
           - Meta-ACL: teachers/meta.md
       - Students:
           - PPO: students/ppo.md

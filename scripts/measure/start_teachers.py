@@ -1,0 +1,77 @@
+"""The start-state teachers, and the options of `staged` and `reverse`, each with a real student.
+
+    python scripts/measure/start_teachers.py [PROFILE [STEPS]]
+
+One run each, of seed 100, tested on the validation tasks. On a track, Random's run is the guide.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+from time_shares import seconds, timed
+
+from teachbench.benchmarks.sweeps.preflight import preload
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.guides import Guide
+from teachbench.benchmarks.training.pairing import Refusal
+from teachbench.benchmarks.training.run import Run
+from teachbench.environments.player import Player
+from teachbench.settings import parse_count
+from teachbench.storage import store
+
+CASES = [
+    *((name, {}) for name in ("random", "snapshot", "failure-replay", "adaptive-starts", "nurl")),
+    ("reverse", {"per_task": True}),
+    ("staged", {"review_weakest": True}),
+    ("staged", {"hardest_first": 0.25}),
+    ("staged", {"roll_in": 0.1}),
+]
+PARTS = ("Teacher", "Guide", "Starting")
+
+
+def measure(config, root):
+    """The run's folder, and its row of the table."""
+    preload([config], lambda: False)
+    run = Run(config)
+    timed(run, "train", "Rest")
+    timed(run.services, "guide_values", "Probes")
+    for name in ("sample", "update"):
+        timed(run.teacher, name, "Teacher")
+    spent = {}
+    conclude = run.conclude
+    run.conclude = lambda: spent.update(seconds) or conclude()  # The test is no part of training.
+    seconds.clear()
+    folder = run.execute(root)
+    result, total = json.loads((folder / store.RESULT).read_bytes()), sum(spent.values())
+    shares = [f"{spent.get(part, 0) / total:.1%}" for part in PARTS]
+    scouting = f"{run.curriculum.scouting_steps / config.steps:.1%}"
+    return folder, [f"{result['score']:.0f}", scouting, f"{total:.1f}", *shares]
+
+
+def main(profile="mostly-trivial", steps="1M"):
+    timed(Guide, "take_over", "Guide")
+    timed(Player, "start", "Starting")
+    print("Teacher", "Score", "Scouting", "CPU-seconds", *PARTS, sep=" | ")
+    options = {"steps": parse_count(steps, "steps"), "evaluations": 1, "seed": 100}
+    with tempfile.TemporaryDirectory() as root, threadpool_limits(1):
+        guide = None
+        for teacher, own in CASES:
+            settings = {f"teacher.{key}": value for key, value in own.items()}
+            if teacher == "snapshot" and not profile.startswith("maze"):
+                settings["teacher.guide"] = guide
+            settings["profile.validation"] = True
+            try:
+                config = configure(profile, teacher, settings=settings, **options)
+            except Refusal:
+                continue
+            folder, row = measure(config, Path(root))
+            guide = guide or folder
+            label = " ".join([teacher, *(f"{key}={value}" for key, value in own.items())])
+            print(label, *row, sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
