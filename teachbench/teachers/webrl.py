@@ -45,11 +45,14 @@ class WebRl(EvolvingTeacher):
         )
         self.attempts, self.lowest_rate, self.highest_rate = attempts, lowest_rate, highest_rate
 
+    def sample(self) -> Task:
+        services_of(self)  # Or else their lack would show only after a round of training.
+        return super().sample()
+
     def update(self, episode: Episode) -> None:
         self.survey.record(episode.task, succeeded(episode, self.knowledge))
 
     def evolve(self, tasks: list[Task], outcomes: list[list[float]]) -> list[Task]:
-        services = services_of(self)
         failed = [
             task for task, won in zip(tasks, outcomes, strict=True) for each in won if not each
         ]
@@ -57,7 +60,7 @@ class WebRl(EvolvingTeacher):
             return []
         parents = self.rng.integers(len(failed), size=self.size)
         variants = [self.space.mutate(failed[parent], self.rng) for parent in parents]
-        visits = probe_visits(services, variants, self.attempts, self.rng)
+        visits = probe_visits(services_of(self), variants, self.attempts, self.rng)
         return [variant for variant, visit in visits.items() if self._is_within_reach(visit)]
 
     def _is_within_reach(self, visit: list[Episode]) -> bool:

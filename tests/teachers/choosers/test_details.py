@@ -1,6 +1,7 @@
 """The choosers' arithmetic, options and limits."""
 
 from collections import Counter
+from itertools import count
 
 import numpy as np
 import pytest
@@ -59,6 +60,16 @@ def test_progress_follows_the_two_means_from_a_capped_baseline():
     # The last measurement leaves a, which was not played, as it was.
     assert teacher.fast == pytest.approx([0.9, 0.19])
     assert teacher.slow == pytest.approx([0.99, 0.028])
+
+
+def test_the_odds_are_the_logistic_of_standardised_progress_with_low_rates_magnified():
+    teacher = tb.make_teacher("learning-progress", tb.PoolSpace(range(4)), arms=4)
+    # With θ = 0.1, f takes 0.1 to 0.5, 0.25 to 0.75 and 0.5 to 0.9.
+    teacher.fast, teacher.slow = np.array([[0.1, 0.25, 1, 0], [0, 0.5, 0.5, 0]])
+    teacher.ever_solved[:3] = True
+    progress = np.array([0.5, 0.15, 0.1])
+    scores = (progress - 0.25) / progress.std()
+    assert teacher.weights() == pytest.approx([*1 / (1 + np.exp(-scores)), 0])
 
 
 @pytest.mark.parametrize(("attempts", "probed"), [(4, 400), (100, 1000)])
@@ -121,6 +132,19 @@ def test_webrl_probes_nothing_where_nothing_failed():
     teacher.services = Prober(lambda task: 1)
     teach(teacher, 100, lambda task: 1)
     assert (teacher.services.steps, teacher.snapshot()["variants"]) == (0, 0)
+
+
+def test_webrl_asks_for_probes_before_any_training():
+    with pytest.raises(tb.InputError, match="needs to play tasks without learning"):
+        tb.make_teacher("webrl", LINE).sample()
+
+
+@pytest.mark.parametrize(("wins", "is_kept"), [(0, False), (1, True), (3, True), (4, False)])
+def test_webrl_keeps_a_variant_after_one_to_three_successes(wins, is_kept):
+    teacher, probes = tb.make_teacher("webrl", LINE, size=4, plays=1), count()
+    teacher.services = Prober(lambda task: next(probes) % 4 < wins)
+    teach(teacher, 5, lambda task: 0)
+    assert teacher.snapshot() == {"kind": "round", "round": 2, "variants": 4 * is_kept}
 
 
 def test_reinforce_ada_takes_a_group_as_a_round():
