@@ -7,6 +7,7 @@ import numpy as np
 from teachbench.errors import located, require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.clock import Clock
 from teachbench.teachers.common.ranges import require_positive
@@ -16,8 +17,8 @@ class Annealing(BoxTeacher):
     """Moves away from the easy start at a fixed pace, whatever the student does.
 
     Args:
-        form: `box` draws uniformly in a box whose faces move to the bounds. `point`, as in
-            Syllabus, plays one point that moves to `end`.
+        form: `box` widens each parameter's range until it is whole. `point`, as in Syllabus,
+            plays one point that moves to `end`.
         duration: The share of the run that the move takes: one number, or one for each parameter.
         end: With `form=point`, a value for each parameter. With none, the farthest corner.
         horizon: The number of episodes that counts as the whole run. With none, the budget's steps
@@ -61,6 +62,9 @@ class Annealing(BoxTeacher):
         low, high = self.ends
         end = low + (high - low) * self.rng.random(len(low))
         return self.space.task(self.start + (end - self.start) * moved, self.rng)
+
+    def _in_place_of(self, repeat: Task, taken: Taken) -> Task:
+        return taken.near(repeat)
 
     def update(self, episode: Episode) -> None:
         self.clock.count_episode()

@@ -90,8 +90,10 @@ class ReinforceAda(Teacher):
 
     def _sample_besides(self, taken: Taken) -> Task:
         """A task that is owed a round, or else a new one. The caller makes the attempts."""
-        if self.due and self.due[0] not in taken:
-            return self.due.popleft()
+        for place, task in enumerate(self.due):
+            if task not in taken:
+                del self.due[place]
+                return task
         return self._open(taken.other())
 
     def _update_group(self, attempts: list[Episode]) -> bool:

@@ -1,6 +1,7 @@
 """Our analogue of CASSL (Murali et al., 2017; arXiv 1708.01354), on a task's parameters."""
 
 import math
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.clock import Clock
 from teachbench.teachers.common.outcomes import return_of
@@ -22,8 +24,8 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
     Args:
         rows: The tasks in each of the matrices A and B. With d parameters, the analysis takes
             (d + 2) · `rows` training episodes.
-        warm_up: The share of the run that is spent on the easy start before the analysis, since an
-            untrained student gives no signal.
+        warm_up: The share of the run that is spent on the easy start before the analysis, so that
+            the student's returns can tell tasks apart.
         duration: The share of the run after which every parameter is open.
         horizon: The number of episodes that counts as the whole run. With none, the budget's steps
             do, or outside a run 10,000 episodes.
@@ -73,9 +75,17 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
         drawn = self.space.low + self.space.widths * self.rng.random(self.space.dims)
         return self.space.task(np.where(self.opens_at <= now, drawn, self.start), self.rng)
 
+    def _in_place_of(self, repeat: Task, taken: Taken) -> Task:
+        return taken.near(repeat)
+
     def update(self, episode: Episode) -> None:
         self.clock.count_episode()
         self.survey.record(episode.task, return_of(episode))
+
+    def _update_group(self, attempts: list[Episode]) -> bool:
+        """The analysis keeps one return of a task, so a group gives its mean."""
+        self.survey.record(attempts[0].task, fmean(map(return_of, attempts)))
+        return super()._update_group(attempts)
 
     def _schedule(self, now: float) -> np.ndarray:
         returns = [each[0] if each else math.nan for each in self.survey.outcomes]

@@ -184,6 +184,9 @@ class Teacher(Stateful, ABC):
             task = drawn if isinstance(drawn, Task) else self.space.task(drawn, self.rng)
             if task not in taken:
                 return task
+        return self._in_place_of(task, taken)
+
+    def _in_place_of(self, repeat: Task, taken: Taken) -> Task:
         return taken.other()
 
     def update_group(

@@ -11,6 +11,7 @@ from teachbench.scales import label, scales_of
 from teachbench.tasks import Episode, Task, TaskSpace, params_key
 
 _TRIES_PER_TASK = 30
+_WIDENINGS = 100
 
 
 def _key(task: Task) -> Hashable:
@@ -42,6 +43,15 @@ class Taken:
             return found
         self.keys.clear()
         return self.space.sample(self.rng)
+
+    def near(self, task: Task) -> Task:
+        """A new task of a box, sought ever farther from this one."""
+        for step in range(1, _WIDENINGS):
+            way = self.space.sample(self.rng).params - task.params
+            found = self.space.task(task.params + way * (step * step / _WIDENINGS**2), self.rng)
+            if found not in self:
+                return found
+        return self.other()
 
     def _draws(self) -> Iterator[Task]:
         space, rng = self.space, self.rng

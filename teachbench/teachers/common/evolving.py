@@ -7,6 +7,7 @@ from teachbench.errors import require
 from teachbench.pools import PoolSpace
 from teachbench.tasks import Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.survey import Survey
 
 
@@ -35,3 +36,12 @@ class EvolvingTeacher(ReportingTeacher):
             survey.begin([tasks[place] for place in self.rng.permutation(self.size)])
             self.news = {"kind": "round", "round": survey.number, "variants": len(variants)}
         return survey.issue()
+
+    def _sample_besides(self, taken: Taken) -> Task:
+        """A batch takes a task once, and the next batch goes on with other tasks."""
+        for _ in range(self.size):
+            task = self.sample()
+            self.survey.skip_repeats()
+            if task not in taken:
+                return task
+        return taken.other()

@@ -36,7 +36,7 @@ class Survey(Stateful):
 
     @property
     def is_over(self) -> bool:
-        """Whether nine in ten episodes are back, as they are before it has any tasks."""
+        """Whether a quorum of its episodes is back, as it is before there are any tasks."""
         return self.back >= _QUORUM * self.plays * len(self.tasks)
 
     def issue(self) -> Task:
@@ -45,6 +45,10 @@ class Survey(Stateful):
             self.order = sorted(range(len(self.tasks)), key=lambda at: len(self.outcomes[at]))
         self.issued += 1
         return self.tasks[self.order[turn // self.plays]]
+
+    def skip_repeats(self) -> None:
+        """Leave the task that was last issued, whose other plays are the caller's to make."""
+        self.issued += -self.issued % self.plays
 
     def record(self, task: Task, outcome: float) -> None:
         if not (isinstance(task.tag, tuple) and task.tag[0] == self.number):
