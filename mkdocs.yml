@@ -38,6 +38,7 @@ nav:
           - The toy: toy.md
       - Sweeps: sweeps.md
       - Your files: files.md
+      - Asking a language model: ask.md
       - Statistics and the report: analysis.md
       - Results format: results-format.md
       - Verifying a run: verify.md

@@ -163,6 +163,13 @@ def make_parser() -> argparse.ArgumentParser:
     check.add_argument("--student", action="store_true", help="NAME is a student, not a teacher")
     _add_settings(check, "one of its settings")
 
+    add = command("ask", "ask:ask", "have a language model fill a table for a pool").add_argument
+    add("topic", metavar="TOPIC", help="subgoals (for student.subgoals) or interest (for omni)")
+    add("--pool", required=True, metavar="FILE", help="a pool of levels, or a table with groups")
+    add("--model", required=True, metavar="M", help="a Hugging Face name or folder, or a server's")
+    add("--address", metavar="URL", help="an OpenAI-compatible server (default: run M here)")
+    add("--out", required=True, metavar="FILE", help="the new .csv table")
+
     add = command("speed", "tools:speed", "measure our speed beside the peers'").add_argument
     add("--seconds", default="3", metavar="S", help="CPU time per measurement (default: 3)")
     add("--only", nargs="+", metavar="NAME", help="only these comparisons")
