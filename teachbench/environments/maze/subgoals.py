@@ -53,7 +53,7 @@ class SubgoalRewards(Shaping):
     It is reached when the agent enters its cell, or the object there changes.
     """
 
-    state_fields = "plans targets since looks"
+    state_fields = "plans targets since looks places"
     transient = ("batch", "plan", "reward")
 
     def __init__(
@@ -67,6 +67,8 @@ class SubgoalRewards(Shaping):
         self.since = np.zeros(batch.size, int)
         self.looks = np.zeros(batch.size, np.uint8)
         """What each target's cell held when it became the target."""
+        self.places = np.zeros(batch.size, int)
+        """Where each agent stood before the step, since turning on a cell is not entering it."""
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
@@ -75,6 +77,11 @@ class SubgoalRewards(Shaping):
             # A later start has left some objects behind.
             self.plans[slot] = [at for at in plan if not task.start or cells[at] == grid.flat[at]]
             self._aim(slot)
+        self.places = self._places()
+
+    def _places(self) -> np.ndarray:
+        agents = self.batch.engine.agents
+        return agents[:, Y] * agents[:, WIDTH] + agents[:, X]
 
     def _aim(self, slot: int) -> None:
         engine, plan = self.batch.engine, self.plans[slot]
@@ -84,9 +91,10 @@ class SubgoalRewards(Shaping):
     def bonuses(self) -> np.ndarray:
         cells, agents = self.batch.engine.cells, self.batch.engine.agents
         is_changed = cells[np.arange(len(cells)), self.targets] != self.looks
-        is_there = agents[:, Y] * agents[:, WIDTH] + agents[:, X] == self.targets
+        before, self.places = self.places, self._places()
+        is_entered = (self.places == self.targets) & (self.places != before)
         waited, bonuses = agents[:, STEPS] - self.since, np.zeros(len(cells))
-        for slot in np.flatnonzero((is_changed | is_there) & (waited > 0)).tolist():
+        for slot in np.flatnonzero(is_changed | is_entered).tolist():
             bonuses[slot] = self.reward * (1 - waited[slot] / agents[slot, LIMIT])
             self._aim(slot)
         return bonuses

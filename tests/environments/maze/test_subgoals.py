@@ -67,6 +67,12 @@ def test_picking_the_key_up_again_earns_nothing():
     assert list(play(LOCKED, actions)[0]) == [4]
 
 
+def test_staying_on_a_cell_is_not_entering_it():
+    assert not play(LOCKED, [LEFT] * 4, "x3y1")[0]
+    actions = [LEFT, LEFT, FORWARD, LEFT, LEFT, FORWARD, LEFT, LEFT, FORWARD]
+    assert list(play(LOCKED, actions, "x2y1 x2y1 x2y1")[0]) == [3, 9]
+
+
 def test_only_the_current_subgoal_pays():
     assert list(play(LOCKED, routes.solution(LOCKED), "x4y1 x1y1 x6y1")[0]) == [10]
     assert not play(LOCKED, routes.solution(LOCKED), "")[0]
