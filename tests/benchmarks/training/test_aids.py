@@ -15,10 +15,13 @@ from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.aids import Demonstrator
 from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze import levels, routes
 from teachbench.environments.player import Player
+from teachbench.names import TEACHERS
 from teachbench.storage import checkpoint
+from teachbench.teachers import teacher_class
 
 LONG_MAZE = Path(__file__).parents[3] / "scripts/measure/long-maze"
 SMALL = {"n_envs": 8, "rollout_length": 16, "batch_size": 64, "epochs": 1, "memory": 8}
@@ -199,6 +202,29 @@ def test_a_file_may_be_called_solver(pool, tmp_path, monkeypatch):
     assert "student_subgoals" not in small(SUBGOALS, settings=pool).sources
 
 
+@pytest.mark.parametrize("teacher", TEACHERS.entries)
+def test_the_aids_combine_with_any_teacher(teacher, pool, tmp_path):
+    settings = {}
+    if "classroom" in teacher_class(teacher).requires:
+        earlier = small({}, "alp-gmm", settings={"teacher.fit_period": 20}, seed=1)
+        own = {"classroom": Run(earlier).execute(tmp_path).parent, "prior": "random", "pretest": 0}
+        settings = prefixed("teacher", own)
+    if "table" in teacher_class(teacher).requires:
+        (tmp_path / "table.csv").write_text("mastered,task,interesting\neast,west,no\n")
+        pool["profile.pool"].write_text("item,group\n0.txt,east\n1.txt,west\n")
+        settings = pool | {"teacher.table": tmp_path / "table.csv"}
+    try:
+        small({}, teacher, settings=settings)
+    except Refusal:
+        pytest.skip("it cannot teach this profile unaided either")
+    run = writing(Run(small(IMITATE | SUBGOALS, teacher, steps=800, settings=settings)), tmp_path)
+    assert run.train() and run.config.levels() == ["high"]
+    run.writer.commit()
+    assert run.curriculum.steps == 800 and run.curriculum.trained_steps
+    assert episodes_of(tmp_path, "demonstration").length.sum() >= 60
+    assert pd.read_csv(tmp_path / "episodes.csv")["return"].max() < 1
+
+
 @pytest.mark.parametrize("teacher", ["random", "plr", "reverse", "jump-start", "paired"])
 def test_an_aided_run_resumes_exactly(teacher, tmp_path):
     config = small(IMITATE | SUBGOALS | {"subgoal_accuracy": 0.8}, teacher)
@@ -212,6 +238,15 @@ def test_an_aided_run_resumes_exactly(teacher, tmp_path):
     ):
         assert loop.shaping and loop.trained_steps
         assert np.array_equal(one.weights, other.weights)
+    assert used.curriculum.scouting_steps == fresh.curriculum.scouting_steps
+
+
+def test_a_report_keeps_aided_runs_apart(tmp_path):
+    for aids in ({}, IMITATE, SUBGOALS):
+        Run(small(aids, steps=200)).execute(tmp_path)
+    results = tb.load(tmp_path)
+    assert len(set(results.challenges)) == 3
+    assert sorted(results.scores.knowledge) == ["high", "high", "no"]
 
 
 def test_a_sweep_gives_what_one_process_does(tmp_path):
