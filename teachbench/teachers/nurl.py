@@ -1,6 +1,5 @@
 """Hints for tasks that always fail, after NuRL (Chen et al., 2025; arXiv 2509.25666)."""
 
-from collections import deque
 from dataclasses import replace
 
 from teachbench.tasks import Episode, Task, TaskSpace
@@ -20,45 +19,57 @@ class Nurl(Teacher):
     """
 
     requires = ("start", "success_threshold")
-    state_fields = "attempts queue failures groups"
+    state_fields = "attempts due failures groups"
 
     def __init__(self, space: TaskSpace, seed: int = 0, *, attempts: int = 4) -> None:
         super().__init__(space, seed)
         require_at_least(2, attempts=attempts)
         self.attempts, self.groups = attempts, 0
-        self.queue: deque[Task] = deque()
+        self.due: dict[int, tuple[Task, int]] = {}
+        """By the tag of each group, its task and the plays that are still to be issued."""
         self.failures: dict[int, int] = {}
-        """By the tag of each group that has had no success so far."""
+        """By the tag of each first group that has had no success so far."""
 
     def sample(self) -> Task:
-        return self.queue.popleft() if self.queue else self._open(self.space.sample(self.rng))
-
-    def _open(self, task: Task) -> Task:
-        self.groups += 1
-        self.failures[self.groups] = 0
-        self.failures.pop(self.groups - _MOST_OPEN_GROUPS, None)  # It has lost an episode.
-        task = replace(task, tag=self.groups)
-        self.queue += [task] * (self.attempts - 1)
-        return task
+        return self._issue(next(iter(self.due), None) or self._open(self.space.sample(self.rng)))
 
     def _sample_besides(self, taken: Taken) -> Task:
         """A task's other plays wait for later batches, since its group needs them all."""
-        for at, task in enumerate(self.queue):
-            if task not in taken:
-                del self.queue[at]
-                return task
-        return self._open(taken.other())
+        waiting = (tag for tag, (task, _) in self.due.items() if task not in taken)
+        return self._issue(next(waiting, None) or self._open(taken.other()))
+
+    def _open(self, task: Task) -> int:
+        tag = self._schedule(task, self.attempts)
+        self.failures[tag] = 0
+        if len(self.failures) > _MOST_OPEN_GROUPS:  # The oldest has lost an episode.
+            del self.failures[next(iter(self.failures))]
+        return tag
+
+    def _schedule(self, task: Task, plays: int) -> int:
+        self.groups += 1
+        self.due[self.groups] = replace(task, tag=self.groups), plays
+        return self.groups
+
+    def _issue(self, tag: int, plays: int = 1) -> Task:
+        task, left = self.due[tag]
+        self.due[tag] = task, left - plays
+        if left <= plays:
+            del self.due[tag]
+        return task
 
     def update(self, episode: Episode) -> None:
         task, is_solved = episode.task, succeeded(episode, self.knowledge)
-        if (failures := self.failures.pop(task.tag, None)) is None or is_solved:
-            return
-        if failures + 1 < self.attempts:
-            self.failures[task.tag] = failures + 1
-        else:
-            hinted = replace(task, tag="hint", start=self.rng.random())
-            self.queue += [*[hinted] * (self.attempts - 1), replace(task, tag="retry")]
+        if is_solved:
+            self.failures.pop(task.tag, None)
+        elif task.tag in self.failures:
+            self.failures[task.tag] += 1
+            if self.failures[task.tag] == self.attempts:
+                del self.failures[task.tag]
+                self._schedule(replace(task, start=self.rng.random()), self.attempts - 1)
+                self._schedule(task, 1)
 
     def _update_group(self, attempts: list[Episode]) -> bool:
-        """Successes come first, so that a group that has one earns no hint."""
+        """Each attempt is a play. Successes come first, so that a group with one earns no hint."""
+        if (tag := attempts[0].task.tag) in self.due:
+            self._issue(tag, plays=len(attempts) - 1)
         return super()._update_group(sorted(attempts, key=lambda each: not each.success))
