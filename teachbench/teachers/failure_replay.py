@@ -7,6 +7,7 @@ from statistics import median
 from teachbench.errors import InputError
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _REPLAY = "replay"
@@ -49,9 +50,19 @@ class FailureReplay(Teacher):
         """Each place as a task, with the replays that it has had."""
 
     def sample(self) -> Task:
-        if not self.ring or self.rng.random() >= self.replay_probability:
-            return self.space.sample(self.rng)
-        at = int(self.rng.integers(len(self.ring)))
+        at = self._choose()
+        return self.space.sample(self.rng) if at is None else self._replay(at)
+
+    def _sample_besides(self, taken: Taken) -> Task:
+        """A place that the batch already has must not lose a replay."""
+        at = self._choose()
+        return taken.other() if at is None or self.ring[at][0] in taken else self._replay(at)
+
+    def _choose(self) -> int | None:
+        is_replay = self.ring and self.rng.random() < self.replay_probability
+        return int(self.rng.integers(len(self.ring))) if is_replay else None
+
+    def _replay(self, at: int) -> Task:
         task, replays = self.ring[at]
         if replays + 1 < self.replays:
             self.ring[at] = task, replays + 1
@@ -69,6 +80,7 @@ class FailureReplay(Teacher):
             is_full = len(self.covered) == self.covered.maxlen
             self.has_begun = is_full and median(self.covered) >= self.begin_at
         if self.has_begun and episode.fell:
-            earlier = float(positions[max(0, len(positions) - 1 - self.lead)])
+            step = len(positions) - 1 - self.lead
+            earlier = float(positions[step]) if step > 0 else 0.0
             self.ring.append((replace(episode.task, tag=_REPLAY, start=max(0.0, earlier)), 0))
         self.log(stored=len(self.ring))

@@ -57,6 +57,7 @@ class Reverse(LadderTeacher):
         self.ladder = Ladder(stages, window, patience)
         if per_task:
             require(not mixed, "give mixed or per_task, not both")
+            require(pass_rate < 1, "per_task needs a pass_rate below 1, which it can reach")
             self.catalogue = Catalogue(space, per_task_pool, self.rng)
             self.own = OwnStages(self.catalogue.size, stages)
 

@@ -125,7 +125,8 @@ class Staged(RankingTeacher, LadderTeacher):
         if not stage or self.rng.random() >= self.roll_in:
             return None
         steps = int(self.rng.geometric(1 - DISCOUNT)) - 1
-        return replace(self._draw(stage, None), guided_steps=steps)  # With help, it passes nothing.
+        # With no tag, what the student does with help counts toward no stage and no review.
+        return replace(self._draw(stage, None), tag=None, guided_steps=steps)
 
     def _choose(self) -> tuple[int, tuple[int, int] | None]:
         """A stage, and its tag if a window waits for it."""

@@ -94,6 +94,20 @@ def test_a_fall_is_replayed_ten_times_on_its_own_task_and_replays_add_none():
     assert (last.start, last.seed == first.seed) == (0, False)
 
 
+def test_batches_waste_no_replays():
+    teacher = make_teacher("failure-replay", LINE, begin_at=0, replay_probability=1)
+    (first,) = walk(teacher, 1)
+    batches = [[task.seed for task in teacher.sample_batch(4)] for _ in range(11)]
+    assert [batch.count(first.seed) for batch in batches] == [1] * 10 + [0]
+
+
+def test_an_early_fall_is_replayed_from_the_true_start():
+    teacher = make_teacher("failure-replay", LINE, begin_at=0, replay_probability=1)
+    task = teacher.sample()
+    teacher.update(ended(task, 0, 30, positions=np.linspace(0.001, 0.02, 31), fell=True))
+    assert teacher.sample() == task
+
+
 def test_only_the_latest_falls_are_kept():
     teacher = make_teacher("failure-replay", LINE, begin_at=0, replay_probability=0)
     latest = {task.seed for task in walk(teacher, 50)[-20:]}
@@ -138,6 +152,27 @@ def test_one_success_in_any_place_withholds_the_hint(solved):
     for at, task in enumerate([teacher.sample() for _ in range(4)]):
         teacher.update(ended(task, at == solved))
     assert not any(teacher.sample().start for _ in range(20))
+
+
+def test_nurl_waits_for_late_episodes_and_outlives_lost_ones():
+    teacher = make_teacher("nurl", LINE)
+    lost, *tasks = (teacher.sample() for _ in range(12))
+    for task in reversed(tasks):
+        teacher.update(ended(task, 0))
+    more = [(task.seed, task.start > 0) for task in (teacher.sample() for _ in range(9))]
+    assert more[:8] == [
+        (tasks[at].seed, hint) for at in (7, 3) for hint in (True, True, True, False)
+    ]
+    assert more[8][0] not in {task.seed for task in (lost, *tasks)}
+
+
+@pytest.mark.parametrize(("size", "solved", "failed"), [(1, 4, 8), (2, 2, 5), (4, 1, 3), (8, 1, 3)])
+def test_each_attempt_of_a_group_is_one_of_nurls_plays(size, solved, failed):
+    teacher, visits = make_teacher("nurl", LINE), Counter()
+    for _ in range(200):
+        visits[(task := teacher.sample())["x"]] += 1
+        teacher.update_group(task, [task["x"] < 0.5] * size)
+    assert {(x < 0.5, visits[x]) for x in list(visits)[:-1]} == {(True, solved), (False, failed)}
 
 
 def test_nurl_in_batches_of_groups():

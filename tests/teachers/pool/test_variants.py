@@ -70,6 +70,15 @@ def test_roll_in_freezes_the_student_at_each_stage_and_lets_it_lead_a_share():
     assert np.mean([task.guided_steps for task in led]) == pytest.approx(100, abs=10)
 
 
+def test_what_was_solved_with_help_is_still_reviewed_as_weak():
+    settings = {"roll_in": 0.5, "review_weakest": True, "review": 0.5, "patience": 200}
+    teacher = make_teacher("staged", PoolSpace(range(3)), **settings)
+    teacher.services = Freezer(teacher)
+    tasks = teach(teacher, 5000, lambda task: task.params == 0 or task.guided_steps > 0)
+    plays = Counter(task.params for task in tasks[1000:])
+    assert plays[1] / plays[0] == pytest.approx(10, rel=0.25)
+
+
 def test_each_task_moves_its_own_start_back():
     teacher = make_teacher("reverse", PoolSpace([0, 0.5, 1]), per_task=True, stages=4)
     tasks = teach(teacher, 300, lambda task: task.start >= task.params)
@@ -98,6 +107,7 @@ def test_it_passes_the_conformance_checks(name, settings):
         ("staged", {"roll_in": 0.1, "hardest_first": 1}, "no stages to roll in from"),
         ("staged", {"roll_in": 0.1}, "needs a frozen copy of the student"),
         ("reverse", {"per_task": True, "mixed": True}, "not both"),
+        ("reverse", {"per_task": True, "pass_rate": 1}, "needs a pass_rate below 1"),
         ("reverse", {"per_task_pool": 0}, "per_task_pool must be at least 1"),
     ],
 )
