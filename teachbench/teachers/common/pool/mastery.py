@@ -15,7 +15,7 @@ _TASK_RATE = 0.25
 
 
 class Retrospect(Stateful):
-    """QwenLong-L1's review: earlier stages' tasks in proportion to 1 / their mean success."""
+    """QwenLong-L1's review: a task that is behind the student weighs 1 / its mean success."""
 
     state_fields = "items bands"
 
@@ -59,7 +59,7 @@ class HardestFirst(Stateful):
 
 
 class OwnStages(Stateful):
-    """StepCoder's rule: each task moves on once its running success passes a threshold."""
+    """StepCoder's rule: each task climbs the stages alone, by a running mean of its success."""
 
     state_fields = "last stages success"
 
