@@ -38,7 +38,7 @@ def trial(teacher, settings, profile, out):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("teachers", nargs="*", default=list(CANDIDATES))
-    parser.add_argument("--profiles", nargs="+", default=["maze-60"])
+    parser.add_argument("--profiles", nargs="+", default=["maze-60", "obstacle-course"])
     parser.add_argument("--out", default="runs/laptop-presets")
     options = parser.parse_args()
     rows = [

@@ -32,7 +32,7 @@ class Clutr(Paired):
 
     presets: ClassVar = {
         "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000},
-        "laptop": Paired.presets["laptop"],
+        "laptop": {"entropy": 0.05},
     }
     state_fields = "vae_iterations"
 
