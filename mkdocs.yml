@@ -22,6 +22,7 @@ nav:
       - Concepts: concepts.md
       - Protocol: protocol.md
       - Teachers:
+          - Choosing one: teachers/choosing.md
           - Of a box: teachers/box.md
           - Regret-based: teachers/regret.md
           - Pools and start states: teachers/pool.md

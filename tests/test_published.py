@@ -56,12 +56,9 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
 
 
 def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
-    import challenges
-    import controls
-    import leaderboard
     import pages
 
-    tables = leaderboard.TABLES | controls.TABLES | challenges.TABLES
+    tables = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))["TABLES"]
     for page, text in pages.filled(tables).items():
         assert page.read_text() == text, "run `python scripts/published`"
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import challenges
 import controls
 import leaderboard
+import needs
 import pages
 from sweeps import GROUPS, SWEEPS
 
@@ -23,6 +24,7 @@ from teachbench import cli
 from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
+TABLES = leaderboard.TABLES | controls.TABLES | challenges.TABLES | needs.TABLES
 
 
 def finished(root):
@@ -75,9 +77,7 @@ def main():
         if status:
             sys.exit(status)
     publish()
-    for page, text in pages.filled(
-        leaderboard.TABLES | controls.TABLES | challenges.TABLES
-    ).items():
+    for page, text in pages.filled(TABLES).items():
         page.write_text(text)
     leaderboard.draw()
 
