@@ -15,7 +15,7 @@ class Sweep(NamedTuple):
     folder: str
     arguments: str
     seeds: int | None = None
-    """None where a suite or a file gives them."""
+    """None where a suite, a file or the arguments give them."""
 
     def command(self, root: str = "runs", most_seeds: int | None = None) -> str:
         seeds = self.seeds and f" --seeds {min(self.seeds, most_seeds or self.seeds)}"
@@ -35,17 +35,17 @@ def _baseline(teachers, more=""):
 
 
 _PAIR = ("random", "alp-gmm")
+_WITH_THREE_SEEDS = ("maze", "parkour-walker", "parkour-fish")  # In their leaderboards.
 _FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
 
 # By the name of the table that each makes.
 CONTROLS = {
     "four_tests": [
         Sweep("hard", "hard --teachers random control", 5),
-        Sweep("references", _of(["hardcore"], ["random", "control"]), 2),
-        Sweep("references", _of(["maze"], ["control"]), 2),
-        Sweep("references", _of(["hexagon", "gap-track"], ["random"]), 2),
-        Sweep("references", _of(["parkour-walker", "parkour-fish"], ["control"]), 1),
-        Sweep("references", _of(["parkour-climber"], ["random", "control"]), 1),
+        Sweep("references", _of(["hardcore", "parkour-climber"], ["random", "control"]), 5),
+        Sweep("references", _of(["hexagon", "gap-track"], ["random"]), 5),
+        Sweep("references", _of(_WITH_THREE_SEEDS, ["control"]), 5),
+        Sweep("references", _of(_WITH_THREE_SEEDS, ["random"], "--seeds 3-4")),
     ],
     "positive": [
         Sweep("stumps", _unfeasible(["random"]), 5),
