@@ -3,6 +3,7 @@
 import json
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def test_every_run_is_whole_and_its_tasks_give_its_score():
     for folder in RUNS:
         run = StoredRun.read(folder)
         assert run.finished, run.reason
-        assert len(run.final_evaluation) == len(run.evaluations())
+        assert run.validation or len(run.final_evaluation) == len(run.evaluations())
     assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 15e6
 
 
@@ -71,6 +72,14 @@ def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch,
     status, output, _ = command(f"verify results/toy/{name}")
     assert status == 0
     assert "100 rows of evaluations.csv, the curve and the policy's digest at 12 tests" in output
+
+
+@pytest.mark.parametrize("spoil", [lambda packed: packed[:-40], lambda packed: packed[40:]])
+def test_a_damaged_compressed_table_is_named(spoil, tmp_path):
+    table = shutil.copytree(RUNS[-1], tmp_path / "run") / f"{store.EVALUATIONS}.gz"
+    table.write_bytes(spoil(table.read_bytes()))
+    with pytest.raises(tb.InputError, match=r"evaluations\.csv\.gz"):
+        StoredRun.read(table.parent).evaluations()
 
 
 def test_a_rerun_gives_the_published_curve(tmp_path):

@@ -8,6 +8,7 @@ Run it from the root of the clone. Runs are made in runs/published, and may be i
 """
 
 import argparse
+import gzip
 import shlex
 import shutil
 import sys
@@ -18,7 +19,7 @@ import controls
 import leaderboard
 import needs
 import pages
-from sweeps import GROUPS, SWEEPS
+from sweeps import GROUPS, ON_VALIDATION, SWEEPS
 
 from teachbench import cli
 from teachbench.storage import store
@@ -52,7 +53,9 @@ def publish():
         if (target / store.RESULT).exists():
             continue
         target.mkdir(parents=True, exist_ok=True)
-        (target / store.EVALUATIONS).write_text(last_test((folder / store.EVALUATIONS).read_text()))
+        if folder.parent.name not in ON_VALIDATION:
+            test = last_test((folder / store.EVALUATIONS).read_text()).encode()
+            (target / f"{store.EVALUATIONS}.gz").write_bytes(gzip.compress(test, mtime=0))
         for name in (store.RUN, store.RESULT):
             shutil.copy(folder / name, target)
 

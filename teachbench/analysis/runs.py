@@ -156,7 +156,7 @@ class StoredRun:
             }
 
     def _table(self, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
-        with reading(path := self.folder / name):
+        with reading(path := store.table_path(self.folder, name)):
             if not path.exists():  # A table is made with its first row.
                 return pd.DataFrame(columns=columns)
             # Only an empty cell is missing: "NA" and "None" are names that a family may have.

@@ -1,10 +1,13 @@
 """Files of a results folder that cannot be read."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from teachbench.errors import InputError
+
+_MALFORMED = ValueError, TypeError, AttributeError, IndexError, RecursionError, EOFError, zlib.error
 
 
 class Damaged(InputError):
@@ -19,8 +22,8 @@ def reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except OSError as error:
-        raise Damaged(f"cannot read {path}: {error.strerror}") from None
+        raise Damaged(f"cannot read {path}: {error.strerror or error}") from None
     except KeyError as error:
         raise Damaged(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError, RecursionError) as error:
+    except _MALFORMED as error:
         raise Damaged(f"{path} is damaged: {' '.join(str(error).split())[:120]}") from None

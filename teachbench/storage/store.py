@@ -50,6 +50,12 @@ def run_folders(root: Path) -> list[Path]:
     return sorted(path.parent for path in root.glob(f"*/{RUN}"))
 
 
+def table_path(folder: Path, name: str) -> Path:
+    """Where a run's table is. A published run keeps it compressed."""
+    packed = folder / f"{name}.gz"
+    return packed if packed.is_file() else folder / name
+
+
 def run_state(folder: Path) -> tuple[State, str]:
     """Where a run stands and, if it failed, one line that says why."""
     if (folder / RESULT).is_file():

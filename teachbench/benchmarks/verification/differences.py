@@ -1,6 +1,7 @@
 """Where stored values, rows and weights first differ from what they should be."""
 
 import csv
+import gzip
 import json
 import re
 import zipfile
@@ -53,7 +54,8 @@ def compare(
 
 def read_rows(path: Path) -> Iterator[Any]:
     """A table's rows with text for cells, or its lines of JSON, whatever ends its lines."""
-    with reading(path), path.open(encoding="utf-8", errors="replace") as file:
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with reading(path), opener(path, "rt", encoding="utf-8", errors="replace") as file:
         if path.name == store.SNAPSHOTS:
             yield from map(json.loads, file)
         else:

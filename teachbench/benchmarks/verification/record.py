@@ -47,10 +47,10 @@ class Record:
             items = result.get(key)
             count = len(items) if isinstance(items, list) else ABSENT
             compare(f"{store.RESULT}, tests in {key}", count, run.config.evaluations, "configured")
-        self.tables = {name: StoredTable(folder / name) for name in TABLES if self.has(name)}
+        self.tables = {name: StoredTable(self._path(name)) for name in TABLES if self.has(name)}
         self.published: StoredTable | None = None
         """The last test, where the folder was cut down to that for publishing."""
-        if not self.has(store.EPISODES) and len(_read_tests(folder / store.EVALUATIONS)) == 1:
+        if not self.has(store.EPISODES) and len(_read_tests(self._path(store.EVALUATIONS))) == 1:
             self.published = self.tables.pop(store.EVALUATIONS)
         self.agreed_tests = 0
         self.lacking: set[str] = set()
@@ -60,7 +60,10 @@ class Record:
         self._latest_test: list[dict[str, str]] = []
 
     def has(self, file: str) -> bool:
-        return (self.folder / file).is_file()
+        return self._path(file).is_file()
+
+    def _path(self, file: str) -> Path:
+        return store.table_path(self.folder, file)
 
     def add_row(self, table: str, row: dict[str, Any]) -> None:
         self._waiting.append((len(self.run.curve), table, as_cells(row)))
@@ -131,7 +134,7 @@ class Record:
         """The stored rows of each test must give the figures that the result has for it."""
         engines, run = self.run.profile.engines, self.run
         is_played_twice = bool(engines) and run.config.engine != engines[-1]
-        with reading(path := self.folder / store.EVALUATIONS):
+        with reading(path := self._path(store.EVALUATIONS)):
             tests = [self._figures(rows) for rows in _read_tests(path)]
         expected = 1 if self.published else len(curve) + is_played_twice
         compare(f"{store.EVALUATIONS}, tests", len(tests), expected, "configured")
