@@ -134,6 +134,10 @@ def test_one_name_is_not_taken_for_another():
     assert verdicts == [True, False, True, False, None, False]
 
 
+def test_a_name_is_found_whatever_its_spaces():
+    assert read_verdict("fell a tree: boring", "fell\N{NO-BREAK SPACE}a  tree") is False
+
+
 def test_a_table_that_changes_nothing_says_so(server, folder, capsys):
     (folder / "pool.jsonl").write_text('{"prompt": ["a"], "group": 1}\n{"group": "b"}\n')
     server.script = [""] * 2
@@ -146,6 +150,8 @@ def test_a_table_that_changes_nothing_says_so(server, folder, capsys):
     [
         ("Subgoals: key (1,1) -> door [3, 1] -> x=5, y=1", "x1y1 x3y1 x5y1"),
         ("I start at (2, 1).\n**Subgoals**: x3y1, (x: 1, y: 1)", "x3y1 x1y1"),
+        ("Subgoals: (1, 1), (3, 1)\nFrom (2, 1), the key at (1, 1) comes first.", "x1y1 x3y1"),
+        ("Subgoals:\n- (1, 1)\n\n- (3, 1)", "x1y1 x3y1"),
         ("1. (5, 1)\n2. (0, 0)", "x5y1 x0y0"),
         ("Subgoals: (1, 1), (7, 1)", "none"),
         ("Subgoals: (1, 1), (-1, 1)", "none"),
@@ -259,6 +265,12 @@ def test_without_the_extra_a_local_model_says_what_to_install(monkeypatch, capsy
     assert "needs the extra llm" in capsys.readouterr().err
 
 
+def test_a_mistyped_folder_is_not_looked_for_on_the_hub(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert ask("subgoals", None, model="./tiny") == BAD_INPUT
+    assert "there is no folder './tiny'" in capsys.readouterr().err
+
+
 def test_a_local_model_is_read_from_a_folder(folder, capsys):
     transformers = pytest.importorskip("transformers", reason="it needs the extra llm")
     from tokenizers import Tokenizer, models, pre_tokenizers
@@ -276,3 +288,7 @@ def test_a_local_model_is_read_from_a_folder(folder, capsys):
     assert "narrow holds 64" in capsys.readouterr().err
     assert ask("subgoals", None, model="wide") == 0
     assert {row["subgoals"] for row in rows(folder, "out.csv")} == {" ".join(["x3y1"] * 96)}
+    weights = folder / "narrow/model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-10])
+    assert ask("subgoals", None, model="narrow", out="cut.csv") == BAD_INPUT
+    assert "cannot load the model 'narrow'" in capsys.readouterr().err

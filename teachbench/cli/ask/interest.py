@@ -28,7 +28,8 @@ _TOKENS_BESIDE_A_NAME = 12
 
 def read_verdict(reply: str, task: str) -> bool | None:
     """Whether the line that begins with the task's name calls it interesting. None if unclear."""
-    pattern = re.compile(_BULLET + re.escape(task) + _LINK + _VERDICT, re.IGNORECASE)
+    name = r"\s+".join(map(re.escape, task.split()))  # A model writes any space as a plain one.
+    pattern = re.compile(_BULLET + name + _LINK + _VERDICT, re.IGNORECASE)
     found = filter(None, map(pattern.match, reply.splitlines()))
     verdicts = {each["verdict"].lower() == "interesting" for each in found}
     return verdicts.pop() if len(verdicts) == 1 else None

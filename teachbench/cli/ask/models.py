@@ -29,25 +29,28 @@ class LocalModel:
     address = None
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, folder = name, Path(name).expanduser()
+        is_path = name.startswith((".", "/", "~"))  # No name on the hub does.
+        require(folder.is_dir() or not is_path, f"--model: there is no folder {name!r}")
+        self._place = str(folder) if folder.is_dir() else name
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         try:
+            from safetensors import SafetensorError
             from transformers import AutoModelForCausalLM, AutoTokenizer
         except ImportError:
             raise InputError(
                 "a local model needs the extra llm: `pip install 'transformers>=5'`; "
                 "or give --address"
             ) from None
-        place = str(folder) if (folder := Path(self.name).expanduser()).is_dir() else self.name
         try:
             # A CPU is slow at the half precision that models are stored in.
             model = AutoModelForCausalLM.from_pretrained(
-                place, dtype="float32", trust_remote_code=False
+                self._place, dtype="float32", trust_remote_code=False
             )
-            return AutoTokenizer.from_pretrained(place, trust_remote_code=False), model
-        except (OSError, ValueError) as error:
+            return AutoTokenizer.from_pretrained(self._place, trust_remote_code=False), model
+        except (OSError, ValueError, SafetensorError) as error:
             raise InputError(f"cannot load the model {self.name!r}: {_one_line(error)}") from None
 
     def reply(self, question: str, most_tokens: int) -> str:
@@ -71,6 +74,7 @@ class LocalModel:
             attention_mask=given["attention_mask"],
             max_new_tokens=most_tokens,
             do_sample=False,
+            repetition_penalty=1.0,  # Some models set one, and a right reply repeats the question.
         )
         return tokenizer.decode(tokens[0, length:], skip_special_tokens=True)
 

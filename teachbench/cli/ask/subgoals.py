@@ -47,7 +47,10 @@ def question(grid: np.ndarray) -> str:
 def read_reply(reply: str, grid: np.ndarray) -> list[int]:
     """The cells after the last "Subgoals:". Empty if one is outside the level."""
     height, width = grid.shape
-    cells = [(int(x), int(y)) for x, y in _CELL.findall(_HEADING.split(reply)[-1])]
+    *earlier, rest = _HEADING.split(reply)
+    # Below a list on the heading's own line comes an explanation, which names cells too.
+    on_its_line = _CELL.findall(rest.partition("\n")[0]) if earlier else []
+    cells = [(int(x), int(y)) for x, y in on_its_line or _CELL.findall(rest)]
     is_inside = all(0 <= x < width and 0 <= y < height for x, y in cells)
     return [y * width + x for x, y in cells] if is_inside else []
 
