@@ -9,6 +9,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.hard_mazes import maze_keys
 from teachbench.cli import main as teachbench
+from teachbench.cli.ask.subgoals import Subgoals
 from teachbench.environments.maze import levels
 
 LEVELS = 30
@@ -38,11 +39,14 @@ def subgoals(options):
     for at in np.random.default_rng(100).choice(len(tasks), LEVELS, replace=False):
         files.append(f"level-{at}.txt")
         (options.out / files[-1]).write_text(levels.to_text(tasks[at].params))
-    idle = 0
+    idle, trimmed = 0, []
     for row in ask("subgoals", "item", files, options):
         x, y = levels.find_agent(levels.from_text(row["level"]))[:2]
         idle += row["subgoals"].split()[0] == f"x{x}y{y}"
+        trimmed.append(" ".join(cell for cell in row["subgoals"].split() if cell != f"x{x}y{y}"))
     print(f"lists that begin with the agent's own cell: {idle} of {LEVELS}")
+    print("with that cell left out:")
+    print(Subgoals(options.out / "subgoals-pool.csv").summary(trimmed))
 
 
 def interest(options):
