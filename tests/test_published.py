@@ -10,6 +10,7 @@ import pytest
 
 import teachbench as tb
 from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.verdicts import FAILING
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.training.configure import configure
@@ -62,6 +63,14 @@ def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
     tables = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))["TABLES"]
     for page, text in pages.filled(tables).items():
         assert page.read_text() == text, "run `python scripts/published`"
+
+
+def test_the_profiles_that_are_marked_are_those_that_fail(scripts):
+    import challenges
+
+    found = {name: failed for name, failed in challenges.failed_tests().items() if failed}
+    assert found == {name: verdict.failed for name, verdict in FAILING.items()}
+    assert all(configure(name, "random").steps == FAILING[name].steps for name in FAILING)
 
 
 def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):

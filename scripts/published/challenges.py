@@ -9,6 +9,7 @@ from scripted import STORED
 from sweeps import CONTROLS
 
 from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.verdicts import TESTS
 from teachbench.benchmarks.profiles.suites import tier_of
 from teachbench.benchmarks.training.configure import configure
 from teachbench.storage import store
@@ -86,6 +87,16 @@ def _row(profile):
         lead = control.mean() - script[1]
         row["Over a script"] = _marked(f"{lead:.1f} (`{script[0]}`)", lead > 0)
     return row
+
+
+def failed_tests():
+    """By profile, as the table marks them."""
+    columns = dict(zip(("Headroom", "Over a script", "Stuck", "Detects"), TESTS, strict=True))
+    rows = {profile: _row(profile) for profile in _HARD + _OTHERS}
+    return {
+        profile: tuple(test for column, test in columns.items() if "✗" in row.get(column, ""))
+        for profile, row in rows.items()
+    }
 
 
 def four_tests():

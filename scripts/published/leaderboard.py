@@ -52,7 +52,7 @@ def _across(results, cell):
                     "Knowledge": levels[teacher.label],
                     "Seeds": _span(own["seeds"]),
                     **{row.challenge.partition(" · ")[0]: cell(row) for row in own.itertuples()},
-                    "Mean": number_text(teacher.mean),
+                    "Overall": number_text(teacher.mean),
                 }
             )
     return markdown(rows)
@@ -82,7 +82,7 @@ def _ratio(row):
 
 
 def ratios():
-    return _across(_challenges(), _ratio).replace("| Mean |", "| Mean score |")
+    return _across(_challenges(), _ratio).replace("| Overall |", "| Overall score |")
 
 
 def parkour():

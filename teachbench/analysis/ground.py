@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.samples import Challenges, Sample, all_samples
+from teachbench.analysis.verdicts import soundest
 
 
 def worth_ranking(challenges: Challenges) -> Challenges:
@@ -18,8 +19,10 @@ def worth_ranking(challenges: Challenges) -> Challenges:
 
 @dataclass(frozen=True)
 class Ground:
-    challenges: Challenges
+    shared: Challenges
     """Those that every compared teacher has finished."""
+    challenges: Challenges
+    """Those of them that count, as doing best in the four tests of a challenge."""
     left_out: dict[str, str]
     """Each other challenge, with the reason."""
     teachers: list[Sample]
@@ -64,17 +67,18 @@ def common_ground(everything: Challenges) -> Ground:
     fields = list(present.values())
     widest = max(fields, key=lambda field: (len(field), fields.count(field)), default=set())
     shared = {name: challenges[name] for name in present if widest and present[name] == widest}
-    left_out = {
-        name: "as not every teacher finished" if name in present else "as smoke or validation runs"
-        for name in everything
-        if name not in shared
-    }
-    on_ground = grouped(all_samples(shared), lambda sample: sample.label)
+    sound = soundest({name: samples[0].runs[0] for name, samples in shared.items()})
+    counted = {name: shared[name] for name in sound}
+    reasons = dict.fromkeys(everything, "as smoke or validation runs")
+    reasons |= dict.fromkeys(present, "as not every teacher finished")
+    reasons |= dict.fromkeys(shared, "as failing the four tests of a challenge")
+    left_out = {name: why for name, why in reasons.items() if name not in counted}
+    on_ground = grouped(all_samples(counted), lambda sample: sample.label)
     teachers = [
-        _joined(on_ground[label], len(shared)) if label in on_ground else _joined(parts, 0)
+        _joined(on_ground[label], len(counted)) if label in on_ground else _joined(parts, 0)
         for label, parts in grouped(all_samples(challenges), lambda sample: sample.label).items()
     ]
     teachers.sort(
         key=lambda each: (each.control, not each.seeds, -each.scores.mean() if each.seeds else 0)
     )
-    return Ground(shared, left_out, teachers)
+    return Ground(shared, counted, left_out, teachers)

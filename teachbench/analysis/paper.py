@@ -47,7 +47,7 @@ def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _
 
 def _caption(ground: Ground, against: str) -> list[str]:
     """Its sentences. The second starts with the marks, which each form writes in its own way."""
-    samples, first = all_samples(ground.challenges), ground.compared[0]
+    samples, first = all_samples(ground.shared), ground.compared[0]
     seeds = seeds_text([*samples, *ground.teachers])
     rival = baseline_of(ground.teachers, against)
     marks = (
@@ -56,7 +56,7 @@ def _caption(ground: Ground, against: str) -> list[str]:
         if rival and rival.seeds
         else ""
     )
-    rest = ["Overall: each seed's mean over the challenges."] * (len(ground.challenges) > 1)
+    rest = ["Overall: each seed's mean over the challenges."] * (len(ground.shared) > 1)
     rest += ["Bold: the highest mean, which need not differ significantly from the next."]
     rest += ["Scored on validation tasks."] * first.runs[0].validation
     rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
@@ -117,7 +117,7 @@ def paper_table(challenges: Challenges, against: str, form: str) -> str:
     """`form` is "latex", "markdown" or "csv"."""
     ground = common_ground(challenges)
     require(ground.compared, "no teacher has a seed that finished every shared challenge")
-    groups = dict(zip(short_names([*ground.challenges]), ground.challenges.values(), strict=True))
+    groups = dict(zip(short_names([*ground.shared]), ground.shared.values(), strict=True))
     if len(groups) > 1:
         groups["Overall" + "′" * ("Overall" in groups)] = ground.teachers
     digits = export.digits_for(each.mean.value for each in all_samples(groups))

@@ -30,6 +30,7 @@ from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
 from teachbench.analysis.tables import rival_name
 from teachbench.analysis.tables import summary as summary_of
+from teachbench.analysis.verdicts import failed_tests
 from teachbench.errors import InputError
 from teachbench.storage import store
 from teachbench.version import __version__
@@ -108,6 +109,7 @@ def _section(name: str, results: Results, view: View, animated: bool) -> dict[st
         },
         "scripts": script_scores(samples),
         "notes": shared,
+        "failed": failed_tests(everything[0]),
         "compared": summary["p_holm"].notna().any() or summary["improvement"].notna().any(),
         "scouting": (summary["trained_steps"] < summary["steps"]).any(),
         "measures": _measures(samples),

@@ -4,6 +4,7 @@ import inspect
 from argparse import Namespace
 from typing import Any
 
+from teachbench.analysis.verdicts import FAILING
 from teachbench.benchmarks.parts import added_switches, canonical, factory
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
@@ -15,10 +16,16 @@ from teachbench.settings import resolve_settings
 from teachbench.teachers import Teacher
 
 _ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
+_MARK = "*"
 
 
 def _summary(thing: Any) -> str:
     return (inspect.getdoc(thing) or "").partition("\n")[0]
+
+
+def _entry(owner: str, name: str) -> tuple[str, str]:
+    fails = owner == "profile" and name in FAILING
+    return f"{name} {_MARK}" if fails else name, _summary(factory(owner, name))
 
 
 def show(parsed: Namespace) -> None:
@@ -27,7 +34,9 @@ def show(parsed: Namespace) -> None:
         return
     for owner, registry in REGISTRIES.items():
         print(f"{owner.capitalize()}s")
-        print_table([(name, _summary(factory(owner, name))) for name in registry.references], "  ")
+        print_table([_entry(owner, name) for name in registry.references], "  ")
+        if owner == "profile":
+            print(f"  {_MARK} It fails the four tests of a challenge, so it may rank no teachers.")
         print()
     print("Suites")
     rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]
@@ -74,6 +83,8 @@ def _show_settings(name: str) -> None:
     owner = _owner(name)
     thing = factory(owner, canonical(owner, name))
     print(f"{inspect.getdoc(thing) or name}\n")
+    if owner == "profile" and name in FAILING:
+        print(f"Of the four tests of a challenge, it fails: {', '.join(FAILING[name].failed)}.\n")
     switches = dict.fromkeys(added_switches(owner, thing), False)
     defaults = resolve_settings(thing, {}, owner) | switches
     rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]

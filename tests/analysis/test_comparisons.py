@@ -31,7 +31,7 @@ def two(tmp_path):
 
 @pytest.mark.parametrize("metric", ["score", "mean_return"])
 def test_overall_agrees_with_scipy_on_the_table_of_scores(stumps, metric):
-    scores = stumps.scores.query("profile != 'baseline'")
+    scores = stumps.scores.query("profile in ('mostly-unfeasible', 'mostly-trivial')")
     cells = scores.groupby(["label", "seed", "challenge"])[metric].mean()
     units = cells.groupby(["label", "seed"]).mean()
     table = stumps.overall(metric=metric).set_index("label").drop("random")
@@ -45,14 +45,40 @@ def test_overall_agrees_with_scipy_on_the_table_of_scores(stumps, metric):
     np.testing.assert_allclose(ordered["p_holm"], holm)
 
 
-def test_the_published_teachers_are_ranked_on_the_five_challenges_that_all_ran(stumps):
+def test_the_published_teachers_are_ranked_on_the_sound_challenges_that_all_ran(stumps):
     overall, board = stumps.overall(), stumps.leaderboard()
-    assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm"]
     assert board[["label", "mean"]].equals(overall[["label", "mean"]])
     assert board["mean"].notna().all() and board["win_rate"].mean() == pytest.approx(50)
-    assert overall["p_holm"][0] == pytest.approx(0.0084, abs=1e-4)
-    assert list(overall.attrs["left_out"]) == ["baseline · ppo", "baseline · sb3-ppo"]
+    assert set(overall.attrs["challenges"]) == {"mostly-unfeasible · ppo", "mostly-trivial · ppo"}
+    assert "four tests" in overall.attrs["left_out"]["rugged · ppo"]
+    assert "not every teacher finished" in overall.attrs["left_out"]["baseline · sb3-ppo"]
     assert "baseline · sb3-ppo" in overall["note"][0]
+    assert "rugged · ppo" in board and "| rugged |" in stumps.to_markdown(table="paper")
+
+
+@pytest.mark.parametrize(
+    ("profiles", "steps", "mean"),
+    [
+        (("rugged", "mine"), 6_000_000, 30),
+        (("rugged", "mine"), 9_000_000, 20),  # Nothing is known of this budget.
+        (("rugged", "diverse"), 6_000_000, 20),  # There is nothing better.
+        (("mostly-trivial", "mine"), 6_000_000, 30),
+        (("mostly-trivial", "mostly-unfeasible", "rugged"), 6_000_000, 20),
+    ],
+)
+def test_a_profile_that_fails_the_four_tests_stays_out(profiles, steps, mean, tmp_path):
+    for profile, score in zip(profiles, (10, 30, 50), strict=False):
+        write_seeds(tmp_path, "random", [score], profile=profile, steps=steps, **QUICK)
+    assert tb.load(tmp_path).overall()["mean"].tolist() == [mean]
+
+
+def test_such_a_profile_is_marked_in_the_report_and_the_list(tmp_path, command):
+    write_seeds(tmp_path, "random", [10], profile="rugged", steps=6_000_000, **QUICK)
+    command(f"report {tmp_path}")
+    assert "tests of a challenge: headroom, power." in (tmp_path / "report.html").read_text()
+    listed = command("list")[1]
+    assert "rugged *" in listed and "maze-60 *" not in listed
+    assert "it fails: headroom, power." in command("list rugged")[1]
 
 
 def test_seeds_that_are_students_are_paired():
