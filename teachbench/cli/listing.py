@@ -25,7 +25,7 @@ def _summary(thing: Any) -> str:
 
 def _entry(owner: str, name: str) -> tuple[str, str]:
     fails = owner == "profile" and name in FAILING
-    return f"{name} {_MARK}" if fails else name, _summary(factory(owner, name))
+    return name, _summary(factory(owner, name)) + f" {_MARK}" * fails
 
 
 def show(parsed: Namespace) -> None:
@@ -36,7 +36,7 @@ def show(parsed: Namespace) -> None:
         print(f"{owner.capitalize()}s")
         print_table([_entry(owner, name) for name in registry.references], "  ")
         if owner == "profile":
-            print(f"  {_MARK} It fails the four tests of a challenge, so it may rank no teachers.")
+            print(f"{_MARK} It fails a test of a challenge, so it may not tell teachers apart.")
         print()
     print("Suites")
     rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]

@@ -77,7 +77,8 @@ def test_such_a_profile_is_marked_in_the_report_and_the_list(tmp_path, command):
     command(f"report {tmp_path}")
     assert "tests of a challenge: headroom, power." in (tmp_path / "report.html").read_text()
     listed = command("list")[1]
-    assert "rugged *" in listed and "maze-60 *" not in listed
+    marked = re.findall(r"^  (\S+) .*\*$", listed, re.MULTILINE)
+    assert "rugged" in marked and "maze-60" not in marked
     assert "it fails: headroom, power." in command("list rugged")[1]
 
 
