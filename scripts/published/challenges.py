@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 from controls import load, pooled_deviation, smallest_difference
-from pages import commands, markdown, mean_text
+from pages import commands, markdown, with_interval
 from scripted import STORED
 from sweeps import CONTROLS
 
+from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
 from teachbench.analysis.verdicts import TESTS
 from teachbench.benchmarks.profiles.suites import tier_of
@@ -57,7 +59,8 @@ def _stuck(runs):
 
 
 def _mean(scores):
-    return mean_text(scores) if len(scores) >= 5 else f"{scores.mean():.1f}"
+    estimate = np.clip(statistics.mean(scores), 0, 100)
+    return with_interval(estimate) if len(scores) >= 5 else f"{scores.mean():.1f}"
 
 
 def _marked(text, passes):
