@@ -33,7 +33,7 @@ def test_every_run_is_whole_and_its_tasks_give_its_score():
     for folder in RUNS:
         run = StoredRun.read(folder)
         assert run.finished, run.reason
-        assert run.validation or len(run.final_evaluation) == len(run.evaluations())
+        assert len(run.final_evaluation) == len(run.evaluations())
     assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 15e6
 
 

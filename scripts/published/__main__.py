@@ -19,7 +19,7 @@ import controls
 import leaderboard
 import needs
 import pages
-from sweeps import GROUPS, ON_VALIDATION, SWEEPS
+from sweeps import GROUPS, SWEEPS
 
 from teachbench import cli
 from teachbench.storage import store
@@ -53,9 +53,8 @@ def publish():
         if (target / store.RESULT).exists():
             continue
         target.mkdir(parents=True, exist_ok=True)
-        if folder.parent.name not in ON_VALIDATION:
-            test = last_test((folder / store.EVALUATIONS).read_text()).encode()
-            (target / f"{store.EVALUATIONS}.gz").write_bytes(gzip.compress(test, mtime=0))
+        test = last_test((folder / store.EVALUATIONS).read_text()).encode()
+        (target / f"{store.EVALUATIONS}.gz").write_bytes(gzip.compress(test, mtime=0))
         for name in (store.RUN, store.RESULT):
             shutil.copy(folder / name, target)
 

@@ -9,8 +9,6 @@ STUMPS_TEACHERS = (
 )
 MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
 PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel")
-ON_VALIDATION = ("ascent", "tuning")
-"""Folders whose runs are published without the rows of their test."""
 
 
 class Sweep(NamedTuple):

@@ -47,8 +47,12 @@ def test_overall_agrees_with_scipy_on_the_table_of_scores(stumps, metric):
 
 def test_the_published_teachers_are_ranked_on_the_sound_challenges_that_all_ran(stumps):
     overall, board = stumps.overall(), stumps.leaderboard()
+    assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm"]
     assert board[["label", "mean"]].equals(overall[["label", "mean"]])
     assert board["mean"].notna().all() and board["win_rate"].mean() == pytest.approx(50)
+    assert overall["p_holm"][0] == pytest.approx(0.0682, abs=1e-4)
+    failing = ["forgetting · ppo", "rugged · ppo", "diverse · ppo"]
+    assert list(overall.attrs["left_out"]) == ["baseline · ppo", "baseline · sb3-ppo", *failing]
     assert set(overall.attrs["challenges"]) == {"mostly-unfeasible · ppo", "mostly-trivial · ppo"}
     assert "four tests" in overall.attrs["left_out"]["rugged · ppo"]
     assert "not every teacher finished" in overall.attrs["left_out"]["baseline · sb3-ppo"]
