@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 from controls import load, pooled_deviation, smallest_difference
 from pages import commands, markdown, with_interval
 from scripted import STORED
@@ -11,6 +10,7 @@ from sweeps import CONTROLS
 
 from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.metrics import SCORE
 from teachbench.analysis.verdicts import TESTS
 from teachbench.benchmarks.profiles.suites import tier_of
 from teachbench.benchmarks.training.configure import configure
@@ -59,7 +59,7 @@ def _stuck(runs):
 
 
 def _mean(scores):
-    estimate = np.clip(statistics.mean(scores), 0, 100)
+    estimate = SCORE.bounded(statistics.mean(scores))
     return with_interval(estimate) if len(scores) >= 5 else f"{scores.mean():.1f}"
 
 
