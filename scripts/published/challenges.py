@@ -59,8 +59,7 @@ def _stuck(runs):
 
 
 def _mean(scores):
-    estimate = SCORE.bounded(statistics.mean(scores))
-    return with_interval(estimate) if len(scores) >= 5 else f"{scores.mean():.1f}"
+    return with_interval(SCORE.bounded(statistics.mean(scores)))
 
 
 def _marked(text, passes):

@@ -27,7 +27,7 @@ FAILING = {
     "hexagon": Verdict(6_000_000, (HEADROOM, POWER)),
     "parkour-walker": Verdict(12_000_000, (POWER,)),
     "parkour-fish": Verdict(12_000_000, (GRADED, POWER)),
-    "parkour-climber": Verdict(12_000_000, (HEADROOM, POWER)),
+    "parkour-climber": Verdict(12_000_000, (HEADROOM, GRADED, POWER)),
     "maze": Verdict(10_000_000, (HEADROOM, SCRIPT, POWER)),
     "gap-track": Verdict(4_000_000, (HEADROOM, GRADED, POWER)),
     "toy": Verdict(20_000, (HEADROOM, GRADED, POWER)),
