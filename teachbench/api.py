@@ -19,6 +19,7 @@ from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.tuning.search import open_search
 from teachbench.benchmarks.tuning.spelling import assignments, sweep_command
 from teachbench.benchmarks.tuning.trials import run_trials
+from teachbench.errors import require
 from teachbench.storage import store
 
 
@@ -190,9 +191,10 @@ def tune(
 
 def evaluate(
     folder: str | os.PathLike[str],
-    test_set: str | os.PathLike[str],
+    test_set: str | os.PathLike[str] | None = None,
     *,
     out: str | os.PathLike[str],
+    validation: bool = False,
     trust: bool = False,
 ) -> Results:
     """Play finished policies on another test set, as `teachbench evaluate` does, and load them.
@@ -203,9 +205,12 @@ def evaluate(
         folder: A results folder, or one run's. It is only read.
         test_set: A table of tasks, or a folder of mazes, as for `profile.test_set`.
         out: The new results folder.
+        validation: Whether to play each profile's validation tasks, in place of a test set.
         trust: Whether to execute the profiles and students of your own that the runs name.
     """
-    made, left_out = retest_all(Path(folder), Path(test_set), Path(out), trust)
+    require((test_set is None) == validation, "give either test_set or validation=True")
+    tasks = None if test_set is None else Path(test_set)
+    made, left_out = retest_all(Path(folder), tasks, Path(out), trust)
     if left_out:
         warnings.warn("; ".join(left_out), stacklevel=2)
     return load(*made)

@@ -130,11 +130,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
     _add_tune(command("tune", "tuning:tune", "search for a teacher's best settings"))
-    add = command(
-        "evaluate", "tools:evaluate", "play finished policies on other tasks"
-    ).add_argument
+    evaluate = command("evaluate", "tools:evaluate", "play finished policies on other tasks")
+    add = evaluate.add_mutually_exclusive_group(required=True).add_argument
+    add("--test-set", metavar="FILE", help="a table of tasks, or a folder of mazes")
+    add("--validation", action="store_true", help="each profile's validation tasks")
+    add = evaluate.add_argument
     add("folder", metavar="DIR", help="a results folder, which is only read")
-    add("--test-set", required=True, metavar="FILE", help="a table of tasks, or a folder of mazes")
     add("--out", required=True, metavar="DIR2", help="the new results folder")
     add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
     status = command("status", "tools:status", "show where the runs in a folder stand")

@@ -42,8 +42,8 @@ def report(parsed: Namespace) -> None:
 def evaluate(parsed: Namespace) -> int:
     from teachbench.benchmarks.sweeps.retests import retest_all
 
-    places = Path(parsed.folder), Path(parsed.test_set), Path(parsed.out)
-    made, left_out = retest_all(*places, parsed.trust)
+    test_set = None if parsed.validation else Path(parsed.test_set)
+    made, left_out = retest_all(Path(parsed.folder), test_set, Path(parsed.out), parsed.trust)
     for line in left_out:
         print(f"teachbench: {line}", file=sys.stderr)
     print(f"{counted(len(made), 'run')} evaluated; next: teachbench report {parsed.out}")

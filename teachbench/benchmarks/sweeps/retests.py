@@ -1,4 +1,4 @@
-"""A whole results folder on another test set."""
+"""A whole results folder on another test set, or on the validation tasks."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,14 +10,18 @@ from teachbench.storage import store
 
 
 def retest_all(
-    source: Path, test_set: Path, out: Path, trust: bool
+    source: Path, test_set: Path | None, out: Path, trust: bool
 ) -> tuple[list[Path], list[str]]:
     """The new folders, and a line for each reason for which runs were left out."""
-    source, test_set, out = (path.expanduser() for path in (source, test_set, out))
+    source, test_set, out = (
+        source.expanduser(),
+        test_set and test_set.expanduser(),
+        out.expanduser(),
+    )
     require(source.is_dir(), f"there is no folder {str(source)!r}")
     folders = store.run_folders(source.resolve())
     require(folders, f"there are no runs in {str(source)!r}")
-    require(test_set.exists(), f"there is no test set {str(test_set)!r}")
+    require(not test_set or test_set.exists(), f"there is no test set {str(test_set)!r}")
     require(out.resolve() != source.resolve(), "the new scores need a folder of their own")
     check_folder(out)
     made, reasons = [], Counter[str]()

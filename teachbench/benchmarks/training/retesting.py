@@ -1,4 +1,4 @@
-"""Finished policies on another test set.
+"""Finished policies on another test set, or on the validation tasks.
 
 Tests change nothing in training. So each result is stored as the run that has the other test set
 and one evaluation, though without its episodes.
@@ -31,15 +31,20 @@ from teachbench.storage import store
 from teachbench.storage.damage import reading
 
 
-def _with_test_set(config: RunConfig, test_set: Path) -> RunConfig:
+def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
     """The teacher's code is neither needed nor loaded."""
-    name = config.profile
-    part, settings = factory("profile", name), config.profile_settings | {"test_set": str(test_set)}
-    require("test_set" in settable("profile", name), f"{name} cannot be given a test set")
-    if "validation" in (*added_switches("profile", part), *later_settings(name, part)):
-        settings.pop("validation", None)
-    elif "validation" in settings:
-        settings["validation"] = False
+    name, part = config.profile, factory("profile", config.profile)
+    settings = dict(config.profile_settings)
+    if test_set is None:
+        require(not settings.get("test_set"), "it has a test set of its own")
+        settings["validation"] = True
+    else:
+        require("test_set" in settable("profile", name), f"{name} cannot be given a test set")
+        settings["test_set"] = str(test_set)
+        if "validation" in (*added_switches("profile", part), *later_settings(name, part)):
+            settings.pop("validation", None)
+        elif "validation" in settings:
+            settings["validation"] = False
     config = restored(replace(config, profile_settings=settings, evaluations=1), ["profile"])
     version = config.make_profile().version
     require(
@@ -54,11 +59,15 @@ def _with_test_set(config: RunConfig, test_set: Path) -> RunConfig:
     for source in now.keys() & config.sources.keys() - {"test_set"}:
         is_same = now[source] == config.sources[source]
         require(is_same, f"its {source.replace('_', ' ')} has changed since it was made")
-    return replace(config, sources=config.sources | {"test_set": now["test_set"]})
+    tested = {"test_set": now["test_set"]} if test_set else {}
+    return replace(config, sources=config.sources | tested)
 
 
-def retest(folder: Path, test_set: Path, root: Path, trust: bool) -> Path:
-    """Play one run's policy, unless that is done already. Returns its new folder under `root`."""
+def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path:
+    """Play one run's policy, unless that is done already. Returns its new folder under `root`.
+
+    With no test set, it plays the profile's validation tasks.
+    """
     config = read_config(folder)
     check_code(config, ("profile", "student"), trust, "evaluating")
     config = _with_test_set(config, test_set)
@@ -75,7 +84,7 @@ def retest(folder: Path, test_set: Path, root: Path, trust: bool) -> Path:
         counts = {key: int(old[key]) for key in ("steps", "trained_steps")}
 
     evaluator = Evaluator(profile, student, seeds_of(config)["evaluation"], config.smoke)
-    with located(test_set):
+    with located(test_set or config.profile):
         for task in evaluator.tasks:
             batch.read_task(task, np.random.default_rng(0))
     engines = dict.fromkeys([config.engine, *profile.engines[-1:]])

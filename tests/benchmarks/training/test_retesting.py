@@ -36,6 +36,11 @@ def trained(root, profile, teacher="random", evaluations=2, seed=3, **settings):
     return Run(config).execute(Path(root))
 
 
+def assert_is_the_same_run(made, direct):
+    (tables, *rest), (direct_tables, *direct_rest) = outcome(made), outcome(direct)
+    assert rest == direct_rest and tables == {store.EVALUATIONS: direct_tables[store.EVALUATIONS]}
+
+
 @pytest.mark.parametrize(("profile", "file"), [("baseline", "tasks.csv"), ("maze", "mazes")])
 def test_it_equals_a_run_that_had_the_test_set_all_along(profile, file):
     source = trained("runs", profile, validation=True)
@@ -43,11 +48,30 @@ def test_it_equals_a_run_that_had_the_test_set_all_along(profile, file):
     store.write_label(source, "Ours")
     results = tb.evaluate("runs", file, out="new")
     direct = trained("direct", profile, evaluations=1, test_set=file)
-    (tables, *rest), (direct_tables, *direct_rest) = map(
-        outcome, ("new" / Path(direct.name), direct)
-    )
-    assert rest == direct_rest and tables == {store.EVALUATIONS: direct_tables[store.EVALUATIONS]}
+    assert_is_the_same_run("new" / Path(direct.name), direct)
     assert list(results.scores["label"]) == ["Ours"] and outcome(source) == before
+
+
+@pytest.mark.parametrize("profile", ["forgetting", "maze", "maze-60", "obstacle-course"])
+def test_it_equals_a_run_that_was_on_validation_tasks_all_along(profile, command):
+    trained("runs", profile)
+    assert command("evaluate runs --validation --out new")[0] == 0
+    direct = trained("direct", profile, evaluations=1, validation=True)
+    assert_is_the_same_run("new" / Path(direct.name), direct)
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ({}, "either test_set or validation"),
+        ({"test_set": "mazes", "validation": True}, "either test_set or validation"),
+        ({"validation": True}, "has a test set of its own"),
+    ],
+)
+def test_it_plays_one_set_of_tasks(given, reason):
+    trained("runs", "maze", test_set="mazes")
+    with pytest.raises(tb.InputError, match=reason):
+        tb.evaluate("runs", out="new", **given)
 
 
 def test_what_cannot_be_played_is_named_and_the_rest_goes_on(command):
