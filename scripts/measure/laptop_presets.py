@@ -1,4 +1,4 @@
-"""Try each regret-based teacher's candidates for the preset `laptop`, on validation tasks."""
+"""Try each teacher's two candidates for the preset `laptop`, on validation tasks."""
 
 import argparse
 
@@ -24,6 +24,12 @@ CANDIDATES = {
     "paired": _DESIGNERS,
     "repaired": [_FLAT | {"entropy": 0.05}, _MNA | {"entropy": 0.05}],
     "clutr": _DESIGNERS,
+    "alp-gmm": [{}, {"fit_period": 500}],
+    "covar-gmm": [{}, {"fit_period": 500}],
+    "riac": [{}, {"capacity": 500}],
+    "procurl": [{}, {"period": 100_000}],
+    "ncc": [{}, {"capacity": 512, "batch": 256, "attempts": 2}],
+    "traced": [_FLAT | _FEW_EDITS, _MNA | _FEW_EDITS],
 }
 
 
@@ -31,7 +37,7 @@ def trial(teacher, settings, profile, out):
     defaults = configure(profile, teacher).teacher_settings  # The tier would bring the preset.
     given = {f"teacher.{key}": value for key, value in (defaults | settings).items()}
     given["profile.validation"] = True
-    run = tb.run(profile, teacher, seed=SEED, steps=STEPS, settings=given, out=out)
+    run = tb.run(profile, teacher, seed=SEED, steps=STEPS, evaluations=1, settings=given, out=out)
     return run.scores["score"].item()
 
 

@@ -13,7 +13,7 @@ from teachbench.teachers.common.regret.scores import NEEDS, Score
 
 PAPER = {"score": "maxmc", "capacity": 4000, "temperature": 0.1}
 PAPER_WALKER = {"score": "pvl", "capacity": 1000, "temperature": 0.1, "staleness": 0.5}
-LAPTOP = {"score": "mna", "temperature": 1.0, "replay_probability": 0.8}
+LAPTOP = {"score": "mna-or-pvl", "temperature": 1.0, "replay_probability": 0.8}
 _LARGEST_BUFFER = 1_000_000
 _LEARNABILITY_ATTEMPTS = 4
 _WARM_UP = 0.1
@@ -26,7 +26,7 @@ class Plr(Teacher):
     Args:
         score: What a level is ranked by: positive value loss, L1 value loss, maximum Monte Carlo,
             maximised negative advantage, learnability or exact regret. With none, `maxmc` in mazes
-            and `pvl` in a box.
+            and `pvl` in a box. `mna-or-pvl` is `mna` in mazes and `pvl` in a box.
         capacity: The most levels in the buffer.
         replay_probability: The chance that a visit is a replay and not a new level. Where new
             levels are probed, they get 1 − `replay_probability` of the steps.
@@ -55,7 +55,8 @@ class Plr(Teacher):
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, **settings)
-        score = score or ("pvl" if isinstance(space, BoxSpace) else "maxmc")
+        if score is None or score == "mna-or-pvl":
+            score = "pvl" if isinstance(space, BoxSpace) else "mna" if score else "maxmc"
         if attempts is None:
             attempts = _LEARNABILITY_ATTEMPTS if score == "learnability" else 1
         require_at_least(2 if score == "learnability" else 1, attempts=attempts)

@@ -89,6 +89,13 @@ def test_plr_runs_with_every_score(profile, score, tmp_path):
     assert len(run.teacher.replay.buffer) > 10
 
 
+@pytest.mark.parametrize("teacher", ["plr", "robust-plr", "accel"])
+@pytest.mark.parametrize(("profile", "score"), [("maze", "mna"), ("baseline", "pvl")])
+def test_the_laptop_preset_scores_mazes_and_boxes_differently(teacher, profile, score):
+    run = small_run(profile, teacher, 100, teacher_settings={"preset": "laptop"})
+    assert run.teacher.replay.score == score
+
+
 @pytest.mark.parametrize("teacher", ["accel", "repaired"])
 def test_value_scores_work_with_sb3_ppo(teacher, tmp_path):
     run = small_run("maze", teacher, 1500, "sb3-ppo")

@@ -11,13 +11,14 @@ from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Estimates
 
-Score = Literal["pvl", "l1", "maxmc", "mna", "learnability", "exact-regret"]
+Score = Literal["pvl", "l1", "maxmc", "mna", "mna-or-pvl", "learnability", "exact-regret"]
 
 NEEDS = {
     "pvl": ("values",),
     "l1": ("values",),
     "maxmc": ("values",),
     "mna": ("values", "success_threshold"),
+    "mna-or-pvl": ("values", "success_threshold"),
     "learnability": ("success_threshold",),
     "exact-regret": ("optimal_return",),
 }
