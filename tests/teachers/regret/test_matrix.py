@@ -90,7 +90,7 @@ def test_plr_runs_with_every_score(profile, score, tmp_path):
 
 
 @pytest.mark.parametrize("teacher", ["plr", "robust-plr", "accel"])
-@pytest.mark.parametrize(("profile", "score"), [("maze", "mna"), ("baseline", "pvl")])
+@pytest.mark.parametrize(("profile", "score"), [("maze", "mna"), ("mostly-unfeasible", "pvl")])
 def test_the_laptop_preset_scores_mazes_and_boxes_differently(teacher, profile, score):
     run = small_run(profile, teacher, 100, teacher_settings={"preset": "laptop"})
     assert run.teacher.replay.score == score
