@@ -47,6 +47,13 @@ def _add_settings(parser: argparse.ArgumentParser, example: str) -> None:
     )
 
 
+def _add_work(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
+    add("--workers", metavar="N", help="runs at once (default: one per core)")
+    add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
+
+
 def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> None:
     add = parser.add_argument
     add("--steps", metavar="N", help="environment steps per run, such as 2M")
@@ -57,9 +64,7 @@ def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> Non
     if validation:
         add("--validation", action="store_true", default=None, help="test on the validation tasks")
     add("--equal", metavar="STEPS", help="total (the default: scouting counts) or trained")
-    add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
-    add("--workers", metavar="N", help="runs at once (default: one per core)")
-    add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
+    _add_work(parser)
     add("--checkpoint-every", metavar="SECONDS", help="default: 60, or more if saving is slow")
     add("--hang-after", metavar="SECONDS", help="fail a run that takes no step (default: 1800)")
     add(
@@ -99,6 +104,16 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--sbatch", **many, metavar="OPTION", help="for sbatch, such as account=lab or exclusive")
 
 
+def _add_rank(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("teachers", nargs="+", metavar="TEACHER", help=_OWN_CODE)
+    add("--suite", required=True, metavar="S", help="hard, stumps, toy, maze, parkour or meta")
+    add("--seeds", default="5", metavar="N", help="default: 5")
+    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    _add_settings(parser, "a setting: teacher.KEY=VALUE")
+    _add_work(parser)
+
+
 def _add_tune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -129,6 +144,7 @@ def make_parser() -> argparse.ArgumentParser:
     listing.add_argument("part", nargs="?", metavar="NAME", help="show this one's settings")
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
+    _add_rank(command("rank", "ranking:rank", "train a teacher, and rank it among the published"))
     _add_tune(command("tune", "tuning:tune", "search for a teacher's best settings"))
     evaluate = command("evaluate", "tools:evaluate", "play finished policies on other tasks")
     add = evaluate.add_mutually_exclusive_group(required=True).add_argument

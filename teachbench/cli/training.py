@@ -28,10 +28,10 @@ _SLURM = "partition time memory gpus sbatch"
 
 def _given(parsed: Namespace, names: str) -> dict[str, Any]:
     values = vars(parsed)
-    return {name: values[name] for name in names.split() if values[name] is not None}
+    return {name: values[name] for name in names.split() if values.get(name) is not None}
 
 
-def _plan(parsed: Namespace, **own: Any) -> Plan:
+def plan_of(parsed: Namespace, **own: Any) -> Plan:
     shared = _given(parsed, _SHARED)
     plan = make_plan(open_sweep(settings=read_pairs(parsed.set, "--set"), **shared, **own))
     require(parsed.out or parsed.dry_run, "--out DIR is needed, to say where the results go")
@@ -41,10 +41,10 @@ def _plan(parsed: Namespace, **own: Any) -> Plan:
 def run(parsed: Namespace) -> int:
     student = parsed.student or usual_student(parsed.profile, parsed.tier)
     parts = {"profiles": parsed.profile, "teachers": parsed.teacher, "students": student}
-    plan = _plan(parsed, seeds=[parse_count(parsed.seed, "a seed")], **parts)
+    plan = plan_of(parsed, seeds=[parse_count(parsed.seed, "a seed")], **parts)
     if parsed.dry_run:
-        return _show_plan(plan, parsed)
-    status = _carry_out(plan)
+        return show_plan(plan, parsed)
+    status = finish(plan)
     for folder in map(plan.folder, seated(plan).runs):
         if (folder / store.RESULT).is_file():
             print(f"score {json.loads((folder / store.RESULT).read_bytes())['score']:g}: {folder}")
@@ -56,20 +56,20 @@ def sweep(parsed: Namespace) -> int:
     slurm = _given(parsed, _SLURM)
     require(parsed.slurm or not slurm, f"--{next(iter(slurm), '')} needs --slurm")
     own = _given(parsed, "source profiles teachers students seeds shard")
-    plan = _plan(parsed, grid=grid, **own)
+    plan = plan_of(parsed, grid=grid, **own)
     if parsed.dry_run:
-        return _show_plan(plan, parsed)
+        return show_plan(plan, parsed)
     if parsed.slurm:
         options = [option.removeprefix("--") for option in parsed.sbatch or []]
         switches = {option: True for option in options if "=" not in option}
         slurm["sbatch"] = switches | read_pairs([x for x in options if "=" in x], "--sbatch")
         return _submit(plan, parsed.out, slurm)
-    if not (status := _carry_out(plan)):
+    if not (status := finish(plan)):
         print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
     return status
 
 
-def _carry_out(plan: Plan) -> int:
+def finish(plan: Plan) -> int:
     failures = carry_out(plan)
     for folder, reason in failures.items():
         print(f"teachbench: failed: {reason}; see {folder / store.LOG}", file=sys.stderr)
@@ -91,7 +91,7 @@ def _submit(plan: Plan, out: str, slurm: dict[str, Any]) -> int:
     return 0
 
 
-def _show_plan(plan: Plan, parsed: Namespace) -> int:
+def show_plan(plan: Plan, parsed: Namespace) -> int:
     stages, workers = [*classrooms_to_build(plan), seated(plan)], plan.options.workers
     todo = [run for stage in stages for run in (stage.unfinished() if parsed.out else stage).runs]
     check_parts(todo, devices=not getattr(parsed, "slurm", False))

@@ -7,6 +7,7 @@ from typing import Any
 from teachbench.errors import InputError, match_name
 
 TIERS = ("smoke", "laptop", "paper")
+_CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
 _TEACHMYAGENT = (
     *("random", "alp-gmm", "covar-gmm", "riac"),
     *("adr", "spdl", "goal-gan", "setter-solver"),
@@ -43,6 +44,8 @@ class Suite:
     version: int = 1
     summary: str
     profiles: tuple[str, ...]
+    ranked: tuple[str, ...] = ()
+    """The profiles of its published leaderboard, where those are not all."""
     teachers: tuple[str, ...] = _TEACHERS
     tiers: Mapping[str, Tier]
 
@@ -150,10 +153,8 @@ SUITES = {
     ),
     "stumps": Suite(
         summary="TeachMyAgent's challenges on Stump Tracks, and Hexagon Tracks",
-        profiles=(
-            *("baseline", "mostly-unfeasible", "mostly-trivial"),
-            *("forgetting", "rugged", "diverse", "hexagon"),
-        ),
+        profiles=("baseline", *_CHALLENGES, "hexagon"),
+        ranked=_CHALLENGES,
         tiers={
             "smoke": replace(_SMOKE, students=("ppo", "sac", "sb3-ppo", "sb3-sac")),
             "laptop": Tier(),
@@ -163,6 +164,7 @@ SUITES = {
     "parkour": Suite(
         summary="TeachMyAgent's Parkour, with a walker, a fish and a climber",
         profiles=("parkour-walker", "parkour-fish", "parkour-climber"),
+        ranked=("parkour-walker", "parkour-fish"),
         tiers={
             "smoke": _SMOKE,
             "laptop": Tier(),
