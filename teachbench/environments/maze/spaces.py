@@ -171,7 +171,8 @@ class MazeSpace(TaskSpace):
         inner = np.arange(grid.size).reshape(grid.shape)[1:-1, 1:-1].ravel()
         agent = int(cells.max())
         edited = dict.fromkeys(inner[rng.integers(len(inner), size=self.edits)].tolist())
-        for cell, code in zip(edited, rng.choice((WALL, FLOOR, GOAL), len(edited)), strict=True):
+        for cell, edit in zip(edited, rng.integers(3, size=len(edited)).tolist(), strict=True):
+            code = (WALL, FLOOR, GOAL)[edit]
             if code == GOAL:
                 cells[cells == GOAL] = FLOOR
             cells[cell] = code
