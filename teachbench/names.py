@@ -48,6 +48,7 @@ TEACHERS = Registry(
         "failure-replay": "teachbench.teachers.failure_replay:FailureReplay",
         "adaptive-starts": "teachbench.teachers.adaptive_starts:AdaptiveStarts",
         "nurl": "teachbench.teachers.nurl:Nurl",
+        "ascent": "teachbench.teachers.ascent:Ascent",
     },
     aliases={"self-paced": "spdl"},
     plugin_group="teachbench.teachers",

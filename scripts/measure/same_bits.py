@@ -58,7 +58,7 @@ _DESIGNER = {"level_steps": 40, "epochs": 1}
 ON_THE_TOY = {
     **{name: {} for name in ("random", "alp-gmm", "covar-gmm", "riac", "adr", "spdl", "oracle")},
     **{name: {} for name in ("adarft", "tscl", "magellan", "staged")},
-    **{name: {} for name in ("reinforce-ada", "annealing", "sensitivity")},
+    **{name: {} for name in ("reinforce-ada", "annealing", "sensitivity", "ascent")},
     "eva": {"size": 16},
     "goal-gan": {"iterations": 10, "pretrain": False},
     "setter-solver": {"hidden_size": 8},

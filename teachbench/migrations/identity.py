@@ -75,6 +75,8 @@ FIRST_SETTINGS = {
         fit_period min_components max_components uniform_share scale_returns""",
     "teachbench.teachers.alp_gmm:GmmTeacher": "",
     "teachbench.teachers.annealing:Annealing": "form duration end horizon",
+    "teachbench.teachers.ascent:Ascent": """
+        window mutant_share sharpness neighbours candidates jitter""",
     "teachbench.teachers.balanced_filter:BalancedFilter": """
         attempts band batch rounds repeats probe""",
     "teachbench.teachers.clutr:Clutr": """

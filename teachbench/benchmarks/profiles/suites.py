@@ -18,6 +18,7 @@ _CHOOSERS = (
     *("learning-progress", "omni", "eva", "webrl"),
     *("reinforce-ada", "annealing", "sensitivity"),
 )
+_NEWER = ("procurl", "ncc", "traced")
 _STARTS = ("snapshot", "failure-replay", "adaptive-starts", "nurl")
 _TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 
@@ -189,7 +190,7 @@ SUITES = {
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
         profiles=("maze-60", "maze-keys", "obstacle-course"),
-        teachers=(*_TEACHERS, "procurl", "ncc", "traced", *_CHOOSERS, *_STARTS, "control"),
+        teachers=(*_TEACHERS, *_NEWER, *_CHOOSERS, *_STARTS, "ascent", "control"),
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(seeds=8, settings=_LAPTOP),

@@ -89,6 +89,7 @@ def finish(config, folder, breaks=()):
         ("maze", None, "reinforce-ada", "ppo"),
         ("maze", None, "annealing", "ppo"),
         ("maze", None, "sensitivity", "ppo"),
+        ("maze", None, "ascent", "ppo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )

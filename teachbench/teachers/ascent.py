@@ -1,0 +1,135 @@
+"""ascent, teachbench's own teacher: practise where the student falls short of its own best."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from teachbench.errors import require
+from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, params_key, read_vector
+from teachbench.teachers.common.base import Teacher
+from teachbench.teachers.common.outcomes import return_of
+from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.common.sampling import choose_proportionally
+
+_UNIFORM_EPISODES = 32
+_PLANS_PER_WINDOW = 8
+_SMALLEST_PLAN = 16
+_LEAST_RADIUS = 1e-3
+_LEAST_WORTH = 1e-15  # Where nothing has any, all are alike.
+
+
+def promise(best: np.ndarray, mean: np.ndarray, count: np.ndarray | int) -> np.ndarray:
+    """How far a family's returns, in [0, 1], fall short of its best.
+
+    The second term stands for the spread that so few of them may hide. It is all that one has.
+    """
+    return np.maximum(best - mean, 0) + mean * (1 - mean) / count
+
+
+def _tagged(task: Task, tag: str) -> Task:
+    return Task(task.params, task.seed, tag, task.names)
+
+
+class Ascent(Teacher):
+    """Replays and mutates recent tasks on which the student often falls short of its own best.
+
+    Args:
+        window: How many of the latest episodes it remembers.
+        mutant_share: The share of tasks that are mutants of recent ones. The rest are replays.
+        sharpness: The power of a task's promise in its worth.
+        neighbours: In a box, how many of the nearest episodes speak for a task.
+        candidates: In a box, how many tasks are proposed for each that is played.
+        jitter: In a box, a mutation's standard deviation, as a share of each range.
+    """
+
+    state_fields = "mutant_share sharpness neighbours candidates jitter recent planned"
+
+    def __init__(
+        self,
+        space: TaskSpace,
+        seed: int = 0,
+        *,
+        window: int = 500,
+        mutant_share: float = 0.5,
+        sharpness: float = 3.0,
+        neighbours: int = 8,
+        candidates: int = 4,
+        jitter: float = 0.2,
+    ) -> None:
+        super().__init__(space, seed)
+        require_at_least(_UNIFORM_EPISODES, window=window)
+        require_at_least(0, sharpness=sharpness, jitter=jitter)
+        require_at_least(1, neighbours=neighbours, candidates=candidates)
+        require_share(mutant_share=mutant_share)
+        self.mutant_share, self.sharpness, self.jitter = mutant_share, sharpness, jitter
+        self.neighbours, self.candidates = neighbours, candidates
+        self.recent: deque[tuple[Any, float]] = deque(maxlen=window)
+        self.planned: list[Task] = []
+
+    def sample(self) -> Task:
+        if not self.planned:
+            self.planned = self._plan()
+        return self.planned.pop()
+
+    def update(self, episode: Episode) -> None:
+        params = episode.task.params
+        if isinstance(self.space, BoxSpace):
+            params = read_vector(params, self.space.names)
+        self.recent.append((params, return_of(episode)))
+
+    def _plan(self) -> list[Task]:
+        """Several tasks at once, since weighing the memory for each would be slow."""
+        returns = np.array([outcome for _, outcome in self.recent])
+        if len(returns) < _UNIFORM_EPISODES or not np.ptp(returns):
+            return [_tagged(self.space.sample(self.rng), "uniform") for _ in range(_SMALLEST_PLAN)]
+        count = max(_SMALLEST_PLAN, len(returns) // _PLANS_PER_WINDOW)
+        kinds = np.where(self.rng.random(count) < self.mutant_share, "mutant", "replay")
+        plan = self._plan_points if isinstance(self.space, BoxSpace) else self._plan_items
+        scaled = (returns - returns.min()) / np.ptp(returns)
+        return plan(kinds, [params for params, _ in self.recent], scaled)
+
+    def _plan_items(self, kinds: np.ndarray, params: list, returns: np.ndarray) -> list[Task]:
+        """A task's family is its own episodes."""
+        firsts: dict[Any, int] = {}
+        keys = [firsts.setdefault(params_key(each), place) for place, each in enumerate(params)]
+        places, family, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        best = np.zeros(len(places))
+        np.maximum.at(best, family, returns)
+        worth = self._worth(promise(best, np.bincount(family, returns) / counts, counts))
+        parents = self.rng.choice(places, len(kinds), p=worth / worth.sum())
+        pairs = zip(kinds.tolist(), parents.tolist(), strict=True)
+        return [self._offspring(kind, params[parent]) for kind, parent in pairs]
+
+    def _offspring(self, kind: str, parent: Any) -> Task:
+        task = self.space.task(parent, self.rng)
+        return _tagged(self.space.mutate(task, self.rng) if kind == "mutant" else task, kind)
+
+    def _plan_points(self, kinds: np.ndarray, params: list, returns: np.ndarray) -> list[Task]:
+        """A task's family is its nearest episodes, so one that was never played has a worth too."""
+        box, rng = self.space, self.rng
+        played = (np.array(params) - box.low) / np.where(box.widths, box.widths, 1)
+        tree, count = KDTree(played), min(self.neighbours, len(played))
+
+        def worth_at(points: np.ndarray) -> np.ndarray:
+            distances, family = tree.query(points, range(1, count + 1))
+            best, mean = returns[family].max(axis=-1), returns[family].mean(axis=-1)
+            return self._worth(promise(best, mean, count)) * self._room(distances[..., -1])
+
+        worth = worth_at(played)
+        points = rng.choice(played, (len(kinds), self.candidates), p=worth / worth.sum())
+        mutants = kinds == "mutant"
+        points[mutants] = rng.normal(points[mutants], self.jitter).clip(0, 1)
+        points *= box.widths > 0
+        return [
+            box.task(box.low + box.widths * among[choose_proportionally(odds, rng)], rng, kind)
+            for kind, among, odds in zip(kinds.tolist(), points, worth_at(points), strict=True)
+        ]
+
+    def _worth(self, promises: np.ndarray) -> np.ndarray:
+        return (promises / (promises.max() or 1)) ** self.sharpness + _LEAST_WORTH
+
+    def _room(self, radii: np.ndarray) -> np.ndarray:
+        """Without it, a place that is played often would have more parents for that alone."""
+        return (radii + _LEAST_RADIUS) ** 2
