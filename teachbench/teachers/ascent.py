@@ -1,6 +1,7 @@
 """ascent, teachbench's own teacher: practise where the student falls short of its own best."""
 
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,6 @@ def promise(best: np.ndarray, mean: np.ndarray, count: np.ndarray | int) -> np.n
     The second term stands for the spread that so few of them may hide. It is all that one has.
     """
     return np.maximum(best - mean, 0) + mean * (1 - mean) / count
-
-
-def _tagged(task: Task, tag: str) -> Task:
-    return Task(task.params, task.seed, tag, task.names)
 
 
 class Ascent(Teacher):
@@ -83,7 +80,8 @@ class Ascent(Teacher):
         """Several tasks at once, since weighing the memory for each would be slow."""
         returns = np.array([outcome for _, outcome in self.recent])
         if len(returns) < _UNIFORM_EPISODES or not np.ptp(returns):
-            return [_tagged(self.space.sample(self.rng), "uniform") for _ in range(_SMALLEST_PLAN)]
+            drawn = (self.space.sample(self.rng) for _ in range(_SMALLEST_PLAN))
+            return [replace(task, tag="uniform") for task in drawn]
         count = max(_SMALLEST_PLAN, len(returns) // _PLANS_PER_WINDOW)
         kinds = np.where(self.rng.random(count) < self.mutant_share, "mutant", "replay")
         plan = self._plan_points if isinstance(self.space, BoxSpace) else self._plan_items
@@ -104,7 +102,7 @@ class Ascent(Teacher):
 
     def _offspring(self, kind: str, parent: Any) -> Task:
         task = self.space.task(parent, self.rng)
-        return _tagged(self.space.mutate(task, self.rng) if kind == "mutant" else task, kind)
+        return replace(self.space.mutate(task, self.rng) if kind == "mutant" else task, tag=kind)
 
     def _plan_points(self, kinds: np.ndarray, params: list, returns: np.ndarray) -> list[Task]:
         """A task's family is its nearest episodes, so one that was never played has a worth too."""

@@ -1,6 +1,7 @@
 """ascent, on scripted students."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -76,6 +77,17 @@ def test_it_draws_uniformly_until_returns_differ_and_then_mutates_its_share():
     tags = Counter(task.tag for task in teach(teacher, 2100, lambda task: task["x"])[100:])
     assert tags.keys() == {"mutant", "replay"}
     assert tags["mutant"] / tags.total() == pytest.approx(0.25, abs=0.03)
+
+
+def test_tasks_keep_a_limit_that_their_space_gives_them():
+    class Brief(tb.PoolSpace):
+        def task(self, *arguments):
+            return replace(super().task(*arguments), step_limit=5)
+
+    tasks = teach(tb.make_teacher("ascent", Brief(range(9))), 100, lambda task: task.params)
+    assert {(task.tag, task.step_limit) for task in tasks} == {
+        (tag, 5) for tag in ("uniform", "mutant", "replay")
+    }
 
 
 def test_the_units_of_returns_and_of_parameters_do_not_matter():
