@@ -9,6 +9,7 @@ from teachbench.analysis.report import write_report
 from teachbench.analysis.results import load
 from teachbench.benchmarks.parts import split_key
 from teachbench.benchmarks.profiles import suites
+from teachbench.benchmarks.sweeps.stages import seated
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import print_table
 from teachbench.cli.training import finish, plan_of, show_plan
@@ -28,14 +29,14 @@ def rank(parsed: Namespace) -> int:
         return show_plan(plan, parsed)
     if status := finish(plan):
         return status
-    _print_standing(plan.root)
+    _print_standing([plan.folder(run) for run in seated(plan).runs])
     print(write_report(plan.root, baselines=True))
     return 0
 
 
-def _print_standing(folder: Path) -> None:
-    results = load(folder, baselines=True)
-    table, own = results.overall(), load(folder).scores["run"]
+def _print_standing(folders: list[Path]) -> None:
+    results = load(*folders, baselines=True)
+    table, own = results.overall(), load(*folders).scores["run"]
     labels = set(results.filter(run=own).scores["label"])
     rows = [
         (

@@ -1,6 +1,7 @@
 """`teachbench rank`."""
 
 import pytest
+from analysis.synthetic import write_seeds
 
 import teachbench as tb
 from teachbench.analysis import report
@@ -15,9 +16,10 @@ def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypat
         "    def sample(self):\n"
         "        return self.space.sample(self.rng)\n"
     )
+    write_seeds(tmp_path / "mine", "other.py:Other", [50], profile="elsewhere")
     status, output, _ = command("rank my.py:Mine --suite Toy --seeds 2 --workers 1 --out mine")
     rows = [line.split() for line in output.splitlines()]
-    mean = tb.load("mine").scores["score"].mean()
+    mean = tb.load("mine").filter(profile="toy").scores["score"].mean()
     assert status == 0
     assert [row[:4] for row in rows if row[0] == ">"] == [[">", "my.py:Mine", "2", f"{mean:.1f}"]]
     assert ["covar-gmm", "10", "72.4"] in [row[:3] for row in rows]
