@@ -6,7 +6,7 @@ DEMO_OUT ?= runs/demo
 .PHONY: demo docs test lint compile notebooks controls results
 
 demo: .venv/installed
-	$(BIN)/teachbench sweep --profiles baseline --teachers random alp-gmm $(DEMO_SIZE) --out $(DEMO_OUT)
+	$(BIN)/teachbench sweep --profiles mostly-unfeasible --teachers random ascent $(DEMO_SIZE) --out $(DEMO_OUT)
 	$(BIN)/teachbench report $(DEMO_OUT)
 
 docs: .venv/installed-docs

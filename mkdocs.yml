@@ -23,6 +23,7 @@ nav:
       - Protocol: protocol.md
       - Teachers:
           - Choosing one: teachers/choosing.md
+          - ascent, our own: teachers/ascent.md
           - Of a box: teachers/box.md
           - Regret-based: teachers/regret.md
           - Pools and start states: teachers/pool.md

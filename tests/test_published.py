@@ -44,8 +44,8 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
     planned = set()
     for sweep in {sweep for group in SWEEPS.values() for sweep in group}:
         parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
-        keys = "profiles", "teachers", "students", "seeds", "steps", "engine", "evaluations"
-        given = {key: parsed[key] for key in keys if parsed[key]}
+        keys = "profiles teachers students seeds steps engine evaluations validation"
+        given = {key: parsed[key] for key in keys.split() if parsed[key]}
         given["settings"] = read_pairs(parsed["set"], "--set")
         plan = make_plan(open_sweep(parsed["source"], **given))
         planned |= {(sweep.folder, run.name) for run in plan.runs}
@@ -71,6 +71,13 @@ def test_the_profiles_that_are_marked_are_those_that_fail(scripts):
     found = {name: failed for name, failed in challenges.failed_tests().items() if failed}
     assert found == {name: verdict.failed for name, verdict in FAILING.items()}
     assert all(configure(name, "random").steps == FAILING[name].steps for name in FAILING)
+
+
+def test_a_letter_goes_to_each_longest_stretch_that_cannot_be_told_apart(scripts):
+    from standings import letters
+
+    found = letters(list("PQRST"), {("P", "R"), ("P", "S"), ("Q", "T"), ("S", "T")})
+    assert found == {"P": "a", "Q": "ab", "R": "b", "S": "b", "T": "c"}
 
 
 def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):

@@ -29,6 +29,7 @@ CANDIDATES = {
     "riac": [{}, {"capacity": 500}],
     "procurl": [{}, {"period": 100_000}],
     "ncc": [{}, {"capacity": 512, "batch": 256, "attempts": 2}],
+    "balanced-filter": [{}, {"repeats": 64}],
     "traced": [_FLAT | _FEW_EDITS, _MNA | _FEW_EDITS],
 }
 

@@ -14,18 +14,21 @@ import shutil
 import sys
 from pathlib import Path
 
+import ascent
 import challenges
 import controls
 import leaderboard
 import needs
 import pages
+import standings
 from sweeps import GROUPS, SWEEPS
 
 from teachbench import cli
 from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
-TABLES = leaderboard.TABLES | controls.TABLES | challenges.TABLES | needs.TABLES
+_WRITERS = leaderboard, standings, controls, challenges, needs, ascent
+TABLES = {name: table for writer in _WRITERS for name, table in writer.TABLES.items()}
 
 
 def finished(root):
@@ -55,8 +58,9 @@ def publish():
         target.mkdir(parents=True, exist_ok=True)
         test = last_test((folder / store.EVALUATIONS).read_text()).encode()
         (target / f"{store.EVALUATIONS}.gz").write_bytes(gzip.compress(test, mtime=0))
-        for name in (store.RUN, store.RESULT):
-            shutil.copy(folder / name, target)
+        for name in (store.LABEL, store.RUN, store.RESULT):
+            if (folder / name).exists():
+                shutil.copy(folder / name, target)
 
 
 def main():

@@ -1,5 +1,6 @@
 """The tables and the radar chart of the README, docs/leaderboard.md and docs/speed.md."""
 
+import json
 from functools import partial
 
 from pages import commands, markdown, with_interval
@@ -11,6 +12,7 @@ from teachbench.analysis.baselines import published_runs
 from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.figures.canvas import FittedFigure
 from teachbench.analysis.labels import count_text
+from teachbench.storage import store
 
 RADAR = "docs/images/radar.png"
 _NOT_RUN = markdown([])
@@ -70,19 +72,16 @@ def headline():
     return _across(_challenges(), lambda row: f"{row.mean:.0f} {_mark(row)}".strip())
 
 
-def stumps():
-    return _across(_challenges(), _score) + commands(LEADERBOARDS["stumps"])
-
-
 def _ratio(row):
     ours = f"{number_text(row.ratio, 1)} {_mark(row)}".strip()
-    if row.label not in _PAPER:
+    if row.label == "random":
         return ours
     return f"{ours} ({_PAPER[row.label][CHALLENGES.index(row.challenge.partition(' · ')[0])]})"
 
 
 def ratios():
-    return _across(_challenges(), _ratio).replace("| Overall |", "| Overall score |")
+    results = _challenges().filter(teacher=["random", *_PAPER])
+    return _across(results, _ratio).replace("| Overall |", "| Overall score |")
 
 
 def parkour():
@@ -120,26 +119,14 @@ def students():
 
 
 def _timed(suite):
-    """The default student's runs, with the make of processor: times differ too much to pool."""
+    """Release 1's runs of the default student, with the make of processor."""
     makes = {
         run.name: " ".join(run.versions["processor"].replace("(R)", "").split()[:2])
         for run in published_runs(suite)
+        if "arithmetic" not in json.loads((run.folder / store.RUN).read_bytes())
     }
     scores = tb.published(suite).scores.query("student == 'ppo'")
-    return scores.assign(processor=scores["run"].map(makes))
-
-
-def cost():
-    """What the 30 runs of five challenges and five seeds take, from each challenge's mean."""
-    rows = []
-    scores = _timed("stumps")
-    for processor, runs in scores[scores["profile"].isin(CHALLENGES)].groupby("processor"):
-        seconds = runs.groupby(["label", "profile", "body"])["cpu_seconds"].mean().groupby("label")
-        whole = seconds.sum()[seconds.size() == len(CHALLENGES) + 1]  # `diverse` has two bodies.
-        minutes = {f"`{label}`": f"{5 * each / 60:.0f}" for label, each in whole.items()}
-        if minutes:
-            rows.append({"CPU-minutes on": processor} | minutes)
-    return markdown(rows)
+    return scores.assign(processor=scores["run"].map(makes)).dropna(subset="processor")
 
 
 def run_times():
@@ -161,7 +148,6 @@ def draw():
 
 
 TABLES = {
-    **{table.__name__: table for table in (headline, stumps, ratios, students, parkour)},
-    **{table.__name__: table for table in (cost, run_times)},
+    **{table.__name__: table for table in (headline, ratios, students, parkour, run_times)},
     **{name: partial(_suite, name) for name in ("toy", "meta", "maze")},
 }

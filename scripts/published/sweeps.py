@@ -2,13 +2,26 @@
 
 from typing import NamedTuple
 
-CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
+from teachbench.benchmarks.profiles.suites import SUITES
+
+CHALLENGES = SUITES["stumps"].ranked
 STUMPS_TEACHERS = (
     *("random", "alp-gmm", "covar-gmm", "riac", "adr"),
     *("spdl", "goal-gan", "setter-solver", "robust-plr", "accel"),
+    *("ascent", "plr", "sfl", "procurl", "ncc", "traced", "tscl", "dump", "balanced-filter"),
+    *("magellan", "learning-progress", "eva", "webrl", "reinforce-ada", "currot", "paired"),
+    *("repaired", "clutr", "minimax", "oracle", "adarft", "staged", "annealing", "sensitivity"),
+    *("reverse", "failure-replay", "adaptive-starts", "nurl"),
+)
+HARD_TEACHERS = (
+    *("random", "ascent", "alp-gmm", "covar-gmm", "riac", "plr", "robust-plr", "accel", "sfl"),
+    *("paired", "procurl", "ncc", "traced", "balanced-filter"),
 )
 MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
 PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel")
+DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-course", "maze-60")
+"""The walkers and mazes that ascent met before it was frozen."""
+FRESH_SEEDS = range(5)
 
 
 class Sweep(NamedTuple):
@@ -70,9 +83,13 @@ CONTROLS = {
     ],
 }
 LEADERBOARDS = {
+    "hard": [Sweep("hard", f"hard --teachers {' '.join(HARD_TEACHERS)} control", 5)],
     "toy": [Sweep("toy", "toy", 10)],
     "meta": [Sweep("meta", "meta")],
-    "stumps": [Sweep("stumps", _of(CHALLENGES, STUMPS_TEACHERS), 5)],
+    "stumps": [
+        Sweep("stumps", _of(CHALLENGES, STUMPS_TEACHERS), 5),
+        Sweep("stumps", f"scripts/published/laptop.toml --profiles {' '.join(CHALLENGES)}", 5),
+    ],
     "students": [
         Sweep("stumps", _baseline(["random"]), 5),
         Sweep("stumps", _baseline(["alp-gmm"]), 3),
@@ -81,5 +98,19 @@ LEADERBOARDS = {
     "maze": [Sweep("maze", _of(["maze"], MAZE_TEACHERS), 3)],
     "parkour": [Sweep("parkour", _of(["parkour-walker", "parkour-fish"], PARKOUR_TEACHERS), 3)],
 }
-SWEEPS = CONTROLS | LEADERBOARDS
+_RIVALS = ("ascent", "random", "covar-gmm", "alp-gmm", "accel", "sfl")
+_FRESH = "--validation --evaluations 1 --set teacher.preset=laptop"
+ASCENT = {
+    "ascent_rivals": [Sweep("ascent", _of(DEVELOPED_ON, _RIVALS, _FRESH), len(FRESH_SEEDS))],
+    "ascent_parts": [
+        Sweep("ascent", f"scripts/published/ablation/{file}.toml --profiles {more} --seeds 100-102")
+        for file, more in (
+            ("anywhere", "toy"),
+            ("anywhere", "maze-60 --steps 8M --evaluations 1"),
+            ("boxes", "toy"),
+            ("boxes", "mostly-trivial --evaluations 1"),
+        )
+    ],
+}
+SWEEPS = CONTROLS | ASCENT | LEADERBOARDS
 GROUPS = {"controls": list(CONTROLS), "all": list(SWEEPS)}

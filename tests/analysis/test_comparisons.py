@@ -18,7 +18,9 @@ QUICK = {"tables": False}
 
 @pytest.fixture(scope="module")
 def stumps():
-    return tb.published("stumps")
+    """Release 1's ten teachers."""
+    first = "random alp-gmm covar-gmm riac adr spdl goal-gan setter-solver robust-plr accel"
+    return tb.published("stumps").filter(label=first.split())
 
 
 @pytest.fixture

@@ -1,0 +1,117 @@
+"""A suite's overall table in docs/leaderboard.md, and the teachers that it lacks."""
+
+from functools import cache, partial
+from itertools import combinations
+from string import ascii_letters
+
+from pages import commands, markdown, with_interval
+from sweeps import LEADERBOARDS
+
+import teachbench as tb
+from teachbench.analysis.differences import LEVEL
+from teachbench.analysis.labels import grouped
+from teachbench.benchmarks.profiles.suites import SUITES
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.pairing import Refusal
+from teachbench.names import TEACHERS
+
+_NOT_RUN = "It can run here, and has no published runs"
+
+
+def _profiles(suite):
+    return SUITES[suite].ranked or SUITES[suite].profiles
+
+
+@cache
+def ranked(suite):
+    return tb.published(suite).filter(profile=_profiles(suite))
+
+
+def mark(p_holm, lead):
+    return "" if not p_holm < LEVEL else " ▲" if lead > 0 else " ▼"
+
+
+def letters(order, apart):
+    """Each longest stretch of the order in which no pair is `apart` gets a letter."""
+    found, groups, reached = dict.fromkeys(order, ""), iter(ascii_letters), 0
+    for start in range(len(order)):
+        end = max(reached, start + 1)
+        while end < len(order) and not apart & set(combinations(order[start : end + 1], 2)):
+            end += 1
+        if end > reached:
+            letter, reached = next(groups), end
+            found |= {label: found[label] + letter for label in order[start:end]}
+    return found
+
+
+def _cells(summary, label):
+    return dict.fromkeys(name.partition(" · ")[0] for name in summary["challenge"]) | {
+        row.challenge.partition(" · ")[0]: f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
+        for row in summary.query("label == @label and seeds > 0").itertuples()
+    }
+
+
+def _best_scripts(scores):
+    best = scores.filter(like="script.").max(axis=1).groupby(scores["profile"]).max().dropna()
+    row = {"Teacher": "The best script"} | best.map("{:.0f}".format).to_dict()
+    return [row] if len(best) else []
+
+
+def standings(suite):
+    results = ranked(suite)
+    overall, summary = results.overall(), results.summary()
+    pairs = results.pairwise().dropna(subset="p")
+    apart = set(pairs.query("p_holm < @LEVEL")[["first", "second"]].itertuples(False, None))
+    compared = overall.query("seeds > 1 and teacher != 'control'")
+    groups, runs = letters(list(compared["label"]), apart), results.scores.groupby("label")
+    levels = runs["knowledge"].agg(lambda each: min(each, key=("no", "low", "high").index))
+    scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
+    parts = {"plain": [], "high": [], "control": _best_scripts(results.scores)}
+    for row in overall.itertuples():
+        shown = {"Teacher": f"`{row.label}`"} | _cells(summary, row.label)
+        mean = with_interval((row.mean, row.mean_low, row.mean_high))
+        if row.teacher == "control":
+            parts["control"].insert(0, shown | {"Overall": mean})
+            continue
+        shown |= {
+            "Overall": mean + mark(row.p_holm, row.difference),
+            "Groups": groups.get(row.label),
+            "Seeds": row.seeds,
+            "Knowledge": levels[row.label],
+            "Scouting": f"{scouting[row.label]:.0%}",
+        }
+        parts["high" if levels[row.label] == "high" else "plain"].append(shown)
+    titles = {"high": "**With privileged knowledge**", "control": "**For reference**"}
+    rows = parts.pop("plain")
+    for name, part in parts.items():
+        rows += [dict.fromkeys(rows[0], "") | {"Teacher": titles[name]}, *part] if part else []
+    counted = ", ".join(f"`{name.partition(' · ')[0]}`" for name in overall.attrs["challenges"])
+    about = f"\nOverall is the mean on {counted}.\n"
+    if tested := len(pairs):
+        told = f"{len(apart)} of the {tested} pairs ({len(apart) / tested:.0%})"
+        about += f"After Holm's correction, its test tells apart {told}.\n"
+    return markdown(rows) + about + commands(LEADERBOARDS[suite])
+
+
+def _why_not(suite, teacher):
+    for profile in _profiles(suite):
+        try:
+            configure(profile, teacher)
+        except Refusal as refusal:
+            return f"On `{profile}` it{str(refusal).removeprefix(teacher)}"
+    return _NOT_RUN
+
+
+def unranked(suite):
+    absent = sorted(set(TEACHERS.entries) - {"control", *ranked(suite).scores["teacher"]})
+    reasons = grouped(absent, partial(_why_not, suite))
+    return markdown(
+        {"Not ranked": ", ".join(f"`{name}`" for name in names), "Why": why}
+        for why, names in reasons.items()
+    )
+
+
+TABLES = {
+    **{suite: partial(standings, suite) for suite in ("hard", "stumps")},
+    **{f"{suite}_unranked": partial(unranked, suite) for suite in ("hard", "stumps")},
+}
