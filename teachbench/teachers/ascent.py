@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, params_key, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
