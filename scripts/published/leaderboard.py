@@ -3,7 +3,8 @@
 import json
 from functools import partial
 
-from pages import commands, markdown, with_interval
+from pages import commands, mark, markdown, with_interval
+from standings import ranked
 from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
@@ -28,17 +29,12 @@ _PAPER = {
 }
 
 
-def _challenges():
-    results = tb.published("stumps")
-    return results.filter(profile=set(CHALLENGES) & set(results.scores["profile"]))
-
-
 def _span(counts):
     return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 def _mark(row):
-    return " ▲▼"[(row.p_holm < 0.05) * (1 + (row.ratio < 1))].strip()
+    return mark(row.p_holm, row.ratio - 1)
 
 
 def _across(results, cell):
@@ -65,22 +61,22 @@ def _mean(row):
 
 
 def _score(row):
-    return f"{_mean(row)} {_mark(row)}".strip()
+    return _mean(row) + _mark(row)
 
 
 def headline():
-    return _across(_challenges(), lambda row: f"{row.mean:.0f} {_mark(row)}".strip())
+    return _across(ranked("stumps"), lambda row: f"{row.mean:.0f}{_mark(row)}")
 
 
 def _ratio(row):
-    ours = f"{number_text(row.ratio, 1)} {_mark(row)}".strip()
+    ours = number_text(row.ratio, 1) + _mark(row)
     if row.label == "random":
         return ours
     return f"{ours} ({_PAPER[row.label][CHALLENGES.index(row.challenge.partition(' · ')[0])]})"
 
 
 def ratios():
-    results = _challenges().filter(teacher=["random", *_PAPER])
+    results = ranked("stumps").filter(teacher=["random", *_PAPER])
     return _across(results, _ratio).replace("| Overall |", "| Overall score |")
 
 
@@ -143,7 +139,7 @@ def run_times():
 
 def draw():
     figure = FittedFigure(dpi=130)
-    figures.plot_radar(_challenges(), figure.add_subplot())
+    figures.plot_radar(ranked("stumps"), figure.add_subplot())
     figure.savefig(RADAR, metadata={"Software": None})
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from teachbench.analysis import export, statistics
+from teachbench.analysis.differences import LEVEL
 
 PAGES = [
     Path("README.md"),
@@ -38,6 +39,13 @@ def commands(sweeps):
 def with_interval(estimate, digits=1):
     value, low, high = estimate
     return f"{export.number_text(value, digits)} {export.interval_text(low, high, digits)}".strip()
+
+
+def mark(p_holm, lead):
+    """What follows a figure that is significantly above or below Random's."""
+    if p_holm < LEVEL:
+        return " ▲" if lead > 0 else " ▼"
+    return ""
 
 
 def mean_text(scores):

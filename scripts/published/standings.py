@@ -4,7 +4,7 @@ from functools import cache, partial
 from itertools import combinations
 from string import ascii_letters
 
-from pages import commands, markdown, with_interval
+from pages import commands, mark, markdown, with_interval
 from sweeps import LEADERBOARDS
 
 import teachbench as tb
@@ -13,6 +13,7 @@ from teachbench.analysis.labels import grouped
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
+from teachbench.knowledge import LEVELS
 from teachbench.names import TEACHERS
 
 _NOT_RUN = "It can run here, and has no published runs"
@@ -25,10 +26,6 @@ def _profiles(suite):
 @cache
 def ranked(suite):
     return tb.published(suite).filter(profile=_profiles(suite))
-
-
-def mark(p_holm, lead):
-    return "" if not p_holm < LEVEL else " ▲" if lead > 0 else " ▼"
 
 
 def letters(order, apart):
@@ -61,10 +58,10 @@ def standings(suite):
     results = ranked(suite)
     overall, summary = results.overall(), results.summary()
     pairs = results.pairwise().dropna(subset="p")
-    apart = set(pairs.query("p_holm < @LEVEL")[["first", "second"]].itertuples(False, None))
+    apart = set(pairs.loc[pairs["p_holm"] < LEVEL, ["first", "second"]].itertuples(False, None))
     compared = overall.query("seeds > 1 and teacher != 'control'")
     groups, runs = letters(list(compared["label"]), apart), results.scores.groupby("label")
-    levels = runs["knowledge"].agg(lambda each: min(each, key=("no", "low", "high").index))
+    levels = runs["knowledge"].agg(lambda each: min(each, key=list(LEVELS).index))
     scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
     parts = {"plain": [], "high": [], "control": _best_scripts(results.scores)}
     for row in overall.itertuples():

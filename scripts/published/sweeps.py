@@ -96,7 +96,7 @@ LEADERBOARDS = {
         Sweep("stumps", _baseline(_PAIR, "--students sb3-ppo"), 3),
     ],
     "maze": [Sweep("maze", _of(["maze"], MAZE_TEACHERS), 3)],
-    "parkour": [Sweep("parkour", _of(["parkour-walker", "parkour-fish"], PARKOUR_TEACHERS), 3)],
+    "parkour": [Sweep("parkour", _of(SUITES["parkour"].ranked, PARKOUR_TEACHERS), 3)],
 }
 _RIVALS = ("ascent", "random", "covar-gmm", "alp-gmm", "accel", "sfl")
 _FRESH = "--validation --evaluations 1 --set teacher.preset=laptop"

@@ -36,7 +36,7 @@ def rank(parsed: Namespace) -> int:
 
 def _print_standing(folders: list[Path]) -> None:
     results = load(*folders, baselines=True)
-    table, own = results.overall(), load(*folders).scores["run"]
+    table, own = results.overall(), [folder.name for folder in folders]
     labels = set(results.filter(run=own).scores["label"])
     rows = [
         (

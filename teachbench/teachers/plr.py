@@ -55,8 +55,11 @@ class Plr(Teacher):
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, **settings)
-        if score is None or score == "mna-or-pvl":
-            score = "pvl" if isinstance(space, BoxSpace) else "mna" if score else "maxmc"
+        is_box = isinstance(space, BoxSpace)
+        if score is None:
+            score = "pvl" if is_box else "maxmc"
+        elif score == "mna-or-pvl":
+            score = "pvl" if is_box else "mna"
         if attempts is None:
             attempts = _LEARNABILITY_ATTEMPTS if score == "learnability" else 1
         require_at_least(2 if score == "learnability" else 1, attempts=attempts)
