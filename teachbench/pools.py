@@ -79,7 +79,8 @@ class PoolSpace(TaskSpace):
         for place, item in enumerate(self.items):
             if (first := self._places.setdefault(params_key(item), place)) != place:
                 twice = f"items {first + 1} and {place + 1} are the same"
-                require(False, f"{twice}: {label(item)[:60]}")
+                is_grid = getattr(item, "ndim", 0) > 1  # A level's codes would say nothing.
+                require(False, twice if is_grid else f"{twice}: {label(item)[:60]}")
         size = len(self.items)
         self.features = None if features is None else _table(features, "features", size)
         self.difficulties = None

@@ -28,7 +28,11 @@ def params_key(params: Any) -> Hashable:
         return tuple(map(params_key, params))
     if isinstance(params, Mapping):
         return frozenset((name, params_key(item)) for name, item in params.items())
-    return params if isinstance(params, Hashable) else repr(params)
+    try:
+        hash(params)  # A frozen dataclass claims to be hashable even if it holds a list.
+    except TypeError:
+        return repr(params)
+    return params
 
 
 @dataclass(frozen=True, eq=False)

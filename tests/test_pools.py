@@ -1,5 +1,6 @@
 """Pools: the space, its arms, its files, and runs on it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import gymnasium as gym
@@ -47,6 +48,7 @@ def test_columns_keep_items_as_text():
         ("levels.csv", {}, "must be a list, not a str"),
         ({"a", "b"}, {}, "must be a list, not a set"),
         (["a", "b", "a"], {}, "items 1 and 3 are the same: a"),
+        ([np.eye(3), np.eye(3)], {}, "items 1 and 2 are the same$"),
         (["a", "b"], {"difficulties": [1]}, "2 items, but difficulties for 1"),
         (["a", "b"], {"difficulties": ["easy", "hard"]}, "finite numbers"),
         (["a", "b"], {"features": [[1], [1, 2]]}, "finite numbers"),
@@ -56,6 +58,16 @@ def test_columns_keep_items_as_text():
 def test_a_bad_pool_is_refused(items, more, cause):
     with pytest.raises(tb.InputError, match=cause):
         PoolSpace(items, **more)
+
+
+def test_a_frozen_item_may_hold_a_list():
+    @dataclass(frozen=True)
+    class Problem:
+        terms: list
+
+    pool = PoolSpace([Problem([1, 2]), Problem([1, 3])])
+    assert pool.index(pool.task(Problem([1, 3]), RNG)) == 1
+    assert len({pool.sample(RNG) for _ in range(3)}) == 3
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

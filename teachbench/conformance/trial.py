@@ -17,7 +17,7 @@ from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_
 from teachbench.scales import scales_of
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpace
-from teachbench.teachers import Teacher, make_teacher
+from teachbench.teachers import Teacher, teacher_with
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Fit
 from teachbench.teachers.common.mixture import Mixture
@@ -177,7 +177,7 @@ class Trial(Training):
         least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
         seed_global_generators(GLOBAL_SEED)  # As a run does.
-        teacher = make_teacher(cls, space, seed, knowledge=knowledge, **settings)
+        teacher = teacher_with(cls, space, seed, knowledge, settings)
         self.space, self.flat = space, flat
         self.started: list[tuple[Task, np.ndarray]] = []
         """Every task played, probes included, with a copy of its parameters at the time."""

@@ -1,6 +1,7 @@
 """Teachers: one file per method."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -45,6 +46,17 @@ def make_teacher(
             walkers' scale of returns.
         **settings: The teacher's own. `preset` names a set of them, which the others override.
     """
+    return teacher_with(name, space, seed, knowledge, settings)
+
+
+def teacher_with(
+    name: str | type[Teacher],
+    space: TaskSpace,
+    seed: int,
+    knowledge: Knowledge | None,
+    settings: Mapping[str, Any],
+) -> Teacher:
+    """`make_teacher` with the settings kept apart, since a teacher may call one `name`."""
     cls = teacher_class(name)
     require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
     require(isinstance(seed, Integral) and seed >= 0, f"seed must be 0 or more, not {seed!r}")
@@ -77,4 +89,4 @@ def load_teacher(path: str | os.PathLike[str]) -> Teacher:
     """
     from teachbench.teachers.common.files import read_teacher
 
-    return read_teacher(path, make_teacher)
+    return read_teacher(path, teacher_with)

@@ -1,5 +1,6 @@
 """A teacher alone in a file."""
 
+import inspect
 import subprocess
 import sys
 import threading
@@ -109,3 +110,21 @@ def test_bad_files_are_named(tmp_path):
         tb.load_teacher(tmp_path / "none.zip")
     with pytest.raises(tb.InputError, match="cannot write"):
         tb.make_teacher("random", SPACE).save(tmp_path)
+
+
+class Named(tb.Teacher):
+    def __init__(self, space, seed=0, name="first"):
+        super().__init__(space, seed)
+        self.called = name
+
+    def sample(self):
+        return self.space.sample(self.rng)
+
+
+def test_a_setting_may_be_called_name(tmp_path):
+    tb.make_teacher(Named, tb.BoxSpace({"x": (0, 1)})).save(tmp_path / "teacher")
+    assert tb.load_teacher(tmp_path / "teacher").called == "first"
+    (tmp_path / "my.py").write_text(f"import teachbench as tb\n{inspect.getsource(Named)}")
+    teacher, settings = f"{tmp_path}/my.py:Named", {"teacher.name": "second"}
+    results = tb.run("toy", teacher, steps=100, settings=settings, out=tmp_path / "runs")
+    assert len(results.scores) == 1

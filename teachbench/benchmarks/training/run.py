@@ -30,7 +30,7 @@ from teachbench.state import export
 from teachbench.storage import store
 from teachbench.students import student_class
 from teachbench.tasks import Episode, TaskSpace
-from teachbench.teachers import Teacher, make_teacher
+from teachbench.teachers import Teacher, teacher_with
 
 # Each part has a random stream of its own, so that changing one leaves the others alone.
 _STREAMS = "teacher student curriculum services disguise evaluation global guide aids"
@@ -82,7 +82,7 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguis
     space = _teachers_space(config, profile)
     shown = space.unrated() if isinstance(space, PoolSpace) else space
     seed, settings = seeds["teacher"], config.teacher_settings
-    return make_teacher(config.teacher, shown, seed, knowledge=knowledge, **settings), disguise
+    return teacher_with(config.teacher, shown, seed, knowledge, settings), disguise
 
 
 def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:

@@ -159,6 +159,6 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any]) -> Any
         name, space, knowledge = made["name"], _space_of(made["space"]), made["knowledge"]
         if made["start_is_point"]:
             knowledge = replace(knowledge, easy_start=Point(knowledge.easy_start))
-        teacher = make(name, space, made["seed"], knowledge=knowledge, **made["settings"])
+        teacher = make(name, space, made["seed"], knowledge, made["settings"])
         teacher.set_state(tree["state"])
     return teacher
