@@ -150,6 +150,7 @@ def test_each_teacher_has_one_colour_of_its_own():
     colours = teacher_colours(names)
     assert len(set(colours.values())) == len(names)
     assert teacher_colours(["riac", "a.py:A"]).items() <= colours.items()
+    assert len(set(teacher_colours(TEACHERS.entries).values())) == len(TEACHERS.entries)
 
 
 def test_curves_show_the_mean_and_its_interval(results):
