@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEMO_SIZE ?= --seeds 3 --steps 6M
+DEMO_SIZE ?= --seeds 3 --steps 2M --evaluations 4
 DEMO_OUT ?= runs/demo
 
 .PHONY: demo docs test lint compile notebooks controls results
@@ -40,8 +40,9 @@ $(BIN)/pip:
 	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 
+# Python compiles the few modules that a run imports far sooner than pip compiles them all.
 .venv/installed: pyproject.toml setup.py constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
 	touch $@
 
 .venv/installed-docs: pyproject.toml setup.py constraints.txt | $(BIN)/pip
