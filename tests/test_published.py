@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import teachbench as tb
@@ -45,6 +46,7 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
     for sweep in {sweep for group in SWEEPS.values() for sweep in group}:
         parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
         keys = "profiles teachers students seeds steps engine evaluations validation"
+        keys += " knowledge equal"
         given = {key: parsed[key] for key in keys.split() if parsed[key]}
         given["settings"] = read_pairs(parsed["set"], "--set")
         plan = make_plan(open_sweep(parsed["source"], **given))
@@ -78,6 +80,44 @@ def test_a_letter_goes_to_each_longest_stretch_that_cannot_be_told_apart(scripts
 
     found = letters(list("PQRST"), {("P", "R"), ("P", "S"), ("Q", "T"), ("S", "T")})
     assert found == {"P": "a", "Q": "ab", "R": "b", "S": "b", "T": "c"}
+
+
+def test_a_finding_names_a_side_only_if_its_corrected_test_passes(scripts):
+    from findings import contrasts
+
+    low, high, near = [1, 2, 3], [21, 22, 23], [4, 5, 6]
+    rows = [({}, low, high), ({}, high, low), ({}, near, low), ({}, near, [4, 6, 8])]
+    rows += [({}, near, [3, 5, 8]), ({}, [90], low), ({}, [], low)]
+
+    def verdicts(rows):
+        return [line.split(" | ")[-1][:-2] for line in contrasts("A", "B", rows).splitlines()[2:]]
+
+    assert verdicts(rows) == ["B", "A", *["cannot tell"] * 4]
+    assert verdicts(rows[2:3]) == ["A"]
+
+
+def test_a_family_counts_each_member_on_the_same_seeds(scripts):
+    from findings import family
+
+    members = {"P": {0: 10, 1: 20, 2: 90}, "Q": {0: 30, 1: 60}, "R": {0: 100}}
+    names, scores = family(members)
+    assert (names, scores.to_dict()) == (["P", "Q"], {0: 20, 1: 40})
+
+
+def test_a_cost_is_never_compared_across_processors_or_releases(scripts, monkeypatch):
+    import costs
+
+    columns = ["run", "folder", "teacher", "processor", "arithmetic", "seconds"]
+    rows = [
+        ("random", "stumps", "random", "fast", 0, 80),
+        ("random", "timing", "random", "slow", 1, 150),
+        ("old", "stumps", "adr", "fast", 0, 120),
+        ("new", "stumps", "plr", "slow", 1, 300),
+        ("alone", "stumps", "plr", "fast", 1, 60),
+    ]
+    times = pd.DataFrame(rows, columns=columns).assign(profile="rugged", student="ppo")
+    monkeypatch.setattr(costs, "_times", lambda *_: times)
+    assert costs.over_random("stumps").dropna().to_dict() == {"random": 1, "old": 1.5, "new": 2}
 
 
 def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):

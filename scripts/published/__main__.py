@@ -17,6 +17,8 @@ from pathlib import Path
 import ascent
 import challenges
 import controls
+import costs
+import findings
 import leaderboard
 import needs
 import pages
@@ -27,7 +29,7 @@ from teachbench import cli
 from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
-_WRITERS = leaderboard, standings, controls, challenges, needs, ascent
+_WRITERS = leaderboard, standings, controls, challenges, needs, ascent, findings, costs
 TABLES = {name: table for writer in _WRITERS for name, table in writer.TABLES.items()}
 
 

@@ -34,9 +34,9 @@ def _scores(*folders):
     return load(*folders).scores
 
 
-def _runs(profile, teacher, **changes):
+def runs_of(profile, teacher, **changes):
     """By seed: this teacher's runs at the laptop tier, but for these changes."""
-    table = _scores("stumps", "controls")
+    table = _scores("stumps", "controls", "findings")
     table = table[(table["profile"] == profile) & table["teacher"].str.endswith(teacher)]
     for column, value in (_USUAL | changes).items():
         if column in table:
@@ -58,8 +58,8 @@ def _described(scores):
 
 
 def positive():
-    random = _runs("mostly-unfeasible", "random")["score"].to_numpy()
-    confined = _runs("mostly-unfeasible", "Confined")["score"].to_numpy()
+    random = runs_of("mostly-unfeasible", "random")["score"].to_numpy()
+    confined = runs_of("mostly-unfeasible", "Confined")["score"].to_numpy()
     rows = [{"Teacher": "Random, seeds 0 to 4", **_described(random[:5])}]
     for name, scores in ("Confined, seeds 0 to 4", confined), ("Random, seeds 5 to 9", random[5:]):
         rows.append({"Teacher": name, **_described(scores), **_against(scores, random[:5])})
@@ -80,7 +80,7 @@ def budget():
             "CPU-seconds a run": by_seed(runs["cpu_seconds"].round()),
         }
         for teacher, steps in (("random", 6e6), ("random", 30e6), ("covar-gmm", 48e6))
-        if len(runs := _runs("baseline", teacher, budget=steps))
+        if len(runs := runs_of("baseline", teacher, budget=steps))
     ]
     return markdown(rows) + commands(CONTROLS["budget"])
 
@@ -105,7 +105,7 @@ def engine_gap():
 
 def engines():
     lanes, box2d = (
-        _runs("baseline", "random", budget=2_000_000, engine=engine)
+        runs_of("baseline", "random", budget=2_000_000, engine=engine)
         for engine in ("lanes", "box2d")
     )
     rows = [
@@ -166,7 +166,7 @@ def replication():
     rows = []
     for name, changes in cases.items():
         random, taught = (
-            _runs("mostly-unfeasible", teacher, **changes).query("seed < 5")["score"]
+            runs_of("mostly-unfeasible", teacher, **changes).query("seed < 5")["score"]
             for teacher in ("random", "alp-gmm")
         )
         if len(random) and len(taught):

@@ -1,6 +1,5 @@
-"""The tables and the radar chart of the README, docs/leaderboard.md and docs/speed.md."""
+"""The README's table and figure, and the smaller tables of docs/leaderboard.md."""
 
-import json
 from functools import partial
 
 from pages import commands, mark, markdown, with_interval
@@ -9,14 +8,13 @@ from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis import figures
-from teachbench.analysis.baselines import published_runs
+from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.figures.canvas import FittedFigure
-from teachbench.analysis.labels import count_text
-from teachbench.storage import store
+from teachbench.analysis.verdicts import FAILING
 
-RADAR = "docs/images/radar.png"
-_NOT_RUN = markdown([])
+LEADERS = 5
+"""How many the README shows."""
 # Ratios to Random in the order of CHALLENGES, read off figure 3 of Romac et al. (2021).
 _PAPER = {
     "alp-gmm": (2.4, 2.4, 1.5, 1.4, 1.4),
@@ -37,13 +35,13 @@ def _mark(row):
     return mark(row.p_holm, row.ratio - 1)
 
 
-def _across(results, cell):
+def _across(results, cell, shown=None):
     """A row for each teacher, the best mean first, and a column for each profile."""
     summary, rows = results.summary().query("seeds > 0"), []
     levels = results.scores.groupby("label")["knowledge"].first()
     for teacher in results.leaderboard().itertuples():
         own = summary[summary["label"] == teacher.label]
-        if len(own):
+        if len(own) and teacher.label in (shown or [teacher.label]):
             rows.append(
                 {
                     "Teacher": f"`{teacher.label}`",
@@ -65,7 +63,9 @@ def _score(row):
 
 
 def headline():
-    return _across(ranked("stumps"), lambda row: f"{row.mean:.0f}{_mark(row)}")
+    results = ranked("stumps")
+    shown = [*results.leaderboard()["label"][:LEADERS], "random"]
+    return _across(results, lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
 
 
 def _ratio(row):
@@ -75,75 +75,62 @@ def _ratio(row):
     return f"{ours} ({_PAPER[row.label][CHALLENGES.index(row.challenge.partition(' · ')[0])]})"
 
 
+def _of_the_paper():
+    return ranked("stumps").filter(teacher=["random", *_PAPER])
+
+
 def ratios():
-    results = ranked("stumps").filter(teacher=["random", *_PAPER])
-    return _across(results, _ratio).replace("| Overall |", "| Overall score |")
+    return _across(_of_the_paper(), _ratio).replace("| Overall |", "| Overall score |")
 
 
-def parkour():
-    table = _across(tb.published("parkour"), _score) if published_runs("parkour") else _NOT_RUN
-    return table + commands(LEADERBOARDS["parkour"])
-
-
-def _in_full(results):
-    summary, levels = results.summary(), results.scores.groupby("label")["knowledge"].first()
-    scouts = (summary["trained_steps"] < summary["steps"]).any()
-    several = summary["challenge"].nunique() > 1
-    return markdown(
+def _in_full(suite):
+    results = tb.published(suite)
+    levels = results.scores.groupby("label")["knowledge"].first()
+    table = markdown(
         {
-            **({"Student": f"`{row.challenge.partition(' · ')[2]}`"} if several else {}),
             "Teacher": f"`{row.label}`",
             "Knowledge": levels[row.label],
             "Seeds": row.seeds,
             "Score": _score(row),
             "Area under the curve": number_text(row.auc),
             "p (Holm)": p_text(row.p_holm),
-            **({"Trained steps": count_text(row.trained_steps)} if scouts else {}),
         }
-        for row in summary.itertuples()
+        for row in results.summary().itertuples()
     )
+    return table + commands(LEADERBOARDS[suite])
 
 
-def _suite(name):
-    table = _in_full(tb.published(name)) if published_runs(name) else _NOT_RUN
-    return table + commands(LEADERBOARDS[name])
-
-
-def students():
-    table = _in_full(tb.published("stumps").filter(profile="baseline"))
-    return table + commands(LEADERBOARDS["students"])
-
-
-def _timed(suite):
-    """Release 1's runs of the default student, with the make of processor."""
-    makes = {
-        run.name: " ".join(run.versions["processor"].replace("(R)", "").split()[:2])
-        for run in published_runs(suite)
-        if "arithmetic" not in json.loads((run.folder / store.RUN).read_bytes())
-    }
-    scores = tb.published(suite).scores.query("student == 'ppo'")
-    return scores.assign(processor=scores["run"].map(makes)).dropna(subset="processor")
-
-
-def run_times():
-    return markdown(
-        {"Profile": f"`{profile}`", "Steps": count_text(runs["budget"].iloc[0])}
-        | {
-            processor: f"{seconds.mean():.0f} s ({len(seconds)} runs)"
-            for processor, seconds in runs.groupby("processor")["cpu_seconds"]
-        }
-        for suite in ("stumps", "parkour", "maze")
-        for profile, runs in _timed(suite).groupby("profile", sort=False)
-    )
+def undecided():
+    suites = {"maze": "maze", "parkour-walker": "parkour", "parkour-fish": "parkour"}
+    rows = []
+    for profile, suite in (suites | {"baseline": "stumps"}).items():
+        summary = tb.published(suite).filter(profile=profile).summary()
+        rivals = summary.query("label != 'random'")
+        rows.append(
+            {
+                "Profile": f"`{profile}`",
+                "In": f'`tb.published("{suite}")`',
+                "Seeds": _span(summary["seeds"]),
+                "Differ from Random": f"{(rivals['p_holm'] < LEVEL).sum()} of {len(rivals)}",
+                "Tests failed": ", ".join(FAILING[profile].failed),
+            }
+        )
+    sweeps = [sweep for name in ("maze", "parkour", "students") for sweep in LEADERBOARDS[name]]
+    return markdown(rows) + commands(sweeps)
 
 
 def draw():
-    figure = FittedFigure(dpi=130)
-    figures.plot_radar(ranked("stumps"), figure.add_subplot())
-    figure.savefig(RADAR, metadata={"Software": None})
+    pictures = {
+        "radar": (figures.plot_radar, _of_the_paper()),
+        "hard": (figures.plot_overall, ranked("hard")),
+    }
+    for name, (plot, results) in pictures.items():
+        figure = FittedFigure(dpi=130)
+        plot(results, figure.add_subplot())
+        figure.savefig(f"docs/images/{name}.png", metadata={"Software": None})
 
 
 TABLES = {
-    **{table.__name__: table for table in (headline, ratios, students, parkour, run_times)},
-    **{name: partial(_suite, name) for name in ("toy", "meta", "maze")},
+    **{table.__name__: table for table in (headline, ratios, undecided)},
+    **{suite: partial(_in_full, suite) for suite in ("toy", "meta")},
 }

@@ -10,7 +10,7 @@ from teachbench.analysis.differences import LEVEL
 
 PAGES = [
     Path("README.md"),
-    *(Path(f"docs/{name}.md") for name in ("leaderboard", "controls", "speed")),
+    *(Path(f"docs/{name}.md") for name in ("leaderboard", "findings", "controls", "speed")),
     *(Path(f"docs/teachers/{name}.md") for name in ("choosing", "ascent")),
 ]
 _BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

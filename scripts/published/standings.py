@@ -4,11 +4,13 @@ from functools import cache, partial
 from itertools import combinations
 from string import ascii_letters
 
+from costs import over_random
 from pages import commands, mark, markdown, with_interval
-from sweeps import LEADERBOARDS
+from sweeps import HARD_TEACHERS, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis.differences import LEVEL
+from teachbench.analysis.export import NOTHING
 from teachbench.analysis.labels import grouped
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
@@ -16,7 +18,8 @@ from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.knowledge import LEVELS
 from teachbench.names import TEACHERS
 
-_NOT_RUN = "It can run here, and has no published runs"
+_NOT_RUN = "It can run here, and its runs are not made yet"
+_NOT_CHOSEN = "It can run here. To save CPU time, a few teachers stand for each family"
 
 
 def _profiles(suite):
@@ -63,6 +66,8 @@ def standings(suite):
     groups, runs = letters(list(compared["label"]), apart), results.scores.groupby("label")
     levels = runs["knowledge"].agg(lambda each: min(each, key=list(LEVELS).index))
     scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
+    cost = results.scores["run"].map(over_random(suite)).groupby(results.scores["label"]).median()
+    cost = cost.dropna().map("{:.1f}×".format)
     parts = {"plain": [], "high": [], "control": _best_scripts(results.scores)}
     for row in overall.itertuples():
         shown = {"Teacher": f"`{row.label}`"} | _cells(summary, row.label)
@@ -76,6 +81,7 @@ def standings(suite):
             "Seeds": row.seeds,
             "Knowledge": levels[row.label],
             "Scouting": f"{scouting[row.label]:.0%}",
+            "CPU": cost.get(row.label, NOTHING),
         }
         parts["high" if levels[row.label] == "high" else "plain"].append(shown)
     titles = {"high": "**With privileged knowledge**", "control": "**For reference**"}
@@ -96,7 +102,7 @@ def _why_not(suite, teacher):
             configure(profile, teacher)
         except Refusal as refusal:
             return f"On `{profile}` it{str(refusal).removeprefix(teacher)}"
-    return _NOT_RUN
+    return _NOT_CHOSEN if suite == "hard" and teacher not in HARD_TEACHERS else _NOT_RUN
 
 
 def unranked(suite):

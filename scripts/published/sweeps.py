@@ -18,10 +18,15 @@ HARD_TEACHERS = (
     *("paired", "procurl", "ncc", "traced", "balanced-filter"),
 )
 MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
-PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel")
+PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel", "ascent")
 DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-course", "maze-60")
 """The walkers and mazes that ascent met before it was frozen."""
+HELD_BACK = ("rugged", "diverse", "maze-keys", "parkour-walker", "parkour-fish")
 FRESH_SEEDS = range(5)
+STARTERS = ("adr", "goal-gan", "spdl")
+"""They begin at the easy task if they are told it."""
+OTHER_TERMS = ("covar-gmm", "ascent")
+"""They join the replication's two teachers, with its longer budget and its other student."""
 
 
 class Sweep(NamedTuple):
@@ -49,6 +54,7 @@ def _baseline(teachers, more=""):
 
 _PAIR = ("random", "alp-gmm")
 _WITH_THREE_SEEDS = ("maze", "parkour-walker", "parkour-fish")  # In their leaderboards.
+_SAC = "--students sac --steps 2M --evaluations 2"
 _FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
 
 # By the name of the table that each makes.
@@ -79,7 +85,7 @@ CONTROLS = {
         Sweep("controls", _unfeasible(["alp-gmm"], "--set teacher.scale_returns=true"), 5),
         Sweep("controls", _unfeasible(_PAIR, "--steps 20M"), 3),
         Sweep("controls", _unfeasible(_PAIR, _FEW_ENVS), 3),
-        Sweep("controls", _unfeasible(_PAIR, "--students sac --steps 2M --evaluations 2"), 3),
+        Sweep("controls", _unfeasible(_PAIR, _SAC), 3),
     ],
 }
 LEADERBOARDS = {
@@ -112,5 +118,14 @@ ASCENT = {
         )
     ],
 }
-SWEEPS = CONTROLS | ASCENT | LEADERBOARDS
+FINDINGS = {
+    "scouting": [Sweep("findings", _unfeasible(["accel"], "--equal trained"), 5)],
+    "knowledge": [Sweep("findings", _unfeasible(STARTERS, "--knowledge high"), 5)],
+    "other_terms": [
+        Sweep("findings", _unfeasible(OTHER_TERMS, more), 3) for more in ("--steps 20M", _SAC)
+    ],
+}
+# Random again, so that each kind of processor has a run to compare the others' times with.
+TIMING = {"timing": [Sweep("timing", _of(DEVELOPED_ON, ["random"]), 5)]}
+SWEEPS = CONTROLS | ASCENT | LEADERBOARDS | FINDINGS | TIMING
 GROUPS = {"controls": list(CONTROLS), "all": list(SWEEPS)}

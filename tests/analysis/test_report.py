@@ -136,7 +136,8 @@ def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, t
     headline = (root / "README.md").read_text("utf-8").partition("<!-- table headline -->")[2]
     in_readme = re.findall(r"^\| `(.*?)`", headline.partition("<!-- end")[0], re.MULTILINE)
     ranked = list(published("stumps").leaderboard()["label"])
-    assert re.findall(r"</i>(.*?)</th>", board) == in_readme == ranked
+    assert re.findall(r"</i>(.*?)</th>", board) == ranked
+    assert in_readme == [*ranked[:5], *{"random"} - {*ranked[:5]}]
 
 
 def test_nothing_is_written_without_runs(tmp_path):

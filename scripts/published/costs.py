@@ -1,0 +1,52 @@
+"""The CPU time of the published runs."""
+
+import json
+
+import pandas as pd
+from pages import commands, markdown
+from sweeps import TIMING
+
+from teachbench.analysis.baselines import published_runs
+from teachbench.analysis.labels import count_text
+from teachbench.storage import store
+
+_ALIKE = ["profile", "processor", "arithmetic"]
+
+
+def _times(*folders):
+    runs = [run for folder in folders for run in published_runs(folder)]
+    return pd.DataFrame(
+        {
+            "run": run.name,
+            "folder": run.folder.parent.name,
+            **{key: run.settings[key] for key in ("profile", "teacher", "student", "budget")},
+            "processor": run.versions["processor"].replace("(R)", ""),
+            "arithmetic": json.loads((run.folder / store.RUN).read_bytes()).get("arithmetic", 0),
+            "seconds": run.result["cpu_seconds"],
+        }
+        for run in runs
+    )
+
+
+def over_random(suite):
+    """By run: its time over Random's on the same profile, kind of processor and release."""
+    times = _times(suite, "timing").query("student == 'ppo'")
+    usual = times.query("teacher == 'random'").groupby(_ALIKE)["seconds"].median()
+    own = times[times["folder"] == suite].join(usual.rename("usual"), on=_ALIKE).set_index("run")
+    return own["seconds"] / own["usual"]
+
+
+def run_times():
+    times = _times("timing", "hard", "references").query("teacher == 'random' and arithmetic > 0")
+    rows = [
+        {"Profile": f"`{profile}`", "Steps": count_text(runs["budget"].iloc[0])}
+        | {
+            processor: f"{seconds.median():.0f} s ({len(seconds)})"
+            for processor, seconds in runs.groupby("processor")["seconds"]
+        }
+        for profile, runs in times.groupby("profile")
+    ]
+    return markdown(rows) + commands(TIMING["timing"])
+
+
+TABLES = {"run_times": run_times}
