@@ -51,10 +51,12 @@ nav:
           - Environments: api/environments.md
   - Measurements:
       - Leaderboard: leaderboard.md
+      - Findings: findings.md
       - Controls: controls.md
       - Engines: engines.md
       - Speed: speed.md
   - Development:
+      - Changelog: changelog.md
       - Contributing: contributing.md
       - Architecture: architecture.md
 

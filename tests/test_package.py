@@ -11,6 +11,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+import yaml
 
 import teachbench as tb
 from teachbench.names import TEACHERS
@@ -106,6 +107,11 @@ def test_nothing_heavy_is_loaded_early(module, unwanted):
 
 def test_every_public_name_resolves():
     assert all(callable(getattr(tb, name)) for name in tb.__all__)
+
+
+def test_the_citation_and_the_changelog_name_this_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == tb.__version__
+    assert f"\n## {tb.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_the_wheel_holds_every_file_and_runs_elsewhere(tmp_path):

@@ -26,7 +26,11 @@ from teachbench.settings import declared_settings, resolve_settings, setting_nam
 
 ROOT = Path(__file__).parents[2]
 # Files outside docs/ that are pages of the site too.
-ROOT_PAGES = {"README.md": "index.md", "CONTRIBUTING.md": "contributing.md"}
+ROOT_PAGES = {
+    "README.md": "index.md",
+    "CONTRIBUTING.md": "contributing.md",
+    "CHANGELOG.md": "changelog.md",
+}
 _LINK = re.compile(r"(!?\[[^\]]*\])\((?!https?:|#)([^)#]+)(#[^)]*)?\)")
 
 
