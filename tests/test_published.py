@@ -107,13 +107,14 @@ def test_a_family_counts_each_member_on_the_same_seeds(scripts):
 def test_a_cost_is_never_compared_across_processors_or_releases(scripts, monkeypatch):
     import costs
 
-    columns = ["run", "folder", "teacher", "processor", "arithmetic", "seconds"]
+    columns = ["run", "folder", "teacher", "processor", "arithmetic", "release", "seconds"]
     rows = [
-        ("random", "stumps", "random", "fast", 0, 80),
-        ("random", "timing", "random", "slow", 1, 150),
-        ("old", "stumps", "adr", "fast", 0, 120),
-        ("new", "stumps", "plr", "slow", 1, 300),
-        ("alone", "stumps", "plr", "fast", 1, 60),
+        ("random", "stumps", "random", "fast", 0, "0.1.0", 80),
+        ("random", "timing", "random", "slow", 1, "0.1.0", 150),
+        ("old", "stumps", "adr", "fast", 0, "0.1.0", 120),
+        ("new", "stumps", "plr", "slow", 1, "0.1.0", 300),
+        ("alone", "stumps", "plr", "fast", 1, "0.1.0", 60),
+        ("later", "stumps", "plr", "slow", 1, "0.2.0", 60),
     ]
     times = pd.DataFrame(rows, columns=columns).assign(profile="rugged", student="ppo")
     monkeypatch.setattr(costs, "_times", lambda *_: times)

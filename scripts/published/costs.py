@@ -10,7 +10,7 @@ from teachbench.analysis.baselines import published_runs
 from teachbench.analysis.labels import count_text
 from teachbench.storage import store
 
-_ALIKE = ["profile", "processor", "arithmetic"]
+_ALIKE = ["profile", "processor", "arithmetic", "release"]
 
 
 def _times(*folders):
@@ -22,6 +22,7 @@ def _times(*folders):
             **{key: run.settings[key] for key in ("profile", "teacher", "student", "budget")},
             "processor": run.versions["processor"].replace("(R)", ""),
             "arithmetic": json.loads((run.folder / store.RUN).read_bytes()).get("arithmetic", 0),
+            "release": run.versions["teachbench"],
             "seconds": run.result["cpu_seconds"],
         }
         for run in runs
@@ -41,8 +42,8 @@ def run_times():
     rows = [
         {"Profile": f"`{profile}`", "Steps": count_text(runs["budget"].iloc[0])}
         | {
-            processor: f"{seconds.median():.0f} s ({len(seconds)})"
-            for processor, seconds in runs.groupby("processor")["seconds"]
+            ", ".join(made_by): f"{seconds.median():.0f} s ({len(seconds)})"
+            for made_by, seconds in runs.groupby(["processor", "release"])["seconds"]
         }
         for profile, runs in times.groupby("profile")
     ]
