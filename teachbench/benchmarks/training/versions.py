@@ -23,11 +23,16 @@ _LIBRARIES = (
 
 
 def _processor() -> str:
-    """With its widest vectors: they decide the rounding, and virtual machines hide the model."""
+    """With its widest vectors, which decide the rounding, and its family, which hints at its speed.
+
+    Virtual machines hide the model.
+    """
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.is_file() else []
     facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
     name = facts.get("model name") or platform.processor() or platform.machine()
+    if family := facts.get("cpu family"):
+        name += f" (family {family})"
     flags = facts.get("flags", "").split()
     if "avx512f" in flags:
         return f"{name} with AVX-512"
