@@ -20,7 +20,6 @@ COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", 
 """The profiles of the two overall scores."""
 PROGRESS = ("alp-gmm", "covar-gmm", "riac")
 REGRET = ("plr", "robust-plr", "accel", "paired", "traced")
-_WITHOUT_PRESET = ("traced",)
 _UNFEASIBLE = "mostly-unfeasible"
 _FEWEST_TO_CORRELATE = 5  # With fewer, not even the very same order would be significant.
 _NO_SEEDS = pd.Series(dtype=float)
@@ -41,9 +40,9 @@ def _leaderboards():
 def _scores(profile, teacher):
     """A regret teacher has its preset `laptop`, which on stumps is in its label."""
     labels = _leaderboards()[profile]
-    has_variant = teacher in REGRET and teacher not in _WITHOUT_PRESET
     on_stumps = profile in ranked("stumps").scores["profile"].values
-    return labels.get(f"{teacher}, laptop" if has_variant and on_stumps else teacher, _NO_SEEDS)
+    has_variant = teacher in REGRET and on_stumps
+    return labels.get(f"{teacher}, laptop" if has_variant else teacher, _NO_SEEDS)
 
 
 def _unfeasible(teacher, **changes):

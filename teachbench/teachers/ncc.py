@@ -57,7 +57,11 @@ class Ncc(ReportingTeacher):
     """
 
     requires: tuple[str, ...] = ("probe",)
-    presets: ClassVar = {"paper": _PAPER, "paper-regret": _PAPER | {"score": "exact-regret"}}
+    presets: ClassVar = {
+        "paper": _PAPER,
+        "paper-regret": _PAPER | {"score": "exact-regret"},
+        "laptop": {"capacity": 512, "batch": 256, "attempts": 2},
+    }
     state_fields = """score batch attempts period scouting learning_rate entropy levels scores odds
         squares in_use trained ascents next_rescoring"""
 

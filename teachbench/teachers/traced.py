@@ -73,6 +73,7 @@ class Traced(Accel):
         "paper-walker": Accel.presets["paper-walker"]
         | _PAPER_MODEL
         | {"alpha": 1.5, "beta": 0.6, "cycle": 32_768},
+        "laptop": Accel.presets["laptop"],
     }
     state_fields = "alpha beta cycle model model_batch unmeasured trained"
     replay: Difficulties

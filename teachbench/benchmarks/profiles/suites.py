@@ -105,7 +105,7 @@ def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
     return {part: {"preset": name} for part in parts}
 
 
-_LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"))
+_LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"), "ncc", "traced")
 _TEACHMYAGENT_PAPER = Tier(
     seeds=16,
     steps=20_000_000,

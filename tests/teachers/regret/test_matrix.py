@@ -89,7 +89,7 @@ def test_plr_runs_with_every_score(profile, score, tmp_path):
     assert len(run.teacher.replay.buffer) > 10
 
 
-@pytest.mark.parametrize("teacher", ["plr", "robust-plr", "accel"])
+@pytest.mark.parametrize("teacher", ["plr", "robust-plr", "accel", "traced"])
 @pytest.mark.parametrize(("profile", "score"), [("maze", "mna"), ("mostly-unfeasible", "pvl")])
 def test_the_laptop_preset_scores_mazes_and_boxes_differently(teacher, profile, score):
     run = small_run(profile, teacher, 100, teacher_settings={"preset": "laptop"})
