@@ -64,7 +64,9 @@ def _score(row):
 
 def headline():
     results = ranked("stumps")
-    shown = [*results.leaderboard()["label"][:LEADERS], "random"]
+    # The best of many single seeds is mostly luck.
+    settled = results.overall().query("seeds == seeds.max()")
+    shown = [*settled["label"][:LEADERS], "random"]
     return _across(results, lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
 
 
