@@ -64,8 +64,10 @@ def _score(row):
 
 def headline():
     results = ranked("stumps")
+    plain = results.scores.query("knowledge != 'high'")["label"]
+    overall = results.overall()
     # The best of many single seeds is mostly luck.
-    settled = results.overall().query("seeds == seeds.max()")
+    settled = overall[overall["label"].isin(plain)].query("seeds == seeds.max()")
     shown = [*settled["label"][:LEADERS], "random"]
     return _across(results, lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
 

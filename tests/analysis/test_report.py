@@ -137,7 +137,10 @@ def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, t
     in_readme = re.findall(r"^\| `(.*?)`", headline.partition("<!-- end")[0], re.MULTILINE)
     ranked = list(published("stumps").leaderboard()["label"])
     assert re.findall(r"</i>(.*?)</th>", board) == ranked
-    assert in_readme == [*ranked[:5], *{"random"} - {*ranked[:5]}]
+    plain = published("stumps").scores.query("profile == 'mostly-trivial' and knowledge != 'high'")
+    seeds = plain["label"].value_counts()
+    first = [label for label in ranked if seeds.get(label) == 5][:5]
+    assert in_readme == [*first, *{"random"} - {*first}]
 
 
 def test_nothing_is_written_without_runs(tmp_path):
