@@ -38,6 +38,10 @@ def test_every_run_is_whole_and_its_tasks_give_its_score():
     assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 15e6
 
 
+def test_no_run_names_a_folder_of_the_machine_that_made_it():
+    assert [run.name for run in RUNS if '"/' in (run / store.RUN).read_text()] == []
+
+
 def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
     """It fails when a default changes. Such a change needs a new profile version, and new runs."""
     from sweeps import SWEEPS
@@ -102,6 +106,17 @@ def test_a_family_counts_each_member_on_the_same_seeds(scripts):
     members = {"P": {0: 10, 1: 20, 2: 90}, "Q": {0: 30, 1: 60}, "R": {0: 100}}
     names, scores = family(members)
     assert (names, scores.to_dict()) == (["P", "Q"], {0: 20, 1: 40})
+
+
+def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(scripts):
+    from meta import by_student, leads
+
+    rows = [("again", "nearest", seed, 10 * seed + lead) for seed, lead in enumerate((2, 3, 4, 9))]
+    rows += [("again", "random", seed, 10 * seed) for seed in range(3)]
+    table = by_student(pd.DataFrame(rows, columns=["teacher", "teacher.prior", "seed", "score"]))
+    last = leads(table).splitlines()[-1]
+    assert last.startswith("| AGAIN-R, random prior | 10.0")
+    assert last.endswith("| 3.0 [0.5, 5.5] | 0.035 | 3 of 3 |")
 
 
 def test_a_cost_is_never_compared_across_processors_or_releases(scripts, monkeypatch):

@@ -9,6 +9,7 @@ Run it from the root of the clone. Runs are made in runs/published, and may be i
 
 import argparse
 import gzip
+import json
 import shlex
 import shutil
 import sys
@@ -20,6 +21,7 @@ import controls
 import costs
 import findings
 import leaderboard
+import meta
 import needs
 import pages
 import standings
@@ -29,7 +31,7 @@ from teachbench import cli
 from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
-_WRITERS = leaderboard, standings, controls, challenges, needs, ascent, findings, costs
+_WRITERS = leaderboard, standings, controls, challenges, needs, ascent, findings, meta, costs
 TABLES = {name: table for writer in _WRITERS for name, table in writer.TABLES.items()}
 
 
@@ -60,9 +62,11 @@ def publish():
         target.mkdir(parents=True, exist_ok=True)
         test = last_test((folder / store.EVALUATIONS).read_text()).encode()
         (target / f"{store.EVALUATIONS}.gz").write_bytes(gzip.compress(test, mtime=0))
-        for name in (store.LABEL, store.RUN, store.RESULT):
-            if (folder / name).exists():
-                shutil.copy(folder / name, target)
+        if (folder / store.LABEL).exists():
+            shutil.copy(folder / store.LABEL, target)
+        for name in (store.RUN, store.RESULT):  # Without indentation they are a quarter smaller.
+            record = json.loads((folder / name).read_bytes())
+            (target / name).write_text(json.dumps(record, separators=(",", ":")) + "\n")
 
 
 def main():

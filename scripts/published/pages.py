@@ -11,7 +11,7 @@ from teachbench.analysis.differences import LEVEL
 PAGES = [
     Path("README.md"),
     *(Path(f"docs/{name}.md") for name in ("leaderboard", "findings", "controls", "speed")),
-    *(Path(f"docs/teachers/{name}.md") for name in ("choosing", "ascent")),
+    *(Path(f"docs/teachers/{name}.md") for name in ("choosing", "ascent", "meta")),
 ]
 _BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

@@ -125,7 +125,15 @@ FINDINGS = {
         Sweep("findings", _unfeasible(OTHER_TERMS, more), 3) for more in ("--steps 20M", _SAC)
     ],
 }
+_FULL_CLASS = "--set teacher.classroom_size=128"
+META = {
+    "meta_128": [
+        Sweep("meta-128", f"meta {_FULL_CLASS}", 48),
+        Sweep("meta-128", f"meta --teachers again {_FULL_CLASS} teacher.prior=random", 48),
+    ],
+    "meta_gap_track": [Sweep("meta-gap-track", "meta-gap-track")],
+}
 # Random again, so that each kind of processor has a run to compare the others' times with.
 TIMING = {"timing": [Sweep("timing", _of(DEVELOPED_ON, ["random"]), 5)]}
-SWEEPS = CONTROLS | ASCENT | LEADERBOARDS | FINDINGS | TIMING
+SWEEPS = CONTROLS | ASCENT | LEADERBOARDS | FINDINGS | META | TIMING
 GROUPS = {"controls": list(CONTROLS), "all": list(SWEEPS)}

@@ -1,0 +1,51 @@
+"""The tables of docs/teachers/meta.md."""
+
+from controls import load
+from pages import commands, markdown, mean_text, with_interval
+from sweeps import META
+
+from teachbench.analysis import differences, statistics
+from teachbench.analysis.export import p_text
+
+_AGAIN = "AGAIN-R"
+_NAMES = {"again": _AGAIN, "in": "IN-R", "alp-gmm": "ALP-GMM", "random": "Random"}
+
+
+def by_student(scores):
+    """A column for each teacher, and a row for each student that all of them have taught."""
+    names = scores["teacher"].map(_NAMES)
+    if "teacher.prior" in scores:
+        names = names.mask(scores["teacher.prior"] == "random", f"{_AGAIN}, random prior")
+    return scores.assign(name=names).pivot(index="seed", columns="name", values="score").dropna()
+
+
+def leads(table):
+    """A seed is the same student under every teacher, so the tests are paired."""
+    order = table.mean().sort_values(ascending=False).index
+    found = {
+        name: differences.difference(table[_AGAIN].to_dict(), table[name].to_dict(), paired=True)
+        for name in order.drop(_AGAIN)
+    }
+    corrected = statistics.holm([each.p for each in found.values()])
+    cells = {
+        name: {
+            f"{_AGAIN}'s lead": with_interval(each.estimate),
+            "p (Holm)": p_text(p),
+            "Students for whom it leads": f"{(table[_AGAIN] > table[name]).sum()} of {len(table)}",
+        }
+        for (name, each), p in zip(found.items(), corrected, strict=True)
+    }
+    return markdown(
+        {"Teacher": name, "Score": mean_text(table[name])} | cells.get(name, {}) for name in order
+    )
+
+
+def meta_128():
+    return leads(by_student(load("meta-128").scores)) + commands(META["meta_128"])
+
+
+def meta_gap_track():
+    return leads(by_student(load("meta-gap-track").scores)) + commands(META["meta_gap_track"])
+
+
+TABLES = {table.__name__: table for table in (meta_128, meta_gap_track)}
