@@ -1,7 +1,7 @@
 """Measure what the box teachers cost, in CPU time. Prints Markdown rows.
 
-`replay` gives each teacher a default run's worth of synthetic episodes, and `share` trains a real
-one. `growth` compares the cost of an episode after 20,000 and after 200,000 of them.
+`share` trains a default run with each. `growth` compares the cost of an episode after 20,000 and
+after 200,000 synthetic ones.
 """
 
 import argparse
@@ -32,7 +32,6 @@ HURRIED: dict[str, dict[str, Any]] = {
     "currot": {"period": 1000},
 }
 WINDOW = 3_000
-RUN_EPISODES, RUN_SECONDS = 5_000, 81  # A whole default run with the random teacher.
 
 
 def tell(teacher: tb.Teacher, task: tb.Task, excess: float, rng: np.random.Generator) -> None:
@@ -67,19 +66,6 @@ def growth(name: str) -> list[str]:
     return cells
 
 
-def replay(name: str) -> list[str]:
-    """A learner on Stump Tracks' box that improves quickly at first, and then levels off."""
-    space = tb.BoxSpace({"height": (0, 3), "spacing": (0, 6)})
-    teacher = tb.make_teacher(name, space, knowledge=tb.Knowledge(easy_start=(0, 6)))
-    rng, started = np.random.default_rng(0), time.process_time()
-    for number in range(RUN_EPISODES):
-        skill = -0.2 + 2.4 * min(1, 2 * number / RUN_EPISODES) ** 0.5
-        task = teacher.sample()
-        tell(teacher, task, task["height"] + (6 - task["spacing"]) / 10 - skill, rng)
-    spent = time.process_time() - started
-    return [f"{spent:.1f} s", f"{spent / (spent + RUN_SECONDS):.1%}"]
-
-
 def share(name: str) -> list[str]:
     run = Run(configure("baseline", name, knowledge="high"))
     seconds: dict[str, list[float]] = {"sample": [], "update": []}
@@ -104,7 +90,7 @@ def share(name: str) -> list[str]:
 
 
 def main() -> None:
-    measures = {"replay": replay, "share": share, "growth": growth}
+    measures = {"share": share, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--teachers", nargs="+", choices=HURRIED, default=list(HURRIED))
