@@ -26,11 +26,12 @@ TEACHERS = ["alp-gmm", "accel", "paired", f"{PLUGINS}:Bandit"]
 
 def plan(root: Path) -> Plan:
     shared = {"tier": "smoke", "students": ["ppo", "sac"], "steps": 10_000}
+    mazes = shared | {"steps": 200_000}  # Or they would end before the kill.
     sweeps = [
         Sweep(profiles="baseline", teachers=TEACHERS, engine="lanes", **shared),
         Sweep(profiles="baseline", teachers=TEACHERS, engine="box2d", **shared),
-        Sweep(profiles="maze", teachers=TEACHERS[:3], **shared),
-        Sweep(profiles="maze", teachers=TEACHERS[3], settings={"profile.box": True}, **shared),
+        Sweep(profiles="maze", teachers=TEACHERS[:3], **mazes),
+        Sweep(profiles="maze", teachers=TEACHERS[3], settings={"profile.box": True}, **mazes),
     ]
     return Plan([run for sweep in sweeps for run in make_plan(sweep).runs], root, Options())
 

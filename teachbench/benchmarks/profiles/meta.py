@@ -73,6 +73,7 @@ def gap_track() -> Profile:
         pretest_tasks=lambda: _gap_grid(_PRETEST_PLACES, _TEST_SIDE**2),
         steps=4_000_000,
         evaluations=8,
+        step_cost=20e-6,
         return_range=(-150, 350),
         success_threshold=230,
     )
