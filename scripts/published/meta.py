@@ -1,5 +1,7 @@
 """The tables of docs/teachers/meta.md."""
 
+from functools import partial
+
 from controls import load
 from pages import commands, markdown, mean_text, with_interval
 from sweeps import META
@@ -40,12 +42,8 @@ def leads(table):
     )
 
 
-def meta_128():
-    return leads(by_student(load("meta-128").scores)) + commands(META["meta_128"])
+def _table(sweeps):
+    return leads(by_student(load(sweeps[0].folder).scores)) + commands(sweeps)
 
 
-def meta_gap_track():
-    return leads(by_student(load("meta-gap-track").scores)) + commands(META["meta_gap_track"])
-
-
-TABLES = {table.__name__: table for table in (meta_128, meta_gap_track)}
+TABLES = {name: partial(_table, sweeps) for name, sweeps in META.items()}
