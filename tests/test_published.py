@@ -108,6 +108,16 @@ def test_a_family_counts_each_member_on_the_same_seeds(scripts):
     assert (names, scores.to_dict()) == (["P", "Q"], {0: 20, 1: 40})
 
 
+def test_the_finalists_are_each_suites_first_three_and_meet_on_other_seeds(scripts):
+    from controls import load
+    from standings import leaders, ranked
+    from sweeps import FINALISTS
+
+    for suite, names in FINALISTS.items():
+        assert list(names) == leaders(suite)[:3]
+        assert set(ranked(suite).scores["seed"]).isdisjoint(load("finalists").scores["seed"])
+
+
 def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(scripts):
     from meta import by_student, leads
 

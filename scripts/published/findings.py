@@ -1,19 +1,21 @@
 """The tables of docs/findings.md."""
 
 from functools import cache
+from itertools import combinations
 from math import isnan
 
 import numpy as np
 import pandas as pd
-from controls import runs_of
+from controls import load, runs_of
 from pages import commands, markdown, with_interval
 from scipy import stats
 from standings import ranked
-from sweeps import DEVELOPED_ON, FINDINGS, HELD_BACK, OTHER_TERMS, STARTERS
+from sweeps import DEVELOPED_ON, FINALISTS, FINDINGS, HELD_BACK, OTHER_TERMS, STARTERS
 
 import teachbench as tb
 from teachbench.analysis import differences, statistics
 from teachbench.analysis.export import number_text, p_text
+from teachbench.analysis.ground import common_ground
 from teachbench.analysis.results import samples_of
 
 COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", "maze-keys")
@@ -180,10 +182,28 @@ def ascent_held_back():
     return _ascent_on(HELD_BACK)
 
 
+def _final(suite):
+    counted = set(COUNTED).intersection(ranked(suite).scores["profile"])
+    results = load("finalists").filter(profile=counted)
+    fresh = {each.label: each.scores for each in common_ground(samples_of(results)).compared}
+    rows = [
+        (
+            {"Suite": f"`{suite}`", "Teachers": f"`{first}`, `{second}`"},
+            *(fresh.get(label, _NO_SEEDS) for label in (first, second)),
+        )
+        for first, second in combinations(FINALISTS[suite], 2)
+    ]
+    return contrasts("First", "Second", rows)
+
+
+def finalists():
+    return "\n".join(map(_final, FINALISTS)) + commands(FINDINGS["finalists"])
+
+
 TABLES = {
     table.__name__: table
     for table in (
         *(families, scouting, knowledge, toy_prediction, other_terms),
-        *(ascent_developed_on, ascent_held_back),
+        *(ascent_developed_on, ascent_held_back, finalists),
     )
 }

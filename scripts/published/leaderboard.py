@@ -3,7 +3,7 @@
 from functools import partial
 
 from pages import commands, mark, markdown, with_interval
-from standings import ranked
+from standings import leaders, ranked
 from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
@@ -63,13 +63,8 @@ def _score(row):
 
 
 def headline():
-    results = ranked("stumps")
-    plain = results.scores.query("knowledge != 'high'")["label"]
-    overall = results.overall()
-    # The best of many single seeds is mostly luck.
-    settled = overall[overall["label"].isin(plain)].query("seeds == seeds.max()")
-    shown = [*settled["label"][:LEADERS], "random"]
-    return _across(results, lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
+    shown = [*leaders("stumps")[:LEADERS], "random"]
+    return _across(ranked("stumps"), lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
 
 
 def _ratio(row):

@@ -31,6 +31,15 @@ def ranked(suite):
     return tb.published(suite).filter(profile=_profiles(suite))
 
 
+def leaders(suite):
+    """Those with all their seeds and no privileged knowledge, the best first."""
+    results = ranked(suite)
+    plain = results.scores.query("knowledge != 'high' and teacher != 'control'")["label"]
+    overall = results.overall()
+    # The best of many single seeds is mostly luck.
+    return list(overall[overall["label"].isin(plain)].query("seeds == seeds.max()")["label"])
+
+
 def letters(order, apart):
     """Each longest stretch of the order in which no pair is `apart` gets a letter."""
     found, groups, reached = dict.fromkeys(order, ""), iter(ascii_letters), 0

@@ -27,6 +27,11 @@ STARTERS = ("adr", "goal-gan", "spdl")
 """They begin at the easy task if they are told it."""
 OTHER_TERMS = ("covar-gmm", "ascent")
 """They join the replication's two teachers, with its longer budget and its other student."""
+FINALISTS = {
+    "hard": ("traced", "robust-plr", "alp-gmm"),
+    "stumps": ("covar-gmm", "ascent", "dump"),
+}
+"""Each suite's first three on seeds 0 to 4."""
 
 
 class Sweep(NamedTuple):
@@ -123,6 +128,10 @@ FINDINGS = {
     "knowledge": [Sweep("findings", _unfeasible(STARTERS, "--knowledge high"), 5)],
     "other_terms": [
         Sweep("findings", _unfeasible(OTHER_TERMS, more), 3) for more in ("--steps 20M", _SAC)
+    ],
+    "finalists": [
+        Sweep("finalists", f"hard --teachers {' '.join(FINALISTS['hard'])} --seeds 5-9"),
+        Sweep("finalists", _of(CHALLENGES[:2], FINALISTS["stumps"], "--seeds 5-9")),
     ],
 }
 _FULL_CLASS = "--set teacher.classroom_size=128"
