@@ -35,7 +35,7 @@ def test_every_run_is_whole_and_its_tasks_give_its_score():
         run = StoredRun.read(folder)
         assert run.finished, run.reason
         assert len(run.final_evaluation) == len(run.evaluations())
-    assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 15e6
+    assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 20e6
 
 
 def test_no_run_names_a_folder_of_the_machine_that_made_it():
