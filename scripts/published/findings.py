@@ -187,10 +187,7 @@ def _final(suite):
     results = load("finalists").filter(profile=counted)
     fresh = {each.label: each.scores for each in common_ground(samples_of(results)).compared}
     rows = [
-        (
-            {"Suite": f"`{suite}`", "Teachers": f"`{first}`, `{second}`"},
-            *(fresh.get(label, _NO_SEEDS) for label in (first, second)),
-        )
+        ({"Suite": f"`{suite}`", "Teachers": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
         for first, second in combinations(FINALISTS[suite], 2)
     ]
     return contrasts("First", "Second", rows)
