@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 import teachbench as tb
 from teachbench.analysis import figures
+from teachbench.analysis.colours import CONTROL, PALETTE
 from teachbench.analysis.report import write_report
 from teachbench.storage import store
 
@@ -43,6 +44,14 @@ def test_curves_show_the_control_and_each_script(tmp_path):
     assert ax.get_ylim()[1] >= 62
     ax = figures.plot_curves(tb.load(tmp_path), Figure().add_subplot(), panels=True)
     assert sum(line.get_linestyle() == ":" for line in ax.lines) == 3 * len(SCRIPTS)
+
+
+def test_diagnostics_tell_the_control_from_random_by_dashes(tmp_path):
+    write_seeds(tmp_path, "random", [10, 14, 12], diagnostics=True)
+    write_seeds(tmp_path, "a.py:Told", [40, 44, 48], control=True, diagnostics=True)
+    ax = figures.plot_diagnostics(tb.load(tmp_path), Figure().add_subplot())
+    looks = {(line.get_color(), line.is_dashed()) for line in ax.lines if len(line.get_xdata()) > 2}
+    assert looks == {(PALETTE[0], False), (CONTROL, True)}
 
 
 def test_the_references_stand_under_the_leaderboard_and_off_the_radar(tmp_path):

@@ -46,7 +46,7 @@ _ABOVE: dict[str, Any] = {
     "columnspacing": 1,
 }
 _DASHES = ("-", "--", ":", "-.")
-_CONTROL_LINE: dict[str, Any] = {"color": CONTROL, "ls": (0, (5, 2)), "lw": 1.2}
+CONTROL_LINE: dict[str, Any] = {"color": CONTROL, "ls": (0, (5, 2)), "lw": 1.2}
 _SCRIPT_DOTS = ((0, (1, 1)), (0, (1, 3)), (0, (3, 1, 1, 1)), (0, (1, 1, 1, 4)))
 
 
@@ -107,7 +107,7 @@ def _overlay(ax: Axes | None, chart: _Chart, width: float) -> Axes:
     lines = []
     for (sample, curve), style in zip(curves.items(), line_styles(list(curves)), strict=True):
         low, high = np.clip([curve.low, curve.high], *chart.limits)
-        look = _CONTROL_LINE | {"marker": "_"} if sample.control else style | {"lw": 1.7}
+        look = CONTROL_LINE | {"marker": "_"} if sample.control else style | {"lw": 1.7}
         alpha = 0.06 if sample.control else 0.14
         ax.fill_between(curve.x, low, high, color=look["color"], alpha=alpha, linewidth=0)
         lines += ax.plot(curve.x, curve.mean, clip_on=False, label=sample.label, **look)

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from teachbench.analysis.colours import PALETTE, distinct
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
-from teachbench.analysis.figures.curves import Curve, line_styles
+from teachbench.analysis.figures.curves import CONTROL_LINE, Curve, line_styles
 from teachbench.analysis.figures.page import foremost, on_a_page, shown_text
 from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH, wrapped
 from teachbench.analysis.results import Results
@@ -90,7 +90,7 @@ def _draw_panel(
         x = box.x(curve.x[seen])
         mean, *band = box.y(np.clip((np.array(curve[1:])[:, seen] - low) / (high - low), 0, 1))
         canvas.ax.fill_between(x, *band, color=style["color"], alpha=0.12, linewidth=0)
-        canvas.ax.plot(x, mean, color=style["color"], lw=1.1, marker="." * (len(x) == 1))
+        canvas.ax.plot(x, mean, marker="." * (len(x) == 1), **style)
     canvas.frame(box)
     canvas.y_ticks(box, low, high)
     canvas.note(box.x(0), box.y(0) + 0.09, "start", "left")
@@ -119,7 +119,12 @@ def plot_diagnostics(
     about = f"Mean over {seeds_text(samples)} in each twentieth of the run, with its 95% interval."
     about += shown_text(len(samples), len(everyone))
     about += f" The first {_MOST_PANELS} of {len(chosen)} numbers." * (len(chosen) > _MOST_PANELS)
-    chosen, styles = chosen[:_MOST_PANELS], line_styles(samples)
+    about += " Dashed: the control." * any(sample.control for sample in samples)
+    chosen = chosen[:_MOST_PANELS]
+    styles = [
+        CONTROL_LINE if sample.control else {"color": style["color"], "lw": 1.1}
+        for sample, style in zip(samples, line_styles(samples), strict=True)
+    ]
     places = _key_places([sample.title for sample in samples])
     top, pitch = places[-1][1] + 0.25, (WIDTH - 0.1) / min(_COLUMNS, max(2, len(chosen)))
     canvas = Canvas(ax, top + 1.45 * -(-len(chosen) // _COLUMNS), about)
