@@ -13,7 +13,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from teachbench.kernels.compiling import compiled, inlined, viewing
 from teachbench.kernels.rows import add_multiple, load, store, unchecked
-from teachbench.kernels.simd import WIDTH
+from teachbench.kernels.simd import WIDTH, in_lane, lanes
 
 ROWS_AT_ONCE = 6
 _FEATURES = numba.config.CPU_FEATURES or get_host_cpu_features()
@@ -71,3 +71,14 @@ def affine(c: np.ndarray, base: np.ndarray, a: np.ndarray, b: np.ndarray) -> Non
 @inlined
 def add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     affine(c, c, a, b)
+
+
+@inlined
+def dot(a: np.ndarray, i: int, b: np.ndarray, k: int) -> float:
+    """The product of row i of `a` and row k of `b`."""
+    sums, total = lanes(0), 0.0
+    for j in range(0, a.shape[1], WIDTH):
+        sums += load(a, i, j) * load(b, k, j)
+    for lane in range(WIDTH):
+        total += in_lane(sums, lane)
+    return total

@@ -211,6 +211,10 @@ class Layout:
             views |= {f"{name}.weight": matrix[:-1], f"{name}.bias": matrix[-1]}
         return views
 
+    def blocks(self) -> list[tuple[int, int, int]]:
+        """Each matrix's start, rows and columns, with its biases as a row."""
+        return [(start, rows + 1, columns) for start, rows, columns, _ in self.matrices.values()]
+
     def initialise(self, weights: np.ndarray, rng: np.random.Generator) -> None:
         """Orthogonal matrices, and zeros for the rest."""
         weights[:] = 0
