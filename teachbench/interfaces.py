@@ -36,9 +36,12 @@ class Batch(Stateful, ABC):
     earlier episodes. Constructors take the number of slots first, then keyword options.
     """
 
-    transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")
+    transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space", "patience")
     start_options: tuple[str, ...] = ()
     """Keywords of `start` that a Gymnasium reset may pass on."""
+
+    patience = 0
+    """If positive, a walker's episode is truncated once so many steps have got it nowhere."""
 
     size: int
     observation_space: Space
@@ -66,6 +69,13 @@ class Batch(Stateful, ABC):
     def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
         """`step` on what these arrays then hold, into a zeroed outcome. Good until a `start`."""
         raise NotImplementedError
+
+    def starter(self, tasks: Sequence[Task], picks: np.ndarray) -> Routine | None:
+        """Compiled code that starts `tasks[picks[slot]]` in each slot whose pick is not -1.
+
+        None if the batch has none. It holds while only these tasks are started.
+        """
+        return None
 
     @abstractmethod
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
@@ -127,6 +137,19 @@ class Loop(Protocol):
     def step(self, actions: np.ndarray) -> Transition: ...
 
 
+class Stretch(NamedTuple):
+    """A compiled student's arrays for some decisions in a row."""
+
+    actions: np.ndarray
+    """The student fills these at each decision."""
+    rewards: np.ndarray
+    """Shape (decisions, slots). The loop fills them."""
+    starts: np.ndarray
+    """Shape (decisions, slots): whether an episode begins. The loop fills all but row 0."""
+    stops_at_timeouts: bool
+    """Whether a time-out must be the last decision, since the student needs its observation."""
+
+
 class CompiledLoop(ABC):
     """A Loop that may be able to play on without Python, for a student that is compiled too."""
 
@@ -135,13 +158,11 @@ class CompiledLoop(ABC):
         """Whether a student with these spaces may call `play`, which checks nothing."""
 
     @abstractmethod
-    def play(
-        self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
-    ) -> tuple[int, Transition]:
-        """Take turns at `decide`, which fills `actions`, and `step`, until something happens.
+    def play(self, decide: Routine, stretch: Stretch) -> tuple[int, Transition]:
+        """Take turns at `decide` and `step`, at least once and at most for every row.
 
-        Each decision's rewards go into a row of `rewards`, while it has rows. Returns the number
-        of decisions, and the last one's transition. Those before it are learnable and end nothing.
+        Returns the number of decisions, and the last one's transition. Those before it are
+        learnable.
         """
 
 

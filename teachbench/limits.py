@@ -22,7 +22,7 @@ _LIMITS = {
     10**8: "buffer_size batch_size period",
     # These count up to something, and claim no memory in advance.
     10**12: """fit_period copy_period first_update alpha_offset patience horizon search_steps
-        learning_starts train_freq target_update_interval max_steps""",
+        learning_starts train_freq target_update_interval max_steps halving_steps noise_steps""",
 }
 LIMITS = {name: most for most, names in _LIMITS.items() for name in names.split()}
 

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from teachbench.environments.recorder import Appraise, Recorder, make_recorder
-from teachbench.interfaces import Batch, Outcome, Policy, Routine
+from teachbench.interfaces import Batch, Outcome, Policy
 from teachbench.state import Stateful
 from teachbench.tasks import DISCOUNT, Episode, Task
 
 # By length. NumPy's `power` rounds differently from one processor to the next.
-_DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
+DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
 PLAYED = SimpleNamespace(decisions=0)
 """Counts up in tests and probes too, which tells a long one from a process that hangs."""
 _PROBES_PER_BUDGET = 10
@@ -83,7 +83,7 @@ class Player(Stateful):
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
         """The outcome, and the episodes that it ended, by slot."""
-        return self._add(self.batch.step(actions, repeats), actions)
+        return self.add(self.batch.step(actions, repeats), actions)
 
     def step_within_limits(
         self, actions: np.ndarray, repeats: np.ndarray
@@ -98,41 +98,12 @@ class Player(Stateful):
             and not (outcome.terminated[slot] or outcome.truncated[slot])
         ]
         outcome.truncated[cut] = True
-        return *self._add(outcome, actions), cut
+        return *self.add(outcome, actions), cut
 
-    def decide_once(self, decide: Routine) -> None:
-        """Have a compiled student fill in its actions, for `step`."""
-        from teachbench.environments.stretch import run_once  # Numba is slow to load.
-
-        run_once(decide)
-
-    def stretch(
-        self, decide: Routine, actions: np.ndarray, repeats: np.ndarray, rewards: np.ndarray
-    ) -> tuple[int, Outcome, dict[int, Episode]]:
-        """Decide and step in a compiled batch, with a row of `rewards` each, until an episode ends.
-
-        Returns the number of decisions, and what `step` would for the last. If there are several,
-        every slot must have repeats.
-        """
-        from teachbench.environments.stretch import play_stretch  # Numba is slow to load.
-
-        batch, rewards = self.batch, rewards[: (self.recorder or Recorder).longest_stretch]
-        if recorder := self.recorder:
-            recorder.make_room(len(rewards))
-            trajectories = recorder.observations, recorder.rewards, recorder.decisions
-        else:
-            trajectories = batch.observations[None][:0], rewards[:0], self.lengths[:0]
-        totals = self.returns, self.discounted, self.lengths, _DISCOUNTS
-        outcome = Outcome.zeros(batch.size)
-        step = batch.stepper(actions, repeats, outcome)
-        count = play_stretch(
-            decide, step, tuple(outcome), batch.observations, rewards, totals, trajectories
-        )
-        return count, *self._add(outcome, actions)
-
-    def _add(self, outcome: Outcome, actions: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
+    def add(self, outcome: Outcome, actions: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
+        """Add a step that the batch has taken to the totals. Returns what `step` does."""
         self.returns += outcome.rewards
-        self.discounted += _DISCOUNTS.take(self.lengths, mode="clip") * outcome.rewards
+        self.discounted += DISCOUNTS.take(self.lengths, mode="clip") * outcome.rewards
         self.lengths += outcome.steps
         if self.recorder:
             self.recorder.add(outcome, self.batch.observations, actions)

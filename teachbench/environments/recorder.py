@@ -51,10 +51,15 @@ class Recorder(Stateful):
 
     def finish(self, slot: int, episode: Episode, terminated: bool) -> Episode:
         end = int(self.decisions[slot]) + 1
-        seen, rewards = self.observations[slot, :end].copy(), self.rewards[slot, 1:end].copy()
-        self.waiting.append((episode, seen, rewards, terminated))
-        self.waiting_decisions += len(rewards)
+        self.keep(episode, self.observations[slot, :end], self.rewards[slot, :end], terminated)
         return episode
+
+    def keep(
+        self, episode: Episode, observations: np.ndarray, rewards: np.ndarray, terminated: bool
+    ) -> None:
+        """Let a finished episode wait for the critic. The first observation's reward is dropped."""
+        self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated))
+        self.waiting_decisions += len(rewards) - 1
 
     def due(self, appraise: Appraise) -> list[Episode]:
         """The waiting episodes with their estimates, once there are enough. Until then, none."""

@@ -4,6 +4,8 @@ A student and an environment may not import each other, and compiling the two to
 half a minute for each pair. So each hands over a Routine: a kernel's address, with its arguments.
 """
 
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numba
@@ -13,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from teachbench.interfaces import Routine
+from teachbench.kernels.compiling import kernel
 
 _addresses: dict[tuple[Any, bytes], int] = {}
 
@@ -46,3 +49,14 @@ def call(context: Any, routine: Any) -> Any:
             convention.return_status_propagate(builder, status)
 
     return types.none(routine), generate
+
+
+@kernel
+def _call_both(first: Routine, second: Routine) -> None:
+    call(first)
+    call(second)
+
+
+def chain(stages: Sequence[partial[None]]) -> Routine:
+    """One routine that calls these kernels in turn, each with its arguments."""
+    return reduce(partial(bind, _call_both), [bind(each.func, *each.args) for each in stages])

@@ -35,6 +35,8 @@ class Student(Stateful, ABC):
     """How many slots it trains on."""
     action_repeat = 1
     """For how many environment steps it holds each action."""
+    give_up_after = 0
+    """If positive, a walker's training episode times out once so many steps have got it nowhere."""
 
     def __init__(self, observation_space: Space, action_space: Space, seed: int = 0) -> None:
         self.observation_space: Any = observation_space

@@ -16,7 +16,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: value >= 1,
         "n_envs action_repeat batch_size buffer_size train_freq gradient_steps n_steps n_epochs "
         "policy_delay target_update_interval rollout_length sequence_length epochs "
-        "imitation_buffer imitation_batch",
+        "imitation_buffer imitation_batch halving_steps noise_steps",
     ),
     (
         "above 0",
@@ -29,12 +29,13 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: value >= 0,
         "learning_starts ent_coef vf_coef action_noise target_policy_noise target_noise_clip "
         "filters memory value_weight entropy_weight advantage_floor imitation_before "
-        "imitation_during",
+        "imitation_during give_up_after",
     ),
     (
         "between 0 and 1",
         lambda value: 0 <= value <= 1,
-        "gamma gae_lambda tau exploration_initial_eps exploration_final_eps subgoal_accuracy",
+        "gamma gae_lambda tau exploration_initial_eps exploration_final_eps subgoal_accuracy "
+        "average",
     ),
     (
         "widths of at least 1",

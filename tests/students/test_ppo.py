@@ -33,6 +33,7 @@ KINDS = {
     "tanh": (VECTORS, FORCES, {"shared": (6,), "hidden": (8,), "activation": "tanh"}),
     "bare memory": (VECTORS, FORCES, {"memory": 5, "hidden": (), "noise": None}),
     "minimal gru": (VECTORS, BUTTONS, {"memory": 6, "cell": "mingru", "hidden": (4,)}),
+    "soap": (VECTORS, FORCES, {"hidden": (12, 10), "optimiser": "soap", "average": 0.5}),
     "discrete": (IMAGES, BUTTONS, {"hidden": (8,)}),
     "planes": (IMAGES, BUTTONS, {"planes": ("wall", "unseen"), "memory": 4, "hidden": ()}),
     "planes, no memory": (IMAGES, BUTTONS, {"planes": ("wall",), "hidden": (4,)}),
@@ -412,6 +413,40 @@ def test_it_follows_a_cue_and_needs_memory_for_a_late_one(actions, delay, memory
         student.learn(loop)
     paid = np.mean(loop.paid[-10:])
     assert paid > 0.95 if learns else paid < 0.6
+
+
+def test_tests_play_the_average_and_training_does_not_notice():
+    plain, student, history = make("separate"), make("separate", average=0.25), []
+    loops = Noise(plain), Noise(student)
+    for update in range(1, 9):
+        plain.learn(loops[0])
+        student.learn(loops[1])
+        share = min(1, 4 / update)
+        history.append(share * plain.weights + (1 - share) * (history[-1] if history else 0))
+    assert np.array_equal(student.weights, plain.weights)
+
+    def act(student, explore):
+        return student.policy(np.random.default_rng(0), explore)(loops[0].observations, True)
+
+    assert np.array_equal(act(student, True), act(plain, True))
+    assert not np.allclose(act(student, False), act(plain, False), atol=1e-5)
+    plain.weights[:] = history[-1]
+    np.testing.assert_allclose(act(student, False), act(plain, False), atol=1e-6)
+
+
+@pytest.mark.parametrize("budget", [100, 1000])
+def test_schedules_in_steps_ignore_the_budget(budget):
+    rollout = 6 * 10 * 4
+    steps = {"halving_steps": 2 * rollout, "noise_steps": 4 * rollout}
+    student = make("separate", anneal=False, learning_rate=0.01, noise=(0.5, 0.1), **steps)
+    loop, rates, noises = Noise(student, budget), [], []
+    for _ in range(7):
+        student.learn(loop)
+        rates.append(student.diagnostics()["learning_rate"])
+        noises.append(np.exp(student.weights[0]))
+    assert rates[::2] == pytest.approx([0.01, 0.01 / 2, 0.01 / 3, 0.01 / 4])
+    assert noises == pytest.approx([0.5, 0.4, 0.3, 0.2, 0.1, 0.1, 0.1])
+    assert student.budget_use() is None
 
 
 def test_a_student_reset_late_forgets_and_learns_again_on_fresh_schedules():

@@ -1,8 +1,9 @@
 """The one object that joins a teacher and an environment."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
@@ -10,23 +11,29 @@ from gymnasium import Space
 from teachbench.benchmarks.training.guides import Guide
 from teachbench.environments.player import Player, ration
 from teachbench.environments.recorder import Appraise
-from teachbench.interfaces import CompiledLoop, Outcome, Routine, Shaping, Transition
-from teachbench.state import Stateful
-from teachbench.tasks import Episode
+from teachbench.interfaces import CompiledLoop, Outcome, Routine, Shaping, Stretch, Transition
+from teachbench.state import Stateful, export
+from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
+
+if TYPE_CHECKING:
+    from teachbench.environments.compiled_play import CompiledPlay
 
 
 class Curriculum(Stateful, CompiledLoop):
     """Fills each finished slot with the teacher's next task, and reports the episode.
 
-    `on_episode` hears of every training episode as it ends: after the teacher has, unless the
+    The teacher is asked for `queue` tasks ahead. When those run short, it gets every episode that
+    has finished meanwhile, and is asked again. With no queue, that is whenever an episode ends.
+
+    `on_episode` is called with each training episode after the teacher's `update`, unless the
     episode waits for the critic. `on_step` is called after every step, except that `play` skips
-    it while no episode ends and fewer steps than `next_milestone` are spent.
+    it while fewer steps than `next_milestone` are spent and the teacher is not consulted.
     """
 
     state_fields = """teacher player budget action_repeat count_scouting rng trained_steps
-        scouting_steps guide shaping"""
+        scouting_steps guide shaping queued finished"""
     transient: ClassVar[tuple[str, ...]] = (
         "on_episode",
         "on_step",
@@ -34,6 +41,8 @@ class Curriculum(Stateful, CompiledLoop):
         "_appraise",
         "honours_limits",
         "cut",
+        "queue",
+        "_compiled",
     )
     shaping: Shaping | None = None
     honours_limits = False
@@ -51,6 +60,7 @@ class Curriculum(Stateful, CompiledLoop):
         budget: int,
         count_scouting: bool = True,
         action_repeat: int = 1,
+        queue: int = 0,
         seed: int = 0,
         on_episode: Callable[[Episode], None] = lambda episode: None,
         on_step: Callable[[], None] = lambda: None,
@@ -64,6 +74,14 @@ class Curriculum(Stateful, CompiledLoop):
         self.trained_steps = self.scouting_steps = 0
         self._appraise: Appraise | None = None
         self.guide: Guide | None = None
+        self.queue = queue
+        self.queued: deque[Task] = deque()
+        self.finished: list[Episode] = []
+        self._compiled: CompiledPlay | None = None
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({"queued": export(deque()), "finished": []} | state)  # Up to 0.2.0.
+        self._compiled = None
 
     def report_with(self, appraise: Appraise | None, trajectories: bool) -> None:
         """Add a critic's estimates, or its trajectory, to every episode. Call it before `begin`."""
@@ -117,23 +135,29 @@ class Curriculum(Stateful, CompiledLoop):
         fits = (observation_space, action_space) == (batch.observation_space, batch.action_space)
         return fits and batch.is_compiled and not self.shaping
 
-    def play(
-        self, decide: Routine, actions: np.ndarray, rewards: np.ndarray
-    ) -> tuple[int, Transition]:
+    def play(self, decide: Routine, stretch: Stretch) -> tuple[int, Transition]:
+        # Numba is slow to load.
+        from teachbench.environments.compiled_play import CompiledPlay
+        from teachbench.environments.stretch import run_once
+
         if self._needs_single_steps():
-            self.player.decide_once(decide)
-            return 1, self.step(actions.copy())
+            run_once(decide)
+            return 1, self.step(stretch.actions.copy())
         self.cut = ()
         repeats, stride = self._repeats(), self.player.batch.size * self.action_repeat
         most = max(1, min(self.left, self.next_milestone() - self.spent) // stride)
-        count, outcome, ended = self.player.stretch(decide, actions, repeats, rewards[:most])
-        self._count((count - 1) * stride + int(outcome.steps.sum()))
-        return count, self._conclude(outcome, ended, repeats > 0)
+        stretch = stretch._replace(rewards=stretch.rewards[:most])
+        self._compiled = self._compiled or CompiledPlay(self.player, self.queued)
+        count, steps, episodes, outcome = self._compiled.play(decide, stretch, repeats)
+        self.finished += episodes
+        self._count(steps + int(outcome.steps.sum()))
+        return count, self._conclude(*self.player.add(outcome, stretch.actions), repeats > 0)
 
     def _needs_single_steps(self) -> bool:
         """Compiled code knows of no guide and no step limit."""
         return bool(self.guide or self.honours_limits) and any(
-            task.guided_steps or task.step_limit is not None for task in self.player.tasks.values()
+            task.guided_steps or task.step_limit is not None
+            for task in (*self.player.tasks.values(), *self.queued)
         )
 
     def _repeats(self) -> np.ndarray:
@@ -146,14 +170,20 @@ class Curriculum(Stateful, CompiledLoop):
         self, outcome: Outcome, ended: dict[int, Episode], learnable: np.ndarray
     ) -> Transition:
         reached = self.observations.copy()
-        for episode in ended.values():
-            for report in self._reports(episode):
-                self.teacher.update(self.censored(report))
-            self.on_episode(episode)
+        self.finished += ended.values()
+        if len(ended) > len(self.queued) or self.left <= 0:
+            self._report()
         if ended:
             self._fill(list(ended))
         self.on_step()
         return Transition(*outcome[:3], next_observations=reached, learnable=learnable)
+
+    def _report(self) -> None:
+        finished, self.finished = self.finished, []
+        for episode in finished:
+            for report in self._reports(episode):
+                self.teacher.update(self.censored(report))
+            self.on_episode(episode)
 
     def _count(self, steps: int) -> None:
         self.trained_steps += steps
@@ -171,6 +201,9 @@ class Curriculum(Stateful, CompiledLoop):
         return episode
 
     def _fill(self, slots: list[int]) -> None:
-        self.player.start(slots, [next_task(self.teacher, self.rng) for _ in slots])
+        if (lacking := len(slots) - len(self.queued)) > 0:
+            self.queued += [next_task(self.teacher, self.rng) for _ in range(lacking + self.queue)]
+            self._compiled = None
+        self.player.start(slots, [self.queued.popleft() for _ in slots])
         if self.shaping:
             self.shaping.start(slots, [self.player.tasks[slot] for slot in slots])

@@ -28,6 +28,7 @@ class Training(Stateful, ABC):
         seeds: Mapping[str, int],
         budget: int,
         count_scouting: bool,
+        queue: int = 0,
     ) -> None:
         self.teacher, self.student = teacher, make_student(seed=seeds["student"])
         self.curriculum = self.curriculum_class(
@@ -36,6 +37,7 @@ class Training(Stateful, ABC):
             budget=budget,
             count_scouting=count_scouting,
             action_repeat=self.student.action_repeat,
+            queue=queue,
             seed=seeds["curriculum"],
             on_episode=partial(self._record, "train"),
             on_step=self._after_step,

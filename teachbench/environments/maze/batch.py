@@ -125,12 +125,19 @@ class Mazes(Batch):
         given = {name: task[name] for name in SETTINGS} if named else task.params
         return replace(task, params=_read_settings(given), names=SETTINGS)
 
-    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
-        for slot, task in zip(slots, tasks, strict=True):
+    def _level(self, task: Task) -> tuple[np.ndarray, int]:
+        """The task's level and its step limit."""
+        grid = task.params
+        if task.start or not levels.is_level(grid):
             grid = level_of(self._checked(task), self.space.side)
             grid = routes.begun_at(grid, task.start) if task.start else grid
-            limit = self.max_steps or levels.step_limit(grid)
-            self.engine.start(slot, grid, limit, self.observations)
+        return grid, self.max_steps or levels.step_limit(grid)
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        self.engine.start(list(slots), [*map(self._level, tasks)], self.observations)
+
+    def starter(self, tasks: Sequence[Task], picks: np.ndarray) -> Routine:
+        return self.engine.starter([*map(self._level, tasks)], self.observations, picks)
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
         size = self.size

@@ -1,7 +1,8 @@
 """Mazes that read generator settings as a given box does."""
 
-from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.maze.boxes import LevelBox
@@ -17,5 +18,5 @@ class BoxMazes(Mazes):
         super().__init__(size, **options)
         self.box, self.space = box, box.space
 
-    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
-        super().start(slots, [self.box.as_level(task) for task in tasks])
+    def _level(self, task: Task) -> tuple[np.ndarray, int]:
+        return super()._level(self.box.as_level(task))

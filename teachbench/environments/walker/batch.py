@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gymnasium.spaces import Box
 
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.bodies import DEFAULT_BODY, make_body
-from teachbench.environments.walker.engine import ANGLE, Engine, X
+from teachbench.environments.walker.engine import ANGLE, Engine, Stage, X
 from teachbench.environments.walker.lidar import RAYS, make_fan
 from teachbench.environments.walker.rules import (
     PROGRESS,
@@ -25,7 +26,7 @@ from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import SPAWN_X
 from teachbench.errors import InputError, match_name, require
 from teachbench.interfaces import Batch, Outcome, Routine
-from teachbench.kernels.routines import bind
+from teachbench.kernels.routines import bind, chain
 from teachbench.plugins import is_ours
 from teachbench.registry import Registry
 from teachbench.settings import parse_count
@@ -151,65 +152,62 @@ class Walkers(Batch):
             x, angle = self.engine.readings.item(slot, X), self.engine.readings.item(slot, ANGLE)
             potential = REWARD_PER_METRE * x - self.body.tilt_cost * abs(angle)
             self.progress[slot], self.trails[slot, 0] = (potential, terrain.finish, 0), x
-        self.observe(starting)
+        self.observing(starting)()
 
     def settle(self, starting: np.ndarray) -> None:
         """An episode begins after one step with limp motors, or six for a climber to take hold."""
         actions = np.zeros((self.size, self.body.action_count), np.float32)
-        if not self.body.hands:
-            self.advance(actions, starting)
-            return
         hanging = np.zeros(self.size, bool)
-        for slot in starting.nonzero()[0].tolist():
+        for slot in starting.nonzero()[0].tolist() if self.body.hands else ():
             hanging[slot] = self.terrains[slot].handhold is not None
         actions[hanging, len(self.body.motors) :] = 1
-        self.advance(actions, starting)
-        for _ in range(_HANGING_STEPS - 1 if hanging.any() else 0):
-            self.advance(actions, hanging)
+        for active in [starting] + [hanging] * (_HANGING_STEPS - 1 if hanging.any() else 0):
+            for stage in self.stages(actions, active)[1]:
+                stage()
 
-    def advance(self, actions: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """One step of the world. Returns the actions as they took effect."""
-        self.engine.step(actions, active)
-        return actions
+    def stages(self, actions: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[Stage]]:
+        """The array for the actions as they take effect, and the stages of one time step."""
+        return actions, [self.engine.stepping(actions, active)]
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
         actions = np.require(actions, np.float32, ["C", "W"])
         if not np.isfinite(actions).all():
             slot = np.nonzero(~np.isfinite(actions))[0][0]
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
-        outcome, costs = Outcome.zeros(self.size), (self.body.action_cost, self.body.tilt_cost)
-        active, going, readings = repeats > 0, True, self.engine.readings
-        so_far = self.history, self.trails, self.progress
+        outcome, active, going = Outcome.zeros(self.size), repeats > 0, True
+        taken, stages = self.stages(actions, active)
+        judged = *self._judged(taken, repeats, active), *outcome
         while going:
-            taken = self.advance(actions, active)
-            going = judge(readings, taken, costs, *so_far, repeats, active, *outcome)
-        self.observe(repeats > 0)
+            for stage in stages:
+                stage()
+            going = judge(*judged)
+        self.observing(repeats > 0)()
         return outcome
+
+    def _judged(self, taken: np.ndarray, repeats: np.ndarray, active: np.ndarray) -> tuple:
+        rules = self.body.action_cost, self.body.tilt_cost, self.patience
+        so_far = self.history, self.trails, self.progress
+        return self.engine.readings, taken, rules, *so_far, repeats, active
 
     def positions(self, slot: int) -> np.ndarray:
         trail = self.trails[slot, : self.progress["steps"][slot] + 1].astype(float)
         return (trail - SPAWN_X) / (self.terrains[slot].finish - SPAWN_X)
 
-    def observe(self, wanted: np.ndarray) -> None:
-        observe(*self._surroundings(), wanted, self.observations)
-
-    def _surroundings(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+    def observing(self, wanted: np.ndarray) -> Stage:
         scenery = self.scenery.shapes, self.scenery.counts, self.scenery.waters
-        return self.engine.readings, self.terms, self.fan, *scenery
+        surroundings = self.engine.readings, self.terms, self.fan, *scenery
+        return partial(observe, *surroundings, wanted, self.observations)
 
     @property
     def is_compiled(self) -> bool:
-        is_plain = is_ours(type(self)) and type(self).advance is Walkers.advance
-        return is_plain and hasattr(self.engine, "stepper")
+        return is_ours(type(self)) and self.engine.is_compiled
 
     def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
-        engine: Any = self.engine
-        costs = self.body.action_cost, self.body.tilt_cost
         active, wanted = np.zeros((2, self.size), bool)
-        look = bind(observe, *self._surroundings(), wanted, self.observations)
-        so_far = self.history, self.trails, self.progress
-        judged = engine.readings, actions, costs, *so_far, repeats, active
-        return bind(hold, engine.stepper(actions, active), look, judged, tuple(outcome), wanted)
+        taken, stages = self.stages(actions, active)
+        routines = chain(stages), chain([self.observing(wanted)])
+        judged = self._judged(taken, repeats, active)
+        return bind(hold, *routines, actions, judged, tuple(outcome), wanted)
 
     def get_state(self) -> dict[str, Any]:
         steps = self.progress["steps"]
@@ -231,7 +229,7 @@ class Walkers(Batch):
         from teachbench.environments.walker.drawing import draw
 
         require(slot in self.terrains, "there is nothing to draw before the first reset")
-        self.engine.read_parts(np.arange(self.size) == slot)
+        self.engine.reading_parts(np.arange(self.size) == slot)()
         lidar = self.observations[slot, len(self.terms) : len(self.terms) + RAYS]
         rays = lidar[:, None] * np.stack([self.fan["dx"][0], self.fan["dy"][0]], axis=1)[:RAYS]
         holding = self.engine.readings[slot, ::-2][: len(self.body.hands)][::-1] > 0

@@ -1,10 +1,12 @@
 """Real Box2D: the definition of the benchmark."""
 
+from functools import partial
+
 import numpy as np
 
 from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.box2d_world import World
-from teachbench.environments.walker.engine import Engine
+from teachbench.environments.walker.engine import Engine, Stage
 from teachbench.environments.walker.scenery import Scenery
 from teachbench.environments.walker.terrain import Terrain
 
@@ -17,7 +19,16 @@ class Box2DEngine(Engine):
     def build(self, slot: int, terrain: Terrain) -> None:
         self.worlds[slot] = World(self.body, terrain, self.harmless)
 
-    def step(self, actions: np.ndarray, active: np.ndarray) -> None:
+    def stepping(self, actions: np.ndarray, active: np.ndarray) -> Stage:
+        return partial(self._step, actions, active)
+
+    def reading_parts(self, wanted: np.ndarray) -> Stage:
+        return partial(self._read_parts, wanted)
+
+    def applying(self, wrenches: np.ndarray, wanted: np.ndarray) -> Stage:
+        return partial(self._apply, wrenches, wanted)
+
+    def _step(self, actions: np.ndarray, active: np.ndarray) -> None:
         slots = active.nonzero()[0]
         directions = np.sign(actions).tolist()
         torques = (self.body.torque * np.minimum(np.abs(actions), 1)).tolist()
@@ -25,10 +36,10 @@ class Box2DEngine(Engine):
         if rows:
             self.readings[slots] = rows
 
-    def read_parts(self, wanted: np.ndarray) -> None:
+    def _read_parts(self, wanted: np.ndarray) -> None:
         for slot in wanted.nonzero()[0].tolist():
             self.part_states[slot] = self.worlds[slot].part_states()
 
-    def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
+    def _apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
         for slot in wanted.nonzero()[0].tolist():
             self.worlds[slot].apply(wrenches[slot].tolist())

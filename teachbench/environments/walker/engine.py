@@ -1,6 +1,7 @@
 """What the two physics engines have in common."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,18 @@ from teachbench.environments.walker.terrain import GRASPABLE, Terrain
 X, Y, ANGLE, VX, VY, SPIN, CRASHED, SUBMERGED, DEAD, FIRST_MOTOR = range(10)
 MOTOR_ANGLE, MOTOR_SPEED, MOTOR_CONTACT, PER_MOTOR = range(4)
 
+Stage = partial[None]
+
 
 class Engine(ABC):
-    """One world per slot, each holding a terrain and a copy of the body."""
+    """One world per slot, each holding a terrain and a copy of the body.
+
+    Its work comes as stages, which act on what their arrays hold when they are called. They are
+    good until the next `build`.
+    """
+
+    is_compiled = False
+    """Whether its stages are kernels."""
 
     def __init__(self, body: Body, scenery: Scenery) -> None:
         self.body, self.scenery = body, scenery
@@ -30,14 +40,14 @@ class Engine(ABC):
         """Replace the slot's world with a new one. The terrain is already in the scenery."""
 
     @abstractmethod
-    def step(self, actions: np.ndarray, active: np.ndarray) -> None:
+    def stepping(self, actions: np.ndarray, active: np.ndarray) -> Stage:
         """Advance the active slots by one time step and refresh their readings.
 
         An action sets its motor's direction by its sign and its torque limit by its size.
         """
 
     @abstractmethod
-    def read_parts(self, wanted: np.ndarray) -> None:
+    def reading_parts(self, wanted: np.ndarray) -> Stage:
         """Refresh `part_states` in these slots.
 
         A part's row is its origin's x and y, its angle, its centre's velocity, its spin, and the
@@ -45,5 +55,5 @@ class Engine(ABC):
         """
 
     @abstractmethod
-    def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
+    def applying(self, wrenches: np.ndarray, wanted: np.ndarray) -> Stage:
         """Add a force (x, y) and a torque to each part of these slots, for their next step."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from teachbench.environments.walker.anatomy import Body
 from teachbench.environments.walker.batch import Walkers
 from teachbench.environments.walker.bodies import BODIES, DEFAULT_BODY, make_body
 from teachbench.environments.walker.cppn import XS, own_weights, parkour_bounds, relief
-from teachbench.environments.walker.engine import DEAD, SUBMERGED, Y
+from teachbench.environments.walker.engine import DEAD, SUBMERGED, Stage, Y
 from teachbench.environments.walker.lidar import RAYS
 from teachbench.environments.walker.teachmyagent import read_weights
 from teachbench.environments.walker.terrain import (
@@ -77,6 +78,14 @@ def parkour_track(
 
 
 @kernel
+def _go_limp(actions: np.ndarray, breathless: np.ndarray, taken: np.ndarray) -> None:
+    """Copy the actions, with zeros for a body that has run out of breath."""
+    for slot in range(len(actions)):
+        for i in range(actions.shape[1]):
+            taken[slot, i] = actions[slot, i] * (breathless[slot] <= _BREATH)
+
+
+@kernel
 def _breathe(
     readings: np.ndarray,
     waters: Any,
@@ -84,8 +93,11 @@ def _breathe(
     dries: bool,
     active: np.ndarray,
     breathless: np.ndarray,
+    near_water: np.ndarray,
 ) -> None:
+    """Count the steps in the wrong medium, and note the active slots that may touch water."""
     for slot in range(len(active)):
+        near_water[slot] = active[slot] and readings[slot, Y] < waters[slot].top + _SPLASH_ZONE
         if active[slot]:
             submerged, dead = readings[slot, Y] <= waters[slot].top, breathless[slot] > _BREATH
             readings[slot, SUBMERGED], readings[slot, DEAD] = submerged, dead
@@ -139,27 +151,30 @@ class Parkour(Walkers):
 
     def settle(self, starting: np.ndarray) -> None:
         self.wet[starting], self.breathless[starting], self.observations[starting] = False, 0, 0
-        self._feel_water(starting)
+        for stage in self._feeling_water(starting):
+            stage()
         super().settle(starting)
         self.breathless[starting] = 0
 
-    def advance(self, actions: np.ndarray, active: np.ndarray) -> np.ndarray:
-        actions = actions * (self.breathless <= _BREATH)[:, None]
-        self.engine.step(actions, active)
-        readings, waters, breathes = self.engine.readings, self.scenery.waters, self.body.breathes
-        near_water = active & (readings[:, Y] < waters["top"] + _SPLASH_ZONE)
-        if near_water.any():
-            self._feel_water(near_water)
-            self.engine.apply(self.wrenches, near_water)
-        _breathe(readings, waters, breathes == "air", breathes == "water", active, self.breathless)
-        # At every step, even while an action is held, since surface codes outlive their hit.
-        super().observe(active)
-        return actions
+    def stages(self, actions: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[Stage]]:
+        engine, waters, breathes = self.engine, self.scenery.waters, self.body.breathes
+        taken, near_water = np.empty_like(actions), np.empty_like(active)
+        medium = engine.readings, waters, breathes == "air", breathes == "water"
+        return taken, [
+            partial(_go_limp, actions, self.breathless, taken),
+            engine.stepping(taken, active),
+            partial(_breathe, *medium, active, self.breathless, near_water),
+            *self._feeling_water(near_water),
+            engine.applying(self.wrenches, near_water),
+            # At every step, even while an action is held, since surface codes outlive their hit.
+            super().observing(active),
+        ]
 
-    def observe(self, wanted: np.ndarray) -> None:
-        """`advance` has done it already."""
+    def observing(self, wanted: np.ndarray) -> Stage:
+        """Observe no slot, since the last stage of a step has done it already."""
+        return super().observing(np.zeros(0, bool))
 
-    def _feel_water(self, wanted: np.ndarray) -> None:
-        self.engine.read_parts(wanted)
-        states, waters = self.engine.part_states, self.scenery.waters
-        water_forces(self.swimmer, states, waters, wanted, self.wet, self.scratch, self.wrenches)
+    def _feeling_water(self, wanted: np.ndarray) -> list[Stage]:
+        swimmers = self.swimmer, self.engine.part_states, self.scenery.waters
+        forces = partial(water_forces, *swimmers, wanted, self.wet, self.scratch, self.wrenches)
+        return [self.engine.reading_parts(wanted), forces]

@@ -26,6 +26,8 @@ from teachbench.kernels.routines import call
 
 FALL_REWARD = -100.0
 REWARD_PER_METRE = 13 / 3
+LEAST_HEADWAY = 0.5
+"""In metres, over the steps of a batch's `patience`."""
 
 TERM = np.dtype([("column", "i8"), ("scale", "f8"), ("offset", "f8")])
 PROGRESS = np.dtype([("potential", "f8"), ("finish", "f8"), ("steps", "i8")])
@@ -76,7 +78,7 @@ def observe(
 def judge(
     readings: np.ndarray,
     actions: np.ndarray,
-    costs: tuple[float, float],
+    rules: tuple[float, float, int],
     history: np.ndarray,
     trails: np.ndarray,
     progress: Any,
@@ -91,7 +93,7 @@ def judge(
 
     Returns whether any is still active.
     """
-    action_cost, tilt_cost = costs
+    action_cost, tilt_cost, patience = rules
     max_steps, any_active = history.shape[1], False
     for slot in range(len(active)):
         if not active[slot]:
@@ -109,7 +111,10 @@ def judge(
         rewards[slot] += FALL_REWARD if fell else reward
         steps[slot] += 1
         terminated[slot] = fell or x > episode.finish
-        truncated[slot] = episode.steps >= max_steps and not terminated[slot]
+        is_stuck = 0 < patience <= episode.steps and (
+            x < trails[slot, episode.steps - patience] + LEAST_HEADWAY
+        )
+        truncated[slot] = (episode.steps >= max_steps or is_stuck) and not terminated[slot]
         active[slot] = steps[slot] < repeats[slot] and not (terminated[slot] or truncated[slot])
         any_active |= active[slot]
     return any_active
@@ -119,12 +124,13 @@ def judge(
 def hold(
     advance: Routine,
     look: Routine,
+    actions: np.ndarray,
     judged: tuple[Any, ...],
     outcome: tuple[np.ndarray, ...],
     wanted: np.ndarray,
 ) -> None:
     """`Walkers.step`, for an engine that is compiled. `judged` is what `judge` takes first."""
-    _, actions, _, _, _, _, repeats, active = judged
+    repeats, active = judged[-2:]
     for slot in range(len(active)):
         active[slot] = wanted[slot] = repeats[slot] > 0
         for action in actions[slot]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import Space
@@ -11,7 +11,7 @@ from gymnasium.spaces import flatdim
 
 import teachbench.students.ppo.acting as acting
 from teachbench.errors import require
-from teachbench.interfaces import CompiledLoop, Loop, Policy, Trajectory, Transition
+from teachbench.interfaces import CompiledLoop, Loop, Policy, Stretch, Trajectory, Transition
 from teachbench.kernels.routines import bind
 from teachbench.knowledge import SOLVER
 from teachbench.settings import File
@@ -27,6 +27,7 @@ from teachbench.students.ppo.optimiser import Adam
 from teachbench.students.ppo.preprocessing import Inputs, Plane, Rewards, Scaling
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_advantages, rows
+from teachbench.students.ppo.soap import Soap
 from teachbench.tasks import Episode, Estimates
 
 _APPRAISED_AT_ONCE = 18
@@ -44,6 +45,8 @@ class PPO(Student):
         n_envs: Environments played side by side.
         rollout_length: Decisions per environment between updates.
         action_repeat: Environment steps for which an action is held.
+        give_up_after: A walker's training episode ends as a time-out once it has gained under half
+            a metre in this many steps; 0 for never.
         planes: What a maze's view shows, as a binary image each: any of `wall`, `goal`, `lava`,
             `key`, `door` (a shut one) and `unseen`. The student is then told its last turn in place
             of its heading. With none, it gets MiniGrid's codes.
@@ -59,8 +62,13 @@ class PPO(Student):
             `rollout_length`. Unused without memory.
         epochs: How many times each rollout is trained on.
         batch_size: Decisions per minibatch, at most.
-        learning_rate: Adam's, with ε = 1e-5.
+        optimiser: `adam`, or `soap`, which takes Adam's steps in each layer's own eigenbases.
+        learning_rate: The optimiser's, with ε = 1e-5.
         anneal: Whether the learning rate falls linearly to 0 over the budget.
+        halving_steps: The learning rate is divided by 1 + steps trained / this; `none` for no such
+            decay. Unlike `anneal`, it lets a run be continued to a larger budget.
+        average: Tests play a running average of the weights, over about this share of the updates
+            so far; 0 for the latest weights.
         gamma: Discount per decision.
         gae_lambda: λ of generalised advantage estimation.
         advantage_floor: Advantages are divided by their deviation, or by this if it is larger.
@@ -72,6 +80,7 @@ class PPO(Student):
         max_grad_norm: Clip of the gradient's norm.
         noise: Standard deviation of continuous actions at the start and the end; `none` learns it,
             from 1. Unused with discrete actions.
+        noise_steps: The steps trained by which `noise` reaches its end; `none` for the budget.
         normalise_observations: Whether to standardise observations by running moments, clipped to
             ±10.
         reward_scale: Factor on rewards; `none` divides by the running deviation of discounted
@@ -104,7 +113,7 @@ class PPO(Student):
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
         inputs rewards memory starts born_at
-        headings _imitation"""
+        headings _imitation updates averaged"""
     transient = (
         "layout",
         "network",
@@ -115,6 +124,11 @@ class PPO(Student):
         "advantage_floor",
         "latest",
         "eager",
+        "uses_soap",
+        "average",
+        "halving_steps",
+        "noise_steps",
+        "give_up_after",
     )
     latest: Update | None = None
     _imitation: Imitation | None = None
@@ -128,6 +142,7 @@ class PPO(Student):
         n_envs: int = 64,
         rollout_length: int = 64,
         action_repeat: int = 4,
+        give_up_after: int = 0,
         planes: tuple[Plane, ...] = (),
         filters: int = 0,
         convolutions: tuple[int, ...] = (),
@@ -139,8 +154,11 @@ class PPO(Student):
         sequence_length: int = 16,
         epochs: int = 3,
         batch_size: int = 1024,
+        optimiser: Literal["adam", "soap"] = "adam",
         learning_rate: float = 2e-3,
         anneal: bool = True,
+        halving_steps: int | None = None,
+        average: float = 0.0,
         gamma: float = 0.985,
         gae_lambda: float = 0.85,
         advantage_floor: float = 0.0,
@@ -150,6 +168,7 @@ class PPO(Student):
         entropy_weight: float = 0.0,
         max_grad_norm: float = 0.5,
         noise: tuple[float, float] | None = (0.55, 0.2),
+        noise_steps: int | None = None,
         normalise_observations: bool = True,
         reward_scale: float | None = 0.1,
         reward_floor: float | None = -30.0,
@@ -171,7 +190,8 @@ class PPO(Student):
         check_ranges(learning_rate=learning_rate, reward_scale=reward_scale)
         check_ranges(max_grad_norm=max_grad_norm, clip=clip, value_clip=value_clip)
         check_ranges(filters=filters, memory=memory, value_weight=value_weight)
-        check_ranges(advantage_floor=advantage_floor)
+        check_ranges(advantage_floor=advantage_floor, average=average, give_up_after=give_up_after)
+        check_ranges(halving_steps=halving_steps, noise_steps=noise_steps)
         check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
         check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
         check_ranges(convolutions=convolutions or None)
@@ -188,6 +208,9 @@ class PPO(Student):
         least = max(2, self.sequence_length)
         require(batch_size >= least, f"student setting batch_size must be at least {least}")
         self.epochs, self.batch_size = epochs, batch_size
+        self.uses_soap, self.average = optimiser == "soap", average
+        self.halving_steps, self.noise_steps = halving_steps, noise_steps
+        self.give_up_after = give_up_after
         self.learning_rate, self.anneal, self.max_grad_norm = learning_rate, anneal, max_grad_norm
         self.gamma, self.gae_lambda, self.bootstrap_timeouts = gamma, gae_lambda, bootstrap_timeouts
         self.advantage_floor = float(advantage_floor)
@@ -247,9 +270,11 @@ class PPO(Student):
         self.reset()
 
     def reset(self) -> None:
-        """The schedules start again too, and run over what is left of the budget."""
+        """The schedules start again too. Those over the budget run over what is left of it."""
         self.layout.initialise(self.weights, self.rng)
         self.optimiser = Adam(len(self.weights), self.max_grad_norm)
+        if self.uses_soap:
+            self.optimiser = Soap(len(self.weights), self.max_grad_norm, self.layout.blocks())
         self.inputs = Inputs(self.observation_space, self.normalise_observations, self.planes)
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
         self.memory, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
@@ -257,6 +282,7 @@ class PPO(Student):
         self.born_at = self.progress
         self._schedule_noise(0.0)
         self._warm_up()
+        self.updates, self.averaged = 0, self.weights.copy() if self.average else None
 
     def study(self, demonstrations: Sequence[Episode]) -> None:
         """Imitate these, now and after each update. It needs the setting `imitate`.
@@ -276,7 +302,8 @@ class PPO(Student):
 
     def set_state(self, state: dict[str, Any]) -> None:
         before, forms = self.get_state(), self._forms()
-        super().set_state({"headings": self.headings} | state)  # Release 1 had none.
+        later_fields = {"headings": self.headings, "updates": 0, "averaged": None}
+        super().set_state(later_fields | state)
         if not (fits := self._forms() == forms):
             super().set_state(before)
         self.memory = np.ascontiguousarray(self.memory)
@@ -285,8 +312,9 @@ class PPO(Student):
 
     def _forms(self) -> list[Any]:
         """What kernels rely on, and do not check."""
-        adam = self.optimiser
-        arrays = self.weights, self.memory, self.headings, adam.mean, adam.square
+        kept = vars(self.optimiser).values()
+        arrays = [self.weights, self._tested_weights, self.memory, self.headings]
+        arrays += [each for each in kept if isinstance(each, np.ndarray) and each.ndim]
         return [self.inputs.size, *((array.shape, array.dtype) for array in arrays)]
 
     def _blank(self, slots: int) -> np.ndarray:
@@ -301,17 +329,23 @@ class PPO(Student):
         if loop.progress >= 1:
             return
         age = (loop.progress - self.born_at) / (1 - self.born_at)
-        self._schedule_noise(age)
+        trained = self.updates * self.n_envs * self.rollout_length * self.action_repeat
+        self._schedule_noise(min(1, trained / self.noise_steps) if self.noise_steps else age)
         self.latest = None
         rollout = self._collect(loop)
         self.progress = loop.progress
         if rollout.learnable.any():
-            fade = 1 - age if self.anneal else 1
+            fade = 1 - age if self.anneal else 1.0
+            fade /= 1 + trained / (self.halving_steps or math.inf)
             self._update(self._sequences(rollout), self.learning_rate * fade)
             if imitation := self._imitation:
                 require(len(imitation.floats), "student setting imitate works only within a run")
                 imitation.train(self.weights, self._scaling(), self.rng, imitation.during, fade)
             check_finite([self.weights])
+            self.updates += 1
+            if self.averaged is not None:
+                share = np.float32(min(1, 1 / (self.average * self.updates)))
+                self.averaged += share * (self.weights - self.averaged)
             # Only now, so that acting and learning saw the same inputs.
             self.inputs.update(rows(rollout.floats), rollout.learnable.ravel())
 
@@ -321,8 +355,13 @@ class PPO(Student):
             scaling.mean[:, image.columns], scaling.factor[:, image.columns] = 0, 1 / 255
         return scaling
 
-    def _agent(self) -> Agent:
-        return Agent(self.inputs.planes, self._scaling(), self.network, self.distribution)
+    def _agent(self, weights: np.ndarray) -> Agent:
+        network = self.network._replace(weights=weights)
+        return Agent(self.inputs.planes, self._scaling(), network, self.distribution)
+
+    @property
+    def _tested_weights(self) -> np.ndarray:
+        return self.weights if self.averaged is None else self.averaged
 
     @property
     def _acting(self) -> Any:
@@ -338,23 +377,22 @@ class PPO(Student):
 
     def _player(
         self, loop: Loop, record: Decisions, actions: np.ndarray
-    ) -> Callable[[np.ndarray], tuple[int, Transition]]:
-        """`CompiledLoop.play`, given its rewards. On any other loop it makes one decision."""
-        given = self._agent(), record, True, self.memory, self.headings
-        played = actions.reshape(self.n_envs, *self.action_space.shape)
+    ) -> Callable[[Stretch], tuple[int, Transition]]:
+        """`CompiledLoop.play` for this student. On any other loop it makes one decision."""
+        given = self._agent(self.weights), record, True, self.memory, self.headings
 
         def observations() -> np.ndarray:
             seen, slots = self.inputs.read(loop.observations), len(self.headings)
             require(len(seen) == len(actions) == slots, f"ppo was built for {slots} slots")
             return seen
 
-        def step(rewards: np.ndarray) -> tuple[int, Transition]:
+        def step(stretch: Stretch) -> tuple[int, Transition]:
             self._acting.decide(*given, observations(), actions)
-            return 1, loop.step(played.copy())
+            return 1, loop.step(stretch.actions.copy())
 
         spaces = self.observation_space, self.action_space
         if isinstance(loop, CompiledLoop) and loop.can_play(*spaces) and not self.eager:
-            return partial(loop.play, bind(acting.decide, *given, observations(), actions), played)
+            return partial(loop.play, bind(acting.decide, *given, observations(), actions))
         return step
 
     def _collect(self, loop: Loop) -> Rollout:
@@ -363,9 +401,12 @@ class PPO(Student):
         rewards, final_values = np.zeros(shape), np.zeros(shape, np.float32)
         ended, learnable = np.zeros(shape, bool), np.ones(shape, bool)
         play, done, is_over = self._player(loop, record, actions), 0, False
+        played = actions.reshape(self.n_envs, *self.action_space.shape)
         while not is_over:
             record.starts[done] = self.starts
-            count, transition = play(rewards[done:])
+            ahead = rewards[done:], record.starts[done:]
+            count, transition = play(Stretch(played, *ahead, self.bootstrap_timeouts))
+            ended[done : done + count - 1] = record.starts[done + 1 : done + count]
             done += count
             t, is_over = done - 1, done == self.rollout_length or loop.progress >= 1
             self.starts = ended[t] = transition.terminated | transition.truncated
@@ -411,7 +452,8 @@ class PPO(Student):
     def budget_use(self) -> str | None:
         if self.anneal:
             return "the student's learning rate falls over the budget (student.anneal)"
-        if self.noise and self.noise[0] != self.noise[1] and not self.distribution.is_discrete:
+        is_scheduled = self.noise and self.noise[0] != self.noise[1] and not self.noise_steps
+        if is_scheduled and not self.distribution.is_discrete:
             return "the student's noise changes over the budget (student.noise)"
         return None
 
@@ -426,7 +468,8 @@ class PPO(Student):
                 memory, headings = self._blank(slots), np.full(slots, -1)
             record, actions = self._record(rng.random((1, slots, draws)))
             record.starts[0] = starts
-            given = self._agent(), record, False, memory, headings
+            agent = self._agent(self.weights if explore else self._tested_weights)
+            given = agent, record, False, memory, headings
             self._acting.decide(*given, observations, actions)
             return actions.reshape(slots, *self.action_space.shape)
 
@@ -475,7 +518,7 @@ class PPO(Student):
         )
 
     def get_policy(self) -> dict[str, np.ndarray]:
-        arrays = {name: view.copy() for name, view in self.layout.named(self.weights).items()}
+        arrays = self.layout.named(self._tested_weights.copy())
         if normaliser := self.inputs.normaliser:
             arrays |= {"mean": normaliser.mean.copy(), "variance": normaliser.variance.copy()}
         return arrays
@@ -486,5 +529,6 @@ class PPO(Student):
         require(fits, "the policy was saved from a network of another shape")
         for name, view in self.layout.named(self.weights).items():
             view[:] = arrays[name]
+        self._tested_weights[:] = self.weights
         if normaliser := self.inputs.normaliser:
             normaliser.mean, normaliser.variance = arrays["mean"], arrays["variance"]

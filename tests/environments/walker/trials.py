@@ -139,7 +139,7 @@ def one_step_errors(body, make_policy, steps, task=(1.5, 2)):
         actions = policy(leader.observations)
         outcome, _ = leader.step(actions, once), follower.step(actions, once)
         for batch in (leader, follower):
-            batch.engine.read_parts(everyone)
+            batch.engine.reading_parts(everyone)()
         gaps = np.abs(leader.engine.part_states - follower.engine.part_states)
         live = np.arange(worlds.pairs.shape[2]) < worlds.vicinities["count"][..., None]
         touching = (live & (worlds.pairs["count"] > 0)).any(axis=(1, 2))

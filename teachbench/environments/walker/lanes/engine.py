@@ -1,12 +1,13 @@
 """Lays a body out in lanes, and steps it."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from teachbench.environments.walker.anatomy import Body, Joint, Part
-from teachbench.environments.walker.engine import FIRST_MOTOR, PER_MOTOR, Engine
+from teachbench.environments.walker.engine import FIRST_MOTOR, PER_MOTOR, Engine, Stage
 from teachbench.environments.walker.geometry import turned
 from teachbench.environments.walker.lanes import records
 from teachbench.environments.walker.lanes.access import apply, read_parts, spawn
@@ -14,8 +15,6 @@ from teachbench.environments.walker.lanes.step import step
 from teachbench.environments.walker.scenery import SHAPE, Scenery, lay_out
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import TERRAIN_FRICTION
-from teachbench.interfaces import Routine
-from teachbench.kernels.routines import bind
 from teachbench.kernels.simd import WIDTH, aligned_zeros
 
 _NO_LIMIT = 1e9
@@ -53,14 +52,16 @@ def _assign(rows: Any, **fields: Any) -> None:
 
 
 class LanesEngine(Engine):
+    is_compiled = True
+
     def __init__(self, body: Body, scenery: Scenery) -> None:
         super().__init__(body, scenery)
         size, part_count = len(scenery.counts), len(body.parts)
         blocks = -(-size // WIDTH)
         self.worlds = records.Worlds(
             harmless=self.harmless,
-            parts=aligned_zeros((blocks, part_count + 1), records.PART),
-            joints=aligned_zeros((blocks, len(body.joints) + len(body.hands)), records.JOINT),
+            parts=aligned_zeros((blocks + 1, part_count + 1), records.PART),
+            joints=aligned_zeros((blocks + 1, len(body.joints) + len(body.hands)), records.JOINT),
             vicinities=np.zeros((size, part_count), records.VICINITY),
             pairs=np.zeros((size, part_count, 0), records.PAIR),
             outlines=np.zeros(part_count, SHAPE),
@@ -70,7 +71,14 @@ class LanesEngine(Engine):
             contacts=aligned_zeros((0,), records.CONTACT),
             turns=np.zeros(0, np.uint32),
             placed=np.zeros(1, SHAPE),
-            flags=aligned_zeros((blocks,), records.FLAGS),
+            flags=aligned_zeros((blocks + 1,), records.FLAGS),
+            stragglers=records.Stragglers(
+                slots=np.zeros(WIDTH, np.int64),
+                contacts=aligned_zeros((0,), records.CONTACT),
+                ranks=np.zeros(part_count, np.int64),
+                turns=np.zeros(0, np.uint32),
+                group=np.array([blocks], np.uint32),
+            ),
         )
         for index, part in enumerate(body.parts):
             self._describe_part(index, part)
@@ -141,18 +149,19 @@ class LanesEngine(Engine):
             pairs[..., :room] = self.worlds.pairs
             most = len(self.worlds.group) * pairs[0].size
             contacts, turns = aligned_zeros((most,), records.CONTACT), np.zeros(most, np.uint32)
-            self.worlds = self.worlds._replace(pairs=pairs, contacts=contacts, turns=turns)
+            spare = aligned_zeros((pairs[0].size,), records.CONTACT)
+            stragglers = self.worlds.stragglers._replace(contacts=spare, turns=turns.copy())
+            self.worlds = self.worlds._replace(
+                pairs=pairs, contacts=contacts, turns=turns, stragglers=stragglers
+            )
         if self.worlds.shapes is not self.scenery.shapes:
             self.worlds = self.worlds._replace(shapes=self.scenery.shapes)
 
-    def step(self, actions: np.ndarray, active: np.ndarray) -> None:
-        step(self.worlds, self.body.head, actions, active, self.readings)
+    def stepping(self, actions: np.ndarray, active: np.ndarray) -> Stage:
+        return partial(step, self.worlds, self.body.head, actions, active, self.readings)
 
-    def read_parts(self, wanted: np.ndarray) -> None:
-        read_parts(self.worlds, wanted, self.part_states)
+    def reading_parts(self, wanted: np.ndarray) -> Stage:
+        return partial(read_parts, self.worlds, wanted, self.part_states)
 
-    def apply(self, wrenches: np.ndarray, wanted: np.ndarray) -> None:
-        apply(self.worlds, wrenches, wanted)
-
-    def stepper(self, actions: np.ndarray, active: np.ndarray) -> Routine:
-        return bind(step, self.worlds, self.body.head, actions, active, self.readings)
+    def applying(self, wrenches: np.ndarray, wanted: np.ndarray) -> Stage:
+        return partial(apply, self.worlds, wrenches, wanted)

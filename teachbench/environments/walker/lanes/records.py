@@ -98,8 +98,18 @@ VICINITY = np.dtype(
 )
 
 
+class Stragglers(NamedTuple):
+    """Scratch, for the lanes that finish their position iterations in the spare block."""
+
+    slots: Any  # [lane]: where each came from
+    contacts: Any  # [rank × parts + part]
+    ranks: Any  # [part]: how many of its contacts are in use
+    turns: Any  # The order in which to solve those.
+    group: Any  # The spare block's number alone.
+
+
 class Worlds(NamedTuple):
-    """All slots. Slot s is lane s % WIDTH of block s // WIDTH."""
+    """All slots. Slot s is lane s % WIDTH of block s // WIDTH. One more block is spare."""
 
     harmless: int  # The property of shapes that a fatal part may touch.
     parts: Any  # [block, part]. One more, which never moves, stands for the terrain.
@@ -114,6 +124,7 @@ class Worlds(NamedTuple):
     turns: Any  # Scratch: the order in which to solve those contacts.
     placed: Any  # Scratch: one outline, in the world's frame.
     flags: Any  # [block], scratch
+    stragglers: Stragglers
 
 
 FLAGS = lane_record("active unsettled violated struck")

@@ -18,34 +18,30 @@ from teachbench.environments.walker.engine import (
 )
 from teachbench.environments.walker.lanes.contacts import (
     prepare_contact,
-    solve_contact_position,
     solve_contact_velocity,
 )
 from teachbench.environments.walker.lanes.grips import first_listed, grasp, release
 from teachbench.environments.walker.lanes.impact import resolve_impacts
 from teachbench.environments.walker.lanes.joints import (
     prepare_joint,
-    solve_joint_position,
     solve_joint_velocity,
 )
-from teachbench.environments.walker.lanes.motion import drift, locate, mark_start, mobilise, rotate
+from teachbench.environments.walker.lanes.motion import locate, mark_start, mobilise, rotate
 from teachbench.environments.walker.lanes.pairs import (
     keep_impulses,
     load_contacts,
     part_in,
     renew_pairs,
 )
-from teachbench.environments.walker.lanes.records import GRIP, HINGE, LINEAR_SLOP, Worlds
+from teachbench.environments.walker.lanes.positions import finish_stragglers, solve_positions
+from teachbench.environments.walker.lanes.records import GRIP, HINGE, Worlds
 from teachbench.environments.walker.units import (
     GRAVITY,
-    POSITION_ITERATIONS,
     TIME_STEP,
     VELOCITY_ITERATIONS,
 )
 from teachbench.kernels.compiling import compiled, inlined, kernel
 from teachbench.kernels.simd import WIDTH, Mask, any_lane, narrow, where, wide
-
-_BAUMGARTE = 0.2
 
 
 @compiled
@@ -93,39 +89,6 @@ def _solve_velocities(
             solve_contact_velocity(contacts[c], parts[contacts[c].block])
 
 
-@compiled
-def _solve_positions(
-    parts: Any, joints: Any, contacts: Any, flags: Any, group: np.ndarray, turns: np.ndarray
-) -> None:
-    for block in group:
-        state = wide(flags[block])
-        state.unsettled, state.violated = state.active, 0
-        for part in parts[block]:
-            drift(part, state.active * TIME_STEP)
-    for _ in range(POSITION_ITERATIONS):
-        for c in turns:
-            state, own = wide(flags[contacts[c].block]), parts[contacts[c].block]
-            separation = solve_contact_position(contacts[c], own, _BAUMGARTE)
-            state.violated = where(separation < -3 * LINEAR_SLOP, 1, state.violated)
-        for j in range(joints.shape[1]):
-            for block in group:
-                state = wide(flags[block])
-                if any_lane(state.unsettled > 0):
-                    violated = solve_joint_position(joints[block, j], parts[block])
-                    state.violated = where(violated, 1, state.violated)
-        going = False
-        for block in group:
-            state = wide(flags[block])
-            if any_lane(state.unsettled > state.violated):
-                state.unsettled *= state.violated
-                for part in parts[block]:
-                    mobilise(part, state.unsettled > 0)
-            state.violated = 0
-            going |= any_lane(state.unsettled > 0)
-        if not going:
-            return
-
-
 @inlined
 def _command(worlds: Worlds, slot: int, actions: np.ndarray) -> None:
     for record in worlds.joints[slot // WIDTH]:
@@ -160,8 +123,11 @@ def _read(worlds: Worlds, slot: int, head_index: int, row: np.ndarray) -> None:
 
 
 @inlined
-def _advance(worlds: Worlds, group: np.ndarray) -> None:
-    """The solvers take these blocks in turn, so that one has work while another waits."""
+def _advance(worlds: Worlds, group: np.ndarray, stragglers: int) -> int:
+    """Solve these blocks in turn, so that one has work while another waits.
+
+    Takes and returns the number of stragglers, as `solve_positions` does.
+    """
     parts, joints, flags, end = worlds.parts, worlds.joints, worlds.flags, 0
     for block in group:
         for index in range(len(worlds.outlines)):
@@ -174,11 +140,7 @@ def _advance(worlds: Worlds, group: np.ndarray) -> None:
     _solve_velocities(parts, joints, contacts, flags, group, turns)
     for contact in contacts:
         keep_impulses(worlds, contact)
-    _solve_positions(parts, joints, contacts, flags, group, turns)
-    for block in group:
-        for index in range(len(worlds.outlines)):
-            locate(parts[block, index], worlds.outlines[index])
-            resolve_impacts(worlds, block, index)
+    return solve_positions(worlds, contacts, group, turns, stragglers)
 
 
 @kernel
@@ -192,14 +154,21 @@ def step(
             worlds.flags[slot // WIDTH].active[slot % WIDTH] = 1
             _command(worlds, slot, actions[slot])
 
-    gathered = 0
-    for block in range(len(worlds.flags)):
+    blocks, gathered, stragglers = len(worlds.flags) - 1, 0, np.int64(0)
+    for block in range(blocks):
         if any_lane(wide(worlds.flags[block]).active > 0):
             worlds.group[gathered] = block
             gathered += 1
-        if gathered == len(worlds.group) or block == len(worlds.flags) - 1:
-            _advance(worlds, worlds.group[:gathered])
+        if gathered == len(worlds.group) or block == blocks - 1:
+            stragglers = _advance(worlds, worlds.group[:gathered], stragglers)
             gathered = 0
+    if stragglers:
+        finish_stragglers(worlds, stragglers)
+    for block in range(blocks):
+        if any_lane(wide(worlds.flags[block]).active > 0):
+            for index in range(len(worlds.outlines)):
+                locate(worlds.parts[block, index], worlds.outlines[index])
+                resolve_impacts(worlds, block, index)
 
     for slot in range(len(active)):
         if active[slot]:
