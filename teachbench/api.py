@@ -28,6 +28,7 @@ def sweep(
     *,
     out: str | os.PathLike[str],
     profiles: Any = None,
+    profile_version: int | None = None,
     teachers: Any = None,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
     students: Any = None,
@@ -57,6 +58,7 @@ def sweep(
         source: A suite's name, or a TOML or YAML sweep file. Other arguments win over it.
         out: The results folder.
         profiles: Names or functions, in place of the suite's.
+        profile_version: An earlier version of every profile, with its test, budget and student.
         teachers: Names or classes. Without them, the suite's teachers or else all built-in ones.
         variants: By label, a dict of a "teacher" and its settings, with a "knowledge" level if it
             has its own. They run beside `teachers`; where that is one, "teacher" may be left out.
@@ -84,6 +86,7 @@ def sweep(
         source,
         out=Path(out),
         profiles=profiles,
+        profile_version=profile_version,
         teachers=teachers,
         variants=variants,
         students=students,

@@ -5,5 +5,6 @@ from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.training.configure import configure
 from teachbench.teachers.alp_gmm import AlpGmm
 
-check_parts([configure(profile, "random") for profile in ("baseline", "parkour-fish", "maze")])
+profiles = "baseline", "parkour-fish", "maze", "maze-60"
+check_parts([configure(profile, "random") for profile in profiles])
 AlpGmm.load_kernels(tb.BoxSpace(dict.fromkeys("abcdefghijkl", (0, 1))))

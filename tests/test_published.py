@@ -50,7 +50,7 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
     for sweep in {sweep for group in SWEEPS.values() for sweep in group}:
         parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
         keys = "profiles teachers students seeds steps engine evaluations validation"
-        keys += " knowledge equal"
+        keys += " knowledge equal profile_version"
         given = {key: parsed[key] for key in keys.split() if parsed[key]}
         given["settings"] = read_pairs(parsed["set"], "--set")
         plan = make_plan(open_sweep(parsed["source"], **given))
@@ -76,7 +76,8 @@ def test_the_profiles_that_are_marked_are_those_that_fail(scripts):
 
     found = {name: failed for name, failed in challenges.failed_tests().items() if failed}
     assert found == {name: verdict.failed for name, verdict in FAILING.items()}
-    assert all(configure(name, "random").steps == FAILING[name].steps for name in FAILING)
+    for name, verdict in FAILING.items():
+        assert configure(name, "random", profile_version=1).steps == verdict.steps
 
 
 def test_a_letter_goes_to_each_longest_stretch_that_cannot_be_told_apart(scripts):

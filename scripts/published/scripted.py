@@ -28,7 +28,7 @@ def _scripts(profile):
 def main():
     scores = {}
     for name in PROFILES.entries:
-        profile = configure(name, "random").make_profile()
+        profile = configure(name, "random", profile_version=1).make_profile()
         if not profile.scripts and not profile.measure:  # A toy has no actions to choose.
             scores[name] = script_scores(replace(profile, scripts=_scripts(profile)))
     STORED.write_text(json.dumps(scores, indent=1) + "\n")

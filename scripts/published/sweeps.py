@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from teachbench.analysis.baselines import PROFILE_VERSION
 from teachbench.benchmarks.profiles.suites import SUITES
 
 CHALLENGES = SUITES["stumps"].ranked
@@ -42,7 +43,8 @@ class Sweep(NamedTuple):
 
     def command(self, root: str = "runs", most_seeds: int | None = None) -> str:
         seeds = self.seeds and f" --seeds {min(self.seeds, most_seeds or self.seeds)}"
-        return f"teachbench sweep {self.arguments}{seeds or ''} --out {root}/{self.folder}"
+        terms = f"{seeds or ''} --profile-version {PROFILE_VERSION}"
+        return f"teachbench sweep {self.arguments}{terms} --out {root}/{self.folder}"
 
 
 def _of(profiles, teachers, more=""):

@@ -10,6 +10,8 @@ from teachbench.errors import InputError, require
 from teachbench.storage import store
 
 SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard")
+PROFILE_VERSION = 1
+"""The version of their profiles that the published runs have."""
 
 _PACKAGE = Path(__file__).parents[1]
 # A clone has the folder beside the package, and an installation has it inside.
@@ -65,10 +67,12 @@ def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
     keys = labels.differing([own, nearest])
     keys = [key for key in _CAUSES if key in keys] or keys[:_MOST_NAMED]
 
+    remedy = f"; sweep with --profile-version {PROFILE_VERSION}" * ("profile_version" in keys)
+
     def spell(settings: Settings) -> str:
         return ", ".join(labels.setting_text(key, settings.get(key, "unset")) for key in keys)
 
     return (
         f"{run.name} does not compare with the baselines: "
-        f"it has {spell(own)}, and they have {spell(nearest)}"
+        f"it has {spell(own)}, and they have {spell(nearest)}{remedy}"
     )

@@ -1,4 +1,4 @@
-"""Which of the four tests of a challenge each built-in profile fails, at its default budget.
+"""Which of the four tests of a challenge each built-in profile fails, in version 1.
 
 docs/controls.md has the figures. A test holds this table to the published runs.
 """
@@ -36,10 +36,11 @@ FAILING = {
 
 
 def failed_tests(run: "StoredRun") -> tuple[str, ...]:
-    """Empty too for another student, budget or set of tasks, of which nothing is known."""
+    """Empty too for another version, student, budget or set of tasks, of which nothing is known."""
     settings = run.settings
     verdict = FAILING.get(settings["profile"], Verdict(0, ()))
     is_judged = settings["budget"] == verdict.steps and settings["student"] in _DEFAULT_STUDENTS
+    is_judged &= settings["profile_version"] == 1
     return verdict.failed if is_judged and not run.validation else ()
 
 

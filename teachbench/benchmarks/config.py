@@ -72,7 +72,7 @@ class RunConfig:
         return self.steps * test // self.evaluations
 
     def make_profile(self) -> Profile:
-        profile = make_profile(self.profile, self.profile_settings)
+        profile = make_profile(self.profile, self.profile_settings, self.profile_version)
         return replace(profile, options={**profile.options, **profile.traits(self.seed)})
 
     def requirements(self) -> tuple[str, ...]:

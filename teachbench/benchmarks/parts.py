@@ -8,7 +8,8 @@ from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.errors import InputError, match_name, require
+from teachbench.benchmarks.profiles.tested import laid_out
+from teachbench.errors import InputError, located, match_name, require
 from teachbench.knowledge import AIDS
 from teachbench.migrations.identity import MOVED_PARTS
 from teachbench.names import PROFILES, REGISTRIES
@@ -70,7 +71,7 @@ def split_key(key: str) -> tuple[str, str]:
     return match_name("kind of setting", owner, OWNERS), name
 
 
-def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
+def make_profile(name: str, settings: Mapping[str, Any], version: int | None = None) -> Profile:
     """The settings `test_set`, `pool` and `validation` are applied here, unless it has its own."""
     make, own = factory("profile", name), dict(settings)
     added = {
@@ -79,6 +80,8 @@ def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
     }
     profile, file, pool = make(**own), added.get("test_set"), added.get("pool")
     require(isinstance(profile, Profile), f"{name} must return a Profile")
+    with located(name):
+        profile = profile if version is None else profile.at(version)
     if pool is not None:
         require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
         within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
@@ -89,11 +92,12 @@ def make_profile(name: str, settings: Mapping[str, Any]) -> Profile:
     if added.get("validation"):
         if profile.validation_tasks is None:
             raise InputError(f"{name} has no validation tasks, so it cannot take validation=true")
-        return replace(profile, test_tasks=profile.validation_tasks)
+        profile = replace(profile, test_tasks=profile.validation_tasks)
     if file is None:
-        return profile
+        return replace(profile, test_tasks=partial(laid_out, profile.test_tasks, profile.layouts))
     require(
         isinstance(profile.space, BoxSpace) and not profile.measure,
         f"{name} cannot be given a test set",
     )
-    return replace(profile, test_tasks=partial(read_test_set, Path(file), profile.space.names))
+    own_tasks = partial(read_test_set, Path(file), profile.space.names)
+    return replace(profile, test_tasks=own_tasks, layouts=1)

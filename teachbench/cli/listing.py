@@ -36,7 +36,9 @@ def show(parsed: Namespace) -> None:
         print(f"{owner.capitalize()}s")
         print_table([_entry(owner, name) for name in registry.references], "  ")
         if owner == "profile":
-            print(f"{_MARK} It fails a test of a challenge, so it may not tell teachers apart.")
+            print(
+                f"{_MARK} Version 1 fails a test of a challenge, and may not tell teachers apart."
+            )
         print()
     print("Suites")
     rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]
@@ -84,7 +86,8 @@ def _show_settings(name: str) -> None:
     thing = factory(owner, canonical(owner, name))
     print(f"{inspect.getdoc(thing) or name}\n")
     if owner == "profile" and name in FAILING:
-        print(f"Of the four tests of a challenge, it fails: {', '.join(FAILING[name].failed)}.\n")
+        failed = ", ".join(FAILING[name].failed)
+        print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")
     switches = dict.fromkeys(added_switches(owner, thing), False)
     defaults = resolve_settings(thing, {}, owner) | switches
     rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]

@@ -60,17 +60,31 @@ def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> Non
     add("--engine", metavar="E", help="what trains: lanes or box2d for walkers")
     _add_settings(parser, "a setting: teacher.KEY=VALUE, student.KEY=VALUE or profile.KEY=VALUE")
     add("--tier", metavar="T", help="smoke, laptop (the default) or paper")
+    add("--profile-version", metavar="N", help="an earlier one's test, budget and student")
     add("--evaluations", metavar="N", help="how often the student is tested")
     if validation:
         add("--validation", action="store_true", default=None, help="test on the validation tasks")
     add("--equal", metavar="STEPS", help="total (the default: scouting counts) or trained")
     _add_work(parser)
+    _add_care(parser)
+
+
+def _add_care(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--checkpoint-every", metavar="SECONDS", help="default: 60, or more if saving is slow")
     add("--hang-after", metavar="SECONDS", help="fail a run that takes no step (default: 1800)")
     add(
         "--keep-state", metavar="MB", help="the most that a run keeps to be continued (default: 20)"
     )
     add("--tensorboard", action="store_true", help="also log the curves for TensorBoard")
+
+
+def _add_resume(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="a results folder, or one run's own")
+    add("--workers", metavar="N", help="runs at once (default: one per core)")
+    add("--trust", action="store_true", help="run the user's own code that DIR names")
+    _add_care(parser)
 
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
@@ -144,6 +158,7 @@ def make_parser() -> argparse.ArgumentParser:
     listing.add_argument("part", nargs="?", metavar="NAME", help="show this one's settings")
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
+    _add_resume(command("resume", "training:resume", "finish a folder's runs as they were begun"))
     _add_rank(command("rank", "ranking:rank", "train a teacher, and rank it among the published"))
     _add_tune(command("tune", "tuning:tune", "search for a teacher's best settings"))
     evaluate = command("evaluate", "tools:evaluate", "play finished policies on other tasks")

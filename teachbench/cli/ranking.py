@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.baselines import PROFILE_VERSION, SUITES
 from teachbench.analysis.export import interval_text, number_text, p_text
 from teachbench.analysis.report import write_report
 from teachbench.analysis.results import load
@@ -22,9 +22,8 @@ def rank(parsed: Namespace) -> int:
         is_own = split_key(key)[0] == "teacher"
         require(is_own, f"with {key} set, the runs would not compare with the published ones")
     profiles = suites.SUITES[suite].ranked or None
-    plan = plan_of(
-        parsed, source=suite, profiles=profiles, teachers=parsed.teachers, seeds=parsed.seeds
-    )
+    terms = {"source": suite, "profiles": profiles, "profile_version": PROFILE_VERSION}
+    plan = plan_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
     if parsed.dry_run:
         return show_plan(plan, parsed)
     if status := finish(plan):

@@ -1,28 +1,31 @@
-"""The commands `run` and `sweep`."""
+"""The commands `run`, `sweep` and `resume`."""
 
 import json
 import sys
 from argparse import Namespace
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.costs import cpu_seconds, spell_duration
 from teachbench.benchmarks.sweeps.local import across_seeds, carry_out, continuation_lines
+from teachbench.benchmarks.sweeps.options import make_options
 from teachbench.benchmarks.sweeps.plan import Plan, make_plan, usual_student
 from teachbench.benchmarks.sweeps.preflight import check_parts
+from teachbench.benchmarks.sweeps.resuming import plans_to_resume
 from teachbench.benchmarks.sweeps.slurm import submit
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
-from teachbench.cli import FAILED
+from teachbench.cli import BAD_INPUT, FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
 from teachbench.errors import require
 from teachbench.settings import parse_count, split_values
 from teachbench.storage import store
 
-_SHARED = """knowledge tier steps evaluations engine equal validation out
-    workers checkpoint_every hang_after tensorboard keep_state"""
+_OPTIONS = "workers checkpoint_every hang_after tensorboard keep_state"
+_SHARED = f"knowledge tier profile_version steps evaluations engine equal validation out {_OPTIONS}"
 _SLURM = "partition time memory gpus sbatch"
 
 
@@ -66,6 +69,21 @@ def sweep(parsed: Namespace) -> int:
         return _submit(plan, parsed.out, slurm)
     if not (status := finish(plan)):
         print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
+    return status
+
+
+def resume(parsed: Namespace) -> int:
+    options = make_options(**_given(parsed, _OPTIONS))
+    plans, refused = plans_to_resume(Path(parsed.folder).expanduser(), options, parsed.trust)
+    for reason, count in Counter(refused.values()).items():
+        first = next(folder.name for folder in refused if refused[folder] == reason)
+        others = f" and {count - 1:,} more" if count > 1 else ""
+        print(f"teachbench: cannot resume {first}{others}: {reason}", file=sys.stderr)
+    status = max([BAD_INPUT if refused else 0, *map(finish, plans)])
+    if not status:
+        count = sum(len(plan.runs) for plan in plans)
+        done = f"{counted(count, 'run')} finished" if count else "every run was finished already"
+        print(f"{done}; next: teachbench report {parsed.folder}")
     return status
 
 

@@ -85,7 +85,7 @@ def test_such_a_profile_is_marked_in_the_report_and_the_list(tmp_path, command):
     listed = command("list")[1]
     marked = re.findall(r"^  (\S+) .*\*$", listed, re.MULTILINE)
     assert "rugged" in marked and "maze-60" not in marked
-    assert "it fails: headroom, power." in command("list rugged")[1]
+    assert "version 1 fails: headroom, power." in command("list rugged")[1]
 
 
 def test_seeds_that_are_students_are_paired():

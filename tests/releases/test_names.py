@@ -1,4 +1,4 @@
-"""A command of release 1 still finds the runs that it made then."""
+"""With its profiles' version, a command of release 1 still finds the runs that it made then."""
 
 import json
 import re
@@ -17,7 +17,9 @@ def test_every_run_keeps_its_folder_name(command):
         for name in names:
             Path(f"out{number}", name).mkdir(parents=True)
             Path(f"out{number}", name, "result.json").touch()
-        status, plan, errors = command(f"sweep {flags} --dry-run --out out{number}")
+        status, plan, errors = command(
+            f"sweep {flags} --profile-version 1 --dry-run --out out{number}"
+        )
         assert status == 0, f"{flags}\n{errors}"
         found = re.findall(r"to do, ([\d,]+) finished", plan)
         assert found == [f"{len(names):,}"], f"{flags}\nwould start these anew:\n{plan}"

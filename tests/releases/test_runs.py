@@ -30,14 +30,15 @@ def stored(tmp_path_factory):
 
 @pytest.fixture
 def repeat(stored, command):
-    """Copies a stored sweep to "out", and gives it the command that release 1 was given."""
+    """Copies a stored sweep to "out", and resumes it or repeats the command that release 1 gave."""
     bulk = shutil.ignore_patterns("finished", "interrupted", "stored")
     shutil.copytree(stored, Path.cwd(), ignore=bulk, dirs_exist_ok=True)
 
     def run(state, sweep):
         shutil.copytree(stored / state / sweep, "out")
         flags = json.loads(Path("sweeps.json").read_bytes())[sweep]
-        status, _, errors = command(f"sweep {flags} --out out")
+        same_sweep = f"sweep {flags} --profile-version 1 --out out"
+        status, _, errors = command("resume out --trust" if state == "interrupted" else same_sweep)
         assert status == 0, errors
 
     return run

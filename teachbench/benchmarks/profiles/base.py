@@ -1,11 +1,12 @@
 """What a profile is."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from teachbench.errors import require
 from teachbench.interfaces import Batch, Policy
 from teachbench.knowledge import Knowledge
 from teachbench.pools import PoolSpace, difficulty_scale
@@ -36,11 +37,15 @@ class Profile:
     """
 
     version: int = 1
+    earlier: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
+    """By version, the fields that differed. Stored runs resume, verify and compare under them."""
     environment: str
     """`module:Class` of a Batch."""
     options: Mapping[str, Any] = field(default_factory=dict)
     engines: tuple[str, ...] = ()
-    """The first trains by default. The last is the definition, and plays the final test."""
+    """The first trains by default. The last is the reference, which the others must agree with."""
+    scores_on_reference: bool = True
+    """Whether the last test is played again on the reference engine, to give the score."""
     actions: Literal["continuous", "discrete", "multi-discrete"] = "continuous"
     step_cost: float = 5e-6
     """Rough CPU-seconds per step on the default engine, for estimates of time."""
@@ -60,6 +65,10 @@ class Profile:
     optimal_return: Callable[[Task], float] | None = None
     """The highest `Episode.discounted_return` that a task allows, for exact regret."""
     test_tasks: Callable[[], list[Task]]
+    layouts: int = 1
+    """The last test plays each task with this many seeds, and earlier tests with the first."""
+    patience: int = 0
+    """The `Batch.patience` of tests, which saves playing on with a walker that is stuck."""
     validation_tasks: Callable[[], list[Task]] | None = None
     """Like the test, with none of its tasks or seeds. `profile.validation` tests on these."""
     control_tasks: Callable[[np.random.Generator], Task] | None = None
@@ -69,6 +78,8 @@ class Profile:
     steps: int
     evaluations: int = 12
     """How often the student is tested, at equal intervals. The last test is the score."""
+    queue: int = 0
+    """How many tasks the teacher is asked for ahead, so that short episodes come in batches."""
     return_range: tuple[float, float]
     success_threshold: float
     """An episode succeeds, and a test task is mastered, when the return is above this."""
@@ -96,6 +107,18 @@ class Profile:
     """A run with n times this budget stores one episode in n. None stores them all."""
     snapshot_bytes: int | None = None
     """The most that a teacher's snapshots may fill. None stores them all."""
+    snapshot_steps: int | None = None
+    """By when they may fill it; room then grows more slowly. None stands for the budget."""
+
+    def at(self, version: int) -> "Profile":
+        """The profile as it was in this version."""
+        known = ", ".join(map(str, [*self.earlier, self.version]))
+        is_known = version == self.version or version in self.earlier
+        require(is_known, f"the profile has no version {version}, only {known}")
+        return replace(self, version=version, **self.earlier.get(version, {}))
+
+    def scoring_engine(self, trained_on: str | None) -> str | None:
+        return self.engines[-1] if self.engines and self.scores_on_reference else trained_on
 
     def traits(self, seed: int) -> dict[str, Any]:
         return dict(self.population(seed)) if self.population else {}

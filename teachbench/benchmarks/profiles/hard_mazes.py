@@ -35,6 +35,7 @@ def _profile(
     *,
     actions: int,
     planes: tuple[str, ...],
+    steps: int,
     max_steps: int | None = None,
     box: bool,
     test_set: str | None,
@@ -50,7 +51,16 @@ def _profile(
             return sets.held_out(validation)
         return [levels.as_task(grid, name) for name, grid in levels.from_folder(test_set).items()]
 
+    first_version = {
+        "steps": 20_000_000,
+        "evaluations": 12,
+        "queue": 0,
+        "student_settings": {"ppo": {"preset": "maze-lean", "planes": planes}},
+        "snapshot_steps": None,
+    }
     return Profile(
+        version=2,
+        earlier={1: first_version},
         environment="teachbench.environments.maze.box_batch:BoxMazes",
         options={"box": settings, "actions": actions, "max_steps": max_steps},
         actions="discrete",
@@ -66,13 +76,16 @@ def _profile(
         test_tasks=lambda: repeated(test_tasks(), test_episodes),
         control_tasks=sets.further,
         scripts=_SCRIPTS,
-        steps=20_000_000,
+        steps=steps,
+        evaluations=steps // 1_000_000,
+        queue=32,
         return_range=(0, 1),
         success_threshold=0,
         easy_start=(0,) * settings.dims,
-        student_settings={"ppo": {"preset": "maze-lean", "planes": planes}},
+        student_settings={"ppo": {"preset": "maze-soap", "planes": planes}},
         stored_steps=100_000,  # At 400 bytes a row, 13 MB even if episodes take three steps.
         snapshot_bytes=4_000_000,
+        snapshot_steps=steps,
     )
 
 
@@ -107,6 +120,7 @@ def maze_60(
         wall_families.SETS,
         actions=3,
         planes=("wall", "goal"),
+        steps=8_000_000,
         box=box,
         test_set=test_set,
         validation=validation,
@@ -147,6 +161,7 @@ def maze_keys(
         key_families.SETS,
         actions=5,
         planes=("wall", "goal", "lava", "key", "door"),
+        steps=7_000_000,
         max_steps=max_steps,
         box=box,
         test_set=test_set,

@@ -7,6 +7,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, numbered
+from teachbench.benchmarks.profiles.walkers import second_version
 from teachbench.environments.walker.cppn import own_data, own_weights, parkour_bounds
 from teachbench.environments.walker.parkour_tests import draw_passable, make_test_set
 from teachbench.environments.walker.teachmyagent import read_test_set
@@ -63,7 +64,8 @@ def walker(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
         teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
             ours.
     """
-    return _parkour("old_classic_bipedal", "walking", relief, teachmyagent, 1.2e-5)
+    first = _parkour("old_classic_bipedal", "walking", relief, teachmyagent, 1.2e-5)
+    return second_version(first, "parkour-walker", 5_000_000, 5)
 
 
 def fish(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
@@ -74,7 +76,8 @@ def fish(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:
         teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
             ours.
     """
-    return _parkour("fish", "swimming", relief, teachmyagent, 1.2e-5)
+    first = _parkour("fish", "swimming", relief, teachmyagent, 1.2e-5)
+    return second_version(first, "parkour-fish", 5_000_000, 5)
 
 
 def climber(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile:

@@ -17,6 +17,7 @@ from teachbench.benchmarks.profiles.tested import (
     numbered,
     uniform_over,
 )
+from teachbench.benchmarks.profiles.walkers import second_version
 from teachbench.environments.walker.bodies import DEFAULT_BODY, BodyName
 from teachbench.errors import require
 from teachbench.tasks import BoxSpace, Task
@@ -80,7 +81,7 @@ def _challenge(
         space = BoxSpace(_TESTED | {"height": heights} | further)
         is_sane = (space.low[2:] >= 0).all() and (space.high <= _LARGEST).all()
         require(is_sane, f"width, rotation, roughness and sequence lie from 0 to {_LARGEST}")
-        return _walker(
+        first = _walker(
             "StumpTracks",
             body,
             space=space,
@@ -91,6 +92,7 @@ def _challenge(
             disguise=partial(Shuffle, space) if shuffled else None,
             **fields,
         )
+        return second_version(first, "stumps", 4_800_000, fields.get("evaluations", 4))
 
     profile.__doc__ = str(profile.__doc__).replace("SUMMARY", summary)
     return profile

@@ -1,6 +1,7 @@
 """The test's distribution: as a control's task space, and as frozen sets of tasks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from teachbench.tasks import BoxSpace, Task, TaskSpace
 TASKS = 100
 VALIDATION_SEED = 1000
 """Validation tasks' seeds count from here, beyond those of any test."""
+_LAYOUT_STRIDE = 1_000_000
 
 
 class Tested(TaskSpace):
@@ -44,6 +46,12 @@ def frozen_points(box: BoxSpace, seed: int) -> np.ndarray:
 
 def numbered(box: BoxSpace, points: np.ndarray, first_seed: int) -> list[Task]:
     return [Task(point, seed, names=box.names) for seed, point in enumerate(points, first_seed)]
+
+
+def laid_out(tasks: Callable[[], list[Task]], layouts: int) -> list[Task]:
+    """The tasks, and then the same again with other seeds for each further layout."""
+    first, shifts = tasks(), range(_LAYOUT_STRIDE, layouts * _LAYOUT_STRIDE, _LAYOUT_STRIDE)
+    return [*first, *(replace(task, seed=task.seed + shift) for shift in shifts for task in first)]
 
 
 def uniform_over(box: BoxSpace) -> dict[str, Any]:

@@ -18,6 +18,7 @@ _PRESET_STEP = {
     ("ppo", "paper"): 500e-6,
     ("ppo", "maze"): 7e-6,
     ("ppo", "maze-lean"): 5e-6,
+    ("ppo", "maze-soap"): 4e-6,
     ("ppo", "maze-paper"): 250e-6,
     ("sb3-ppo", "paper"): 900e-6,
     ("sac", "paper"): 7e-3,

@@ -33,6 +33,8 @@ class Sweep:
     suite: str | None = None
     tier: str = "laptop"
     profiles: Any = None
+    profile_version: Any = None
+    """An earlier version of every profile, with its test, budget and student."""
     teachers: Any = None
     variants: Any = None
     """By label: a teacher, with settings of its own."""
@@ -191,6 +193,7 @@ def make_plan(sweep: Sweep) -> Plan:
     levels = None if sweep.knowledge is None else _as_list(sweep.knowledge, "knowledge")
     shared = partial(
         configure,
+        profile_version=convert(sweep.profile_version, int | None, "profile_version"),
         count_scouting=match_name("kind of steps", sweep.equal, ("total", "trained")) == "total",
         smoke=tier == "smoke",
     )

@@ -38,7 +38,7 @@ def _try_environment(config: RunConfig) -> Batch:
     profile = config.make_profile()
     task = profile.space.sample(np.random.default_rng(0))
     profile.space.columns(task)
-    for engine in dict.fromkeys([*profile.engines[-1:], config.engine]):
+    for engine in dict.fromkeys([profile.scoring_engine(config.engine), config.engine]):
         batch = profile.make_batch(1, engine)
         batch.rehearse(task)
     return batch
@@ -60,7 +60,7 @@ def _load_student(config: RunConfig) -> None:
     batch = profile.make_batch(1, config.engine)
     student = student_on_cpu(config.student, config.student_settings | small, batch)
     player = Player(batch, profile.success_threshold)
-    curriculum = Curriculum(Random(profile.space), player, budget=2)
+    curriculum = Curriculum(Random(profile.space), player, budget=2, queue=profile.queue)
     curriculum.begin()
     student.learn(curriculum)
     student.diagnostics()

@@ -51,9 +51,11 @@ def _resolve(
     return resolved
 
 
-def resolve_profile(name: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], Profile]:
+def resolve_profile(
+    name: str, given: Mapping[str, Any], version: int | None = None
+) -> tuple[dict[str, Any], Profile]:
     settings = _resolve("profile", name, given, {})
-    return settings, parts.make_profile(name, settings)
+    return settings, parts.make_profile(name, settings, version)
 
 
 def configure(
@@ -61,6 +63,7 @@ def configure(
     teacher: Any,
     student: Any = "ppo",
     *,
+    profile_version: int | None = None,
     knowledge: str | None = None,
     engine: str | None = None,
     seed: int = 0,
@@ -81,7 +84,7 @@ def configure(
         owner, name = parts.split_key(key)
         given[owner][name] = value
     profile, teacher = parts.canonical("profile", profile), parts.canonical("teacher", teacher)
-    profile_settings, made = resolve_profile(profile, given["profile"])
+    profile_settings, made = resolve_profile(profile, given["profile"], profile_version)
     student, defaults = parts.canonical("student", made.student or student), defaults or {}
     knowledge = knowledge and match_name("knowledge level", knowledge, LEVELS)
     steps = made.steps if steps is None else steps

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.run import Run
+from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC
 from teachbench.storage import checkpoint, resuming, store
 from teachbench.storage.damage import Damaged, reading
@@ -29,8 +30,8 @@ _TESTS = store.EVALUATIONS, store.PRETESTS
 def _obstacle(run: Run) -> str | None:
     if run.profile.forget_at:
         return "the profile resets the student at shares of the budget"
-    if run.profile.stored_steps or run.profile.snapshot_bytes:
-        return "the profile stores a share of the episodes that follows the budget"
+    if run.profile.snapshot_bytes and not run.profile.snapshot_steps:
+        return "the profile stores a share of the snapshots that follows the budget"
     if needs := {"rival", "classroom"}.intersection(run.teacher.requires):
         return f"the teacher's {min(needs)} follows the budget"
     if ":" in run.config.student and "budget_use" not in vars(type(run.student)):
@@ -90,6 +91,13 @@ def _misplaced_tests(short: RunConfig, long: RunConfig) -> str | None:
     return f"its tests fell at other steps; {remedy} would fit"
 
 
+def _misplaced_episodes(short: RunConfig, long: RunConfig) -> str | None:
+    """One in n episodes holds all of one in m only if n divides m."""
+    fewer, more = (Thinning(long.make_profile(), each.steps).one_in for each in (long, short))
+    reason = "it stored another sample of its episodes; a multiple of its budget would fit"
+    return reason if fewer % more else None
+
+
 def _shorter(config: RunConfig, folder: Path) -> Shorter | None:
     with suppress(Damaged), reading(folder):
         description = json.loads((folder / store.RUN).read_bytes())
@@ -101,7 +109,8 @@ def _shorter(config: RunConfig, folder: Path) -> Shorter | None:
                 obstacle = f"it has no {store.CONTINUATION}"
             if description.get("arithmetic") != ARITHMETIC:
                 obstacle = "it was made by a release with other arithmetic"
-            return Shorter(folder, short, obstacle or _misplaced_tests(short, config))
+            misplaced = _misplaced_episodes(short, config) or _misplaced_tests(short, config)
+            return Shorter(folder, short, obstacle or misplaced)
     return None
 
 
@@ -130,10 +139,13 @@ def take_over(run: Run, short: RunConfig, saved: dict[str, Any], tables: dict[st
     run.logbook.skip_to(run.curriculum.progress)
     kept = [n for n, step in enumerate(_milestones(short)[: len(run.curve)]) if step in wanted]
     run.curve, run.digests = [run.curve[n] for n in kept], [run.digests[n] for n in kept]
-    sizes = {x: (folder / x).write_bytes(tables[x].encode()) for x in tables if x not in _TESTS}
+    sifted = (*_TESTS, store.EPISODES) if run.thinning.one_in > 1 else _TESTS
+    sizes = {x: (folder / x).write_bytes(tables[x].encode()) for x in tables if x not in sifted}
     run.writer = store.RunWriter(folder, sizes, run.writer.guard)
     steps = {str(point["steps"]) for point in run.curve}
-    for table in _TESTS:
+    for table in sifted:
         for row in csv.DictReader(io.StringIO(tables.get(table, ""), newline="")):
-            if row["step"] in steps:
+            if table in _TESTS and row["step"] in steps:
                 run.writer.add_row(table, row)
+            elif table not in _TESTS and run.thinning.keeps(int(row["step"]), int(row["seed"])):
+                run.writer.add_row(table, row | run.thinning.columns())

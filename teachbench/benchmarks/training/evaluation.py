@@ -42,19 +42,26 @@ class Evaluator:
         self.profile, self.student, self.seed, self.explore = profile, student, seed, explore
         self.tasks = profile.test_tasks()
         require(self.tasks, "the profile has no test tasks")
+        self.interim_tasks = self.tasks[: len(self.tasks) // profile.layouts]
         if smoke and not profile.measure:
-            self.tasks = self.tasks[:: -(-len(self.tasks) // SMOKE_TASKS)]
+            stride = -(-len(self.interim_tasks) // SMOKE_TASKS)
+            self.tasks = self.interim_tasks = self.interim_tasks[::stride]
+
+    def tasks_of(self, is_interim: bool) -> list[Task]:
+        """A test before the last plays only the first layout of each task."""
+        return self.interim_tasks if is_interim else self.tasks
 
     def _play(
         self, tasks: Sequence[Task], engine: str | None, rng: np.random.Generator
     ) -> list[Episode]:
         slots = min(len(tasks), _SLOTS_BY_ENGINE.get(engine or "", _SLOTS))
         batch = self.profile.make_batch(slots, engine)
+        batch.patience = self.profile.patience
         player = Player(batch, self.profile.success_threshold)
         policy = self.student.policy(rng, self.explore)
         return player.play(policy, tasks, self.student.action_repeat)
 
-    def test(self, engine: str | None, training_batch: Batch) -> Marks:
+    def test(self, engine: str | None, training_batch: Batch, is_interim: bool = False) -> Marks:
         for name, array in self.student.get_policy().items():
             if array.dtype.kind == "f" and not np.isfinite(array).all():
                 raise Diverged(f"the student's {name} holds NaN or infinity")
@@ -62,7 +69,7 @@ class Evaluator:
             # In the precision of the stored rows, so that they give the very same mean.
             measured = np.asarray(self.profile.measure(training_batch), float)
             return Marks(engine, measured, [1] * len(self.tasks))
-        episodes = self._play(self.tasks, engine, np.random.default_rng(self.seed))
+        episodes = self._play(self.tasks_of(is_interim), engine, np.random.default_rng(self.seed))
         returns = np.array([episode.total_reward for episode in episodes])
         if not np.isfinite(returns).all():
             raise Diverged("a test episode's return is NaN or infinite")
@@ -78,7 +85,7 @@ class Evaluator:
     def summary(self, marks: Marks) -> dict[str, float]:
         mastered = int(np.sum(marks.successes or marks.returns > self.profile.success_threshold))
         return {
-            "score": 100 * mastered / len(self.tasks),
+            "score": 100 * mastered / len(marks.returns),
             "mean_return": float(marks.returns.mean()),
         }
 
@@ -95,5 +102,5 @@ class Evaluator:
                 "seed": task.seed,
                 **task_columns(self.profile.space, task),
             }
-            for index, task in enumerate(self.tasks)
+            for index, task in enumerate(self.tasks[: len(marks.returns)])
         ]

@@ -46,11 +46,6 @@ def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
         elif "validation" in settings:
             settings["validation"] = False
     config = restored(replace(config, profile_settings=settings, evaluations=1), ["profile"])
-    version = config.make_profile().version
-    require(
-        version == config.profile_version,
-        f"it has version {config.profile_version} of its profile, which is now at {version}",
-    )
     # Tests are unaided, so the aids' files need no longer be there.
     unaided = replace(
         config, student_settings=config.student_settings | dict.fromkeys(config.aids())
@@ -87,7 +82,7 @@ def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path
     with located(test_set or config.profile):
         for task in evaluator.tasks:
             batch.read_task(task, np.random.default_rng(0))
-    engines = dict.fromkeys([config.engine, *profile.engines[-1:]])
+    engines = dict.fromkeys([config.engine, profile.scoring_engine(config.engine)])
     try:
         tests = [evaluator.test(engine, batch) for engine in engines]
     except Diverged as error:

@@ -118,7 +118,8 @@ class Run(Training):
         sample = profile.make_batch(1, config.engine)
         spaces = sample.observation_space, sample.action_space
         make_student = partial(student_class(config.student), *spaces, **config.student_settings)
-        super().__init__(teacher, make_student, seeds, config.steps, config.count_scouting)
+        terms = config.steps, config.count_scouting, profile.queue
+        super().__init__(teacher, make_student, seeds, *terms)
         self.logbook = Logbook(profile)
         self.budget_use: str | None = None
         """How the teacher's choices have come to depend on the budget, if they have."""
@@ -133,7 +134,7 @@ class Run(Training):
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
         if profile.pretest_tasks and classroom.joins_classrooms(config.teacher):
-            pretest = replace(profile, test_tasks=profile.pretest_tasks)
+            pretest = replace(profile, test_tasks=profile.pretest_tasks, layouts=1)
             self.pretester = Evaluator(pretest, self.student, seed, smoke=False, explore=True)
         if "classroom" in teacher.requires:
             classroom.admit(teacher, config, profile, self.curriculum.player.batch)
@@ -167,6 +168,7 @@ class Run(Training):
 
     def _make_player(self, size: int) -> Player:
         batch = self.profile.make_batch(size, self.config.engine)
+        batch.patience = self.student.give_up_after
         disguise = self.disguise.to_environment if self.disguise else None
         return Player(batch, self.profile.success_threshold, disguise)
 
@@ -204,7 +206,7 @@ class Run(Training):
         if self.thinning.keeps(self.curriculum.steps, episode.task.seed):
             self._store(role, episode)
         if role == "train" and (snapshot := self.teacher.snapshot()) is not None:
-            room = self.thinning.snapshot_room(self.curriculum.progress)
+            room = self.thinning.snapshot_room(self.curriculum.spent)
             self.writer.add_snapshot({"step": self.curriculum.steps, "snapshot": snapshot}, room)
 
     def _store(self, role: str, episode: Episode) -> None:
@@ -236,7 +238,7 @@ class Run(Training):
                 counts = milestone, min(curriculum.trained_steps, milestone - self.earlier_scouting)
             else:
                 counts = milestone + self.earlier_scouting, milestone
-            marks = marks or self.evaluator.test(config.engine, curriculum.player.batch)
+            marks = marks or self.evaluator.test(config.engine, curriculum.player.batch, True)
             self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
             self.digests.append(store.policy_digest(self.student.get_policy()))
             self._pretest(counts[0])
@@ -258,14 +260,14 @@ class Run(Training):
         return {"steps": steps, "trained_steps": trained_steps, **self.evaluator.summary(marks)}
 
     def conclude(self) -> dict[str, Any]:
-        """The run's result, from a last test on the engine that defines the benchmark."""
+        """The run's result, from a last test on the profile's scoring engine."""
         self._after_step()
         engine, batch = self.config.engine, self.curriculum.player.batch
         counts = self.curriculum.steps, self.curriculum.trained_steps
         self._pretest(counts[0])
         final = trained_on = self._report(self.evaluator.test(engine, batch), *counts)
-        if self.profile.engines and engine != self.profile.engines[-1]:
-            final = self._report(self.evaluator.test(self.profile.engines[-1], batch), *counts)
+        if (scoring := self.profile.scoring_engine(engine)) != engine:
+            final = self._report(self.evaluator.test(scoring, batch), *counts)
         return {
             **final,
             "training_engine_score": trained_on["score"],

@@ -9,9 +9,11 @@ _SLOTS = 128
 
 
 def _score(profile: Profile, script: Script) -> float:
-    """On the default engine and with one seed, so that it is cheap and the same in every run."""
+    """On the default engine, with one layout and seed, to be cheap and the same in every run."""
     tasks = profile.test_tasks()
+    tasks = tasks[: len(tasks) // profile.layouts]
     batch = profile.make_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
+    batch.patience = profile.patience
     policy = script(batch, np.random.default_rng(0))
     episodes = Player(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
     return 100 * sum(bool(episode.success) for episode in episodes) / len(tasks)

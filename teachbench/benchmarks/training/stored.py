@@ -1,4 +1,4 @@
-"""A finished run's configuration, read back. Its folder is data, and runs no code unasked."""
+"""A stored run's configuration, read back. Its folder is data, and runs no code unasked."""
 
 import json
 import zipfile
@@ -13,9 +13,9 @@ import numpy as np
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
-from teachbench.benchmarks.training.files import tidied
+from teachbench.benchmarks.training.files import IMPORTS, present_sources, tidied
 from teachbench.benchmarks.training.guides import student_on_cpu
-from teachbench.errors import InputError, require
+from teachbench.errors import InputError, located, require
 from teachbench.interfaces import Batch
 from teachbench.migrations.identity import later_settings
 from teachbench.settings import declared_settings, resolve_settings
@@ -33,12 +33,17 @@ def read_object(path: Path) -> dict[str, Any]:
 
 
 def read_config(folder: Path) -> RunConfig:
-    """The configuration as run.json has it. Only `restored` makes it fit to build parts from."""
+    """`stored_config`, if the folder is that of one finished run."""
     runs = store.run_folders(folder) if folder.is_dir() else []
     require(runs, f"there is no run in {str(folder)!r}")
     require(runs == [folder], f"name one run's own folder, such as {runs[0]}")
     state = store.run_state(folder)[0]
     require(state == "finished", f"this run is {state}: it has no {store.RESULT}")
+    return stored_config(folder)
+
+
+def stored_config(folder: Path) -> RunConfig:
+    """The configuration as run.json has it. Only `restored` makes it fit to build parts from."""
     try:
         config = RunConfig(**json.loads((folder / store.RUN).read_bytes())["config"])
         is_whole = all(
@@ -84,6 +89,32 @@ def restored(config: RunConfig, owners: Iterable[str]) -> RunConfig:
         kept = {key: value for key, value in resolved.items() if key in (*stored, *unstated)}
         settings: dict[str, Any] = {f"{owner}_settings": tidied(owner, part, kept)}
         config = replace(config, **settings, unstated=config.unstated | {owner: unstated})
+    return config
+
+
+def as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
+    """The configuration to repeat or resume, if its code and files are still the same."""
+    # A classroom that the sweep built lies beside its runs, wherever they have been moved.
+    if "teacher_classroom" in config.sources:
+        place = str(config.teacher_settings.get("classroom"))
+        beside = folder.resolve().parent / Path(place).name
+        if not Path(place).exists() and beside.is_dir():
+            settings = config.teacher_settings | {"classroom": str(beside)}
+            config = replace(config, teacher_settings=settings)
+    with located("this run cannot be repeated here", OSError):
+        for owner in OWNERS:  # Before the settings, which changed code may no longer take.
+            name = getattr(config, owner)
+            is_same = plugins.source_hash(name, factory(owner, name)) == config.sources.get(owner)
+            require(is_same, f"its {owner} {name!r} has changed since it was made")
+        config = restored(config, OWNERS)
+        now = present_sources(config)
+        for source, digest in config.sources.items():
+            named = source.replace("_", " ").removeprefix("teacher ").removeprefix("profile ")
+            named = (
+                f"{source.removesuffix(IMPORTS)}'s imported code" if IMPORTS in source else named
+            )
+            require(now.get(source) == digest, f"its {named} has changed since it was made")
+        config.make_profile()  # It refuses a version that it does not have.
     return config
 
 

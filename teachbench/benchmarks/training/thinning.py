@@ -14,6 +14,7 @@ class Thinning:
     def __init__(self, profile: Profile, budget: int) -> None:
         self.one_in = math.ceil(budget / profile.stored_steps) if profile.stored_steps else 1
         self.snapshot_bytes = profile.snapshot_bytes
+        self.snapshot_steps = profile.snapshot_steps or budget
 
     def keeps(self, step: int, seed: int) -> bool:
         """Whether to store an episode. A count would fall in step with a teacher's own cycles."""
@@ -22,9 +23,11 @@ class Thinning:
     def columns(self) -> dict[str, int]:
         return {"weight": self.one_in} if self.one_in > 1 else {}
 
-    def snapshot_room(self, progress: float) -> float:
+    def snapshot_room(self, spent: int) -> float:
         """The bytes that snapshots may fill by now. It grows, so they spread over the run."""
-        return (self.snapshot_bytes or math.inf) * (_EARLY_ROOM + (1 - _EARLY_ROOM) * progress)
+        share = spent / self.snapshot_steps
+        share = min(share, math.sqrt(share))
+        return (self.snapshot_bytes or math.inf) * (_EARLY_ROOM + (1 - _EARLY_ROOM) * share)
 
     def describe(self) -> dict[str, dict[str, int | None]]:
         """The entry in run.json, which a run that stores everything lacks."""

@@ -23,6 +23,7 @@ FIRST_SEED = 10_000
 _REPORTING_SEEDS = 100
 SWEEP_OPTIONS = (
     *("students", "knowledge", "steps", "engine", "tier", "evaluations", "equal", "settings"),
+    "profile_version",
     *(field.name for field in fields(Options)),
 )
 

@@ -12,7 +12,7 @@ from teachbench import plugins
 from teachbench.benchmarks.tuning.search import Search
 from teachbench.storage import store
 
-_CARRIED = "knowledge", "tier", "steps", "evaluations", "engine", "equal"
+_CARRIED = "knowledge", "tier", "steps", "evaluations", "engine", "equal", "profile_version"
 
 
 def _word(value: Any) -> str:
@@ -49,5 +49,5 @@ def sweep_command(search: Search, point: Mapping[str, Any]) -> str:
         return f"tb.sweep({', '.join([*named, *(f'{key}={rest[key]!r}' for key in rest)])})"
     flags = parts | {key: [*map(str, np.atleast_1d(item))] for key, item in chosen.items()}
     flags |= {"set": assignments(settings), "out": [out]}
-    words = (word for key, items in flags.items() for word in (f"--{key}", *items))
+    words = (word for key in flags for word in (f"--{key}".replace("_", "-"), *flags[key]))
     return shlex.join(["teachbench", "sweep", *words])

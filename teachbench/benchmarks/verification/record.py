@@ -132,10 +132,12 @@ class Record:
 
     def _compare_scores(self, curve: list[dict[str, Any]]) -> None:
         """The stored rows of each test must give the figures that the result has for it."""
-        engines, run = self.run.profile.engines, self.run
-        is_played_twice = bool(engines) and run.config.engine != engines[-1]
+        engine = self.run.config.engine
+        is_played_twice = engine != self.run.profile.scoring_engine(engine)
         with reading(path := self._path(store.EVALUATIONS)):
-            tests = [self._figures(rows) for rows in _read_tests(path)]
+            stored = _read_tests(path)
+            interim = 0 if self.published else len(curve) - 1
+            tests = [self._figures(rows, n < interim) for n, rows in enumerate(stored)]
         expected = 1 if self.published else len(curve) + is_played_twice
         compare(f"{store.EVALUATIONS}, tests", len(tests), expected, "configured")
         source = f"but {store.EVALUATIONS} gives"
@@ -146,12 +148,12 @@ class Record:
         for index, figures in enumerate(tests, start=len(curve) - len(tests)):
             _compare_figures(f"{store.RESULT}, test {index + 1}", curve[index], figures, source)
 
-    def _figures(self, rows: list[dict[str, str]]) -> dict[str, Any]:
+    def _figures(self, rows: list[dict[str, str]], is_interim: bool) -> dict[str, Any]:
         evaluator, step = self.run.evaluator, int(rows[0]["step"])
-        if len(rows) != len(evaluator.tasks):
+        if len(rows) != (count := len(evaluator.tasks_of(is_interim))):
             raise Differs(
                 f"{store.EVALUATIONS}, the test at step {step:,}: stored {len(rows):,} rows, "
-                f"but there are {len(evaluator.tasks):,} test tasks"
+                f"but there are {count:,} test tasks"
             )
         returns = np.array([float(row["return"]) for row in rows])
         successes = [row["success"] == "1" for row in rows if "success" in row]

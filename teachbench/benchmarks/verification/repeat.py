@@ -4,30 +4,28 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
-from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.parts import OWNERS, factory
+from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
-from teachbench.benchmarks.training.files import IMPORTS, present_sources
 from teachbench.benchmarks.training.run import Run, describe, seeds_of
 from teachbench.benchmarks.training.stored import (
     EVALUATED_FROM,
+    as_it_ran,
     check_code,
     read_config,
     read_object,
-    restored,
 )
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
 from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
 from teachbench.benchmarks.verification.record import Record
-from teachbench.errors import InputError, located, require
+from teachbench.errors import InputError, require
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 
@@ -77,7 +75,7 @@ def verify(
         place, source = f"{store.RESULT}, identity", f"but {store.RUN}'s configuration has"
         compare(place, result.get("identity", ABSENT), identity, source)
         with redirect_stdout(sys.stderr):  # What the run prints is no part of the verdict.
-            config = _as_it_ran(config, folder)
+            config = as_it_ran(config, folder)
             with _one_thread():
                 saving.seed_global_generators(seeds_of(config)["global"])
                 record = Record(folder, result, Run(config))
@@ -101,36 +99,6 @@ def _check_revision(description: dict[str, Any]) -> None:
         f"this run was made with revision {description['arithmetic']!r} of teachbench's "
         f"arithmetic, and this is revision {ARITHMETIC}: verify it with the release that made it",
     )
-
-
-def _as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
-    """The configuration to repeat, if the code and files that it names are still the same."""
-    # A classroom that the sweep built lies beside its runs, wherever they have been moved.
-    if "teacher_classroom" in config.sources:
-        place = str(config.teacher_settings.get("classroom"))
-        beside = folder.resolve().parent / Path(place).name
-        if not Path(place).exists() and beside.is_dir():
-            settings = config.teacher_settings | {"classroom": str(beside)}
-            config = replace(config, teacher_settings=settings)
-    with located("this run cannot be repeated here", OSError):
-        for owner in OWNERS:  # Before the settings, which changed code may no longer take.
-            name = getattr(config, owner)
-            is_same = plugins.source_hash(name, factory(owner, name)) == config.sources.get(owner)
-            require(is_same, f"its {owner} {name!r} has changed since it was made")
-        config = restored(config, OWNERS)
-        now = present_sources(config)
-        for source, digest in config.sources.items():
-            named = source.replace("_", " ").removeprefix("teacher ").removeprefix("profile ")
-            named = (
-                f"{source.removesuffix(IMPORTS)}'s imported code" if IMPORTS in source else named
-            )
-            require(now.get(source) == digest, f"its {named} has changed since it was made")
-        version = config.make_profile().version
-        require(
-            version == config.profile_version,
-            f"it has version {config.profile_version} of its profile, which is now at {version}",
-        )
-    return config
 
 
 def _compare_description(stored: dict[str, Any], config: RunConfig) -> None:

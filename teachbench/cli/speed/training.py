@@ -31,11 +31,16 @@ Trainer = Callable[[], int]
 
 
 def _ours(profile_name: str, **given: Any) -> Trainer:
-    profile, settings = PROFILES.load(profile_name)(), resolve_settings(PPO, given, "student")
+    """With no settings, the profile's own student."""
+    profile = PROFILES.load(profile_name)()
+    settings = resolve_settings(PPO, given or profile.student_settings["ppo"], "student")
     batch = profile.make_batch(settings["n_envs"], None)
     student = PPO(batch.observation_space, batch.action_space, **settings)
     teacher, player = make_teacher("random", profile.space), Player(batch, 0)
-    curriculum = Curriculum(teacher, player, budget=10**12, action_repeat=student.action_repeat)
+    batch.patience, repeat = student.give_up_after, student.action_repeat
+    curriculum = Curriculum(
+        teacher, player, budget=10**12, action_repeat=repeat, queue=profile.queue
+    )
     curriculum.begin()
 
     def train() -> int:
@@ -99,5 +104,5 @@ def maze_training(seconds: float) -> dict[str, float]:
     if find_spec("sb3_contrib") and find_spec("minigrid"):
         trainers["sb3-contrib RecurrentPPO, Farama minigrid"] = _peer(recurrent_ppo())
     trainers["teachbench, the papers' network"] = _ours("maze", preset="maze-paper")
-    trainers["teachbench, default student"] = _ours("maze", preset="maze")
+    trainers["teachbench, default student"] = _ours("maze-60")
     return _rates(trainers, seconds)

@@ -5,6 +5,7 @@ import json
 import platform
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def train(folder, profile, teacher, settings):
 
     def listen(episode):
         advantages = episode.estimates and episode.estimates.advantages.tolist()
-        heard.append((episode.total_reward, episode.discounted_return, episode.length, advantages))
+        returns = episode.total_reward, episode.discounted_return, episode.success
+        heard.append((returns, episode.length, advantages, episode.first_observation.tolist()))
         update(episode)
 
     run.teacher.update = listen
@@ -48,7 +50,11 @@ def train(folder, profile, teacher, settings):
         ("baseline", "random", {}),
         ("hardcore", "plr", {}),
         ("maze", "robust-plr", MAZE | {"teacher.batch": 4, "teacher.capacity": 8}),
+        ("parkour-fish", "random", {"student.give_up_after": 40}),
+        ("gap-track", "random", {}),
         ("maze-keys", "random", {}),
+        ("maze-keys", "plr", {}),
+        ("maze-keys", "alp-gmm", {"student.bootstrap_timeouts": True, "student.action_repeat": 3}),
     ],
 )
 def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings, monkeypatch):
@@ -66,6 +72,36 @@ def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings
     monkeypatch.setattr(Curriculum, "can_play", lambda *_: False)
     assert train("stepped", profile, teacher, SMALL | settings) == compiled
     assert not counts
+
+
+class Counter(tb.Teacher):
+    """Tags each task with the number of episodes that it had heard of by then."""
+
+    def __init__(self, space):
+        super().__init__(space)
+        self.issued, self.heard = [], []
+
+    def sample(self):
+        self.issued.append(replace(self.space.sample(self.rng), tag=len(self.heard)))
+        return self.issued[-1]
+
+    def update(self, episode):
+        self.heard.append(episode.task)
+
+
+def test_with_a_queue_play_crosses_episodes_and_the_teacher_hears_of_each_in_time(monkeypatch):
+    batch, calls, play = Mazes(8, side=3, walls=1, max_steps=9, actions=3), [], Curriculum.play
+    monkeypatch.setattr(Curriculum, "play", lambda *given: calls.append(0) or play(*given))
+    loop = Curriculum(teacher := Counter(batch.space), Player(batch, 0), budget=8000, queue=32)
+    student = PPO(batch.observation_space, batch.action_space, n_envs=8, action_repeat=1)
+    student.bootstrap_timeouts = False
+    loop.begin()
+    while loop.progress < 1:
+        student.learn(loop)
+    assert len(teacher.heard) > 15 * len(calls)
+    assert max(number - task.tag for number, task in enumerate(teacher.issued)) < 8 + 32
+    unheard = [*loop.player.tasks.values(), *loop.queued]
+    assert sorted(map(id, teacher.issued)) == sorted(map(id, teacher.heard + unheard))
 
 
 @pytest.mark.parametrize("ours", [Mazes, StumpTracks])
@@ -128,17 +164,20 @@ def test_torch_is_seeded_even_if_a_teacher_loads_it_late():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the same bits are promised on x86-64")
 @pytest.mark.parametrize(
-    ("profile", "teacher", "settings", "digest"),
+    ("profile", "version", "teacher", "settings", "digest"),
     [
-        ("baseline", "alp-gmm", {"teacher.fit_period": 20}, "c7a3ef3a678a"),
-        ("parkour-fish", "random", {}, "c8e8e4b8eea1"),
-        ("maze", "plr", {"teacher.capacity": 16}, "0105396f0bfd"),
+        ("baseline", 1, "alp-gmm", {"teacher.fit_period": 20}, "c7a3ef3a678a"),
+        ("parkour-fish", 1, "random", {}, "c8e8e4b8eea1"),
+        ("maze", 1, "plr", {"teacher.capacity": 16}, "0105396f0bfd"),
+        ("parkour-fish", 2, "random", {}, "FISH"),
+        ("maze-60", 2, "plr", {"teacher.capacity": 16}, "MAZE"),
     ],
 )
-def test_every_processor_gives_the_recorded_weights(profile, teacher, settings, digest):
+def test_every_processor_gives_the_recorded_weights(profile, version, teacher, settings, digest):
     """A change that moves them breaks `verify` for stored runs, so it must raise ARITHMETIC."""
     small = {"student.n_envs": 20, "student.rollout_length": 32}
-    run = Run(configure(profile, teacher, steps=20_000, evaluations=1, settings=small | settings))
+    terms = {"profile_version": version, "steps": 20_000, "evaluations": 1}
+    run = Run(configure(profile, teacher, **terms, settings=small | settings))
     run.write_to(Path("run"))
     run.train()
     assert (ARITHMETIC, hashlib.sha256(run.student.weights).hexdigest()[:12]) == (1, digest)

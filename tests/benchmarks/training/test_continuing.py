@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from benchmarks.support import TINY_PPO, outcome, prefixed
+from benchmarks.support import TINY_PPO, outcome, prefixed, rows
 
 import teachbench as tb
 from teachbench.benchmarks.training import continuing
@@ -12,7 +12,7 @@ from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
 from teachbench.students.ppo import PPO
 
-STEADY = prefixed("student", TINY_PPO | {"anneal": False, "noise": (0.4, 0.4)})
+TINY = prefixed("student", TINY_PPO)
 
 
 class Paced(tb.Teacher):
@@ -51,7 +51,8 @@ def essence(folder):
     ("profile", "teacher", "settings", "options"),
     [
         ("toy", "alp-gmm", {"teacher.fit_period": 100}, {}),
-        ("baseline", "alp-gmm", STEADY | {"teacher.fit_period": 10}, {"tier": "smoke"}),
+        ("baseline", "alp-gmm", TINY | {"teacher.fit_period": 10}, {"tier": "smoke"}),
+        ("parkour-fish", "random", TINY, {"tier": "smoke"}),
     ],
 )
 def test_a_continued_run_equals_a_fresh_one(profile, teacher, settings, options, capsys):
@@ -66,6 +67,22 @@ def test_a_continued_run_equals_a_fresh_one(profile, teacher, settings, options,
     assert outcome(short) == before
 
 
+def test_a_continued_maze_run_keeps_the_sample_of_episodes_that_a_fresh_one_does(command):
+    line = "run --profile maze-keys --teacher alp-gmm --set student.memory=8 student.hidden=8 "
+    line += "student.shared=8 profile.validation=true"
+    assert command(f"{line} --steps 200k --evaluations 1 --out runs")[0] == 0
+    assert (
+        "another sample" in command(f"{line} --steps 300k --evaluations 1 --out runs --dry-run")[1]
+    )
+    folders = []
+    for out in "runs", "fresh":
+        _, said, errors = command(f"{line} --steps 400k --evaluations 2 --out {out}")
+        assert ("continues the finished one" in errors) == (out == "runs")
+        folders.append(Path(said.split()[-1]))
+    assert essence(folders[0]) == essence(folders[1])
+    assert {row["weight"] for row in rows(folders[0])} == {"4"}
+
+
 def kept(*parts, megabytes=20, **settings):
     """Why a short run cannot be continued."""
     run = Run(configure(*parts, steps=600, evaluations=1, smoke=True, settings=settings))
@@ -77,12 +94,12 @@ def kept(*parts, megabytes=20, **settings):
 
 def test_what_follows_the_budget_is_named():
     assert kept("toy", Paced) == "the teacher reads the budget"
-    assert "limited the teacher's scouting" in kept("baseline", Eager, **STEADY)
+    assert "limited the teacher's scouting" in kept("baseline", Eager, **TINY)
     assert "over --keep-state 0" in kept("toy", "random", megabytes=0)
-    assert "student.anneal" in kept("baseline", "random", **prefixed("student", TINY_PPO))
-    assert "student.noise" in kept("baseline", "random", **STEADY | {"student.noise": (0.5, 0.2)})
-    assert "resets the student" in kept("forgetting", "random", **STEADY)
-    assert "does not rule out a schedule" in kept("baseline", "random", Tinkered, **STEADY)
+    assert "student.anneal" in kept("baseline", "random", **TINY | {"student.anneal": True})
+    assert "student.noise" in kept("baseline", "random", **TINY | {"student.noise_steps": None})
+    assert "resets the student" in kept("forgetting", "random", **TINY)
+    assert "does not rule out a schedule" in kept("baseline", "random", Tinkered, **TINY)
     assert not Path("run", store.CONTINUATION).exists()
 
 

@@ -90,11 +90,15 @@ def finish(config, folder, breaks=()):
         ("maze", None, "annealing", "ppo"),
         ("maze", None, "sensitivity", "ppo"),
         ("maze", None, "ascent", "ppo"),
+        ("maze-60", None, "accel", "ppo"),
+        ("maze-60", None, f"{PLUGINS}:Bandit", "ppo"),
+        ("parkour-walker", "lanes", "alp-gmm", "ppo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )
 def test_a_resumed_run_is_identical(profile, engine, teacher, student, tmp_path):
     settings = {"profile.max_steps": 30} if profile == "maze" else {}
+    settings |= {"profile.walls": 0, "profile.box": ":" in teacher} if profile == "maze-60" else {}
     config = configure(profile, teacher, student, engine=engine, settings=settings, defaults=SMALL)
     config = replace(
         config,

@@ -42,13 +42,13 @@ def test_only_a_thinned_run_says_so():
 
 @pytest.mark.parametrize("resumed", [False, True])
 def test_snapshots_spread_over_the_run_within_their_room(resumed, tmp_path):
-    thinning = Thinning(replace(maze_60(), snapshot_bytes=50_000), 1000)
+    thinning = Thinning(replace(maze_60(), snapshot_bytes=50_000, snapshot_steps=None), 1000)
     writer = store.RunWriter(tmp_path)
     for step in range(1000):
         if resumed and step == 500:
             writer = store.RunWriter(tmp_path, writer.commit())
         data = "rare" if step % 100 == 99 else "x" * 500
-        writer.add_snapshot({"step": step, "data": data}, thinning.snapshot_room(step / 1000))
+        writer.add_snapshot({"step": step, "data": data}, thinning.snapshot_room(step))
     assert 45_000 < writer.commit()[store.SNAPSHOTS] <= 50_000
     lines = pd.DataFrame(map(json.loads, (tmp_path / store.SNAPSHOTS).read_text().splitlines()))
     assert (lines.data == "rare").sum() == 10

@@ -1,0 +1,20 @@
+"""What the second version of the walkers' profiles has in common."""
+
+from dataclasses import replace
+from typing import Any
+
+from teachbench.benchmarks.profiles.base import Profile
+
+
+def second_version(first: Profile, preset: str, steps: int, evaluations: int) -> Profile:
+    """The profile with another student and budget, and a larger test on the training engine."""
+    changes: dict[str, Any] = {
+        "student_settings": {"ppo": {"preset": preset}},
+        "steps": steps,
+        "evaluations": evaluations,
+        "layouts": 4,
+        "patience": 300,
+        "scores_on_reference": False,
+    }
+    earlier = {1: {name: getattr(first, name) for name in changes}}
+    return replace(first, version=2, earlier=earlier, **changes)

@@ -1,0 +1,66 @@
+"""A profile's versions, and the walkers' larger test."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from benchmarks.support import TINY_PPO, prefixed, result
+
+import teachbench as tb
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
+from teachbench.environments.player import Player
+from teachbench.environments.walker.scripts import clockwork, standing
+from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.storage import store
+
+
+def test_a_version_that_a_profile_lacks_is_refused():
+    with pytest.raises(tb.InputError, match=r"baseline.*no version 3, only 1, 2"):
+        configure("baseline", "random", profile_version=3)
+
+
+@pytest.mark.parametrize("validation", [False, True])
+def test_further_layouts_repeat_the_first_versions_tasks_with_new_seeds(validation):
+    given = {"settings": {"profile.validation": validation}}
+    old, new = (
+        configure("baseline", "random", profile_version=version, **given)
+        .make_profile()
+        .test_tasks()
+        for version in (1, 2)
+    )
+    assert new[:100] == old and len({task.seed for task in new}) == 400
+    assert np.array_equal([task.params for task in new], [task.params for task in old] * 4)
+
+
+def test_a_users_test_set_is_played_as_it_is():
+    Path("tasks.csv").write_text("height,spacing\n1,2\n2,3\n")
+    config = configure("baseline", "random", settings={"profile.test_set": "tasks.csv"})
+    evaluator = Run(config).evaluator
+    assert len(evaluator.tasks) == len(evaluator.interim_tasks) == 2
+
+
+def test_only_the_last_test_plays_every_layout_and_the_run_verifies(command):
+    settings = prefixed("student", TINY_PPO)
+    run = Run(configure("baseline", "random", steps=600, evaluations=2, settings=settings))
+    folder = run.execute(Path("runs"))
+    table = pd.read_csv(folder / store.EVALUATIONS)
+    assert table.groupby(["step", "engine"]).size().to_dict() == {
+        (300, "lanes"): 100,
+        (600, "lanes"): 400,
+    }
+    assert result(folder)["mean_return"] == pytest.approx(table["return"][100:].mean())
+    assert command(f"verify {folder}")[0] == command(f"verify {folder} --steps 1")[0] == 0
+
+
+@pytest.mark.parametrize("engine", ["lanes", "box2d"])
+def test_patience_ends_only_the_episode_that_gets_nowhere(engine):
+    def length(script, patience):
+        batch, rng = StumpTracks(1, engine=engine, max_steps=700), np.random.default_rng(0)
+        batch.patience = patience
+        task = batch.read_task((-1, 6), rng)
+        return Player(batch, 230).play(script(batch, rng), [task], 1)[0].length
+
+    assert length(standing, 0) == length(clockwork, 200) == 700
+    assert 200 <= length(standing, 200) < 300
