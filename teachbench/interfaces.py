@@ -36,12 +36,19 @@ class Batch(Stateful, ABC):
     earlier episodes. Constructors take the number of slots first, then keyword options.
     """
 
-    transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space", "patience")
+    transient: ClassVar[tuple[str, ...]] = (
+        "observation_space",
+        "action_space",
+        "patience",
+        "time_share",
+    )
     start_options: tuple[str, ...] = ()
     """Keywords of `start` that a Gymnasium reset may pass on."""
 
     patience = 0
     """If positive, a walker's episode is truncated once so many steps have got it nowhere."""
+    time_share = 1.0
+    """The share of its step limit that a maze's episode is given."""
 
     size: int
     observation_space: Space

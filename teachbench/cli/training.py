@@ -74,13 +74,16 @@ def sweep(parsed: Namespace) -> int:
 
 def resume(parsed: Namespace) -> int:
     options = make_options(**_given(parsed, _OPTIONS))
-    plans, refused = plans_to_resume(Path(parsed.folder).expanduser(), options, parsed.trust)
+    root = Path(parsed.folder).expanduser()
+    plans, refused = plans_to_resume(root, options, parsed.trust)
     for reason, count in Counter(refused.values()).items():
         first = next(folder.name for folder in refused if refused[folder] == reason)
         others = f" and {count - 1:,} more" if count > 1 else ""
         print(f"teachbench: cannot resume {first}{others}: {reason}", file=sys.stderr)
     status = max([BAD_INPUT if refused else 0, *map(finish, plans)])
-    if not status:
+    if not (status or store.run_folders(root)):
+        print("the classroom is finished; repeat the sweep's command to start its own runs")
+    elif not status:
         count = sum(len(plan.runs) for plan in plans)
         done = f"{counted(count, 'run')} finished" if count else "every run was finished already"
         print(f"{done}; next: teachbench report {parsed.folder}")

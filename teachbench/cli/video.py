@@ -63,8 +63,7 @@ class _Film:
         self, profile: Profile, config: RunConfig, folder: Path, rng: np.random.Generator
     ) -> None:
         self.profile, self.rng = profile, rng
-        self.batch = profile.make_batch(1, profile.scoring_engine(config.engine))
-        self.batch.patience = profile.patience
+        self.batch = profile.make_test_batch(1, profile.scoring_engine(config.engine))
         self.student = finished_student(folder, config, self.batch)
 
     def choose(self, text: str | None, index: int | None) -> Task:

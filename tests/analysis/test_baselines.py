@@ -53,7 +53,10 @@ def test_a_repeat_of_a_published_run_counts_once_and_as_the_users(mine):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"profile_version": 2}, "has profile_version=2, and they have profile_version=1$"),
+        (
+            {"profile_version": 2},
+            "profile_version=2, and they have profile_version=1; sweep with --profile-version 1$",
+        ),
         ({"student": "sac", "student_settings": {}}, "has student=sac, and they have student="),
         ({"steps": 8000}, "has steps=8k, and they have steps=4k$"),
         ({"student_settings": {"hidden": [8]}}, r"has student.hidden=\(8,\), and they have"),

@@ -187,7 +187,7 @@ def test_a_walker_run_is_the_same_in_a_worker_as_here(command, tmp_path):
     folder = Run(config).execute(tmp_path / "here")
     assert outcomes(Path("out")) == outcomes(tmp_path / "here")
     tested = rows(folder, store.EVALUATIONS)[-2]
-    assert (tested["task.height"], tested["engine"]) == ("0.5", "box2d")
+    assert (tested["task.height"], tested["engine"]) == ("0.5", "lanes")
 
 
 @pytest.fixture(scope="module")
@@ -233,7 +233,7 @@ def test_a_replay_can_be_an_mp4(command, trained):
     [
         ("walker", "--task 1", "2 finite numbers"),
         ("walker", "--task hight=1,spacing=2", "did you mean height"),
-        ("walker", "--test-task 100", "from 0 to 99"),
+        ("walker", "--test-task 400", "from 0 to 399"),
         ("walker", "--out a.avi", ".gif or .mp4"),
         ("toy", "", "no pictures"),
     ],

@@ -224,7 +224,7 @@ def test_adam_is_pytorchs(size, scale):
 
 @every_kind
 def test_a_policy_has_the_names_of_the_pytorch_network(kind):
-    student, _ = trained(kind, normalise_observations=False)
+    student, _ = trained(kind, normalise_observations=False, average=0)
     ours, theirs = student.get_policy(), in_torch(student).model.state_dict()
     assert list(ours) == list(theirs)
     assert same(ours, theirs)
@@ -430,6 +430,9 @@ def test_tests_play_the_average_and_training_does_not_notice():
 
     assert np.array_equal(act(student, True), act(plain, True))
     assert not np.allclose(act(student, False), act(plain, False), atol=1e-5)
+    heir = make("separate", seed=1, average=0.25)
+    heir.set_policy(student.get_policy())
+    assert all(np.array_equal(act(heir, each), act(student, each)) for each in (False, True))
     plain.weights[:] = history[-1]
     np.testing.assert_allclose(act(student, False), act(plain, False), atol=1e-6)
 
@@ -447,6 +450,17 @@ def test_schedules_in_steps_ignore_the_budget(budget):
     assert rates[::2] == pytest.approx([0.01, 0.01 / 2, 0.01 / 3, 0.01 / 4])
     assert noises == pytest.approx([0.5, 0.4, 0.3, 0.2, 0.1, 0.1, 0.1])
     assert student.budget_use() is None
+
+
+def test_schedules_in_steps_count_a_runs_scouting_and_start_again_at_a_reset():
+    student = make("separate", anneal=False, learning_rate=0.01, halving_steps=1000)
+    loop, rates = Noise(student), []
+    for loop.spent in 3000, 4000, 5000, 6000:
+        student.learn(loop)
+        rates.append(student.diagnostics()["learning_rate"])
+        if loop.spent == 4000:
+            student.reset()
+    assert rates == pytest.approx([0.01, 0.01 / 4, 0.01, 0.01 / 2])
 
 
 def test_a_student_reset_late_forgets_and_learns_again_on_fresh_schedules():

@@ -95,8 +95,11 @@ def _draw_plane(
     ax: Axes | None, samples: Sequence[Sample], tasks: pd.DataFrame, shares: np.ndarray
 ) -> Axes:
     panels = Panels(ax, samples, about=_about(samples))
+    points = tasks.groupby(list(tasks), sort=False).ngroup()  # Several layouts may share one.
+    shares = pd.DataFrame(shares.T).groupby(points.to_numpy()).mean().to_numpy().T
+    tasks = tasks.drop_duplicates()
     (xs, column), (ys, row) = (np.unique(tasks[key], return_inverse=True) for key in tasks)
-    on_grid = len(xs) * len(ys) == len(tasks) == len(tasks.drop_duplicates())
+    on_grid = len(xs) * len(ys) == len(tasks)
     x, y = (0.04 + 0.92 * (tasks - tasks.min()) / (tasks.max() - tasks.min())).to_numpy().T
     for box, mastered in zip(panels.boxes, shares, strict=True):
         if on_grid:

@@ -69,6 +69,8 @@ class Profile:
     """The last test plays each task with this many seeds, and earlier tests with the first."""
     patience: int = 0
     """The `Batch.patience` of tests, which saves playing on with a walker that is stuck."""
+    time_share: float = 1.0
+    """The `Batch.time_share` of tests, which makes them harder for a student that wanders."""
     validation_tasks: Callable[[], list[Task]] | None = None
     """Like the test, with none of its tasks or seeds. `profile.validation` tests on these."""
     control_tasks: Callable[[np.random.Generator], Task] | None = None
@@ -79,7 +81,7 @@ class Profile:
     evaluations: int = 12
     """How often the student is tested, at equal intervals. The last test is the score."""
     queue: int = 0
-    """How many tasks the teacher is asked for ahead, so that short episodes come in batches."""
+    """The most tasks that the teacher is asked for ahead, to take short episodes in batches."""
     return_range: tuple[float, float]
     success_threshold: float
     """An episode succeeds, and a test task is mastered, when the return is above this."""
@@ -106,16 +108,20 @@ class Profile:
     stored_steps: int | None = None
     """A run with n times this budget stores one episode in n. None stores them all."""
     snapshot_bytes: int | None = None
-    """The most that a teacher's snapshots may fill. None stores them all."""
+    """The room for a teacher's snapshots by `snapshot_steps`. None stores them all."""
     snapshot_steps: int | None = None
-    """By when they may fill it; room then grows more slowly. None stands for the budget."""
+    """Beyond these, that room grows with the square root of the steps. None is the budget."""
 
     def at(self, version: int) -> "Profile":
         """The profile as it was in this version."""
         known = ", ".join(map(str, [*self.earlier, self.version]))
-        is_known = version == self.version or version in self.earlier
-        require(is_known, f"the profile has no version {version}, only {known}")
-        return replace(self, version=version, **self.earlier.get(version, {}))
+        require(
+            version in (*self.earlier, self.version),
+            f"the profile has no version {version}, only {known}",
+        )
+        if version == self.version:
+            return self
+        return replace(self, version=version, **self.earlier[version])
 
     def scoring_engine(self, trained_on: str | None) -> str | None:
         return self.engines[-1] if self.engines and self.scores_on_reference else trained_on
@@ -142,3 +148,8 @@ class Profile:
     def make_batch(self, size: int, engine: str | None) -> Batch:
         chosen = {"engine": engine} if engine else {}
         return import_object(self.environment)(size, **self.options, **chosen)
+
+    def make_test_batch(self, size: int, engine: str | None) -> Batch:
+        batch = self.make_batch(size, engine)
+        batch.patience, batch.time_share = self.patience, self.time_share
+        return batch

@@ -36,6 +36,7 @@ def _profile(
     actions: int,
     planes: tuple[str, ...],
     steps: int,
+    time_share: float = 1.0,
     max_steps: int | None = None,
     box: bool,
     test_set: str | None,
@@ -55,6 +56,7 @@ def _profile(
         "steps": 20_000_000,
         "evaluations": 12,
         "queue": 0,
+        "time_share": 1.0,
         "student_settings": {"ppo": {"preset": "maze-lean", "planes": planes}},
         "snapshot_steps": None,
     }
@@ -74,6 +76,7 @@ def _profile(
             settings.as_level(task), _SIDE, max_steps
         ),
         test_tasks=lambda: repeated(test_tasks(), test_episodes),
+        time_share=1.0 if test_set else time_share,
         control_tasks=sets.further,
         scripts=_SCRIPTS,
         steps=steps,
@@ -121,6 +124,7 @@ def maze_60(
         actions=3,
         planes=("wall", "goal"),
         steps=8_000_000,
+        time_share=0.5,  # With all of its time, Random's student nearly catches the control's.
         box=box,
         test_set=test_set,
         validation=validation,

@@ -27,6 +27,8 @@ DiverseBody = Literal["small_bipedal", "spider"]
 
 _TESTED: dict[str, tuple[float, float]] = {"height": (0, 3), "spacing": (0, 6)}
 _LARGEST = 1000
+# The preset's schedules, shrunk to the 30% of the budget that the last student of `forgetting` has.
+_SHORT_LIVED = {"halving_steps": 600_000, "noise_steps": 1_440_000}
 
 
 def _grid(tested: BoxSpace, heights: np.ndarray, first_seed: int) -> list[Task]:
@@ -92,7 +94,8 @@ def _challenge(
             disguise=partial(Shuffle, space) if shuffled else None,
             **fields,
         )
-        return second_version(first, "stumps", 4_800_000, fields.get("evaluations", 4))
+        schedules = _SHORT_LIVED if first.forget_at else {}
+        return second_version(first, "stumps", 4_800_000, fields.get("evaluations", 4), **schedules)
 
     profile.__doc__ = str(profile.__doc__).replace("SUMMARY", summary)
     return profile

@@ -28,6 +28,7 @@ class Tier:
     """Defaults for a sweep. None leaves the choice to the profile or the teacher."""
 
     seeds: int = 5
+    profile_version: int | None = None
     steps: int | None = None
     evaluations: int | None = None
     engine: str | None = None
@@ -40,7 +41,7 @@ class Tier:
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
-    """Any change to what a suite runs needs a new `version`."""
+    """A change to its lists or tiers needs a new `version`. Profiles have their own."""
 
     version: int = 1
     summary: str
@@ -108,6 +109,7 @@ def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
 _LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"), "ncc", "traced")
 _TEACHMYAGENT_PAPER = Tier(
     seeds=16,
+    profile_version=1,  # Its test is the paper's: 100 tracks, each played to its end.
     steps=20_000_000,
     evaluations=40,
     engine="box2d",

@@ -6,10 +6,12 @@ from typing import Any
 from teachbench.benchmarks.profiles.base import Profile
 
 
-def second_version(first: Profile, preset: str, steps: int, evaluations: int) -> Profile:
+def second_version(
+    first: Profile, preset: str, steps: int, evaluations: int, **student: Any
+) -> Profile:
     """The profile with another student and budget, and a larger test on the training engine."""
     changes: dict[str, Any] = {
-        "student_settings": {"ppo": {"preset": preset}},
+        "student_settings": {"ppo": {"preset": preset, **student}},
         "steps": steps,
         "evaluations": evaluations,
         "layouts": 4,

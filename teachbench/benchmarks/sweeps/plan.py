@@ -190,10 +190,10 @@ def make_plan(sweep: Sweep) -> Plan:
     engine = None if sweep.engine is None else match_name("engine", sweep.engine, engines)
     steps = convert(sweep.steps, int | None, "steps")
     evaluations = convert(sweep.evaluations, int | None, "evaluations")
+    version = convert(sweep.profile_version, int | None, "profile_version")
     levels = None if sweep.knowledge is None else _as_list(sweep.knowledge, "knowledge")
     shared = partial(
         configure,
-        profile_version=convert(sweep.profile_version, int | None, "profile_version"),
         count_scouting=match_name("kind of steps", sweep.equal, ("total", "trained")) == "total",
         smoke=tier == "smoke",
     )
@@ -224,6 +224,7 @@ def make_plan(sweep: Sweep) -> Plan:
                     arena.profile,
                     entrant.teacher,
                     arena.student,
+                    profile_version=arena.tier.profile_version if version is None else version,
                     knowledge=level,
                     engine=engine if engine in arena.engines else arena.tier.engine,
                     steps=arena.tier.steps if steps is None else steps,

@@ -93,9 +93,12 @@ def _misplaced_tests(short: RunConfig, long: RunConfig) -> str | None:
 
 def _misplaced_episodes(short: RunConfig, long: RunConfig) -> str | None:
     """One in n episodes holds all of one in m only if n divides m."""
-    fewer, more = (Thinning(long.make_profile(), each.steps).one_in for each in (long, short))
-    reason = "it stored another sample of its episodes; a multiple of its budget would fit"
-    return reason if fewer % more else None
+    profile = long.make_profile()
+    own, wanted = (Thinning(profile, each.steps).one_in for each in (short, long))
+    if wanted % own == 0:
+        return None
+    fitting = own * (profile.stored_steps or 0)
+    return f"it stored another sample of its episodes; a multiple of {fitting:,} steps would fit"
 
 
 def _shorter(config: RunConfig, folder: Path) -> Shorter | None:

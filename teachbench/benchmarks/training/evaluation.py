@@ -55,8 +55,7 @@ class Evaluator:
         self, tasks: Sequence[Task], engine: str | None, rng: np.random.Generator
     ) -> list[Episode]:
         slots = min(len(tasks), _SLOTS_BY_ENGINE.get(engine or "", _SLOTS))
-        batch = self.profile.make_batch(slots, engine)
-        batch.patience = self.profile.patience
+        batch = self.profile.make_test_batch(slots, engine)
         player = Player(batch, self.profile.success_threshold)
         policy = self.student.policy(rng, self.explore)
         return player.play(policy, tasks, self.student.action_repeat)

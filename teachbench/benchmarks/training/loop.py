@@ -13,6 +13,8 @@ from teachbench.students import Student
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
 
+_SLOTS_PER_QUEUED_TASK = 4  # So that a queue adds little to the delay of the episodes in play.
+
 
 class Training(Stateful, ABC):
     """A teacher and a student, the curriculum that joins them, and the teacher's services."""
@@ -37,7 +39,7 @@ class Training(Stateful, ABC):
             budget=budget,
             count_scouting=count_scouting,
             action_repeat=self.student.action_repeat,
-            queue=queue,
+            queue=min(queue, self.student.n_envs // _SLOTS_PER_QUEUED_TASK),
             seed=seeds["curriculum"],
             on_episode=partial(self._record, "train"),
             on_step=self._after_step,

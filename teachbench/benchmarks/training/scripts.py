@@ -12,8 +12,7 @@ def _score(profile: Profile, script: Script) -> float:
     """On the default engine, with one layout and seed, to be cheap and the same in every run."""
     tasks = profile.test_tasks()
     tasks = tasks[: len(tasks) // profile.layouts]
-    batch = profile.make_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
-    batch.patience = profile.patience
+    batch = profile.make_test_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
     policy = script(batch, np.random.default_rng(0))
     episodes = Player(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
     return 100 * sum(bool(episode.success) for episode in episodes) / len(tasks)

@@ -1,5 +1,6 @@
 """Mazes as a Batch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -131,7 +132,7 @@ class Mazes(Batch):
         if task.start or not levels.is_level(grid):
             grid = level_of(self._checked(task), self.space.side)
             grid = routes.begun_at(grid, task.start) if task.start else grid
-        return grid, self.max_steps or levels.step_limit(grid)
+        return grid, math.ceil(self.time_share * (self.max_steps or levels.step_limit(grid)))
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         self.engine.start(list(slots), [*map(self._level, tasks)], self.observations)

@@ -64,7 +64,7 @@ class Walkers(Batch):
     Args:
         size: The number of slots, which Gymnasium supplies.
         body: The name of one of TeachMyAgent's bodies, such as `spider` or `fish`.
-        engine: `box2d` is the definition of the benchmark; `lanes` is the same algorithm, much
+        engine: `box2d` is the reference; `lanes` is the same algorithm, much
             faster.
         lidar: Where the rays point: `down`, `up` or `full`.
         max_steps: After this many steps the environment truncates by itself; at most 100,000.

@@ -1,4 +1,4 @@
-"""Real Box2D: the definition of the benchmark."""
+"""Real Box2D: the reference that `lanes` must agree with."""
 
 from functools import partial
 

@@ -92,6 +92,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch_size": 512,
         "learning_rate": 1.5e-3,
         "anneal": False,
+        "noise": None,  # Unused here, but its schedule would put the budget into the weights.
         "average": 0.3,
         "sequence_length": 32,
         "gamma": 0.998,

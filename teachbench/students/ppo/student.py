@@ -65,7 +65,7 @@ class PPO(Student):
         optimiser: `adam`, or `soap`, which takes Adam's steps in each layer's own eigenbases.
         learning_rate: The optimiser's, with ε = 1e-5.
         anneal: Whether the learning rate falls linearly to 0 over the budget.
-        halving_steps: The learning rate is divided by 1 + steps trained / this; `none` for no such
+        halving_steps: The learning rate is divided by 1 + steps spent / this; `none` for no such
             decay. Unlike `anneal`, it lets a run be continued to a larger budget.
         average: Tests play a running average of the weights, over about this share of the updates
             so far; 0 for the latest weights.
@@ -80,7 +80,7 @@ class PPO(Student):
         max_grad_norm: Clip of the gradient's norm.
         noise: Standard deviation of continuous actions at the start and the end; `none` learns it,
             from 1. Unused with discrete actions.
-        noise_steps: The steps trained by which `noise` reaches its end; `none` for the budget.
+        noise_steps: The steps spent by which `noise` reaches its end; `none` for the budget.
         normalise_observations: Whether to standardise observations by running moments, clipped to
             ±10.
         reward_scale: Factor on rewards; `none` divides by the running deviation of discounted
@@ -113,7 +113,7 @@ class PPO(Student):
         learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
         normalise_observations reward_scale reward_floor weights memory_size progress optimiser
         inputs rewards memory starts born_at
-        headings _imitation updates averaged"""
+        headings _imitation updates averaged spent spent_at_birth"""
     transient = (
         "layout",
         "network",
@@ -266,7 +266,7 @@ class PPO(Student):
                 rate=imitation_rate,
             )
         self.memory_size = memory
-        self.progress = 0.0
+        self.progress, self.spent = 0.0, 0
         self.reset()
 
     def reset(self) -> None:
@@ -279,10 +279,9 @@ class PPO(Student):
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
         self.memory, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
         self.headings = np.full(self.n_envs, -1)
-        self.born_at = self.progress
+        self.born_at, self.spent_at_birth = self.progress, self.spent
         self._schedule_noise(0.0)
         self._warm_up()
-        self.updates, self.averaged = 0, self.weights.copy() if self.average else None
 
     def study(self, demonstrations: Sequence[Episode]) -> None:
         """Imitate these, now and after each update. It needs the setting `imitate`.
@@ -295,14 +294,17 @@ class PPO(Student):
         self._warm_up()
 
     def _warm_up(self) -> None:
+        """Imitate any demonstrations, and start the average from the weights that result."""
         if (imitation := self._imitation) and len(imitation.floats):
             self.inputs.update(imitation.floats, np.ones(len(imitation.floats), bool))
             imitation.optimiser = Adam(len(self.weights), self.max_grad_norm)
             imitation.train(self.weights, self._scaling(), self.rng, imitation.before)
+        self.updates, self.averaged = 0, self.weights.copy() if self.average else None
 
     def set_state(self, state: dict[str, Any]) -> None:
         before, forms = self.get_state(), self._forms()
-        later_fields = {"headings": self.headings, "updates": 0, "averaged": None}
+        later_fields = {"headings": self.headings, "averaged": None}
+        later_fields |= dict.fromkeys(("updates", "spent", "spent_at_birth"), 0)
         super().set_state(later_fields | state)
         if not (fits := self._forms() == forms):
             super().set_state(before)
@@ -329,14 +331,16 @@ class PPO(Student):
         if loop.progress >= 1:
             return
         age = (loop.progress - self.born_at) / (1 - self.born_at)
-        trained = self.updates * self.n_envs * self.rollout_length * self.action_repeat
-        self._schedule_noise(min(1, trained / self.noise_steps) if self.noise_steps else age)
+        steps = self.spent - self.spent_at_birth
+        self._schedule_noise(min(1, steps / self.noise_steps) if self.noise_steps else age)
         self.latest = None
         rollout = self._collect(loop)
         self.progress = loop.progress
+        # A run's own count includes scouting, as `progress` does.
+        self.spent = getattr(loop, "spent", self.spent + rollout.ended.size * self.action_repeat)
         if rollout.learnable.any():
             fade = 1 - age if self.anneal else 1.0
-            fade /= 1 + trained / (self.halving_steps or math.inf)
+            fade /= 1 + steps / (self.halving_steps or math.inf)
             self._update(self._sequences(rollout), self.learning_rate * fade)
             if imitation := self._imitation:
                 require(len(imitation.floats), "student setting imitate works only within a run")
@@ -519,6 +523,8 @@ class PPO(Student):
 
     def get_policy(self) -> dict[str, np.ndarray]:
         arrays = self.layout.named(self._tested_weights.copy())
+        if self.averaged is not None:
+            arrays["latest"] = self.weights.copy()
         if normaliser := self.inputs.normaliser:
             arrays |= {"mean": normaliser.mean.copy(), "variance": normaliser.variance.copy()}
         return arrays
@@ -527,8 +533,9 @@ class PPO(Student):
         shapes = {name: array.shape for name, array in self.get_policy().items()}
         fits = shapes == {name: array.shape for name, array in arrays.items()}
         require(fits, "the policy was saved from a network of another shape")
-        for name, view in self.layout.named(self.weights).items():
+        for name, view in self.layout.named(self._tested_weights).items():
             view[:] = arrays[name]
-        self._tested_weights[:] = self.weights
+        if self.averaged is not None:
+            self.weights[:] = arrays["latest"]
         if normaliser := self.inputs.normaliser:
             normaliser.mean, normaliser.variance = arrays["mean"], arrays["variance"]

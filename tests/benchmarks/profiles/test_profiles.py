@@ -79,16 +79,20 @@ def test_further_parameters_reach_the_track():
     assert len({shapes.tobytes() for shapes in batch.scenery.shapes}) == 3
 
 
-def test_forgetting_resets_the_student_just_after_an_evaluation(tmp_path):
+@pytest.mark.parametrize(("version", "engines"), [(1, {"lanes", "box2d"}), (2, {"lanes"})])
+def test_forgetting_resets_the_student_just_after_an_evaluation(version, engines, tmp_path):
     settings = prefixed("student", TINY_PPO)
-    run = Run(configure("forgetting", "random", steps=6000, settings=settings))
-    run.evaluator.tasks, events = run.evaluator.tasks[:1], []
+    run = Run(
+        configure("forgetting", "random", profile_version=version, steps=6000, settings=settings)
+    )
+    run.evaluator.tasks = run.evaluator.interim_tasks = run.evaluator.tasks[:1]
+    events = []
     run.profile.options["max_steps"] = 20
     reset = run.student.reset
     vars(run.student)["reset"] = lambda: (events.append(run.curve[-1]["steps"]), reset())
     folder = run.execute(tmp_path)
     assert events == [2100, 4200]
-    assert {row["engine"] for row in rows(folder, store.EVALUATIONS)} == {"lanes", "box2d"}
+    assert {row["engine"] for row in rows(folder, store.EVALUATIONS)} == engines
 
 
 class Curious(tb.Teacher):

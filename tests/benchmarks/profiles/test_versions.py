@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.support import TINY_PPO, prefixed, result
+from matplotlib.figure import Figure
 
 import teachbench as tb
+from teachbench.analysis import figures
+from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
+from teachbench.environments.maze.levels import step_limit
 from teachbench.environments.player import Player
 from teachbench.environments.walker.scripts import clockwork, standing
 from teachbench.environments.walker.stump_tracks import StumpTracks
@@ -32,6 +36,40 @@ def test_further_layouts_repeat_the_first_versions_tasks_with_new_seeds(validati
     )
     assert new[:100] == old and len({task.seed for task in new}) == 400
     assert np.array_equal([task.params for task in new], [task.params for task in old] * 4)
+
+
+def test_maze_60_is_tested_in_half_the_time_unless_the_levels_are_the_users():
+    def steps_allowed(make="make_test_batch", **options):
+        profile = configure("maze-60", "random", **options).make_profile()
+        player = Player(getattr(profile, make)(1, None), 0)
+        return player.play(lambda *_: np.zeros(1, int), profile.test_tasks()[-1:], 1)[0].length
+
+    Path("own").mkdir()
+    Path("own/room.txt").write_text(">.G")
+    assert steps_allowed() == steps_allowed(settings={"profile.validation": True}) == 125
+    assert steps_allowed("make_batch") == steps_allowed(profile_version=1) == 250
+    assert steps_allowed(settings={"profile.test_set": "own"}) == 250
+
+
+def test_every_test_level_of_maze_60_can_be_solved_in_that_time():
+    profile = configure("maze-60", "random").make_profile()
+    for task in profile.test_tasks():
+        assert len(profile.solver(task)) <= profile.time_share * step_limit(task.params)
+
+
+def test_the_mastery_map_averages_a_tasks_layouts():
+    folder = Run(configure("baseline", "random", steps=64, evaluations=1)).execute(Path("runs"))
+    table = pd.read_csv(folder / store.EVALUATIONS)
+    table["return"] = np.where(table["test_task"] < 100, 300, 0)
+    table.to_csv(folder / store.EVALUATIONS, index=False)
+    store.write_json(folder / store.RESULT, result(folder) | {"score": 25})
+    (image,) = figures.plot_mastery(tb.load("runs"), Figure().subplots()).images[:1]
+    assert np.array_equal(image.get_array(), np.full((10, 10), 25))
+
+
+def test_the_paper_tier_keeps_the_papers_test():
+    plan = make_plan(Sweep(suite="stumps", tier="paper", teachers="random", seeds=1))
+    assert {config.profile_version for config in plan.runs} == {1}
 
 
 def test_a_users_test_set_is_played_as_it_is():

@@ -59,5 +59,14 @@ def test_a_run_that_cannot_be_resumed_is_named_and_holds_up_no_other(command):
     assert json.loads((own / store.RESULT).read_bytes())["steps"] == 200
 
 
+def test_a_sweep_that_stopped_in_its_classroom_is_not_called_finished(command):
+    interrupt(configure("toy", "alp-gmm", steps=200), 0)
+    Path("sweep").mkdir()
+    Path("out").rename("sweep/classroom_1_0")
+    status, said, _ = command("resume sweep")
+    assert status == 0 and "repeat the sweep's command" in said
+    assert any(Path("sweep").glob(f"classroom_1_0/*/{store.RESULT}"))
+
+
 def test_a_folder_without_runs_is_refused(command):
     assert command("resume nowhere")[::2] == (2, "teachbench: there is no run in 'nowhere'\n")

@@ -208,7 +208,7 @@ def test_the_aids_combine_with_any_teacher(teacher, pool, tmp_path):
     if "classroom" in teacher_class(teacher).requires:
         earlier = small({}, "alp-gmm", settings={"teacher.fit_period": 20}, seed=1)
         own = {"classroom": Run(earlier).execute(tmp_path).parent, "prior": "random", "pretest": 0}
-        settings = prefixed("teacher", own)
+        settings = prefixed("teacher", own | {"min_progress": 0})
     if "table" in teacher_class(teacher).requires:
         (tmp_path / "table.csv").write_text("mastered,task,interesting\neast,west,no\n")
         pool["profile.pool"].write_text("item,group\n0.txt,east\n1.txt,west\n")

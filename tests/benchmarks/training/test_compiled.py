@@ -169,8 +169,8 @@ def test_torch_is_seeded_even_if_a_teacher_loads_it_late():
         ("baseline", 1, "alp-gmm", {"teacher.fit_period": 20}, "c7a3ef3a678a"),
         ("parkour-fish", 1, "random", {}, "c8e8e4b8eea1"),
         ("maze", 1, "plr", {"teacher.capacity": 16}, "0105396f0bfd"),
-        ("parkour-fish", 2, "random", {}, "FISH"),
-        ("maze-60", 2, "plr", {"teacher.capacity": 16}, "MAZE"),
+        ("parkour-fish", 2, "random", {}, "f55ef9d17fad"),
+        ("maze-60", 2, "plr", {"teacher.capacity": 16}, "fe627499ab9b"),
     ],
 )
 def test_every_processor_gives_the_recorded_weights(profile, version, teacher, settings, digest):

@@ -67,7 +67,7 @@ def test_a_run_without_diagnostics_has_no_rows_and_damage_is_named():
 @pytest.mark.parametrize("profile", ["mostly-unfeasible", "maze", "maze-keys"])
 def test_ppos_numbers_are_those_of_its_loss_in_torch(profile, monkeypatch):
     monkeypatch.setattr(diagnostics, "_SAMPLE", 10_000)
-    student = train(small_run(profile, "random", 2048), Path("run")).student
+    student = train(small_run(profile, "random", 2048, profile_version=1), Path("run")).student
     found, (sequences, scaling, _) = student.diagnostics(), student.latest
     chosen = np.flatnonzero(sequences.counted[0])
     places, experience = sequences.places[:1, chosen], sequences.experience

@@ -102,7 +102,7 @@ def test_a_resumed_run_is_identical(profile, engine, teacher, student, tmp_path)
     config = configure(profile, teacher, student, engine=engine, settings=settings, defaults=SMALL)
     config = replace(
         config,
-        steps=6000 if engine and teacher in ("paired", "accel") else 2500,
+        steps=6000 if profile == "maze-60" or (engine and teacher in ("paired", "accel")) else 2500,
         evaluations=2,
         smoke=True,
     )
