@@ -14,7 +14,13 @@ def main():
     out, settings = parser.parse_args().out, {"profile.validation": True}
     for (profile, plot), evaluations in zip(PICTURES.items(), (1, 4), strict=True):
         run = tb.run(
-            profile, "ascent", seed=100, evaluations=evaluations, settings=settings, out=out
+            profile,
+            "ascent",
+            seed=100,
+            evaluations=evaluations,
+            settings=settings,
+            profile_version=1,
+            out=out,
         )
         picture = f"docs/images/ascent-{profile}.png"
         plot(run).figure.savefig(picture, dpi=130, metadata={"Software": None})

@@ -38,7 +38,8 @@ def trial(teacher, settings, profile, out):
     defaults = configure(profile, teacher).teacher_settings  # The tier would bring the preset.
     given = {f"teacher.{key}": value for key, value in (defaults | settings).items()}
     given["profile.validation"] = True
-    run = tb.run(profile, teacher, seed=SEED, steps=STEPS, evaluations=1, settings=given, out=out)
+    terms = {"profile_version": 1, "seed": SEED, "steps": STEPS, "evaluations": 1}
+    run = tb.run(profile, teacher, **terms, settings=given, out=out)
     return run.scores["score"].item()
 
 

@@ -29,7 +29,7 @@ def nudged_score(profile: Profile, student: Student, engine: str, seed: int) -> 
         actions = policy(observations, starting)
         return (actions + NUDGE * rng.standard_normal(actions.shape)).astype(actions.dtype)
 
-    player = Player(profile.make_batch(len(tasks), engine), profile.success_threshold)
+    player = Player(profile.make_test_batch(len(tasks), engine), profile.success_threshold)
     episodes = player.play(nudged, tasks, student.action_repeat)
     return 100 * float(np.mean([episode.success for episode in episodes]))
 

@@ -49,7 +49,8 @@ def unselected(lines=500):
 def critic(steps=2_000_000):
     """Episodes' positive value loss as PLR gets it, and by the critic of two updates before."""
     for profile in "maze-60", "obstacle-course":
-        run = Run(configure(profile, "plr", seed=100, settings={"profile.validation": True}))
+        settings = {"profile.validation": True}
+        run = Run(configure(profile, "plr", profile_version=1, seed=100, settings=settings))
         student, curriculum, pairs = run.student, run.curriculum, []
         policies = deque(maxlen=3)
 

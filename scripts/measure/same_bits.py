@@ -1,6 +1,6 @@
 """Do runs have the same bits when every library takes this processor for an older one?
 
-    python scripts/measure/same_bits.py                          Random on baseline and maze
+    python scripts/measure/same_bits.py                          Random on baseline and maze-60
     python scripts/measure/same_bits.py --case rugged alp-gmm 1M
     python scripts/measure/same_bits.py --teachers [NAME ...]    on the toy or in mazes
 
@@ -162,7 +162,7 @@ def main():
     if parsed.side:
         return run_side(parsed.side)
     cases = [] if parsed.teachers is None else [*map(trial, parsed.teachers or TEACHERS.entries)]
-    usual = [] if cases else [("baseline", "random", "300k"), ("maze", "random", "300k")]
+    usual = [] if cases else [("baseline", "random", "300k"), ("maze-60", "random", "300k")]
     for case in parsed.case or usual:
         cases.append(dict(zip(("profiles", "teachers", "steps"), case, strict=True)))
     with tempfile.TemporaryDirectory() as work:

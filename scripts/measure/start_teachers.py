@@ -73,7 +73,9 @@ def main(profile="mostly-trivial", steps="1M", *teachers):
                 settings["teacher.guide"] = guide
             settings["profile.validation"] = True
             try:
-                config = configure(profile, teacher, settings=settings, **options)
+                config = configure(
+                    profile, teacher, profile_version=1, settings=settings, **options
+                )
             except Refusal:
                 continue
             folder, row = measure(config, Path(root))

@@ -22,7 +22,9 @@ AIDS = {
 def result(aid, seed, steps, out):
     """Of a run that is made now, unless it is there already."""
     settings = AIDS[aid] | {"profile.validation": True}
-    config = configure("maze-keys", "random", seed=seed, steps=steps, settings=settings)
+    config = configure(
+        "maze-keys", "random", profile_version=1, seed=seed, steps=steps, settings=settings
+    )
     path = out / config.name / store.RESULT
     if not path.is_file():
         Run(config).execute(out)

@@ -28,7 +28,7 @@ from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze.numba_engine import NumbaEngine
 from teachbench.environments.player import Player
 from teachbench.environments.walker import batch as walkers
-from teachbench.environments.walker.lanes.engine import LanesEngine
+from teachbench.environments.walker.lanes import engine as lanes
 from teachbench.environments.walker.units import VELOCITY_ITERATIONS
 from teachbench.settings import parse_count
 from teachbench.storage.store import RunWriter
@@ -100,13 +100,14 @@ def main(profile="baseline", teacher="alp-gmm", steps=None):
     total = start_up + execute(Run(config))
 
     run, Curriculum.can_play = Run(config), lambda *_: False
-    timed(LanesEngine, "step", "Physics")
+    timed(lanes, "step", "Physics")
     timed(NumbaEngine, "step", "Stepping and the view")
     for name in ("observe", "judge"):
         timed(walkers, name, "Lidar, observation and reward")
     timed(Player, "start", "Starting episodes")
-    timed(ppo, "decide", "Acting")
+    timed(ppo.acting, "decide", "Acting")
     timed(ppo.PPO, "_collect", REST)
+    timed(ppo.Soap, "step", "SOAP")
     timed(ppo.PPO, "learn", "Learning")
     timed(Evaluator, "test", "Tests on {1}")
     timed(Evaluator, "final_measures", "Tests on {1}")

@@ -89,7 +89,7 @@ class PPO(Student):
             for no floor.
         bootstrap_timeouts: Whether a time-out takes the critic's value; if not, it is terminal.
         sample_at_test: Whether test actions are sampled; if not, the likeliest is taken.
-        device: The torch device where gradients are found. Acting and Adam stay on the CPU.
+        device: The torch device where gradients are found. Acting and optimising stay on the CPU.
         imitate: Whose demonstrations to imitate: `solver`, or an earlier run's folder. It counts as
             knowledge `high`.
         imitation_buffer: Decisions to be demonstrated, in whole episodes. They count as scouting.
