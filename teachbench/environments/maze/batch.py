@@ -135,7 +135,8 @@ class Mazes(Batch):
         return grid, math.ceil(self.time_share * (self.max_steps or levels.step_limit(grid)))
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
-        self.engine.start(list(slots), [*map(self._level, tasks)], self.observations)
+        for slot, task in zip(slots, tasks, strict=True):
+            self.engine.start(slot, *self._level(task), self.observations)
 
     def starter(self, tasks: Sequence[Task], picks: np.ndarray) -> Routine:
         return self.engine.starter([*map(self._level, tasks)], self.observations, picks)

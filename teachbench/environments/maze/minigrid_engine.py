@@ -1,6 +1,5 @@
 """Our levels in Farama's minigrid, which defines the rules."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -74,15 +73,9 @@ class MinigridEngine(Stateful):
         self.envs[slot] = MinigridLevel(grid, max_steps=limit, **self.options)
         return self.envs[slot].reset(seed=0)[0]
 
-    def start(
-        self,
-        slots: Sequence[int],
-        given: Sequence[tuple[np.ndarray, int]],
-        observations: np.ndarray,
-    ) -> None:
-        for slot, (grid, limit) in zip(slots, given, strict=True):
-            self.episodes[slot] = grid, limit, []
-            observations[slot] = _flatten(self._open(slot))
+    def start(self, slot: int, grid: np.ndarray, limit: int, observations: np.ndarray) -> None:
+        self.episodes[slot] = grid, limit, []
+        observations[slot] = _flatten(self._open(slot))
 
     def step(
         self, actions: np.ndarray, repeats: np.ndarray, observations: np.ndarray, outcome: Outcome

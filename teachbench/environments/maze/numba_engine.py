@@ -1,7 +1,6 @@
 """MiniGrid's rules and view, compiled. A slot's cells lie in one row, line after line."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -109,23 +108,38 @@ def _begin(
     see_through: bool,
     scratch: np.ndarray,
     observations: np.ndarray,
+    slot: int,
+    limit: int,
+    height: int,
+    width: int,
+) -> None:
+    at, agent = 0, agents[slot]
+    while cells[slot, at] < AGENT:
+        at += 1
+    agent[X], agent[Y], agent[HEADING] = at % width, at // width, cells[slot, at] - AGENT
+    agent[STEPS], agent[LIMIT], agent[WIDTH], agent[HEIGHT] = 0, limit, width, height
+    agent[HELD] = cells[slot, at] = FLOOR
+    _observe(cells[slot], agent, see_through, scratch, observations[slot])
+
+
+@kernel
+def _begin_picked(
+    cells: np.ndarray,
+    agents: np.ndarray,
+    see_through: bool,
+    scratch: np.ndarray,
+    observations: np.ndarray,
     grids: np.ndarray,
     sizes: np.ndarray,
     picks: np.ndarray,
 ) -> None:
     """Start the level that each slot picks, unless -1. `sizes` has (limit, height, width) rows."""
     for slot, pick in enumerate(picks):
-        if pick < 0:
-            continue
-        own, agent, at, (limit, height, width) = cells[slot], agents[slot], 0, sizes[pick]
-        for i in range(np.uint64(height * width)):
-            own[i] = grids[pick, i]
-        while own[at] < AGENT:
-            at += 1
-        agent[X], agent[Y], agent[HEADING] = at % width, at // width, own[at] - AGENT
-        agent[STEPS], agent[LIMIT], agent[WIDTH], agent[HEIGHT] = 0, limit, width, height
-        agent[HELD] = own[at] = FLOOR
-        _observe(own, agent, see_through, scratch, observations[slot])
+        if pick >= 0:
+            limit, height, width = sizes[pick]
+            for i in range(np.uint64(height * width)):
+                cells[slot, i] = grids[pick, i]
+            _begin(cells, agents, see_through, scratch, observations, slot, limit, height, width)
 
 
 @kernel
@@ -166,33 +180,25 @@ class NumbaEngine(Stateful):
         self.agents = np.zeros((size, HEIGHT + 1), np.int64)
         self.sight = see_through, np.zeros((4, view), np.int64)
 
-    def start(
-        self,
-        slots: Sequence[int],
-        levels: Sequence[tuple[np.ndarray, int]],
-        observations: np.ndarray,
-    ) -> None:
-        """Start a level, given with its step limit, in each of these slots."""
-        picks = np.full(len(self.cells), -1)
-        picks[slots] = range(len(slots))
-        _begin(*self._beginning(levels, observations, picks))
+    def _make_room(self, size: int) -> None:
+        if (more := size - self.cells.shape[1]) > 0:
+            self.cells = np.pad(self.cells, ((0, 0), (0, more)))
+
+    def start(self, slot: int, grid: np.ndarray, limit: int, observations: np.ndarray) -> None:
+        self._make_room(grid.size)
+        self.cells[slot, : grid.size] = grid.ravel()
+        _begin(self.cells, self.agents, *self.sight, observations, slot, limit, *grid.shape)
 
     def starter(
         self, levels: Sequence[tuple[np.ndarray, int]], observations: np.ndarray, picks: np.ndarray
     ) -> Routine:
-        return bind(_begin, *self._beginning(levels, observations, picks))
-
-    def _beginning(
-        self, levels: Sequence[tuple[np.ndarray, int]], observations: np.ndarray, picks: np.ndarray
-    ) -> tuple[Any, ...]:
-        """The arguments of `_begin`."""
-        largest = max((grid.size for grid, _ in levels), default=0)
-        if (more := largest - self.cells.shape[1]) > 0:
-            self.cells = np.pad(self.cells, ((0, 0), (0, more)))
+        """`Batch.starter`, for levels with their step limits."""
+        self._make_room(largest := max((grid.size for grid, _ in levels), default=0))
         rows = bytearray().join([grid.tobytes().ljust(largest) for grid, _ in levels])
         grids = np.frombuffer(rows, np.uint8).reshape(len(levels), largest)
         sizes = np.array([(limit, *grid.shape) for grid, limit in levels], np.int64).reshape(-1, 3)
-        return self.cells, self.agents, *self.sight, observations, grids, sizes, picks
+        given = observations, grids, sizes, picks
+        return bind(_begin_picked, self.cells, self.agents, *self.sight, *given)
 
     def step(
         self, actions: np.ndarray, repeats: np.ndarray, observations: np.ndarray, outcome: Outcome
