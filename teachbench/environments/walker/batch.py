@@ -176,7 +176,7 @@ class Walkers(Batch):
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
         outcome, active, going = Outcome.zeros(self.size), repeats > 0, True
         taken, stages = self.stages(actions, active)
-        judged = *self._judged(taken, repeats, active), *outcome
+        judged: Any = (*self._judged(taken, repeats, active), *outcome)
         while going:
             for stage in stages:
                 stage()

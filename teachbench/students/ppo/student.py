@@ -303,7 +303,7 @@ class PPO(Student):
 
     def set_state(self, state: dict[str, Any]) -> None:
         before, forms = self.get_state(), self._forms()
-        later_fields = {"headings": self.headings, "averaged": None}
+        later_fields: dict[str, Any] = {"headings": self.headings, "averaged": None}
         later_fields |= dict.fromkeys(("updates", "spent", "spent_at_birth"), 0)
         super().set_state(later_fields | state)
         if not (fits := self._forms() == forms):

@@ -128,7 +128,8 @@ def solve_positions(
         state.unsettled, state.violated = state.active, 0
         for part in parts[block]:
             drift(part, state.active * TIME_STEP)
-    _iterate(parts, worlds.joints, contacts, flags, group, turns, np.int64(_EARLY_ITERATIONS))
+    early: Any = np.int64(_EARLY_ITERATIONS)  # A literal would be compiled for apart.
+    _iterate(parts, worlds.joints, contacts, flags, group, turns, early)
     for block in group:
         for lane in range(WIDTH):
             if flags[block].unsettled[lane]:

@@ -154,7 +154,8 @@ def step(
             worlds.flags[slot // WIDTH].active[slot % WIDTH] = 1
             _command(worlds, slot, actions[slot])
 
-    blocks, gathered, stragglers = len(worlds.flags) - 1, 0, np.int64(0)
+    blocks, gathered = len(worlds.flags) - 1, 0
+    stragglers: Any = np.int64(0)  # A literal would be compiled for apart.
     for block in range(blocks):
         if any_lane(wide(worlds.flags[block]).active > 0):
             worlds.group[gathered] = block
