@@ -205,13 +205,8 @@ def examples(source: Path, work: Path, out: Path) -> bytes:
     return json.dumps(pages, indent=1).encode() + b"\n"
 
 
-def surface(source: Path, work: Path, out: Path) -> bytes:
-    return python([source], work, RELEASES / "surface.py").encode()
-
-
 FIXTURES = {
     "runs.tar.xz": runs,
-    "surface.json": surface,
     "names.json": names,
     "examples.json": examples,
 }
