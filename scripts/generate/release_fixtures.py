@@ -1,6 +1,6 @@
 """Write tests/releases/NUMBER with the code of a release, for every later one to be held to.
 
-    python scripts/generate/release_fixtures.py 1 d76cb61
+    python scripts/generate/release_fixtures.py 2 13ddae62
 
 Files that exist are left alone, since what a release wrote is never written again.
 """
@@ -157,6 +157,13 @@ def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
+def _packed(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:xz", preset=9) as archive:
+        archive.add(folder, ".", filter=_anonymous)
+    return packed.getvalue()
+
+
 def runs(source: Path, work: Path, out: Path) -> bytes:
     """A user's folder: their files, and each sweep both as killed and as it ends unbroken."""
     folder, hooks = work / "user", work / "hooks"
@@ -175,10 +182,13 @@ def runs(source: Path, work: Path, out: Path) -> bytes:
             assert copy.exists(), f"{run.name} ended before it could be interrupted"
     commands = {name: " ".join(flags.split()) for name, flags in SWEEPS.items()}
     (folder / "sweeps.json").write_text(json.dumps(commands, indent=1))
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:xz", preset=9) as archive:
-        archive.add(folder, ".", filter=_anonymous)
-    return packed.getvalue()
+    return _packed(folder)
+
+
+def teachers(source: Path, work: Path, out: Path) -> bytes:
+    """Files of `teacher.save`, each with the tasks that its teacher went on to issue."""
+    python([source, RELEASES / "inputs"], work, RELEASES / "inputs" / "saved_teachers.py")
+    return _packed(work / "saved")
 
 
 def names(source: Path, work: Path, out: Path) -> bytes:
@@ -207,6 +217,7 @@ def examples(source: Path, work: Path, out: Path) -> bytes:
 
 FIXTURES = {
     "runs.tar.xz": runs,
+    "teachers.tar.xz": teachers,
     "names.json": names,
     "examples.json": examples,
 }
@@ -216,14 +227,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("number", help="the release's number")
     parser.add_argument("revision", help="its commit or tag")
+    parser.add_argument("files", nargs="*", default=list(FIXTURES), help="the fixtures to write")
     parsed = parser.parse_args()
     (out := RELEASES / parsed.number).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as temporary:
         source = unpack(parsed.revision, Path(temporary, "source"))
-        for name, make in FIXTURES.items():
+        for name in parsed.files:
             if not (out / name).exists():
                 (work := Path(temporary, name)).mkdir()
-                (out / name).write_bytes(make(source, work, out))
+                (out / name).write_bytes(FIXTURES[name](source, work, out))
                 print(f"{out / name}: {(out / name).stat().st_size:,} bytes")
 
 
