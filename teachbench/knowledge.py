@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
+from teachbench.errors import InputError
 from teachbench.tasks import Task
 
 
@@ -20,6 +22,32 @@ class Knowledge:
     """How hard a task is, on any scale."""
     optimal_return: Callable[[Task], float] | None = None
     """The highest `Episode.discounted_return` that a task allows. Runs with it are privileged."""
+
+
+def is_success(total_reward: float, threshold: float, task: Task) -> bool:
+    """Return whether a return passes the threshold. Part of a track pays that part of it."""
+    return bool(total_reward > threshold * (1 - task.start))
+
+
+class MissingKnowledge(InputError):
+    """A teacher has not been told something that it cannot work without."""
+
+
+_MEANINGS = {
+    "return_range": ("the scale of returns", "(lowest, highest)"),
+    "easy_start": ("an easy task to start from", "(a value for each parameter)"),
+}
+
+
+def needed(knowledge: Knowledge, name: str, teacher: object, settings: str = "") -> Any:
+    """Return a field that the teacher cannot do without, or refuse. `settings` would serve too."""
+    if (value := getattr(knowledge, name)) is None:
+        meaning, form = _MEANINGS[name]
+        raise MissingKnowledge(
+            f"{type(teacher).__name__} needs {meaning}: make it with "
+            f"knowledge=teachbench.Knowledge({name}={form}){settings and f', or give {settings}'}"
+        )
+    return value
 
 
 LEVELS = {

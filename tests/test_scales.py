@@ -80,7 +80,9 @@ def test_box_teachers_see_the_very_same_box(name):
 
 @pytest.mark.parametrize("start", [EASY, tuple(EASY.values())])
 def test_an_easy_start_is_given_in_real_values(start):
-    teacher = tb.make_teacher("adr", MIXED, knowledge=tb.Knowledge(easy_start=start))
+    teacher = tb.make_teacher(
+        "adr", MIXED, knowledge=tb.Knowledge(easy_start=start, return_range=(0, 1))
+    )
     again = tb.make_teacher("adr", MIXED, knowledge=teacher.knowledge)
     assert MIXED.values(teacher.sample()) == MIXED.values(again.sample()) == EASY
 

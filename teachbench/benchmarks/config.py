@@ -97,9 +97,11 @@ class RunConfig:
 
     def levels(self) -> list[str]:
         """The knowledge levels at which this is the same run."""
-        known, wanted = self.make_profile().knowledge, self.declarations()
+        profile, teacher = self.make_profile(), teacher_class(self.teacher)
+        required = teacher._requirements_in(profile.pool or profile.space, self.teacher_settings)
+        known, wanted = profile.knowledge, (*required, *teacher.uses)
         seen = granted(known, self.knowledge, wanted)
-        enough = sufficient_levels((*self.requirements(), *self.aids()))
+        enough = sufficient_levels((*required, *self.aids()))
         return [level for level in enough if granted(known, level, wanted) == seen]
 
 

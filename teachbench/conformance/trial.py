@@ -14,6 +14,7 @@ from teachbench.benchmarks.training.saving import seed_global_generators
 from teachbench.environments.player import Player
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
 from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_levels
+from teachbench.pools import difficulty_scale
 from teachbench.scales import scales_of
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpace
@@ -168,10 +169,12 @@ class Trial(Training):
         informed: bool = False,
     ) -> None:
         required = cls.requirements(settings)
+        easy_start = _corner(space) if isinstance(space, BoxSpace) else None
         known = Knowledge(
             return_range=(LOWEST, HIGHEST),
             success_threshold=THRESHOLD,
-            easy_start=_corner(space) if isinstance(space, BoxSpace) else None,
+            easy_start=easy_start,
+            difficulty=difficulty_scale(space, easy_start),
             optimal_return=lambda task: HIGHEST,
         )
         least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]

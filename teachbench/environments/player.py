@@ -9,6 +9,7 @@ import numpy as np
 
 from teachbench.environments.recorder import Appraise, Recorder, make_recorder
 from teachbench.interfaces import Batch, Outcome, Policy
+from teachbench.knowledge import is_success
 from teachbench.state import Stateful
 from teachbench.tasks import DISCOUNT, Episode, Task
 
@@ -17,11 +18,6 @@ DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
 PLAYED = SimpleNamespace(decisions=0)
 """Counts up in tests and probes too, which tells a long one from a process that hangs."""
 _PROBES_PER_BUDGET = 10
-
-
-def is_success(total_reward: float, threshold: float, task: Task) -> bool:
-    """Part of a track pays only that part of the return."""
-    return bool(total_reward > threshold * (1 - task.start))
 
 
 def probe_limit(budget: int) -> int:

@@ -42,8 +42,8 @@ def make_teacher(
             itself.
         space: The tasks to choose from.
         seed: Fixes every draw of the teacher. 0 or more.
-        knowledge: What an expert tells the teacher. With none, the teachers of a box assume the
-            walkers' scale of returns.
+        knowledge: What an expert tells the teacher. A teacher that lacks what it needs says so, and
+            assumes nothing.
         **settings: The teacher's own. `preset` names a set of them, which the others override.
     """
     return teacher_with(name, space, seed, knowledge, settings)
@@ -64,6 +64,8 @@ def teacher_with(
     if "box" in cls.requirements(resolved):
         require(isinstance(space, BoxSpace), f"{name} needs a BoxSpace")
     made_with, knowledge = {"seed": seed, "settings": dict(resolved)}, knowledge or Knowledge()
+    low, high = knowledge.return_range or (0, 1)
+    require(low < high, f"return_range must rise, not go from {low} to {high}")
     names = getattr(getattr(space, "within", None) or space, "names", ())
     if scales_of(names) and knowledge.easy_start is not None:
         point = Point(read_values(knowledge.easy_start, names).tolist())
@@ -74,7 +76,7 @@ def teacher_with(
         resolved["knowledge"] = knowledge
     teacher = cls(space, seed=seed, **resolved)
     require(hasattr(teacher, "rng"), f"{cls.__name__} must call super().__init__(space, seed)")
-    teacher.knowledge, teacher.requires = knowledge, cls.requirements(resolved)
+    teacher.knowledge, teacher.requires = knowledge, cls._requirements_in(space, resolved)
     teacher._made_with = made_with
     return teacher
 

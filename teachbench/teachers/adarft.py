@@ -1,6 +1,7 @@
 """AdaRFT: adaptive curriculum reinforcement finetuning (Shi et al., 2025; arXiv 2504.05520)."""
 
 import math
+from statistics import fmean
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.batches import Taken
-from teachbench.teachers.common.outcomes import return_of, succeeded
+from teachbench.teachers.common.outcomes import return_of, succeeded, unknown_success
 from teachbench.teachers.common.pool.ranking import RankingTeacher
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
@@ -94,9 +95,15 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         self._note(succeeded(episode, self.knowledge))
 
     def _update_group(self, attempts: list[Episode]) -> bool:
-        """A group is one item of the batch, with its mean reward on a scale from 0 to 1."""
-        rewards = list(map(return_of, attempts))
-        self._note(float(np.interp(rewards, self.knowledge.return_range or (0, 1), (0, 1)).mean()))
+        """A group is one item of the batch: its success rate, or else its mean partial credit."""
+        if attempts[0].success is not None:
+            self._note(fmean([succeeded(each, self.knowledge) for each in attempts]))
+            return True
+        rewards, (low, high) = list(map(return_of, attempts)), self.knowledge.return_range or (0, 1)
+        outside = [reward for reward in rewards if not low <= reward <= high]
+        if outside and self.knowledge.return_range is None:
+            raise unknown_success(outside[0])
+        self._note(float(np.interp(rewards, (low, high), (0, 1)).mean()))
         return True
 
     def _note(self, outcome: float) -> None:

@@ -9,6 +9,7 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
+from teachbench.teachers.common.outcomes import reaches
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 # The original's step is in raw units, and suits ranges like those of its walkers.
@@ -53,8 +54,11 @@ class Adr(BoxTeacher):
         relative_step: bool = False,
     ) -> None:
         super().__init__(space, seed, knowledge)
-        self.shrink_below = self.like_walker_return(0) if shrink_below is None else shrink_below
-        self.grow_above = self.like_walker_return(180) if grow_above is None else grow_above
+        if shrink_below is None:
+            shrink_below = self.like_walker_return(0, "shrink_below and grow_above")
+        if grow_above is None:
+            grow_above = self.like_walker_return(180, "shrink_below and grow_above")
+        self.shrink_below, self.grow_above = shrink_below, grow_above
         require(
             self.shrink_below < self.grow_above,
             f"shrink_below ({self.shrink_below:g}) must be below grow_above ({self.grow_above:g})",
@@ -93,8 +97,8 @@ class Adr(BoxTeacher):
             self._move(side, dim, self.totals[side, dim] / self.queue_length)
             self.queued[side, dim] = self.totals[side, dim] = 0
 
-    def _move(self, side: int, dim: int, mean_return: float) -> None:
-        outward = int(mean_return >= self.grow_above) - int(mean_return <= self.shrink_below)
+    def _move(self, side: int, dim: int, mean: float) -> None:
+        outward = int(reaches(mean, self.grow_above)) - int(reaches(self.shrink_below, mean))
         before, stride = self.faces[side, dim], outward * self.strides[dim]
         if side == 0:
             after = np.clip(before - stride, self.space.low[dim], self.faces[1, dim])

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 
 from teachbench.errors import InputError, require
-from teachbench.knowledge import Knowledge
+from teachbench.knowledge import Knowledge, needed
 from teachbench.settings import File
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm, Origin
@@ -126,7 +126,7 @@ class In(AlpGmm):
         tag, (_, total_reward) = episode.task.tag, self.read(episode)
         is_own = isinstance(tag, Inherited) and tag.lesson == self.syllabus.index
         self._observe(episode, tag.component if is_own else None)
-        low, high = self.return_range
+        low, high = needed(self.knowledge, "return_range", self)
         scaled = min(max((total_reward - low) / (high - low), 0.0), 1.0)
         if cause := self.syllabus.record(scaled if is_own else None):
             self.reports.append({"kind": "lesson", "lesson": self.syllabus.index, "cause": cause})

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge
+from teachbench.knowledge import Knowledge, needed
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher, Teacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
@@ -163,7 +163,7 @@ class AlpGmm(GmmTeacher):
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Each episode's ALP."""
         if self.scale_returns:
-            returns = np.interp(returns, self.return_range, (0, 1))
+            returns = np.interp(returns, needed(self.knowledge, "return_range", self), (0, 1))
         return self.history.measure(tasks, returns)
 
     def score(self, mixture: Mixture) -> np.ndarray:

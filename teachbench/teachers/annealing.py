@@ -22,7 +22,7 @@ class Annealing(BoxTeacher):
         duration: The share of the run that the move takes: one number, or one for each parameter.
         end: With `form=point`, a value for each parameter. With none, the farthest corner.
         horizon: The number of episodes that counts as the whole run. With none, the budget's steps
-            do, or outside a run 10,000 episodes.
+            do.
     """
 
     requires = ("box", "easy_start")

@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from teachbench.errors import require
+from teachbench.pools import PoolSpace
+from teachbench.state import export
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher, Services
 from teachbench.teachers.common.batches import Taken
-from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.common.outcomes import return_of, succeeded, unknown_success
+from teachbench.teachers.common.passes import Order, Passes
 from teachbench.teachers.common.ranges import require_at_least
 
 _MOST_OPEN_TRIALS = 1000
@@ -25,10 +28,15 @@ class BalancedFilter(ReportingTeacher):
         repeats: How many times a kept task is played in training. The attempts of a group count.
         probe: Play the trials without learning, as scouting. If false they are trained on, so
             nothing is filtered out, and tasks that pass are only repeated.
+        order: Take a pool's candidates without replacement, `shuffled` or as `listed`. With none
+            they are independent draws, or `shuffled` if `repeats` is 1.
     """
 
     requires = ("probe", "success_threshold")
-    state_fields = "attempts band probe batch rounds repeats queue trials candidates"
+    state_fields = "attempts band probe batch rounds repeats queue trials candidates rewards source"
+    rewards: tuple[float, ...] = ()
+    """Where success is not reported, the distinct rewards so far."""
+    source: Passes | None = None
 
     def __init__(
         self,
@@ -41,6 +49,7 @@ class BalancedFilter(ReportingTeacher):
         rounds: int = 4,
         repeats: int = 16,
         probe: bool = True,
+        order: Order | None = None,
     ) -> None:
         super().__init__(space, seed)
         require_at_least(2, attempts=attempts)
@@ -53,6 +62,12 @@ class BalancedFilter(ReportingTeacher):
         self.queue: list[Task] = []
         self.trials: dict[int, list[bool]] = {}
         self.candidates = 0
+        if order or (repeats == 1 and isinstance(space, PoolSpace)):
+            self.source = Passes(space, order or "shuffled")
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        fresh = {"source": export(self.source)} if self.source else {}  # Release 0.2.0 had none.
+        super().set_state(fresh | state)
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -72,14 +87,32 @@ class BalancedFilter(ReportingTeacher):
                 self.queue = [self._candidate()] * self.attempts
         return self.queue.pop()
 
-    def _candidate(self) -> Task:
+    def _candidate(self, taken: Taken | None = None) -> Task:
         self.candidates += 1
-        return replace(self.space.sample(self.rng), tag=self.candidates)
+        if self.source:
+            task = self.source.next(self.rng, taken)
+        else:
+            task = taken.other() if taken else self.space.sample(self.rng)
+        return replace(task, tag=self.candidates)
+
+    def _outcome(self, episode: Episode) -> bool:
+        """Return success, or else which of two rewards the episode earned.
+
+        The band is symmetric, so it does not matter which of the two is the better.
+        """
+        if episode.success is not None or self.knowledge.success_threshold is not None:
+            return succeeded(episode, self.knowledge)
+        reward = return_of(episode)
+        if reward not in self.rewards:
+            if len(self.rewards) == 2:
+                raise unknown_success(reward)
+            self.rewards += (reward,)
+        return reward == self.rewards[0]
 
     def _judge(self, episode: Episode) -> bool:
         """Whether this episode completes a trial that its task passes."""
         successes = self.trials.setdefault(episode.task.tag, [])
-        successes.append(succeeded(episode, self.knowledge))
+        successes.append(self._outcome(episode))
         if len(successes) == self.attempts:
             del self.trials[episode.task.tag]
         if len(self.trials) > _MOST_OPEN_TRIALS:
@@ -110,14 +143,13 @@ class BalancedFilter(ReportingTeacher):
         for place in reversed(range(len(self.queue))):
             if self.queue[place] not in taken:
                 return self.queue.pop(place)
-        self.candidates += 1
-        return replace(taken.other(), tag=self.candidates)
+        return self._candidate(taken)
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         """As in the paper, the group is the trial, and is itself trained on if it passes."""
         task, count = attempts[0].task, len(attempts)
         require(count >= 2, "balanced filtering needs at least two attempts in a group")
-        passes = self._is_in_band([succeeded(each, self.knowledge) for each in attempts])
+        passes = self._is_in_band(list(map(self._outcome, attempts)))
         if task.tag is not None or not passes:
             self.queue = [each for each in self.queue if each != task]
         if task.tag is not None and passes:

@@ -56,7 +56,7 @@ class Currot(BoxTeacher):
         require_at_least(1, particles=particles, period=period)
         require_positive(distance=distance)
         if required_return is None:
-            required_return = self.like_walker_return(180)
+            required_return = self.like_walker_return(180, "required_return")
         self.period, self.required_return = period, required_return
         dims = self.count_free_dims()
         self.low, self.high = space.low[self.free], space.high[self.free]

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.perceptron import Perceptron
 from teachbench.teachers.common.ranges import require_at_least, require_share
 
@@ -95,7 +96,7 @@ class GoalGan(BoxTeacher):
         if not isinstance(trial := episode.task.tag, Trial):
             return
         outcomes = self.outcomes.setdefault(trial.number, [])
-        outcomes.append(self.succeeded(episode))
+        outcomes.append(succeeded(episode, self.knowledge))
         if len(outcomes) == self.plays_per_task:
             del self.outcomes[trial.number]
             self._label(params, sum(outcomes) / len(outcomes))

@@ -15,6 +15,7 @@ from teachbench.teachers.common.pool.catalogue import Catalogue
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 from teachbench.teachers.common.sampling import choose_proportionally
 
+_HORIZON_WITHOUT_BUDGET = 10_000
 _HIGHEST_BASELINE = 0.75
 _ONLINE_UNIFORM_SHARE = 0.25
 
@@ -86,8 +87,14 @@ class LearningProgress(ReportingTeacher):
     def _prober(self) -> Services | None:
         return self.services if self.probe else None
 
+    def _elapsed(self) -> float:
+        """Return the share of the run. It only spaces measurements, which go on past its end."""
+        if self.services or self.clock.horizon:
+            return self.clock.elapsed(self.services)
+        return self.clock.episodes / _HORIZON_WITHOUT_BUDGET
+
     def sample(self) -> Task:
-        period, prober = int(self.clock.elapsed(self.services) * self.measurements), self._prober
+        period, prober = int(self._elapsed() * self.measurements), self._prober
         if period >= self.next_measurement and not (prober and prober.steps < self.next_probe):
             self.next_measurement = period + 1
             if prober:

@@ -10,7 +10,7 @@ from teachbench.kernels.compiling import kernel
 from teachbench.kernels.elementary import exp, log
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher, services_of
-from teachbench.teachers.common.outcomes import success_of
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.probing import probe_visits
 from teachbench.teachers.common.ranges import require_at_least, require_positive
 from teachbench.teachers.common.regret.scores import NEEDS, exact_regret, learnability
@@ -142,4 +142,7 @@ class Ncc(ReportingTeacher):
         visits = probe_visits(services_of(self), levels, self.attempts, self.rng)
         if self.score == "exact-regret":
             return {level: exact_regret(visit, self.knowledge) for level, visit in visits.items()}
-        return {level: learnability([*map(success_of, visit)]) for level, visit in visits.items()}
+        return {
+            level: learnability([succeeded(episode, self.knowledge) for episode in visit])
+            for level, visit in visits.items()
+        }

@@ -45,15 +45,15 @@ class Oracle(BoxTeacher):
         require(step is None or len(step) == space.dims, f"step takes {space.dims} numbers")
         require(0 < window <= 1, f"window must be above 0 and at most 1, not {window}")
         require_at_least(1, block=block)
+        if advance_above is None and self.knowledge.return_range is None:
+            advance_above = self.knowledge.success_threshold
         if advance_above is None:
-            advance_above = self.like_walker_return(WALKER_THRESHOLD)
+            advance_above = self.like_walker_return(WALKER_THRESHOLD, "advance_above")
         self.block, self.advance_above = block, advance_above
-        if self.knowledge.easy_start is not None:
-            start = self.initial_mean()
-        elif step is not None:
+        if self.knowledge.easy_start is None and step is not None:
             start = np.where(np.array(step) > 0, space.low, space.high)
         else:
-            start = space.low
+            start = self.easiest("step")
         away = np.where(start - space.low <= space.high - start, 1, -1)
         self.step = away * _DEFAULT_STRIDE * space.widths if step is None else np.array(step)
         self.sides = window * space.widths

@@ -78,6 +78,11 @@ class Plr(Teacher):
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
         return (*cls.requires, *NEEDS[settings.get("score") or "pvl"])
 
+    @classmethod
+    def _requirements_in(cls, space: TaskSpace, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        is_pvl = settings.get("score") == "mna-or-pvl" and isinstance(space, BoxSpace)
+        return cls.requirements({**settings, "score": "pvl"} if is_pvl else settings)
+
     def sample(self) -> Task:
         return self.replay.issue(self._choose)
 

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.knowledge import needed
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, read_vector
 from teachbench.teachers.common import regression
 from teachbench.teachers.common.arithmetic import squared_distances
 from teachbench.teachers.common.base import ReportingTeacher, services_of
-from teachbench.teachers.common.box import WALKER_RANGE
-from teachbench.teachers.common.outcomes import return_of, success_of
+from teachbench.teachers.common.clock import paced
+from teachbench.teachers.common.outcomes import return_of, succeeded
 from teachbench.teachers.common.pool.catalogue import Catalogue
 from teachbench.teachers.common.probing import probe_visits
 from teachbench.teachers.common.ranges import require_at_least, require_positive
@@ -24,7 +25,6 @@ _NEEDS = {
     "regression": ("box", "return_range"),
 }
 _ESTIMATES_PER_BUDGET = {"rollouts": 20, "critic": 200, "regression": 20}
-_ASSUMED_BUDGET = 20_000_000
 _FITS_PER_POOL = 2
 _PAPER_NETWORK = {"hidden": (256, 128, 64), "epochs": 100, "window": None}
 
@@ -135,14 +135,17 @@ class Procurl(ReportingTeacher):
 
     def update(self, episode: Episode) -> None:
         if self.estimate == "regression":
+            needed(self.knowledge, "return_range", self)  # Now, and not at the first estimate.
             params = read_vector(episode.task.params, self.space.names)
             self.recent.append((params, return_of(episode)))
         self.trained += episode.length
-        budget = self.services.budget if self.services else _ASSUMED_BUDGET
-        period = self.period or max(1, budget // _ESTIMATES_PER_BUDGET[self.estimate])
+        period = self.period or max(1, self._budget() // _ESTIMATES_PER_BUDGET[self.estimate])
         if self.trained >= max(self.next_estimate, period // 2):
             self.next_estimate = self.trained + period
             self._reweigh()
+
+    def _budget(self) -> int:
+        return paced(self.services, "period, the steps between its estimates").budget
 
     def _reweigh(self) -> None:
         size = self.pool.size
@@ -168,7 +171,9 @@ class Procurl(ReportingTeacher):
         if self.scouting:
             paid_off = self.trained + round((services.steps - before) / self.scouting)
             self.next_estimate = max(self.next_estimate, paid_off)
-        outcomes = [list(map(success_of, visits.get(task, []))) for task in tasks]
+        outcomes = [
+            [succeeded(each, self.knowledge) for each in visits.get(task, [])] for task in tasks
+        ]
         return np.array([sum(each) / max(1, len(each)) for each in outcomes])
 
     def _ask_critic(self, items: list[Any]) -> np.ndarray:
@@ -194,8 +199,7 @@ class Procurl(ReportingTeacher):
         return regression.predict(network, centred(items)).clip(0, 1)
 
     def _on_range(self, returns: np.ndarray) -> np.ndarray:
-        low, high = self.knowledge.return_range or WALKER_RANGE
-        require(low < high, f"return_range must rise, not go from {low} to {high}")
+        low, high = needed(self.knowledge, "return_range", self)
         return (returns - low) / (high - low)
 
     def _draw_targets(self, count: int, lows: Any, highs: Any) -> np.ndarray:

@@ -23,9 +23,9 @@ class Reverse(LadderTeacher):
             likely.
         pass_rate: A stage ends when this share of a window of its own tasks succeed.
         window: Tasks issued in a row that are judged together, once nine in ten are back.
-        patience: A stage also ends after this many of its own tasks. With none, stage k of K ends
-            once the steps, scouting included, reach k/K of the budget, or outside a run after 1,000
-            tasks.
+        patience: A stage also ends after this many of its own tasks, once nine in ten are back.
+            With none, stage k of K ends once the steps, scouting included, reach k/K of the budget,
+            or outside a run after 1,000 tasks.
         per_task: As in StepCoder, each task of a pool has a stage of its own, which ends when its
             running success reaches `pass_rate`. There is then no review, window or clock.
         per_task_pool: With `per_task`, the number of draws that become the pool, where the space

@@ -28,7 +28,7 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
             the student's returns can tell tasks apart.
         duration: The share of the run after which every parameter is open.
         horizon: The number of episodes that counts as the whole run. With none, the budget's steps
-            do, or outside a run 10,000 episodes.
+            do.
     """
 
     requires = ("box", "easy_start")

@@ -12,6 +12,7 @@ from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.flow import Dense, Flow
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _LEARNING_RATE = 3e-4
@@ -71,7 +72,8 @@ class SetterSolver(BoxTeacher):
     def update(self, episode: Episode) -> None:
         params, _ = self.read(episode)
         if isinstance(tag := episode.task.tag, Request):
-            self.records.append((self.to_unit(params), tag.feasibility, self.succeeded(episode)))
+            success = succeeded(episode, self.knowledge)
+            self.records.append((self.to_unit(params), tag.feasibility, success))
         if len(self.records) >= self.period:
             columns = zip(*self.records, strict=True)
             units, feasibility, solved = (torch.from_numpy(np.array(each)) for each in columns)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from teachbench.tasks import Task, TaskSpace
 from teachbench.teachers.common.base import ReportingTeacher, services_of
-from teachbench.teachers.common.outcomes import success_of
+from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 from teachbench.teachers.common.regret.scores import learnability
 
@@ -93,7 +93,7 @@ class Sfl(ReportingTeacher):
             levels = [self.space.sample(self.rng) for _ in range(count)]
             episodes = services.probe([task for task in levels for _ in range(self.attempts)])
             for episode in episodes:
-                outcomes.setdefault(episode.task, []).append(success_of(episode))
+                outcomes.setdefault(episode.task, []).append(succeeded(episode, self.knowledge))
             if not episodes or services.steps >= end:
                 break
         return outcomes

@@ -43,7 +43,9 @@ class Spdl(BoxTeacher):
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"alpha_from": "values"}}
     state_fields = """period first_update alpha_offset zeta kl_bound alpha_from use_critic gaussian
-        target recent episodes lengths updates updated_at moved"""
+        target recent episodes lengths updates updated_at moved lowest highest"""
+    lowest, highest = np.inf, -np.inf
+    """Of the returns so far."""
 
     def __init__(
         self,
@@ -88,6 +90,7 @@ class Spdl(BoxTeacher):
         _, earned = self.read(episode)
         if episode.discounted_return is not None:
             earned = episode.discounted_return
+        self.lowest, self.highest = min(self.lowest, earned), max(self.highest, earned)
         if isinstance(episode.task.tag, Draw):
             self.recent.append((episode.task.tag, earned, episode.first_observation))
         self.episodes += 1
@@ -115,6 +118,8 @@ class Spdl(BoxTeacher):
         values = returns = np.array(earned)
         if self.use_critic and self.services and all(each is not None for each in observations):
             values = np.asarray(self.services.critic(np.array(observations)), float)
+        if self.highest <= 0:  # Where returns are costs, α would stay 0 for good.
+            returns, values = returns - self.lowest, values - self.lowest
         alpha = 0.0
         if self.updates >= self.alpha_offset:
             performance = max(0, (returns if self.alpha_from == "returns" else values).mean())

@@ -12,7 +12,8 @@ from teachbench.knowledge import Knowledge
 from teachbench.tasks import DISCOUNT, Episode, Task, TaskSpace
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.batches import Taken
-from teachbench.teachers.common.outcomes import return_of, succeeded
+from teachbench.teachers.common.clock import paced
+from teachbench.teachers.common.outcomes import reaches, return_of, succeeded
 from teachbench.teachers.common.pool.catalogue import Arms, bands
 from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
 from teachbench.teachers.common.pool.mastery import HardestFirst, Retrospect
@@ -34,13 +35,13 @@ class Staged(RankingTeacher, LadderTeacher):
         pass_rate: A stage ends when this share of a window of its own tasks succeed. `none` leaves
             only the clock.
         window: Tasks issued in a row that are judged together, once nine in ten are back.
-        patience: A stage also ends after this many of its own tasks. With none, stage k of K ends
-            once the steps, scouting included, reach k/K of the budget, or outside a run after 1,000
-            tasks.
+        patience: A stage also ends after this many of its own tasks, once nine in ten are back.
+            With none, stage k of K ends once the steps, scouting included, reach k/K of the budget,
+            or outside a run after 1,000 tasks.
         lessons: A table in place of the bands, with a dict for each stage. It gives parameters a
             value, a range `[low, high]` or a list of values. It may give a `threshold`, the mean
-            return that passes it, or a `pass_rate` of its own. Lessons have no review and no clock
-            unless `review` and `patience` are given.
+            return that passes it, or a `pass_rate` of its own, and `until`, the share of the budget
+            at which it ends. Lessons have no review unless `review` is given.
         review_weakest: As in QwenLong-L1, earlier bands' tasks are reviewed in proportion to 1 /
             their mean success, which counts as at least 0.1.
         hardest_first: τ of VLA-RL's rule, which takes the place of the stages: all bands are open,
@@ -104,8 +105,13 @@ class Staged(RankingTeacher, LadderTeacher):
         guide = ("frozen_student",) if settings.get("roll_in") else ()
         if not isinstance(table := settings.get("lessons"), list | tuple):
             return (*super().requirements(settings), *guide)
-        by_return = all(isinstance(row, Mapping) and "threshold" in row for row in table[:-1])
-        return guide if by_return else ("success_threshold", *guide)
+        usual = settings.get("pass_rate", 0.7)
+        by_success = any(
+            "threshold" not in row and row.get("pass_rate", usual) is not None
+            for row in table[:-1]
+            if isinstance(row, Mapping)
+        )
+        return ("success_threshold", *guide) if by_success else guide
 
     def rank(self, difficulties: np.ndarray) -> None:
         self.bands = bands(difficulties, self.stages)
@@ -132,7 +138,31 @@ class Staged(RankingTeacher, LadderTeacher):
         """A stage, and its tag if a window waits for it."""
         if self.hardest:
             return self.hardest.draw(self.rng), None
+        while self._is_lesson_over():
+            self.ladder.climb("time")
         return self.ladder.choose(self.review, self.rng, self.services)
+
+    def _is_lesson_over(self) -> bool:
+        stage = self.ladder.stage
+        if stage >= len(self.lessons) - 1:
+            return False
+        until = self.lessons[stage].until
+        if until is None and self._bar() is None and self.ladder.patience == _NEVER:
+            until = (stage + 1) / len(self.lessons)  # Nothing else could end it.
+        if until is None:
+            return False
+        services = paced(self.services, "patience or a pass rate, and no lesson with `until`")
+        return reaches(services.steps, until * services.budget)
+
+    def _bar(self) -> float | None:
+        """Return the mean that passes the present stage, or None if no result does."""
+        if self.ladder.stage == self.ladder.stages - 1:
+            return None
+        if not self.lessons:
+            return self.pass_rate
+        lesson = self.lessons[self.ladder.stage]
+        bars = lesson.threshold, lesson.pass_rate, self.pass_rate
+        return next((bar for bar in bars if bar is not None), None)
 
     def _sample_besides(self, taken: Taken) -> Task:
         """A stage with too few tasks is filled up from the earlier ones, then the later ones."""
@@ -169,19 +199,17 @@ class Staged(RankingTeacher, LadderTeacher):
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         """A group is one task of its window, with the mean of its attempts."""
-        bar, marks = self.pass_rate, [float(succeeded(each, self.knowledge)) for each in attempts]
-        tag = attempts[0].task.tag
+        tag, bar = attempts[0].task.tag, self._bar()
+        by_return = self.lessons and self.lessons[self.ladder.stage].threshold is not None
+        if by_return or not (bar is not None or self.retrospect or self.hardest):
+            mark = fmean(map(return_of, attempts))
+        else:
+            mark = fmean([succeeded(each, self.knowledge) for each in attempts])
         if tag and (self.retrospect or self.hardest):
             tag, stage, item = tag
             if self.retrospect:
-                self.retrospect.record(stage, item, fmean(marks))
+                self.retrospect.record(stage, item, mark)
             if self.hardest:
-                self.hardest.record(stage, fmean(marks))
-        lesson = self.lessons[self.ladder.stage] if self.lessons else None
-        if lesson and lesson.threshold is not None:
-            bar, marks = lesson.threshold, list(map(return_of, attempts))
-        elif lesson and lesson.pass_rate is not None:
-            bar = lesson.pass_rate
-        if bar is not None:
-            self.ladder.climb_on_success(tag, fmean(marks), bar)
+                self.hardest.record(stage, mark)
+        self.ladder.climb_on_success(tag, mark, bar)
         return True

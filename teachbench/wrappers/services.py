@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from teachbench.environments.player import Player, is_success, probe_limit
+from teachbench.environments.player import Player, probe_limit
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Policy, Trajectory
+from teachbench.knowledge import is_success
 from teachbench.settings import parse_count
 from teachbench.tasks import Episode, Estimates, Task
 from teachbench.teachers import Teacher

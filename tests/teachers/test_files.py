@@ -52,7 +52,8 @@ POOL = tb.PoolSpace([{"size": n} for n in range(30)], difficulties=range(30))
     ],
 )
 def test_only_what_has_no_plain_form_is_pickled(name, space, is_plain, tmp_path):
-    known = tb.Knowledge(easy_start=(0, 0.5, "b") if space is SPACE else None)
+    start = (0, 0.5, "b") if space is SPACE else None
+    known = tb.Knowledge(return_range=(0, 300), success_threshold=100, easy_start=start)
     teacher = tb.make_teacher(name, space, 3, knowledge=known)
     go_on(teacher)
     teacher.save(path := tmp_path / "new/teacher.zip")

@@ -99,7 +99,7 @@ def configure(
         engine = match_name("engine", engine or made.engines[0], made.engines)
 
     teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
-    required = teacher_class(teacher).requirements(teacher_settings)
+    required = teacher_class(teacher)._requirements_in(made.pool or made.space, teacher_settings)
     check_pairing(made, teacher, teacher_settings, student)
     if "classroom" in required:
         teacher_settings = classroom.seat(teacher_settings, teacher_settings["classroom"])

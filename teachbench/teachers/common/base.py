@@ -151,6 +151,11 @@ class Teacher(Stateful, ABC):
         """
         return cls.requires
 
+    @classmethod
+    def _requirements_in(cls, space: TaskSpace, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        """Return `requirements`, less the knowledge that goes unused in this space."""
+        return cls.requirements(settings)
+
     @abstractmethod
     def sample(self) -> Task:
         """The next task to train on."""
@@ -206,11 +211,11 @@ class Teacher(Stateful, ABC):
             task: The very task that was issued.
             rewards: The return of each attempt.
             successes: Whether each succeeded. Without them, a reward above
-                `Knowledge.success_threshold` does, or else one above 0.
+                `Knowledge.success_threshold` does. With neither, rewards of 0 and 1 are failures
+                and successes, and a teacher that must judge other rewards refuses them.
             lengths: The steps or tokens of each. Without them, 1.
         """
-        threshold = self.knowledge.success_threshold
-        return self._update_group(read_group(task, rewards, successes, lengths, threshold))
+        return self._update_group(read_group(task, rewards, successes, lengths, self.knowledge))
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         for episode in attempts:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.knowledge import Knowledge
 from teachbench.pools import PoolSpace
 from teachbench.scales import label, scales_of
 from teachbench.tasks import Episode, Task, TaskSpace, params_key
+from teachbench.teachers.common.outcomes import judge
 
 _TRIES_PER_TASK = 30
 _WIDENINGS = 100
@@ -77,15 +79,18 @@ def read_group(
     rewards: Sequence[float],
     successes: Sequence[bool] | None,
     lengths: Sequence[int] | None,
-    threshold: float | None,
+    knowledge: Knowledge,
 ) -> list[Episode]:
     require(isinstance(task, Task), f"give update_group the Task that was issued, not {task!r}")
     returns = _column(rewards, "rewards")
-    count, bar = len(returns), (threshold or 0) * (1 - task.start)
-    won = [each > bar for each in returns] if successes is None else successes
-    steps = [1] * count if lengths is None else lengths
-    columns = returns, _column(won, "successes", count), _column(steps, "lengths", count)
+    count = len(returns)
+    verdicts: Sequence[bool | None] = [judge(each, task, knowledge) for each in returns]
+    if successes is not None:
+        verdicts = list(map(bool, _column(successes, "successes", count)))
+    elif None in verdicts:  # The scale is unknown, so a 0 or a 1 among them says nothing either.
+        verdicts = [None] * count
+    steps = [1] * count if lengths is None else _column(lengths, "lengths", count)
     return [
-        Episode(task=task, total_reward=reward, length=int(length), success=bool(success))
-        for reward, success, length in zip(*columns, strict=True)
+        Episode(task=task, total_reward=reward, length=int(length), success=success)
+        for reward, success, length in zip(returns, verdicts, steps, strict=True)
     ]

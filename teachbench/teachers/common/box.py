@@ -3,12 +3,12 @@
 import numpy as np
 
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge
+from teachbench.knowledge import Knowledge, needed
 from teachbench.tasks import BoxSpace, Episode, Task, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
 
-# The walkers' scales stand in where a teacher is used with no knowledge.
+# The originals' thresholds are returns on this scale.
 WALKER_RANGE = (-150.0, 350.0)
 WALKER_THRESHOLD = 230.0
 INITIAL_SPREAD = 0.1
@@ -28,8 +28,6 @@ class BoxTeacher(Teacher):
         super().__init__(space, seed, knowledge)
         require(isinstance(space, BoxSpace), f"{type(self).__name__} needs a BoxSpace")
         self.free = space.widths > 0
-        low, high = self.return_range
-        require(low < high, f"return_range must rise, not go from {low} to {high}")
 
     def read(self, episode: Episode) -> tuple[np.ndarray, float]:
         """The episode's parameters, clipped to the box, and its return."""
@@ -58,36 +56,19 @@ class BoxTeacher(Teacher):
             return self.space.sample(self.rng).params.copy()
         return self.clip(read_vector(self.knowledge.easy_start, self.space.names))
 
-    def easiest(self) -> np.ndarray:
-        """The easy start where it is known, and otherwise the low corner."""
-        return self.space.low if self.knowledge.easy_start is None else self.initial_mean()
+    def easiest(self, settings: str = "") -> np.ndarray:
+        """Return the easy start, or refuse and name the `settings` that would serve instead."""
+        needed(self.knowledge, "easy_start", self, settings)
+        return self.initial_mean()
 
-    @property
-    def return_range(self) -> tuple[float, float]:
-        return self.knowledge.return_range or WALKER_RANGE
-
-    @property
-    def success_threshold(self) -> float:
-        known = self.knowledge.success_threshold
-        return self._on_range(WALKER_THRESHOLD) if known is None else known
-
-    def succeeded(self, episode: Episode) -> bool:
-        if episode.success is None:
-            return episode.total_reward > self.success_threshold
-        return bool(episode.success)
-
-    def like_walker_return(self, walker_return: float) -> float:
+    def like_walker_return(self, walker_return: float, settings: str) -> float:
         """The mean return that lies as far from the lowest toward success as this does on walkers.
 
-        Where any return above the lowest is a success, as in a maze, the threshold says nothing
-        about means, and the return takes the same place in the whole range.
+        Where the threshold is unknown, or any return above the lowest is a success as in a maze,
+        the return takes the same place in the whole range.
         """
-        low, threshold = self.return_range[0], self.success_threshold
-        if threshold <= low:
-            return self._on_range(walker_return)
-        floor = WALKER_RANGE[0]
+        low, high = needed(self.knowledge, "return_range", self, settings)
+        (floor, ceiling), threshold = WALKER_RANGE, self.knowledge.success_threshold
+        if threshold is None or threshold <= low:
+            return low + (high - low) * (walker_return - floor) / (ceiling - floor)
         return low + (threshold - low) * (walker_return - floor) / (WALKER_THRESHOLD - floor)
-
-    def _on_range(self, walker_return: float) -> float:
-        (low, high), (floor, ceiling) = self.return_range, WALKER_RANGE
-        return low + (high - low) * (walker_return - floor) / (ceiling - floor)

@@ -1,10 +1,19 @@
 """How far training has come, for teachers that keep a schedule."""
 
+from teachbench.errors import InputError
 from teachbench.state import Stateful
 from teachbench.teachers.common.base import Services
 from teachbench.teachers.common.ranges import require_at_least
 
-_HORIZON_WITHOUT_BUDGET = 10_000
+
+def paced(services: Services | None, setting: str) -> Services:
+    """Return the services that know the steps and the budget, or refuse and name the `setting`."""
+    if services is None:
+        raise InputError(
+            f"the teacher paces itself by the length of your training: give it {setting}, or "
+            "attach it with teachbench.share_teacher(envs, teacher, budget=...)"
+        )
+    return services
 
 
 class Clock(Stateful):
@@ -23,7 +32,8 @@ class Clock(Stateful):
         self.episodes += 1
 
     def elapsed(self, services: Services | None) -> float:
-        """As a share of the run. It may pass 1."""
-        if services and self.horizon is None:
-            return services.steps / services.budget
-        return self.episodes / (self.horizon or _HORIZON_WITHOUT_BUDGET)
+        """Return the share of the run that has passed. It may exceed 1."""
+        if self.horizon is not None:
+            return self.episodes / self.horizon
+        services = paced(services, "horizon, the number of episodes")
+        return services.steps / services.budget

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.migrations.teachers import make_for_state
 from teachbench.names import TEACHERS
 from teachbench.plugins import is_ours
 from teachbench.pools import PoolSpace, difficulty_scale
@@ -159,6 +160,8 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any]) -> Any
         name, space, knowledge = made["name"], _space_of(made["space"]), made["knowledge"]
         if made["start_is_point"]:
             knowledge = replace(knowledge, easy_start=Point(knowledge.easy_start))
-        teacher = make(name, space, made["seed"], knowledge, made["settings"])
+        teacher = make_for_state(
+            lambda known: make(name, space, made["seed"], known, made["settings"]), knowledge, space
+        )
         teacher.set_state(tree["state"])
     return teacher

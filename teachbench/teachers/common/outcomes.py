@@ -3,8 +3,8 @@
 import math
 
 from teachbench.errors import InputError
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Estimates
+from teachbench.knowledge import Knowledge, is_success
+from teachbench.tasks import Episode, Estimates, Task
 
 
 def return_of(episode: Episode) -> float:
@@ -13,17 +13,39 @@ def return_of(episode: Episode) -> float:
     return float(episode.total_reward)
 
 
+def judge(total_reward: float, task: Task, knowledge: Knowledge) -> bool | None:
+    """Return whether a return is a success, or None where that cannot be known.
+
+    With no threshold, only the two ends of the return range are certain. That range is 0 to 1
+    unless it is given, so pass-or-fail rewards need no knowledge.
+    """
+    if knowledge.success_threshold is not None:
+        return is_success(total_reward, knowledge.success_threshold, task)
+    ends = knowledge.return_range or (0, 1)
+    return total_reward == ends[1] if total_reward in ends else None
+
+
 def succeeded(episode: Episode, knowledge: Knowledge) -> bool:
-    """With no verdict and no threshold, any positive return is a success."""
+    """Return the episode's own verdict, or else judge its return. Refuse if neither can tell."""
     if episode.success is not None:
         return bool(episode.success)
-    return return_of(episode) > (knowledge.success_threshold or 0) * (1 - episode.task.start)
+    verdict = judge(return_of(episode), episode.task, knowledge)
+    if verdict is None:
+        raise unknown_success(episode.total_reward)
+    return verdict
 
 
-def success_of(episode: Episode) -> bool:
-    if episode.success is None:
-        raise InputError("this teacher's score needs Episode.success")
-    return bool(episode.success)
+def unknown_success(total_reward: float) -> InputError:
+    return InputError(
+        f"the teacher cannot tell whether a return of {total_reward:g} is a success: make it with "
+        "knowledge=teachbench.Knowledge(success_threshold=...), or report success itself, with "
+        "Episode(success=...), update_group(successes=...) or CurriculumWrapper(success=...)"
+    )
+
+
+def reaches(mean: float, bar: float) -> bool:
+    """Return whether a mean is at least `bar`, whichever way its sum was rounded."""
+    return mean >= bar or math.isclose(mean, bar, rel_tol=1e-12)
 
 
 def estimates_of(episode: Episode) -> Estimates:

@@ -1,11 +1,14 @@
 """Synthetic learners for the box teachers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import teachbench as tb
 
 SPACE = tb.BoxSpace({"height": (0, 3), "spacing": (0, 6)})
-EASY = tb.Knowledge(easy_start=(0, 6))
+WALKERS = tb.Knowledge(return_range=(-150, 350), success_threshold=230)
+EASY = replace(WALKERS, easy_start=(0, 6))
 
 
 def report(teacher, task, total_reward, length=1000, **fields):

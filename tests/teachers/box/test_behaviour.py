@@ -1,10 +1,11 @@
 """What defines each method. Each has a test here that uniform draws would fail."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from teachers.box.learners import EASY, SPACE, draws, report, solves_below, teach
+from teachers.box.learners import EASY, SPACE, WALKERS, draws, report, solves_below, teach
 
 import teachbench as tb
 from teachbench.teachers.currot import SuccessBuffer
@@ -87,7 +88,7 @@ def test_riac_does_not_hang_on_tasks_that_cannot_be_separated():
 @pytest.mark.parametrize(
     ("return_range", "threshold", "expected"),
     [
-        (None, None, (0, 180)),
+        ((0, 500), None, (150, 330)),
         ((-150, 350), 230, (0, 180)),
         ((0, 1), 0.75, (0.296, 0.651)),
         ((0, 1), 0, (0.3, 0.66)),
@@ -121,7 +122,7 @@ def test_adr_grows_to_the_learners_limit_and_shrinks_with_it():
 )
 def test_adr_steps_by_a_tenth_unless_that_is_out_of_scale(settings, expected):
     space = tb.BoxSpace({f"x{i}": (0, high) for i, high in enumerate([0.2, 3, 9, 60, 0.03, 0])})
-    known = tb.Knowledge(easy_start=(0,) * 6)
+    known = replace(WALKERS, easy_start=(0,) * 6)
     teacher = tb.make_teacher("adr", space, knowledge=known, **settings)
     teach(teacher, 10, lambda task, number: 300)
     assert teacher.snapshot()["high"] == pytest.approx(expected)
@@ -183,7 +184,7 @@ def test_goal_gan_concentrates_on_intermediate_difficulty():
         chance = 1 if task["height"] < 1.8 else 0.5 if task["height"] < 2.6 else 0
         return 300 * (rng.random() < chance)
 
-    teacher = tb.make_teacher("goal-gan", SPACE, knowledge=tb.Knowledge(easy_start=(1.3, 3)))
+    teacher = tb.make_teacher("goal-gan", SPACE, knowledge=replace(EASY, easy_start=(1.3, 3)))
     before = draws(teacher)[:, 0]
     after = teach(teacher, 1400, learner)[-600:, 0]
     assert ((before > 1.8) & (before < 2.6)).mean() < 0.25
@@ -200,7 +201,7 @@ def test_goal_gan_prefers_the_reported_success_to_the_return():
 
 
 def test_setter_solver_gives_easier_tasks_when_asked_for_them():
-    teacher = tb.make_teacher("setter-solver", SPACE, period=20, hidden_size=16)
+    teacher = tb.make_teacher("setter-solver", SPACE, knowledge=WALKERS, period=20, hidden_size=16)
     teach(teacher, 6000, solves_below(1.5))
     tasks = [teacher.sample() for _ in range(1000)]
     asked = np.array([task.tag.feasibility for task in tasks])
@@ -210,7 +211,7 @@ def test_setter_solver_gives_easier_tasks_when_asked_for_them():
 
 
 def test_currot_gathers_at_the_edge_of_what_is_solved_and_spreads_when_all_is():
-    teacher = tb.make_teacher("currot", SPACE, particles=100)
+    teacher = tb.make_teacher("currot", SPACE, knowledge=WALKERS, particles=100)
     teach(teacher, 600, solves_below(0.6))
     assert (abs(draws(teacher)[:, 0] - 0.6) < 0.4).mean() > 0.8  # Uniform draws give 0.27.
     teach(teacher, 1500, solves_below(4))

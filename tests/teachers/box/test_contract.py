@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from teachers.box.learners import EASY, SPACE, draws, report, teach
+from teachers.box.learners import EASY, SPACE, WALKERS, draws, report, teach
 
 import teachbench as tb
 from teachbench.teachers import goal_gan
@@ -31,7 +31,8 @@ each_teacher = pytest.mark.parametrize("name", QUICK)
 
 
 def make(name, space=SPACE, seed=0):
-    return tb.make_teacher(name, space, seed, **QUICK[name])
+    known = replace(WALKERS, easy_start=tuple(space.low)) if name == "oracle" else WALKERS
+    return tb.make_teacher(name, space, seed, knowledge=known, **QUICK[name])
 
 
 def play_in_disorder(teacher, episodes, in_play=None):
@@ -166,4 +167,4 @@ def test_has_the_teachdeeprl_preset(name):
 )
 def test_a_bad_setting_is_named(name, setting, value):
     with pytest.raises(tb.InputError, match=setting):
-        tb.make_teacher(name, SPACE, **{setting: value})
+        tb.make_teacher(name, SPACE, knowledge=EASY, **{setting: value})

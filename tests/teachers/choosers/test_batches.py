@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import LINE, Prober, ended, xs
+from teachers.pool.pupils import LINE, Prober, ended, told, xs
 
 import teachbench as tb
 
@@ -16,13 +16,13 @@ DIGITS = tb.BoxSpace({"x": tb.Integer(1, 100)})
     ("name", "settings"), [("annealing", {}), ("annealing", {"form": "point"}), ("sensitivity", {})]
 )
 def test_a_batch_is_filled_from_near_the_schedule(name, settings, space, highest):
-    batch = xs(tb.make_teacher(name, space, **settings).sample_batch(8))
+    batch = xs(told(name, space, horizon=10_000, **settings).sample_batch(8))
     assert len(set(batch)) == 8
     assert batch.max() <= highest
 
 
 def test_a_batch_of_a_small_box_holds_all_of_it_before_any_repeat():
-    batch = xs(tb.make_teacher("annealing", tb.BoxSpace({"x": tb.Integer(1, 5)})).sample_batch(7))
+    batch = xs(told("annealing", tb.BoxSpace({"x": tb.Integer(1, 5)}), horizon=9).sample_batch(7))
     assert sorted(batch[:5]) == [1, 2, 3, 4, 5]
 
 
@@ -59,7 +59,7 @@ def test_eva_moves_to_where_returns_vary_on_groups_smaller_than_its_plays():
 
 def test_sensitivity_analyses_the_mean_of_a_group():
     space = tb.BoxSpace(dict.fromkeys(["idle", "active"], (0, 1)))
-    teacher = tb.make_teacher("sensitivity", space, warm_up=0)
+    teacher = told("sensitivity", space, warm_up=0, horizon=10_000)
     while not (news := teacher.snapshot()):
         for task in teacher.sample_batch(4):
             teacher.update_group(task, [task["idle"], task["active"] - task["idle"]])
@@ -100,7 +100,7 @@ def test_a_teacher_saved_with_tasks_in_play_goes_on_alike(name, settings, tmp_pa
                 teacher.update_group(task, [task["x"], task.seed % 2])
         return issued
 
-    teacher = tb.make_teacher(name, LINE, **settings)
+    teacher = told(name, LINE, **settings)
     playing = play(teacher, [LINE.sample(teacher.rng)], 10)[-4:]
     teacher.save(tmp_path / "teacher.zip")
     loaded = tb.load_teacher(tmp_path / "teacher.zip")

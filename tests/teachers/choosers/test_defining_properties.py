@@ -151,7 +151,7 @@ CASES = [
     (plays_until_outcomes_differ, "reinforce-ada", {}),
     (plays_until_a_success, "reinforce-ada", {"rule": "positive"}),
     (keeps_to_the_schedule_whatever_the_returns, "annealing", {}),
-    (opens_the_parameter_that_acts_alone_first, "sensitivity", {}),
+    (opens_the_parameter_that_acts_alone_first, "sensitivity", {"horizon": 10_000}),
 ]
 
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import LINE, Prober, ended, teach, xs
+from teachers.pool.pupils import LINE, Prober, ended, teach, told, xs
 from teachers.pool.test_contract import SPACES, muddle
 
 import teachbench as tb
@@ -29,7 +29,7 @@ PAIR = tb.PoolSpace(["a", "b"], groups=["a", "b"])
 
 @pytest.mark.parametrize(("name", "space"), [(name, each) for name in FITS for each in FITS[name]])
 def test_it_stands_late_and_lost_episodes_and_its_state_is_complete(name, space):
-    used, fresh = (tb.make_teacher(name, SPACES[space], seed, **SMALL[name]) for seed in (0, 1))
+    used, fresh = (told(name, SPACES[space], seed, **SMALL[name]) for seed in (0, 1))
     if name == "webrl":
         used.services = fresh.services = Prober(lambda task: task.seed % 2)
     assert all(task in SPACES[space] for task in muddle(used, 0))
@@ -40,7 +40,7 @@ def test_it_stands_late_and_lost_episodes_and_its_state_is_complete(name, space)
 
 @pytest.mark.parametrize("name", [name for name in SMALL if name != "webrl"])
 def test_batches_are_distinct_and_groups_move_it_on(name):
-    teacher, reports = tb.make_teacher(name, LINE, **SMALL[name]), []
+    teacher, reports = told(name, LINE, **SMALL[name]), []
     for _ in range(60):
         batch = teacher.sample_batch(4)
         assert len(set(xs(batch))) == 4
@@ -176,7 +176,7 @@ def test_the_annealed_point_moves_each_parameter_at_its_own_pace(end, path):
 
 
 def test_tasks_that_a_batch_discards_do_not_hasten_a_schedule():
-    teacher = tb.make_teacher("annealing", LINE, horizon=100)
+    teacher = told("annealing", LINE, horizon=100)
     teacher.sample_batch(8)  # All begin at one point, so seven are drawn over and over.
     assert teacher.sample()["x"] == 0
 
@@ -212,7 +212,7 @@ def test_the_indices_are_sobols_with_an_offset_and_lost_episodes():
 )
 def test_bad_settings_are_named(name, settings, cause):
     with pytest.raises(tb.InputError, match=cause):
-        tb.make_teacher(name, LINE, **settings)
+        told(name, LINE, **settings)
 
 
 @pytest.mark.parametrize("name", ["eva", "webrl"])

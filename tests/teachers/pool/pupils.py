@@ -1,12 +1,25 @@
 """Stand-ins for a student and for the harness."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from teachbench import BoxSpace, Episode
+from teachbench import BoxSpace, Episode, Knowledge, PoolSpace, make_teacher
 
 LINE = BoxSpace({"x": (0, 1)})
 POOL_TEACHERS = ("dump", "adarft", "balanced-filter", "tscl", "magellan", "staged")
 TEACHERS = (*POOL_TEACHERS, "reverse", "jump-start", "adaptive-starts", "nurl")
+
+
+def told(name, space, seed=0, **settings):
+    """A teacher that knows what `ended` counts as a success, and that the low corner is easy."""
+    known = Knowledge(return_range=(0, 1), success_threshold=0.5)
+    if isinstance(space, BoxSpace):
+        corner = space.task(space.low, np.random.default_rng(0))
+        known = replace(known, easy_start=space.values(corner))
+    elif isinstance(space, PoolSpace) and space.difficulties is None:
+        known = replace(known, difficulty=lambda task: 0)
+    return make_teacher(name, space, seed, knowledge=known, **settings)
 
 
 def ended(task, outcome, length=1, **more):

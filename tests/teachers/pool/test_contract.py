@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import LINE, TEACHERS, ended
+from teachers.pool.pupils import LINE, TEACHERS, ended, told
 
 from teachbench import BoxSpace, Episode, InputError, make_teacher
 from teachbench.conformance import checks, run_checks
@@ -47,7 +47,7 @@ def muddle(teacher, seed):
 @pytest.mark.parametrize("space", SPACES)
 @pytest.mark.parametrize("name", TEACHERS)
 def test_alone_it_stays_in_the_space_and_its_state_is_complete(name, space):
-    used, fresh = (make_teacher(name, SPACES[space], seed, **small(name)) for seed in (0, 1))
+    used, fresh = (told(name, SPACES[space], seed, **small(name)) for seed in (0, 1))
     assert all(task in SPACES[space] for task in muddle(used, 0))
     fresh.set_state(used.get_state())
     assert muddle(fresh, 1) == muddle(used, 1)
@@ -66,7 +66,7 @@ def test_it_passes_the_conformance_checks(name, settings):
 
 @pytest.mark.parametrize("name", TEACHERS)
 def test_it_takes_a_task_that_it_did_not_issue_but_no_nan(name):
-    teacher = make_teacher(name, LINE, **small(name))
+    teacher = told(name, LINE, **small(name))
     teacher.update(ended(LINE.sample(teacher.rng), 1))
     with pytest.raises(InputError, match="finite"):
         teacher.update(Episode(task=teacher.sample(), total_reward=np.nan, length=1))

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import TEACHERS, ended, teach
+from teachers.pool.pupils import TEACHERS, ended, teach, told
 
 import teachbench as tb
 from teachbench.analysis.runs import StoredRun
@@ -33,7 +33,7 @@ def test_a_batch_is_distinct_where_the_pool_has_that_many(name):
 
 @pytest.mark.parametrize("name", ["random", "alp-gmm", "adr", "riac", "oracle", "adarft", "staged"])
 def test_tasks_are_distinct_by_their_real_values(name):
-    teacher = tb.make_teacher(name, GRID)
+    teacher = told(name, GRID)
     for _ in range(3):
         tasks = teacher.sample_batch(8)
         assert len({(task["size"], task["floor"]) for task in tasks}) == 8

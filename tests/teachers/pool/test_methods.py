@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import LINE, Prober, ended, teach, xs
+from teachers.pool.pupils import LINE, Prober, ended, teach, told, xs
 
 from teachbench import Episode, Knowledge, Task, make_teacher
 from teachbench.environments.maze.levels import path_length
@@ -17,7 +17,7 @@ from teachbench.teachers.dump import arm_probabilities
 from teachbench.teachers.jump_start import WHOLE_EPISODE
 from teachbench.teachers.magellan import draw_recent
 
-THREE = PoolSpace(["a", "b", "c"])
+THREE = PoolSpace(["a", "b", "c"], difficulties=range(3))
 UNIT = Knowledge(return_range=(0, 1))
 
 
@@ -230,7 +230,7 @@ def test_magellan_follows_a_moving_frontier_to_tasks_it_never_played():
 
 
 def test_staged_waits_at_the_first_band_that_the_student_fails():
-    teacher = make_teacher("staged", LINE, stages=4, window=10)
+    teacher = told("staged", LINE, stages=4, window=10)
     drawn = xs(teach(teacher, 1000, lambda task: task["x"] < 0.5))
     assert drawn[:9].max() < 0.27
     assert np.histogram(drawn[-800:], 4, (0, 1))[0] / 800 == pytest.approx(
@@ -260,7 +260,7 @@ def test_quick_successes_do_not_pass_a_stage_while_the_failures_are_in_play():
 
 def test_staged_orders_mazes_by_path_length_with_the_unsolvable_last():
     teacher = make_teacher("staged", MazeSpace(7, 25), pool_size=400, review=0, patience=40)
-    lengths = [path_length(teacher.sample().params) for _ in range(400)]
+    lengths = [path_length(task.params) for task in teach(teacher, 400, lambda task: 0)]
     assert set(lengths[:40]) == {1, 2}
     assert all(length is None or length > 8 for length in lengths[-40:])
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from teachers.pool.pupils import LINE, teach
+from teachers.pool.pupils import LINE, teach, told
 
 from teachbench import InputError, make_teacher
 from teachbench.conformance import checks, run_checks
@@ -41,7 +41,7 @@ def test_the_weakest_are_reviewed_in_proportion_to_one_over_their_mean():
 
 
 def test_hardest_first_goes_by_the_exponential_of_failure():
-    pool, rates = PoolSpace(range(3)), [1, 0, 0.5]
+    pool, rates = PoolSpace(range(3), difficulties=range(3)), [1, 0, 0.5]
     odds = np.exp([-1, 1, 0])
     drawn = shares(make_teacher("staged", pool, hardest_first=0.5), rates)
     assert drawn == pytest.approx(odds / odds.sum(), abs=0.02)
@@ -58,7 +58,9 @@ class Freezer:
 
 
 def test_roll_in_freezes_the_student_at_each_stage_and_lets_it_lead_a_share():
-    teacher = make_teacher("staged", PoolSpace(range(4)), roll_in=0.3, window=10)
+    teacher = make_teacher(
+        "staged", PoolSpace(range(4), difficulties=range(4)), roll_in=0.3, window=10
+    )
     teacher.services = services = Freezer(teacher)
     # It passes the third stage only with help, which does not count.
     tasks = teach(teacher, 4000, lambda task: task.params < 2 or task.guided_steps > 0)
@@ -72,7 +74,7 @@ def test_roll_in_freezes_the_student_at_each_stage_and_lets_it_lead_a_share():
 
 def test_what_was_solved_with_help_is_still_reviewed_as_weak():
     settings = {"roll_in": 0.5, "review_weakest": True, "review": 0.5, "patience": 200}
-    teacher = make_teacher("staged", PoolSpace(range(3)), **settings)
+    teacher = make_teacher("staged", PoolSpace(range(3), difficulties=range(3)), **settings)
     teacher.services = Freezer(teacher)
     tasks = teach(teacher, 5000, lambda task: task.params == 0 or task.guided_steps > 0)
     plays = Counter(task.params for task in tasks[1000:])
@@ -113,4 +115,4 @@ def test_it_passes_the_conformance_checks(name, settings):
 )
 def test_what_is_wrong_is_named(name, settings, cause):
     with pytest.raises(InputError, match=cause):
-        make_teacher(name, LINE, **settings).sample()
+        told(name, LINE, **settings).sample()

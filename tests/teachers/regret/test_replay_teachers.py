@@ -124,7 +124,7 @@ def test_sfl_replaces_its_whole_buffer_every_period():
     ("name", "settings", "need"),
     [
         ("plr", {}, "Episode.estimates"),
-        ("plr", {"score": "learnability"}, "Episode.success"),
+        ("plr", {"score": "learnability"}, "success_threshold"),
         ("robust-plr", {}, "without learning"),
         ("accel", {}, "without learning"),
         ("sfl", {}, "without learning"),
@@ -136,7 +136,7 @@ def test_sfl_replaces_its_whole_buffer_every_period():
 def test_a_teacher_on_its_own_says_what_it_needs(name, settings, need):
     teacher = tb.make_teacher(name, LINE, **settings)
     with pytest.raises(tb.InputError, match=need):
-        teacher.update(tb.Episode(task=teacher.sample(), total_reward=1.0, length=1))
+        teacher.update(tb.Episode(task=teacher.sample(), total_reward=0.5, length=1))
 
 
 @pytest.mark.parametrize(

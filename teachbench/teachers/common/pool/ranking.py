@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, TaskSpace
+from teachbench.knowledge import Knowledge, MissingKnowledge
+from teachbench.tasks import TaskSpace
 from teachbench.teachers.common.base import Services, Teacher, services_of
 from teachbench.teachers.common.pool.catalogue import Catalogue
 from teachbench.teachers.common.ranges import require_at_least
@@ -57,15 +57,16 @@ class RankingTeacher(Teacher):
         """Take these as the items' difficulties from now on."""
 
     def known_difficulties(self) -> np.ndarray:
-        """With no scale at all, a box is easiest at its low corner and a pool at its first item."""
         catalogue = self.catalogue
         if self.probes:
             return np.zeros(catalogue.size)
         if (known := catalogue.difficulties(self.knowledge.difficulty)) is not None:
             return known
-        if isinstance(self.space, BoxSpace):
-            return catalogue.features.sum(axis=1)
-        return np.arange(catalogue.size, dtype=float)
+        raise MissingKnowledge(
+            f"{type(self).__name__} needs to know which tasks are easy: give a pool difficulties "
+            "(range(len(items)) if it lists the easiest first), or make the teacher with "
+            "knowledge=teachbench.Knowledge(easy_start=...) or Knowledge(difficulty=...)"
+        )
 
     def probe_if_due(self) -> None:
         if self.probes_done < self.probes:

@@ -12,7 +12,7 @@ from teachbench.pools import PoolSpace
 from teachbench.scales import Choice, Integer, scales_of, to_coordinate
 from teachbench.tasks import BoxSpace, Task, TaskSpace, params_key, read_vector
 
-_RULES = ("threshold", "pass_rate")
+_RULES = ("threshold", "pass_rate", "until")
 
 
 def _listed(wanted: Any) -> list[Any]:
@@ -67,6 +67,8 @@ class Lesson:
         rules = {key: item for key, item in rules.items() if item is not None}
         for key, item in rules.items():
             require(isinstance(item, Real) and math.isfinite(item), f"{key} must be a number")
+        self.until = rules.pop("until", None)
+        require(0 <= (self.until or 0) <= 1, "until is a share of the budget, from 0 to 1")
         require(len(rules) < 2, "give threshold or pass_rate, not both")
         self.threshold, self.pass_rate = rules.get("threshold"), rules.get("pass_rate")
         require(0 <= (self.pass_rate or 0) <= 1, "pass_rate must be from 0 to 1")
@@ -102,4 +104,6 @@ def read_lessons(space: TaskSpace, table: Any) -> list[Lesson]:
     for number, row in enumerate(table, 1):
         with located(f"lesson {number}"):
             lessons.append(Lesson(space, row, facts))
+    ends = [lesson.until for lesson in lessons if lesson.until is not None]
+    require(ends == sorted(set(ends)), f"until must rise from lesson to lesson, not go {ends}")
     return lessons

@@ -9,7 +9,7 @@ from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task
-from teachbench.teachers.common.outcomes import estimates_of, success_of
+from teachbench.teachers.common.outcomes import estimates_of, succeeded
 from teachbench.teachers.common.regret import scores
 from teachbench.teachers.common.regret.buffer import Level, LevelBuffer
 
@@ -42,7 +42,7 @@ class Replay(Stateful):
 
     def note(self, episodes: Iterable[Episode], knowledge: Knowledge) -> None:
         for episode in episodes:
-            self._check(episode)
+            self._check(episode, knowledge)
             visit = self.returned.setdefault(episode.task, [])
             visit.append(episode)
             if len(visit) == self.attempts:
@@ -55,11 +55,11 @@ class Replay(Stateful):
             if episode.task in self.returned:
                 self._close(episode.task, knowledge)
 
-    def _check(self, episode: Episode) -> None:
+    def _check(self, episode: Episode, knowledge: Knowledge) -> None:
         if "values" in scores.NEEDS[self.score]:
             estimates_of(episode)
         if "success_threshold" in scores.NEEDS[self.score]:
-            success_of(episode)
+            succeeded(episode, knowledge)
 
     def _close(self, task: Task, knowledge: Knowledge) -> None:
         level = self.buffer.level_of(task)
@@ -71,14 +71,14 @@ class Replay(Stateful):
         if self.score == "exact-regret":
             return scores.exact_regret(visit, knowledge)
         if self.score == "learnability":
-            return scores.learnability([success_of(episode) for episode in visit])
+            return scores.learnability([succeeded(episode, knowledge) for episode in visit])
         played = [estimates_of(episode) for episode in visit]
         if self.score == "maxmc":
             returns = [float(estimates.rewards.sum()) for estimates in played]
             level.best_return = max(level.best_return, *returns)
             each = [scores.max_monte_carlo(estimates, level.best_return) for estimates in played]
         elif self.score == "mna":
-            level.solved |= any(map(success_of, visit))
+            level.solved |= any(succeeded(episode, knowledge) for episode in visit)
             each = list(map(scores.maximised_negative_advantage, played)) if level.solved else []
         else:
             loss = scores.l1_value_loss if self.score == "l1" else scores.positive_value_loss
