@@ -181,5 +181,12 @@ class Trajectory(NamedTuple):
     terminated: bool
 
 
+class CutTrajectory(Trajectory):
+    """An episode that its task's `step_limit` or a probe's budget ended, and not the environment.
+
+    Its last state is never terminal, even for a student that takes time-outs as terminal.
+    """
+
+
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(observations, whether each slot's episode has just begun) -> actions."""

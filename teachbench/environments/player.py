@@ -94,9 +94,11 @@ class Player(Stateful):
             and not (outcome.terminated[slot] or outcome.truncated[slot])
         ]
         outcome.truncated[cut] = True
-        return *self.add(outcome, actions), cut
+        return *self.add(outcome, actions, cut), cut
 
-    def add(self, outcome: Outcome, actions: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
+    def add(
+        self, outcome: Outcome, actions: np.ndarray, cut: Sequence[int] = ()
+    ) -> tuple[Outcome, dict[int, Episode]]:
         """Add a step that the batch has taken to the totals. Returns what `step` does."""
         self.returns += outcome.rewards
         self.discounted += DISCOUNTS.take(self.lengths, mode="clip") * outcome.rewards
@@ -104,9 +106,11 @@ class Player(Stateful):
         if self.recorder:
             self.recorder.add(outcome, self.batch.observations, actions)
         ended = (outcome.terminated | outcome.truncated).nonzero()[0].tolist()
-        return outcome, {slot: self._finish(slot, outcome.terminated[slot]) for slot in ended}
+        return outcome, {
+            slot: self._finish(slot, outcome.terminated[slot], slot in cut) for slot in ended
+        }
 
-    def _finish(self, slot: int, terminated: bool) -> Episode:
+    def _finish(self, slot: int, terminated: bool, is_cut: bool) -> Episode:
         task = self.tasks.pop(slot)
         episode = Episode(
             task=task,
@@ -121,14 +125,16 @@ class Player(Stateful):
             fell = bool(terminated and positions[-1] < 1)
             episode = replace(episode, positions=positions, fell=fell)
         episode = self.batch.judge(slot, episode)
-        return self.recorder.finish(slot, episode, bool(terminated)) if self.recorder else episode
+        if self.recorder:
+            return self.recorder.finish(slot, episode, bool(terminated), is_cut)
+        return episode
 
     def play(
         self, policy: Policy, tasks: Sequence[Task], action_repeat: int, limit: int = sys.maxsize
     ) -> list[Episode]:
         """One episode on each task, in their order.
 
-        After `limit` steps in all, episodes in play end as if timed out, and the rest are omitted.
+        After `limit` steps in all, episodes in play are cut short, and the rest are omitted.
         """
         episodes: dict[int, Episode] = {}
         playing: dict[int, int] = {}
@@ -149,5 +155,5 @@ class Player(Stateful):
                 repeats[slot] = 0
         for slot, index in playing.items():
             if self.lengths[slot]:
-                episodes[index] = self._finish(slot, terminated=False)
+                episodes[index] = self._finish(slot, terminated=False, is_cut=True)
         return [episodes[index] for index in sorted(episodes)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from gymnasium import Space
 
-from teachbench.interfaces import Outcome, Trajectory
+from teachbench.interfaces import CutTrajectory, Outcome, Trajectory
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Estimates
 
@@ -15,6 +15,13 @@ Appraise = Callable[[Sequence[Trajectory]], list[Estimates]]
 # A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
 # rollout's worth: this many decisions for each slot.
 _DECISIONS_PER_APPRAISAL = 64
+
+
+def _trajectory(
+    observations: np.ndarray, rewards: np.ndarray, terminated: bool, is_cut: bool = False
+) -> Trajectory:
+    """Make the trajectory of a waiting episode. Checkpoints up to 0.2.0 have no `is_cut`."""
+    return (CutTrajectory if is_cut else Trajectory)(observations, rewards, terminated)
 
 
 class Recorder(Stateful):
@@ -29,7 +36,7 @@ class Recorder(Stateful):
         self.observations = np.zeros_like(observations)[:, None]
         self.rewards = np.zeros((slots, 1))  # A reward lies beside the observation it led to.
         self.decisions = np.zeros(slots, int)
-        self.waiting: list[tuple[Episode, np.ndarray, np.ndarray, bool]] = []
+        self.waiting: list[tuple[Episode, np.ndarray, np.ndarray, bool, bool]] = []
         self.waiting_decisions = 0
 
     def start(self, slots: list[int], observations: np.ndarray) -> None:
@@ -49,16 +56,24 @@ class Recorder(Stateful):
         self.observations[places] = observations[moved]
         self.rewards[places] = outcome.rewards[moved]
 
-    def finish(self, slot: int, episode: Episode, terminated: bool) -> Episode:
+    def finish(
+        self, slot: int, episode: Episode, terminated: bool, is_cut: bool = False
+    ) -> Episode:
         end = int(self.decisions[slot]) + 1
-        self.keep(episode, self.observations[slot, :end], self.rewards[slot, :end], terminated)
+        seen, rewards = self.observations[slot, :end], self.rewards[slot, :end]
+        self.keep(episode, seen, rewards, terminated, is_cut)
         return episode
 
     def keep(
-        self, episode: Episode, observations: np.ndarray, rewards: np.ndarray, terminated: bool
+        self,
+        episode: Episode,
+        observations: np.ndarray,
+        rewards: np.ndarray,
+        terminated: bool,
+        is_cut: bool = False,
     ) -> None:
         """Let a finished episode wait for the critic. The first observation's reward is dropped."""
-        self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated))
+        self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated, is_cut))
         self.waiting_decisions += len(rewards) - 1
 
     def due(self, appraise: Appraise) -> list[Episode]:
@@ -70,7 +85,7 @@ class Recorder(Stateful):
     def release(self, appraise: Appraise) -> dict[Episode, Episode]:
         """Each waiting episode, and the same with its estimates."""
         waiting, self.waiting, self.waiting_decisions = self.waiting, [], 0
-        estimates = appraise([Trajectory(*entry[1:]) for entry in waiting]) if waiting else []
+        estimates = appraise([_trajectory(*entry[1:]) for entry in waiting]) if waiting else []
         return {
             episode: replace(episode, estimates=each)
             for (episode, *_), each in zip(waiting, estimates, strict=True)
@@ -99,11 +114,13 @@ class TrajectoryRecorder(Recorder):
         taken = actions.reshape(self.actions[:, 0].shape)
         self.actions[moved, self.decisions[moved]] = taken[moved]
 
-    def finish(self, slot: int, episode: Episode, terminated: bool) -> Episode:
+    def finish(
+        self, slot: int, episode: Episode, terminated: bool, is_cut: bool = False
+    ) -> Episode:
         end = int(self.decisions[slot]) + 1
         seen, taken = self.observations[slot, :end].copy(), self.actions[slot, 1:end].copy()
         episode = replace(episode, observations=seen, actions=taken)
-        return super().finish(slot, episode, terminated) if self.is_appraised else episode
+        return super().finish(slot, episode, terminated, is_cut) if self.is_appraised else episode
 
 
 def make_recorder(

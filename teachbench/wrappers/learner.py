@@ -44,6 +44,8 @@ class Learner:
             result with the next state. The state is yours, and None at first. `starts` marks the
             rows whose episode has just begun.
         reward_scale: What your loop multiplies rewards by before the critic learns from them.
+        bootstrap_timeouts: Whether your loop takes the critic's value after a truncated episode. If
+            not, as in CleanRL's PPO, a time-out is terminal in the teacher's values too.
     """
 
     act: Callable[..., Any] | None = None
@@ -52,6 +54,7 @@ class Learner:
     gae_lambda: float = 0.95
     recurrent: bool = False
     reward_scale: float = 1.0
+    bootstrap_timeouts: bool = True
 
     def __post_init__(self) -> None:
         require(self.act or self.value, "a Learner needs act, value or both")

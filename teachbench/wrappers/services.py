@@ -10,7 +10,7 @@ from gymnasium import Space
 
 from teachbench.environments.player import Player, probe_limit
 from teachbench.errors import InputError, require
-from teachbench.interfaces import Policy, Trajectory
+from teachbench.interfaces import CutTrajectory, Policy, Trajectory
 from teachbench.knowledge import is_success
 from teachbench.settings import parse_count
 from teachbench.tasks import Episode, Estimates, Task
@@ -146,10 +146,12 @@ class LearnerServices:
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
         along = self._values_along([each.observations for each in trajectories])
-        return [
-            self.estimates(np.append(values[:-1], 0 if ended else values[-1]), rewards)
-            for values, (_, rewards, ended) in zip(along, trajectories, strict=True)
-        ]
+        estimates = []
+        for values, each in zip(along, trajectories, strict=True):
+            bootstraps = self.learner.bootstrap_timeouts or isinstance(each, CutTrajectory)
+            last = values[-1] if bootstraps and not each.terminated else 0
+            estimates.append(self.estimates(np.append(values[:-1], last), each.rewards))
+        return estimates
 
     def estimates(self, values: Any, rewards: Any) -> Estimates:
         learner = self.learner

@@ -190,6 +190,16 @@ def test_probes_previews_and_the_critic():
     assert pickle.loads(pickle.dumps(teacher)).services is None
 
 
+def test_time_outs_are_terminal_only_where_the_learner_takes_them_so():
+    learner = tb.Learner(act, value, bootstrap_timeouts=False)
+    play(envs := share(teacher := Needy(), learner=learner, budget=80), 70)
+    envs.close()
+    assert any(each.length < int(each.task["length"]) for each in teacher.episodes)
+    assert not any(each.estimates.values[-1] for each in teacher.episodes)
+    probes = teacher.services.probe([SPACE.task([2, 9], teacher.rng)] * 2)
+    assert [(each.length, each.estimates.values[-1]) for each in probes] == [(6, 0), (2, 6)]
+
+
 def test_a_recurrent_learner_carries_its_state_through_each_episode():
     def count(observations, state, starts):
         state = np.where(starts, 0, 0 if state is None else state + 1)

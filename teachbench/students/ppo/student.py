@@ -11,7 +11,15 @@ from gymnasium.spaces import flatdim
 
 import teachbench.students.ppo.acting as acting
 from teachbench.errors import require
-from teachbench.interfaces import CompiledLoop, Loop, Policy, Stretch, Trajectory, Transition
+from teachbench.interfaces import (
+    CompiledLoop,
+    CutTrajectory,
+    Loop,
+    Policy,
+    Stretch,
+    Trajectory,
+    Transition,
+)
 from teachbench.kernels.routines import bind
 from teachbench.knowledge import SOLVER
 from teachbench.settings import File
@@ -514,7 +522,8 @@ class PPO(Student):
 
     def _estimates(self, trajectory: Trajectory, values: np.ndarray) -> Estimates:
         values = values[: len(trajectory.observations)].astype(float)
-        if trajectory.terminated or not self.bootstrap_timeouts:
+        bootstraps = self.bootstrap_timeouts or isinstance(trajectory, CutTrajectory)
+        if trajectory.terminated or not bootstraps:
             values[-1] = 0
         rewards = self.rewards(trajectory.rewards)
         return Estimates(

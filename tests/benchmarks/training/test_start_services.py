@@ -42,6 +42,27 @@ def test_the_maze_student_bootstraps_at_a_step_limit_but_not_at_a_time_out(limit
     assert (rollout.final_values[length - 1] != 0).all() == (limit == 5)
 
 
+@pytest.mark.parametrize(("limit", "length"), [(5, 5), (None, 20), (20, 20)])
+def test_the_teacher_gets_the_value_that_the_student_bootstraps_from(limit, length, tmp_path):
+    run = writing(small_run("maze", "snapshot", 1000), tmp_path)
+    run.curriculum.report_with(run.student.appraise, trajectories=False)
+    run.teacher.sample = lambda: replace(WALLED, step_limit=limit)
+    run.student.rollout_length = length
+    run.curriculum.begin()
+    rollout, recorder = run.student._collect(run.curriculum), run.curriculum.player.recorder
+    recorder.set_state(recorder.get_state())
+    last = [each.estimates.values[-1] for each in recorder.release(run.student.appraise).values()]
+    assert last == pytest.approx(rollout.final_values[-1], abs=1e-6)
+    assert all(last) == (limit == 5)
+
+
+def test_a_probe_that_the_budget_cuts_is_not_terminal(tmp_path):
+    run = writing(small_run("maze", "robust-plr", 250), tmp_path)
+    (timed_out,), cut = run.services.probe([WALLED]), run.services.probe([WALLED] * 5)
+    assert (timed_out.length, timed_out.estimates.values[-1]) == (20, 0)
+    assert [(each.length, each.estimates.values[-1] != 0) for each in cut] == [(5, True)] * 5
+
+
 def test_the_solvers_values_count_down_its_steps_which_are_scouting():
     run = small_run("maze", "snapshot", 120)
     values = run.services.guide_values([HOOK, WALLED, HOOK, HOOK])
