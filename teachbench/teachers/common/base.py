@@ -121,7 +121,7 @@ class Teacher(Stateful, ABC):
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
-    state_fields = "rng"
+    state_fields = "rng _step_counts"
     transient: ClassVar[tuple[str, ...]] = (
         "space",
         "knowledge",
@@ -134,6 +134,8 @@ class Teacher(Stateful, ABC):
     """The seed and the settings that `make_teacher` gave it."""
     _process: int | None = None
     """Where it was made. A worker with a copy is elsewhere."""
+    _step_counts: Mapping[str, int] = {}
+    """How far training has come in a user's own loop. A run keeps its own count."""
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space
@@ -221,6 +223,10 @@ class Teacher(Stateful, ABC):
         for episode in attempts:
             self.update(episode)
         return True
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        vars(self).pop("_step_counts", None)  # Only a teacher that was attached has stored them.
+        super().set_state(state)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the teacher for `load_teacher`: with its space, but with no learner or environment.
