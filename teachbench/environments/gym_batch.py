@@ -13,7 +13,7 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from teachbench.environments.gym_spaces import Actions, Observations
 from teachbench.environments.judging import EPISODES_WITHOUT_KEY, Judge, Success, SuccessAt
 from teachbench.environments.player import Player
-from teachbench.environments.resetting import ApplyTask, Resetter, layers_of, warn
+from teachbench.environments.resetting import ApplyTask, Resetter, layers_of
 from teachbench.errors import require
 from teachbench.interfaces import Batch, Outcome
 from teachbench.tasks import Episode, Task
@@ -33,11 +33,14 @@ def _check_layers(env: gymnasium.Env) -> None:
             "a CurriculumWrapper would put its own tasks in place of the run's: leave it out of "
             "make_env, and give apply_task to gym_profile",
         )
-        if isinstance(layer, NormalizeObservation | NormalizeReward):
-            warn(
-                f"{type(layer).__name__} starts afresh in every test, so scores would be wrong: "
-                "leave it out of make_env, since students normalise for themselves"
-            )
+        require(
+            not (
+                isinstance(layer, NormalizeObservation | NormalizeReward)
+                and layer.update_running_mean
+            ),
+            f"{type(layer).__name__} starts afresh in every test, so scores would be wrong: "
+            "leave it out of make_env, since students normalise for themselves",
+        )
 
 
 class GymBatch(Batch):
@@ -126,7 +129,7 @@ class GymBatch(Batch):
 
     def judge(self, slot: int, episode: Episode) -> Episode:
         self.resetters[slot].end_episode()
-        verdict = self.rule.verdict(episode, slot)
+        verdict = self.rule.verdict(episode, self.envs[slot], slot)
         return episode if verdict is None else replace(episode, success=verdict)
 
     def rehearse(self, task: Task) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal
 
-from teachbench.environments.resetting import warn
+import gymnasium
+
+from teachbench.environments.resetting import doubt, layers_of, mentioned
 from teachbench.errors import require
 from teachbench.tasks import Episode
 
@@ -14,7 +16,7 @@ Success = float | str | Callable[[Episode], bool] | None
 SuccessAt = Literal["last", "any"]
 
 EPISODES_WITHOUT_KEY = 5
-"""Some environments give the key only when they succeed, so its absence is not told at once."""
+"""A key that the environment's code does not name is refused after this many without it."""
 
 
 def _takes_one(function: Callable[..., Any]) -> bool:
@@ -50,7 +52,7 @@ class Judge:
             if not self._is_settled:
                 self._keys.update(map(str, info))
 
-    def verdict(self, episode: Episode, slot: int = 0) -> bool | None:
+    def verdict(self, episode: Episode, env: gymnasium.Env, slot: int = 0) -> bool | None:
         rule = self.rule
         if rule is None:
             return None
@@ -58,26 +60,29 @@ class Judge:
             return bool(rule(episode) if callable(rule) else episode.total_reward > rule)
         last, ever = self._flags[slot]
         if not self._is_settled:
-            self._doubt(rule, last, ever)
+            self._check(env, rule, last, ever)
         return ever if self.at == "any" else bool(last)
 
-    def _doubt(self, key: str, last: bool | None, ever: bool) -> None:
-        """Warn, once, if the rule looks unable to see a success."""
+    def _check(self, env: gymnasium.Env, key: str, last: bool | None, ever: bool) -> None:
+        """Refuse a rule that looks unable to see a success."""
         self._episodes += 1
         if key in self._keys:
-            self._is_settled = ever
             if ever and last is None and self.at == "last":
-                warn(
+                doubt(
+                    env,
                     f"info[{key!r}] was set during an episode but not at its last step, so it "
-                    'counts as a failure: give success_at="any"'
+                    'would count as a failure: give success_at="any"',
                 )
-            return
-        meant = difflib.get_close_matches(key, sorted(self._keys), n=1)
-        if meant or self._episodes == EPISODES_WITHOUT_KEY:
-            self._is_settled = True
-            found = f"it has had {', '.join(sorted(self._keys)) or 'no keys'}"
-            warn(
-                f"the success key {key!r} has not appeared in info, so every episode so far counts "
-                f"as a failure ({f'did you mean {meant[0]!r}?' if meant else found}): give success "
-                "another key, a return or a function, unless the key comes only with a success"
-            )
+            self._is_settled = ever
+        # A key that the environment's code names may come only with a success.
+        elif not any(key in mentioned(each.__class__, False) for each in layers_of(env)):
+            meant = difflib.get_close_matches(key, sorted(self._keys), n=1)
+            if meant or self._episodes >= EPISODES_WITHOUT_KEY:
+                found = f"it has had {', '.join(sorted(self._keys)) or 'no keys'}"
+                doubt(
+                    env,
+                    f"the success key {key!r} has not appeared in info, so every episode counts as "
+                    f"a failure ({f'did you mean {meant[0]!r}?' if meant else found}): give "
+                    "success another key, a return or a function",
+                )
+                self._is_settled = True

@@ -1,8 +1,7 @@
 """Handing a task to a user's environment, and noticing when it does not arrive."""
 
 import difflib
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from types import CodeType
@@ -11,7 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from teachbench.errors import require
+from teachbench.errors import InputError, require
 from teachbench.tasks import Task
 
 ApplyTask = Callable[[Any, Task], object]
@@ -20,8 +19,14 @@ _WATCHED_RESETS = 8
 _ABSENT = object()
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+def doubt(env: gymnasium.Env, message: str) -> None:
+    """Refuse what looks like a mistake, unless the environment declares that it is meant."""
+    if _is_checked(env):
+        raise InputError(f"{message} (if it is meant, set env.unwrapped.check_curriculum = False)")
+
+
+def _is_checked(env: gymnasium.Env) -> bool:
+    return getattr(env.unwrapped, "check_curriculum", True)
 
 
 def layers_of(env: Any) -> Iterator[Any]:
@@ -35,27 +40,32 @@ def check_apply_task(apply_task: object) -> None:
     require(apply_task is None or callable(apply_task), "apply_task is a function of (env, task)")
 
 
-def _words(code: CodeType) -> Iterator[Any]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        yield from _words(constant) if isinstance(constant, CodeType) else [constant]
+def _words(item: Any, with_names: bool) -> Iterator[Any]:
+    if isinstance(item, CodeType):
+        item = (item.co_names if with_names else ()) + item.co_consts
+    if isinstance(item, tuple):  # Such as the keys of a dict.
+        for part in item:
+            yield from _words(part, with_names)
+    else:
+        yield item
 
 
 @cache
-def _mentioned(cls: type) -> frozenset[Any]:
-    """Every name and constant in the methods of a class."""
+def mentioned(cls: type, with_names: bool = True) -> frozenset[Any]:
+    """Return every constant in the methods of a class, and optionally every name."""
     members = (member for base in cls.__mro__ for member in vars(base).values())
     functions = (getattr(each, "fget", getattr(each, "__wrapped__", each)) for each in members)
     codes = (getattr(function, "__code__", None) for function in functions)
-    return frozenset(word for code in codes if isinstance(code, CodeType) for word in _words(code))
+    return frozenset(_words(tuple(c for c in codes if isinstance(c, CodeType)), with_names))
 
 
 def _knows(layer: Any, name: str) -> bool:
-    return name in vars(layer) or hasattr(type(layer), name) or name in _mentioned(layer.__class__)
+    return name in vars(layer) or hasattr(type(layer), name) or name in mentioned(layer.__class__)
 
 
 def _is_scalar(value: Any) -> bool:
-    return isinstance(value, int | float | str | np.number)
+    """A bool is left out, since a flag that `reset` clears has done its work."""
+    return isinstance(value, int | float | str | np.number) and not isinstance(value, bool)
 
 
 class _Options(dict[str, Any]):
@@ -76,28 +86,29 @@ class _Options(dict[str, Any]):
 
 
 @contextmanager
-def _calls_of(env: Any, *methods: str) -> Iterator[dict[str, dict[str, Any]]]:
-    """Those of these methods that get called meanwhile, with their keywords."""
-    called: dict[str, dict[str, Any]] = {}
-    own = {name: vars(env)[name] for name in methods if name in vars(env)}
+def _watching(env: gymnasium.Env, seed: int) -> Iterator[set[str]]:
+    """Note whether `reset` and `step` get called, and put back a seed that a wrapper dropped."""
+    called: set[str] = set()
+    own: dict[str, Any] = {name: vars(env)[name] for name in ("reset", "step") if name in vars(env)}
+    true_reset, true_step = env.reset, env.step
 
     def withdraw() -> None:
-        for name in methods:
+        for name in ("reset", "step"):
             vars(env).pop(name, None)
         vars(env).update(own)
 
-    def spy_on(name: str) -> Callable[..., Any]:
-        method = getattr(env, name)
+    def reset(*args: Any, **kwargs: Any) -> Any:
+        called.add("reset")
+        withdraw()  # Nothing after it matters, and it may copy the environment.
+        if not args and kwargs.get("seed") is None:
+            kwargs["seed"] = seed
+        return true_reset(*args, **kwargs)
 
-        def spy(*args: Any, **kwargs: Any) -> Any:
-            called[name] = kwargs
-            if name == methods[0]:  # Nothing after it matters, and it may copy the environment.
-                withdraw()
-            return method(*args, **kwargs)
+    def step(action: Any) -> Any:
+        called.add("step")
+        return true_step(action)
 
-        return spy
-
-    vars(env).update({name: spy_on(name) for name in methods})
+    vars(env).update(reset=reset, step=step)
     try:
         yield called
     finally:
@@ -115,12 +126,6 @@ class Resetter:
         self._options: _Options | None = None
         self._strays: set[tuple[int, str]] = set()
         """Attributes that get set on a wrapper, by its depth, and belong to a layer beneath."""
-        self._said: set[str] = set()
-
-    def _say(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            warn(message)
 
     def reset(
         self,
@@ -128,80 +133,100 @@ class Resetter:
         task: Task,
         seed: int | None = None,
         options: dict[str, Any] | None = None,
+        outside: Iterable[Any] = (),
     ) -> tuple[Any, dict[str, Any]]:
-        self._resets += 1
-        before = dict(vars(env.unwrapped)) if self._resets <= _WATCHED_RESETS else {}
-        self.apply(env, task)
+        """Reset to the task. The wrappers `outside` may read what `apply_task` sets."""
+        before = dict(vars(env.unwrapped)) if self._resets < _WATCHED_RESETS else {}
+        self.apply(env, task, outside)
         if self.apply_task is None:
             options = {**(options or {}), "task": task}
-            if self._resets == 1:
+            if not self._resets:
                 options = self._options = _Options(options)
         inner = env.unwrapped
         changed = [name for name in before if vars(inner).get(name) is not before[name]]
         applied = {name: vars(inner).get(name) for name in changed if _is_scalar(before[name])}
         seed = int(task.seed) if seed is None else seed
-        with _calls_of(inner, "reset", "step") as called:
+        with _watching(inner, seed) as called:
             result = env.reset(seed=seed, options=options)
-        if "reset" in called and called["reset"].get("seed") != seed:
-            self._say(
-                f"a wrapper keeps the task's seed from {type(inner).__name__}, so a task that is "
-                "issued again does not replay: have each wrapper's reset pass its seed on"
-            )
         is_unreached = "reset" not in called and env.unwrapped is inner
         self.was_swallowed = is_unreached and "step" in called
         if is_unreached and not self.was_swallowed:
-            self._say(
+            doubt(
+                env,
                 f"a wrapper kept a reset from {type(inner).__name__}, so the new task may not be "
-                "the one that is played: put that wrapper outside CurriculumWrapper"
+                "the one that is played: have it pass each reset on, or leave it out",
             )
         for name, value in applied.items():
             now = vars(inner).get(name)
             if _is_scalar(now) and _is_scalar(value) and now == before[name] != value:
-                self._say(
+                doubt(
+                    env,
                     f"{type(inner).__name__}.reset undoes what apply_task set `{name}` to: set "
-                    'what reset takes it from, or read options["task"] in reset'
+                    'what reset takes it from, or read options["task"] in reset',
                 )
+        self._resets += 1
         return result
 
     def end_episode(self) -> None:
         """An environment may keep its options, and read them as it plays."""
-        if self._options is not None and not self._options.was_read:
-            self._say(
-                'the environment never read options["task"] in reset, so tasks differ in their '
-                "seeds alone: give apply_task, even if it does nothing"
-            )
+        require(
+            self._options is None or self._options.was_read,
+            'the environment never read options["task"] in reset, so tasks differ in their seeds '
+            "alone: give apply_task, even one that does nothing if that is meant",
+        )
         self._options = None
 
-    def apply(self, env: gymnasium.Env, task: Task) -> None:
+    def apply(self, env: gymnasium.Env, task: Task, outside: Iterable[Any] = ()) -> None:
         if self.apply_task is None:
             return
-        before = {id(layer): set(vars(layer)) for layer in layers_of(env)}
+        before = {id(layer): dict(vars(layer)) for layer in layers_of(env)}
         self.apply_task(env, task)
-        layers = list(layers_of(env))
+        layers, unread = list(layers_of(env)), []
         for depth, layer in enumerate(layers):
-            for name in vars(layer).keys() - before.get(id(layer), vars(layer).keys()):
-                self._trace(name, depth, layers)
+            for name in sorted(vars(layer).keys() - before.get(id(layer), vars(layer)).keys()):
+                if _mentions([layer], name):
+                    continue
+                if any(_knows(each, name) for each in layers[depth + 1 :]):
+                    self._strays.add((depth, name))
+                elif not _mentions(layers, name):
+                    unread.append((layer, name))
+        if unread and _is_checked(env):
+            _check_new_attributes(self.apply_task, layers, before, unread, list(outside))
         for depth, name in self._strays:
             value = vars(layers[depth]).get(name, _ABSENT) if depth < len(layers) else _ABSENT
             owners = [layer for layer in layers[depth + 1 :] if _knows(layer, name)]
             for owner in owners if value is not _ABSENT else ():
                 setattr(owner, name, value)
 
-    def _trace(self, name: str, depth: int, layers: list[Any]) -> None:
-        """Find who is meant by an attribute that `apply_task` has just made."""
-        layer, beneath = layers[depth], layers[depth + 1 :]
-        if name in _mentioned(layer.__class__):
-            return
-        if any(_knows(each, name) for each in beneath):
-            self._strays.add((depth, name))
-            return
-        if any(name in _mentioned(each.__class__) for each in layers):
-            return
-        known = sorted(vars(layers[-1]).keys() - {name})
-        if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
-            self._say(f"apply_task sets `{name}`, which nothing reads: did you mean `{meant[0]}`?")
-        elif beneath:
-            self._say(
-                f"apply_task sets `{name}` on the wrapper {type(layer).__name__}, where the "
-                "environment never sees it: set it on env.unwrapped"
-            )
+
+def _mentions(layers: list[Any], name: str) -> bool:
+    return any(name in mentioned(layer.__class__) for layer in layers)
+
+
+def _check_new_attributes(
+    apply_task: ApplyTask,
+    layers: list[Any],
+    before: dict[int, dict[str, Any]],
+    unread: list[tuple[Any, str]],
+    outside: list[Any],
+) -> None:
+    """Refuse attributes that no layer reads, if one looks misspelt or nothing else was set."""
+    unread = [(layer, name) for layer, name in unread if not _mentions(outside, name)]
+    changed = {
+        name
+        for layer in layers
+        for name, value in vars(layer).items()
+        if before.get(id(layer), {}).get(name, _ABSENT) is not value
+    }
+    untouched = sorted(vars(layers[-1]).keys() - changed)
+    # It may have changed an attribute in place, or set it to what it was.
+    names = apply_task.__code__.co_names if hasattr(apply_task, "__code__") else ()
+    is_idle = changed == {name for _, name in unread} and set(untouched).isdisjoint(names)
+    for _, name in unread:
+        meant = difflib.get_close_matches(name, untouched, n=1, cutoff=0.8)
+        if meant or is_idle:
+            for layer, each in unread:  # So that a second try is refused too.
+                del vars(layer)[each]
+            remedy = f"did you mean `{meant[0]}`?" if meant else "set an attribute that it has"
+            inner = type(layers[-1]).__name__
+            doubt(layers[0], f"apply_task sets `{name}`, which {inner} never reads: {remedy}")

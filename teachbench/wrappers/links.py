@@ -4,17 +4,15 @@ import multiprocessing
 import os
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
-from teachbench.environments.resetting import warn
-from teachbench.errors import require
+from teachbench.errors import InputError, require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
-from teachbench.wrappers.callers import is_in_evaluation
+from teachbench.wrappers.callers import is_in_evaluation, worker_frame
 from teachbench.wrappers.services import LearnerServices, check_services, judged
 
-_ABANDONED_BEFORE_WARNING = 20
+_ABANDONED_BEFORE_CHECK = 20
 
 
 class Direct:
@@ -31,7 +29,7 @@ class Direct:
         self.tests: Iterator[Task] | None = None
         """What is played while the teacher is paused."""
         self._unplayed: deque[Task] = deque()
-        self._sampled = self._reported = self._abandoned = self._strays = 0
+        self._sampled = self._reported = self._abandoned = 0
 
     @property
     def is_paused(self) -> bool:
@@ -49,7 +47,7 @@ class Direct:
         if self.teacher.services is None:
             check_services(self.teacher, offered=())
         if not self._sampled:
-            self._warn_of_copy()
+            self._check_original()
         self._sampled += 1
         return next_task(self.teacher, self.teacher.rng)
 
@@ -69,14 +67,15 @@ class Direct:
             episode = None
         if episode:
             episode = judged(episode, self.teacher)
-            if not self._reported:
-                self._warn_of_ignorance(episode)
             self._reported += 1
         learner = self._learner()
         if learner and self in learner.links:  # It adds what only the learner knows.
             learner.hold(self.first_slot + slot, episode)
         elif learner and episode:
-            self._warn_of_stray()
+            raise InputError(
+                "this teacher serves a learner on another environment, and would not hear of these "
+                "episodes: test within teachbench.paused(env), or attach it here as you did there"
+            )
         elif episode:
             self.teacher.update(episode)
 
@@ -86,34 +85,21 @@ class Direct:
         if episode is None or self.is_paused or is_in_evaluation():
             return
         self._abandoned += 1
-        if self._abandoned == _ABANDONED_BEFORE_WARNING * self.slots > self._reported:
-            warn(
-                "episodes are being reset before they end, and the teacher never hears of them: "
-                "put whatever ends them beneath CurriculumWrapper"
+        is_listening = type(self.teacher).update is not Teacher.update
+        if (
+            is_listening
+            and self._abandoned == _ABANDONED_BEFORE_CHECK * self.slots > self._reported
+        ):
+            raise InputError(
+                "most episodes are reset before they end, and the teacher never hears of them: end "
+                "them with a TimeLimit or a wrapper beneath CurriculumWrapper, or play them within "
+                "teachbench.paused(env)"
             )
 
-    def _warn_of_stray(self) -> None:
-        self._strays += 1
-        if self._strays == 1:
-            warn(
-                "this teacher serves a learner on another environment, and does not hear of these "
-                "episodes: test within teachbench.paused, or give it this learner too"
-            )
-
-    def _warn_of_copy(self) -> None:
+    def _check_original(self) -> None:
         is_copy = self.teacher._process not in (None, os.getpid())
-        if is_copy and multiprocessing.current_process().daemon:
-            warn(
-                "this worker teaches from its own copy of the teacher, and the original hears "
-                "nothing: wrap the vector environment in teachbench.share_teacher(envs, teacher)"
-            )
-
-    def _warn_of_ignorance(self, episode: Episode) -> None:
-        known: dict[str, Any] = vars(self.teacher.knowledge)
-        missing = [name for name in self.teacher.requires if known.get(name, True) is None]
-        if missing and (missing != ["success_threshold"] or episode.success is None):
-            given = ", ".join(f"{name}=..." for name in missing)
-            warn(
-                f"{type(self.teacher).__name__} does not know this environment's scales: "
-                f"make it with knowledge=teachbench.Knowledge({given})"
-            )
+        require(
+            not (is_copy and multiprocessing.current_process().daemon and worker_frame()),
+            "this worker would teach from its own copy of the teacher, and the original would hear "
+            "nothing: wrap the vector environment in teachbench.share_teacher(envs, teacher)",
+        )

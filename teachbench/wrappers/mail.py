@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from teachbench.environments.resetting import warn
-from teachbench.errors import InputError
+from teachbench.errors import InputError, require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.wrappers.links import Direct
 
 UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
-_UNCOLLECTED_BEFORE_WARNING = 20
+_MOST_UNCOLLECTED = 20
 _REMEMBERED_TICKETS = 3
 
 
@@ -82,11 +81,11 @@ class Mailbox:
     def update(self, episode: Episode | None, is_cut: bool = False) -> None:
         assert self.current and episode
         self.reports.append(Report(self.current.ticket, replace(episode, task=Task(None)), is_cut))
-        if len(self.reports) == _UNCOLLECTED_BEFORE_WARNING:
-            warn(
-                "a wrapper outside CurriculumWrapper hides the ends of episodes from the vector "
-                "environment, so one task is played again and again: put it beneath"
-            )
+        require(
+            len(self.reports) < _MOST_UNCOLLECTED,
+            "a wrapper outside CurriculumWrapper hides the ends of episodes from the vector "
+            "environment, so one task is played again and again: put it beneath",
+        )
 
     def cut(self, episode: Episode | None) -> None:
         self.update(episode, is_cut=True)

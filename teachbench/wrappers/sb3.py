@@ -11,7 +11,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.preprocessing import maybe_transpose
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from teachbench.environments.resetting import warn
+from teachbench.environments.player import probe_limit
 from teachbench.errors import require
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
@@ -127,23 +127,44 @@ class _ModelServices(LearnerServices):
     def __init__(self, model: Any, teacher: Teacher, probe_env: Any, budget: Any) -> None:
         super().__init__(teacher, _as_learner(model), _ModelView(model), probe_env, budget)
         self.model, self.gives_values = model, True
-        self.trained_steps = model.num_timesteps
+        self.steps_before = 0
+        """The teacher's steps that the model's count has forgotten, since `learn` reset it."""
         self.trails: dict[int, _Trail] = {}
         self.spoiled: set[int] = set()
         """Slots whose episode somebody else has played a part of."""
         self.expected: int | None = None
         """The model's count at its next step, while a `learn` has the callback."""
-        self.is_own_step = self.is_disturbed = self.is_paced = False
+        self.is_own_step = self.is_disturbed = False
 
     @property
     def steps(self) -> int:
-        trained = self.trained_steps if self.total else self.model.num_timesteps
-        return trained + self.scouting_steps
+        trained = self.count("trained")
+        if not trained and self.expected is None:  # `begin` is yet to take over the model's count.
+            trained = self.model.num_timesteps
+        return trained + self.count("scouting")
+
+    def _end(self) -> int:
+        """Return the declared budget, or else the count at which this call of `learn` ends."""
+        before = self.steps_before if self.model.num_timesteps else self.count("trained")
+        return self.total or before + self.model._total_timesteps
 
     @property
     def budget(self) -> int:
-        self.is_paced = True
-        return self.total or self.model._total_timesteps
+        if self.expected is not None:
+            self._check_pace()
+            self.set_count("budget", self._end())
+        return self._end()
+
+    def _check_pace(self) -> None:
+        """Refuse an undeclared budget that differs from the one that the teacher has read."""
+        require(
+            self.total or self.count("budget") in (0, self._end()),
+            f"{type(self.teacher).__name__} paced itself by {self.count('budget'):,} steps, and "
+            "this is another call of `learn`: give TeacherCallback the total as its budget",
+        )
+
+    def _probe_limit(self) -> int:
+        return probe_limit(self._end())  # A limit on probes is no schedule.
 
     def find_links(self) -> bool:
         """Whether the teacher teaches on the model's environment."""
@@ -163,6 +184,9 @@ class _ModelServices(LearnerServices):
         if self.batch:
             self.batch.check_own()
         require(self.find_links(), _MISMATCH)
+        self.set_count("trained", self.count("trained") or self.model.num_timesteps)
+        self.steps_before = 0 if self.model.num_timesteps else self.count("trained")
+        self._check_pace()
         self.expected, self.held = self.model.num_timesteps, []
         if not self.expected:  # `learn` has reset the environment.
             self.spoiled, self.is_disturbed = set(), False
@@ -190,7 +214,7 @@ class _ModelServices(LearnerServices):
         model = self.model
         require(self.is_own_step or self.is_disturbed, _MISMATCH)
         self.expected, self.is_own_step = model.num_timesteps, False
-        self.trained_steps += 0 if self.links[0].is_paused else model.n_envs
+        self.add_steps("trained", 0 if self.links[0].is_paused else model.n_envs)
         pairs = zip(step["values"].flatten().tolist(), step["rewards"].tolist(), strict=True)
         for slot, (value, reward) in enumerate(pairs):
             trail = self.trails.get(slot) or self.trails.setdefault(slot, _Trail())
@@ -234,7 +258,9 @@ class TeacherCallback(BaseCallback):
         probe_env: For teachers that require "probe", to play tasks without learning: one more
             environment made like those that the model trains on, CurriculumWrapper included, or a
             list of them. Its steps come on top of those given to `learn`.
-        budget: The steps of all calls of `learn` together. Without it, those of the present call.
+        budget: The steps of all calls of `learn` together, those before the teacher was saved
+            included. Without it, training ends with the present call, and a teacher that has
+            paced itself by that refuses a further one.
     """
 
     def __init__(
@@ -253,9 +279,8 @@ class TeacherCallback(BaseCallback):
         self._services = services = _ModelServices(model, teacher, probe_env, budget)
         earlier = teacher.services
         if isinstance(earlier, _ModelServices) and earlier.model is model:  # One for each chunk.
-            for name in ("trained_steps", "scouting_steps", "trails", "spoiled"):
+            for name in ("steps_before", "trails", "spoiled", "is_disturbed"):
                 setattr(services, name, getattr(earlier, name))
-            services.is_disturbed, services.is_paced = earlier.is_disturbed, earlier.is_paced
         # Here, since `learn` resets the environment before it starts its callbacks.
         teacher.services = cast(Any, services)
         services.find_links()
@@ -263,11 +288,6 @@ class TeacherCallback(BaseCallback):
     def _on_training_start(self) -> None:
         services = self._services
         require(self.model is services.model, _MISMATCH)
-        if services.is_paced and services.trails and not services.total:
-            warn(
-                f"{type(services.teacher).__name__} paces itself by the steps of one call of "
-                "`learn`, and this is another: give TeacherCallback the total as its budget"
-            )
         services.teacher.services = cast(Any, services)
         services.begin()
 

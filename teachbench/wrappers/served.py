@@ -9,7 +9,6 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 
 from teachbench.environments.recorder import make_recorder
-from teachbench.environments.resetting import warn
 from teachbench.errors import require
 from teachbench.interfaces import Outcome
 from teachbench.wrappers.callers import resetting_layers
@@ -18,11 +17,13 @@ from teachbench.wrappers.services import LearnerServices
 from teachbench.wrappers.view import VectorView
 
 _NORMALISERS = NormalizeObservation, NormalizeReward
-_TRANSFORMS = (
-    vector.VectorObservationWrapper,
-    vector.VectorRewardWrapper,
-    vector.VectorActionWrapper,
-)
+_SPOILED_BY = {
+    vector.VectorObservationWrapper: {"values", "critic", "probe", "preview"},
+    vector.VectorRewardWrapper: {"values", "critic"},
+    NormalizeReward: {"values", "critic"},
+    vector.VectorActionWrapper: {"probe"},
+}
+"""The services that go wrong if such a wrapper lies between `share_teacher` and the learner."""
 
 
 def autoreset_mode(envs: vector.VectorEnv) -> AutoresetMode:
@@ -41,7 +42,7 @@ def check_probes_see_alike(view: VectorView) -> None:
         # By name, since importing it needs a library that Gymnasium leaves optional.
         converts = any(base.__name__ == "ArrayConversion" for base in type(layer).__mro__)
         require(
-            isinstance(layer, _NORMALISERS) or not (converts or isinstance(layer, _TRANSFORMS)),
+            isinstance(layer, _NORMALISERS) or not (converts or isinstance(layer, (*_SPOILED_BY,))),
             f"probes would not pass through the vector wrapper {type(layer).__name__}: wrap each "
             "environment in its like, probe_env too, or put a conversion outside share_teacher",
         )
@@ -77,14 +78,15 @@ class ServedVectorEnv(vector.VectorWrapper):
         return observations, info
 
     def _look_out(self) -> None:
-        self._has_looked_out = True
-        for layer in resetting_layers(self) if self._services._learner else ():
-            if isinstance(layer, (*_TRANSFORMS, *_NORMALISERS)):
-                warn(
-                    f"the teacher's calls of act and value do not pass through "
-                    f"{type(layer).__name__}: give share_teacher the environment with it on"
+        teacher = self._services.teacher
+        for layer in resetting_layers(self):
+            for kind, services in _SPOILED_BY.items():
+                require(
+                    not isinstance(layer, kind) or services.isdisjoint(teacher.requires),
+                    f"{type(teacher).__name__}'s calls of act and value would not pass through "
+                    f"{type(layer).__name__}: give share_teacher the environment with it on",
                 )
-                return
+        self._has_looked_out = True
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = result = self.env.step(actions)
@@ -94,7 +96,7 @@ class ServedVectorEnv(vector.VectorWrapper):
         self._terminated[~idle] = np.asarray(terminated)[~idle]
         restarted = self._ended if self._mode is AutoresetMode.SAME_STEP else idle
         if not self._link.is_paused:
-            self._services.trained_steps += int((~idle).sum())
+            self._services.add_steps("trained", int((~idle).sum()))
             if self._recorder:
                 outcome = Outcome(
                     np.asarray(rewards), terminated, truncated, ~idle & self._followed

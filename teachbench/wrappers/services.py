@@ -89,7 +89,6 @@ class LearnerServices:
             )
         self.gives_values = "values" in teacher.requires
         self.gives_trajectories = "trajectories" in teacher.requires
-        self.trained_steps = self.scouting_steps = 0
         self.links: list[Any] = []
         """Those of the environment that the learner trains on."""
         self.held: list[tuple[int, Episode | None]] = []
@@ -105,9 +104,19 @@ class LearnerServices:
             raise InputError("this teacher needs the learner: give share_teacher one")
         return self._learner
 
+    def count(self, name: str) -> int:
+        """Return one of the counts of steps, which are kept in the teacher to be saved with it."""
+        return self.teacher._step_counts.get(name, 0)
+
+    def set_count(self, name: str, steps: int) -> None:
+        self.teacher._step_counts = {**self.teacher._step_counts, name: steps}
+
+    def add_steps(self, name: str, steps: int) -> None:
+        self.set_count(name, self.count(name) + steps)
+
     @property
     def steps(self) -> int:
-        return self.trained_steps + self.scouting_steps
+        return self.count("trained") + self.count("scouting")
 
     @property
     def budget(self) -> int:
@@ -115,6 +124,9 @@ class LearnerServices:
             name = type(self.teacher).__name__
             raise InputError(f"{name} paces itself by the total steps: give share_teacher a budget")
         return self.total
+
+    def _probe_limit(self) -> int:
+        return probe_limit(self.budget)
 
     def note_step(self, is_paused: bool) -> None:
         """Called before each step of the learner's environment, by whomever."""
@@ -191,8 +203,8 @@ class LearnerServices:
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
         scout = Player(batch := self._probes(), math.inf)
         scout.record(for_critic=self.gives_values, for_teacher=self.gives_trajectories)
-        episodes = scout.play(self._policy(batch), tasks, 1, probe_limit(self.budget))
-        self.scouting_steps += sum(episode.length for episode in episodes)
+        episodes = scout.play(self._policy(batch), tasks, 1, self._probe_limit())
+        self.add_steps("scouting", sum(episode.length for episode in episodes))
         if self.gives_values:
             episodes = scout.appraised(episodes, self.appraise)
         return [judged(episode, self.teacher) for episode in episodes]

@@ -10,16 +10,22 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import Autoreset, NormalizeReward, TimeLimit
 
 from teachbench.environments.judging import Judge, Success, SuccessAt
-from teachbench.environments.resetting import ApplyTask, Resetter, check_apply_task, layers_of, warn
+from teachbench.environments.resetting import (
+    ApplyTask,
+    Resetter,
+    check_apply_task,
+    doubt,
+    layers_of,
+)
 from teachbench.errors import require
 from teachbench.tasks import DISCOUNT, Episode, Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.callers import resetting_layers
+from teachbench.wrappers.callers import forwards_refusals, resetting_layers
 from teachbench.wrappers.links import Direct
 from teachbench.wrappers.mail import Letter, Mail, Mailbox
 from teachbench.wrappers.specs import spec_of
 
-_STEPS_PAST_THE_END_BEFORE_WARNING = 100
+_MOST_STEPS_PAST_THE_END = 100
 
 
 class CurriculumWrapper(gymnasium.Wrapper):
@@ -42,6 +48,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
         success_at: Whether a key of `info` counts at the `"last"` step only, or at `"any"` step.
     """
 
+    @forwards_refusals
     def __init__(
         self,
         env: gymnasium.Env,
@@ -66,25 +73,31 @@ class CurriculumWrapper(gymnasium.Wrapper):
         self._length = self._overrun = 0
         beneath = list(layers_of(env))
         self._restarts_itself = any(isinstance(layer, Autoreset) for layer in beneath)
-        if any(isinstance(layer, CurriculumWrapper) for layer in beneath):
-            warn("the CurriculumWrapper beneath this one applies its own task last: use only one")
-        if any(isinstance(layer, NormalizeReward) for layer in beneath):
-            warn(
+        for layer in beneath:
+            require(
+                not isinstance(layer, CurriculumWrapper),
+                "the CurriculumWrapper beneath this one would apply its own task last: use only "
+                "one, whose teacher's space has all the parameters",
+            )
+            require(
+                not (isinstance(layer, NormalizeReward) and layer.update_running_mean),
                 "the teacher would hear returns on the drifting scale of NormalizeReward: put that "
-                "outside CurriculumWrapper"
+                "outside CurriculumWrapper",
             )
 
     @property
     def spec(self) -> EnvSpec:  # type: ignore[override]
         return spec_of(self)
 
+    @forwards_refusals
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         if self._is_playing and self._length:
             self._end(is_cut=not self._has_timed_out())
         task = self._link.sample()
-        observation, info = self._resetter.reset(self.env, task, seed, options)
+        outside = resetting_layers(self)
+        observation, info = self._resetter.reset(self.env, task, seed, options, outside)
         if self._resetter.was_swallowed and self._task is not None:  # The old task goes on.
             self._link.put_back(task)
             self._resetter.apply(self.env, self._task)
@@ -96,6 +109,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
         self._judge.begin()
         return observation, info
 
+    @forwards_refusals
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._task is not None and not self._is_playing:
             if self._restarts_itself:  # Autoreset would, and with the old task.
@@ -115,11 +129,12 @@ class CurriculumWrapper(gymnasium.Wrapper):
         return observation, reward, terminated, truncated, info
 
     def _step_past_the_end(self) -> None:
-        self._overrun += 1
-        if self._overrun == _STEPS_PAST_THE_END_BEFORE_WARNING:
-            warn(
+        self._overrun += not self._link.is_paused
+        if self._overrun >= _MOST_STEPS_PAST_THE_END:
+            doubt(
+                self.env,
                 "the environment plays on after its episode has ended, and so gets no new task: "
-                "call reset when an episode ends"
+                "call reset when an episode ends",
             )
 
     def _has_timed_out(self) -> bool:
@@ -137,7 +152,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
             discounted_return=self._discounted,
             first_observation=self._first,
         )
-        return replace(episode, success=self._judge.verdict(episode))
+        return replace(episode, success=self._judge.verdict(episode, self.env))
 
     def _end(self, is_cut: bool) -> None:
         self._is_playing = False

@@ -129,7 +129,8 @@ def share_teacher(
             or probes. It must act on the very observations that `envs` gives.
         probe_env: One more environment made like a worker's, CurriculumWrapper included, where the
             learner plays tasks without learning. A list of them plays several tasks at once.
-        budget: The steps that training will take, by which teachers pace themselves.
+        budget: The steps that training will take in all, by which teachers pace themselves. Those
+            that the teacher has counted already, as before it was saved, are part of it.
 
     Returns:
         The vector environment to use in place of `envs`.

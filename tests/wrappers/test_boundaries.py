@@ -136,14 +136,20 @@ def test_a_task_issued_again_replays_exactly():
     assert 0.99**4 * first.total_reward < first.discounted_return < first.total_reward
 
 
-def test_abandoned_episodes_are_not_reported_and_many_draw_a_warning():
+def test_abandoned_episodes_are_not_reported_and_many_are_refused():
     teacher = Listener(tb.BoxSpace({"pay": (0, 1), "length": (5, 9)}))
     env = buried(teacher)
-    with pytest.warns(UserWarning, match="reset before they end"):
+    with pytest.raises(tb.InputError, match="reset before they end"):
         for _ in range(21):
             env.reset()
             env.step(0)
     assert not teacher.episodes
+
+
+def test_a_teacher_that_takes_no_feedback_misses_no_abandoned_episode():
+    env = buried(tb.make_teacher("random", LONG))
+    cut(env, 1, times=30)
+    assert len(env.unwrapped.log) == 30
 
 
 LONG = tb.BoxSpace({"pay": (0, 1), "length": (20, 30)})
@@ -203,10 +209,10 @@ def test_a_time_limit_is_found_though_the_collector_is_frozen():
     assert lengths(teacher) == [LIMIT] * 3
 
 
-def test_a_vector_that_is_always_reset_early_draws_a_warning():
+def test_a_vector_that_is_always_reset_early_is_refused():
     teacher = Listener(LONG)
     envs = share_teacher(SyncVectorEnv([buried] * WORKERS), teacher)
-    with pytest.warns(UserWarning, match="reset before they end"):
+    with pytest.raises(tb.InputError, match="reset before they end"):
         for _ in range(21):
             envs.reset()
             envs.step(np.zeros(WORKERS, int))
@@ -226,12 +232,6 @@ def test_our_own_environments_need_no_apply_task():
     teacher = Listener(tb.BoxSpace({"wall_draws": (0, 9), "goal_distance": (0, 1)}))
     _, info = CurriculumWrapper(gym.make("teachbench/Maze-v0"), teacher).reset()
     assert info["task"] == teacher.issued[0]
-
-
-def test_a_teacher_without_its_scales_draws_a_warning():
-    env = CurriculumWrapper(Ledger(), tb.make_teacher("adr", SPACE), apply_task)
-    with pytest.warns(UserWarning, match=r"Knowledge\(return_range=..., success_threshold"):
-        play(env)
 
 
 def wrap(teacher, **options):

@@ -168,7 +168,7 @@ def test_evaluating_on_the_training_environment(is_stock, order, is_shared):
     assert len(teacher.episodes) == heard and len(teacher.issued) == issued
 
 
-def test_chunks_share_one_budget_or_draw_a_warning():
+def test_chunks_share_one_budget_or_are_refused():
     teacher = tb.make_teacher(
         "staged", SPACE, knowledge=tb.Knowledge(success_threshold=99, easy_start=(0, 1)), stages=4
     )
@@ -177,7 +177,7 @@ def test_chunks_share_one_budget_or_draw_a_warning():
         model.learn(64, callback=TeacherCallback(model, teacher, budget=260))
         stages.append(teacher.ladder.stage)
     assert (stages, teacher.services.steps) == ([0, 1, 2, 3], 256)
-    with pytest.warns(UserWarning, match="the total as its budget"):
+    with pytest.raises(tb.InputError, match="the total as its budget"):
         model.learn(64, callback=TeacherCallback(model, teacher))
 
 

@@ -257,9 +257,27 @@ def test_probes_pass_through_the_vectors_normalisers():
     assert teacher.services.critic(wanted[None]) == pytest.approx(value(wanted[None]) * deviation)
 
 
-def test_a_normaliser_outside_draws_a_warning():
-    with pytest.warns(UserWarning, match="do not pass through NormalizeObservation"):
+def test_a_normaliser_outside_is_refused():
+    with pytest.raises(tb.InputError, match="would not pass through NormalizeObservation"):
         NormalizeObservation(share(Needy())).reset()
+    with pytest.raises(tb.InputError, match="would not pass through NormalizeReward"):
+        NormalizeReward(share(Needy())).reset()
+    NormalizeObservation(share(Listener())).reset()  # This teacher never calls the learner.
+
+
+def test_episodes_on_another_environment_are_refused_unless_paused():
+    share(teacher := Listener())
+    other = make_env(teacher)
+
+    def episode():
+        other.reset()
+        while not any(other.step(0)[2:4]):
+            pass
+
+    with tb.paused(other):
+        episode()
+    with pytest.raises(tb.InputError, match="serves a learner on another environment"):
+        episode()
 
 
 @pytest.mark.parametrize(

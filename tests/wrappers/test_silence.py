@@ -1,8 +1,9 @@
-"""A curriculum that would do nothing is mended, or says so."""
+"""A curriculum that would do nothing is mended, or refused."""
 
 import multiprocessing
 import sys
-import warnings
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import Autoreset, NormalizeReward
 from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
+from stable_baselines3.common.vec_env import SubprocVecEnv
 from wrappers.logged import SPACE, Ledger, Listener, apply_task
 
 import teachbench as tb
@@ -72,11 +74,11 @@ class Unseeded(gym.Wrapper):
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: pole("wind").reset(), "on the wrapper TimeLimit.*env.unwrapped"),
+        (lambda: pole("wind").reset(), "`wind`, which CartPoleEnv never reads"),
+        (lambda: pole("wind", lambda env: env.unwrapped).reset(), "`wind`, which CartPoleEnv"),
         (lambda: pole("gravty", lambda env: env.unwrapped).reset(), "did you mean `gravity`"),
         (lambda: pole("gravity", make=Forgetful).reset(), "reset undoes"),
         (lambda: pole("gravity", make=lambda: Snapshots(CartPoleEnv())).reset(), "kept a reset"),
-        (lambda: pole("gravity", make=lambda: Unseeded(CartPoleEnv())).reset(), "task's seed"),
         (lambda: play(pole(None)), r'never read options\["task"\]'),
         (lambda: play(pole("gravity", success="won")), "'won' has not appeared.*no keys"),
         (lambda: play(wrap(success="gain"), 9), "did you mean 'gained'"),
@@ -86,8 +88,81 @@ class Unseeded(gym.Wrapper):
     ],
 )
 def test_the_cause_and_the_remedy_are_named(mistake, message):
-    with pytest.warns(UserWarning, match=message):
+    with pytest.raises(tb.InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pole("wind"),
+        lambda: pole("gravty", lambda env: env.unwrapped),
+        lambda: pole("gravity", make=Forgetful),
+        lambda: pole("gravity", make=lambda: Snapshots(CartPoleEnv())),
+        lambda: pole("gravity", success="won"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*WARN")
+def test_a_doubt_is_refused_until_the_environment_declares_it_meant(make):
+    env = make()
+    env.unwrapped.reset()
+    for _ in range(2):
+        with pytest.raises(tb.InputError, match=r"env.unwrapped.check_curriculum = False"):
+            play(env, 99)
+    env.unwrapped.check_curriculum = False
+    play(env, 99)
+    assert len(env._link.teacher.episodes) > 5
+
+
+class Windy(gym.Wrapper):
+    def step(self, action):
+        return super().step(int(self.unwrapped.wind > 25))
+
+
+def test_a_new_attribute_may_be_for_a_wrapper_outside():
+    play(env := Windy(pole("wind", lambda env: env.unwrapped)))
+    assert env.unwrapped.wind == env.env._link.teacher.issued[-1]["gravity"]
+
+
+class Rebuilt(CartPoleEnv):
+    def __init__(self):
+        super().__init__()
+        self.is_stale = False
+
+    def reset(self, **options):
+        self.is_stale = False
+        return super().reset(**options)
+
+
+def test_notes_and_flags_may_be_set_beside_the_task():
+    def apply(env, task):
+        env.note = env.unwrapped.gravity0 = env.unwrapped.gravity = task["gravity"]
+        env.unwrapped.is_stale = True
+
+    play(env := tb.CurriculumWrapper(gym.Wrapper(Rebuilt()), teacher := Listener(GRAVITY), apply))
+    assert env.env.note == env.unwrapped.gravity == teacher.issued[-1]["gravity"]
+
+
+def test_a_note_may_be_set_beside_a_change_in_place():
+    def apply(env, task):
+        env.unwrapped.note = task
+        env.unwrapped.observation_space.high[0] = task["gravity"]
+
+    play(env := tb.CurriculumWrapper(CartPoleEnv(), teacher := Listener(GRAVITY), apply))
+    assert env.unwrapped.note is teacher.issued[-1]
+
+
+def test_a_task_replays_though_a_wrapper_drops_its_seed():
+    env = wrap(Unseeded(Ledger()), teacher := Listener())
+    teacher.sample = partial(replace, SPACE.task([1, 3], teacher.rng))
+    play(env, 9)
+    assert teacher.heard() == teacher.heard()[:1] * 3
+
+
+def test_a_normaliser_that_no_longer_drifts_may_lie_beneath():
+    (frozen := NormalizeReward(Ledger())).update_running_mean = False
+    play(wrap(frozen, teacher := Listener()))
+    assert teacher.episodes
 
 
 def wrap(env=None, teacher=None, **options):
@@ -115,11 +190,25 @@ class Passing(gym.Wrapper):
 @pytest.mark.parametrize("at", ["any", "last"])
 def test_success_at_any_step_or_the_last(at):
     env = wrap(Passing(Ledger()), teacher := Listener(), success="won", success_at=at)
-    with warnings.catch_warnings(record=True) as warned:
-        warnings.simplefilter("always")
-        play(env, 99)
+    if at == "last":
+        with pytest.raises(tb.InputError, match='success_at="any"'):
+            play(env, 99)
+        env.unwrapped.check_curriculum = False
+    play(env, 99)
     assert all(each.success == (at == "any" or each.length == 1) for each in teacher.episodes)
-    assert len(warned) == (at == "last")
+
+
+class Rarely(gym.Wrapper):
+    """Gives its key only with a success, beside another that is spelt much like it."""
+
+    def step(self, action):
+        *rest, _ = super().step(action)
+        return *rest, {"won": True, "wins": 1} if len(self.unwrapped.log) > 9 else {"wont": 0}
+
+
+def test_a_key_that_comes_only_with_a_success_is_waited_for():
+    play(wrap(Rarely(Ledger()), teacher := Listener(), success="won"), 99)
+    assert [each.success for each in teacher.episodes[:11]] == [False] * 9 + [True] * 2
 
 
 class Game(gym.Env):
@@ -188,10 +277,10 @@ class Endless(gym.Wrapper):
         return self.reset()[0] if ended else observation, reward, False, False, info
 
 
-def test_ends_that_are_hidden_from_the_vector_draw_a_warning():
+def test_ends_that_are_hidden_from_the_vector_are_refused():
     envs = tb.share_teacher(SyncVectorEnv([lambda: Endless(wrap())]), Listener())
     envs.reset()
-    with pytest.warns(UserWarning, match="hides the ends"):
+    with pytest.raises(tb.InputError, match="hides the ends"):
         for _ in range(200):
             envs.step([0])
 
@@ -204,13 +293,49 @@ def test_autoreset_beneath_gets_new_tasks():
     assert teacher.heard() == env.unwrapped.finished(9) and len(set(teacher.issued)) > 5
 
 
-def test_a_worker_with_its_own_copy_of_the_teacher_says_so():
-    teacher = Listener()
-    envs = AsyncVectorEnv([lambda: wrap(teacher=teacher)], context="fork")
-    with pytest.raises(UserWarning, match="share_teacher"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        envs.reset()
-    envs.close()
+def play_vector(envs):
+    envs.reset()
+    for _ in range(200):
+        envs.step(np.zeros(2, int))
+
+
+WORKERS = {
+    "gymnasium": partial(AsyncVectorEnv, context="fork"),
+    "sb3": partial(SubprocVecEnv, start_method="fork"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*ERROR")
+@pytest.mark.parametrize("library", WORKERS)
+@pytest.mark.parametrize(
+    ("make", "is_shared", "message"),
+    [
+        (partial(wrap, teacher=Listener()), False, "its own copy.*share_teacher"),
+        (lambda: tb.CurriculumWrapper(Ledger(), None), False, "has no teacher"),
+        (lambda: wrap(wrap()), False, "use only one"),
+        (lambda: wrap(success="gain"), True, "did you mean 'gained'"),
+        (lambda: Endless(wrap()), True, "hides the ends"),
+    ],
+)
+def test_a_workers_refusal_reaches_the_main_process(library, make, is_shared, message, capfd):
+    envs = None
+    with pytest.raises(tb.InputError, match=message):
+        envs = WORKERS[library]([make] * 2)
+        play_vector(tb.share_teacher(envs, Listener()) if is_shared else envs)
+    if envs:
+        with suppress(tb.InputError):
+            envs.close()
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def train_alone(teacher):
+    play(wrap(teacher=teacher))
+    return len(teacher.episodes)
+
+
+def test_a_whole_experiment_may_be_given_its_teacher_in_another_process():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(train_alone, [Listener()]) == train_alone(Listener())
 
 
 def test_a_tag_of_a_class_that_no_worker_can_import(monkeypatch):

@@ -207,7 +207,7 @@ def test_wrappers_that_would_spoil_a_run_are_named():
     teacher = tb.make_teacher("random", SPACE)
     with pytest.raises(tb.InputError, match="CurriculumWrapper would put its own tasks"):
         declare(lambda: tb.CurriculumWrapper(Passing(), teacher))
-    with pytest.warns(UserWarning, match="NormalizeReward starts afresh"):
+    with pytest.raises(tb.InputError, match="NormalizeReward starts afresh"):
         declare(lambda: gym.wrappers.NormalizeReward(Passing()))
 
 
@@ -219,6 +219,6 @@ def deaf():
     ("profile", "settings", "message"),
     [(passing, {"profile.key": "solved"}, "'solved' has not appeared"), (deaf, {}, "never read")],
 )
-def test_a_sweep_warns_before_any_run_starts(profile, settings, message):
-    with pytest.warns(UserWarning, match=message):
+def test_a_sweep_refuses_before_any_run_starts(profile, settings, message):
+    with pytest.raises(tb.InputError, match=message):
         check_parts([configure(profile, "random", settings=settings)])
