@@ -1,7 +1,7 @@
 import sys
 from pathlib import Path
 
-_READERS = {"status", "report", "replay", "verify", "evaluate"}
+_READERS = {"status", "report", "replay", "verify", "evaluate", "resume"}
 
 if __name__ == "__main__":
     # `python -m` puts the current folder first, and that may be one of results from anywhere.

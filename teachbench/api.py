@@ -47,6 +47,7 @@ def sweep(
     hang_after: float | None = None,
     keep_state: float | None = None,
     tensorboard: bool = False,
+    trust: bool = False,
 ) -> Results:
     """Train every combination in parallel, as `teachbench sweep` does, and load those runs.
 
@@ -81,6 +82,8 @@ def sweep(
         keep_state: The most megabytes that a finished run keeps, so that it can be continued to a
             larger budget; 20 unless given.
         tensorboard: Whether to write each curve to `RUN/tensorboard` too.
+        trust: Whether to go on from checkpoints in `out` that hold pickled code which you did not
+            save. Unpickling runs that code.
     """
     wanted = open_sweep(
         source,
@@ -105,6 +108,7 @@ def sweep(
         hang_after=hang_after,
         keep_state=keep_state,
         tensorboard=tensorboard,
+        trust=trust,
     )
     failures = carry_out(plan := make_plan(wanted))
     folders = [plan.folder(config) for config in seated(plan).runs]

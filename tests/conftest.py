@@ -47,6 +47,7 @@ def own_cache(tmp_path_factory):
     (folder / "compiled").symlink_to(compiled)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TEACHBENCH_CACHE", str(folder))
+        patch.setenv("TEACHBENCH_KEY_FILE", str(folder / "signing.key"))
         yield
 
 

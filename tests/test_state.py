@@ -67,7 +67,7 @@ def test_a_users_teacher_may_attach_things_to_one_of_ours_that_it_holds(is_liste
     saved = saving.capture(used, used)
     if not is_listed:
         assert saved["state"]["inner"]["state"].pop()[0] == "attached by the user"
-    saving.reinstate(fresh, fresh, saved)
+    saving.reinstate(fresh, fresh, saved, trust=not is_listed)
     assert fresh.inner.seen == 5
 
 
@@ -146,7 +146,15 @@ def test_a_dataclass_that_is_no_record_has_no_plain_form():
         export(Note("a"))
 
 
-@pytest.mark.parametrize("named", ["os:stat_result", "teachbench.x.py:Task", "teachbench.api:run"])
+@pytest.mark.parametrize(
+    "named",
+    [
+        "os:stat_result",
+        "teachbench.x.py:Task",
+        "teachbench.api:run",
+        "teachbench.benchmarks.profiles.base:Profile",
+    ],
+)
 def test_format_1_may_name_only_our_records(named, tmp_path):
     (tmp_path / "teachbench.x.py").write_text("open('ran', 'w')")
     with pytest.raises(TypeError, match="not one of teachbench's records"):

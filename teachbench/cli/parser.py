@@ -52,6 +52,7 @@ def _add_work(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
     add("--workers", metavar="N", help="runs at once (default: one per core)")
     add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
+    add("--trust", action="store_true", help="unpickle checkpoints in DIR that you did not make")
 
 
 def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> None:
@@ -83,7 +84,7 @@ def _add_resume(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a results folder, or one run's own")
     add("--workers", metavar="N", help="runs at once (default: one per core)")
-    add("--trust", action="store_true", help="run the user's own code that DIR names")
+    add("--trust", action="store_true", help="run the user's own code that DIR names or holds")
     _add_care(parser)
 
 

@@ -17,6 +17,7 @@ from teachbench.benchmarks.sweeps.resuming import plans_to_resume
 from teachbench.benchmarks.sweeps.slurm import submit
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
+from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.cli import BAD_INPUT, FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
@@ -24,7 +25,7 @@ from teachbench.errors import require
 from teachbench.settings import parse_count, split_values
 from teachbench.storage import store
 
-_OPTIONS = "workers checkpoint_every hang_after tensorboard keep_state"
+_OPTIONS = "workers checkpoint_every hang_after tensorboard keep_state trust"
 _SHARED = f"knowledge tier profile_version steps evaluations engine equal validation out {_OPTIONS}"
 _SLURM = "partition time memory gpus sbatch"
 
@@ -75,7 +76,7 @@ def sweep(parsed: Namespace) -> int:
 def resume(parsed: Namespace) -> int:
     options = make_options(**_given(parsed, _OPTIONS))
     root = Path(parsed.folder).expanduser()
-    plans, refused = plans_to_resume(root, options, parsed.trust)
+    plans, refused = plans_to_resume(root, options)
     for reason, count in Counter(refused.values()).items():
         first = next(folder.name for folder in refused if refused[folder] == reason)
         others = f" and {count - 1:,} more" if count > 1 else ""
@@ -101,6 +102,7 @@ def finish(plan: Plan) -> int:
 
 def _submit(plan: Plan, out: str, slurm: dict[str, Any]) -> int:
     if classrooms := classrooms_to_build(plan):
+        check_trust(seated(plan))
         check_parts(plan.runs, devices=False)
         for first in classrooms:
             submit(first, **slurm)
@@ -115,6 +117,8 @@ def _submit(plan: Plan, out: str, slurm: dict[str, Any]) -> int:
 def show_plan(plan: Plan, parsed: Namespace) -> int:
     stages, workers = [*classrooms_to_build(plan), seated(plan)], plan.options.workers
     todo = [run for stage in stages for run in (stage.unfinished() if parsed.out else stage).runs]
+    if parsed.out:
+        check_trust(stages[-1])
     check_parts(todo, devices=not getattr(parsed, "slurm", False))
     seconds = across_seeds(cpu_seconds, todo)
     seeds: Counter[tuple[Any, ...]] = Counter()

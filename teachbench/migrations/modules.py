@@ -1,12 +1,12 @@
 """Modules that have moved since a release stored their names."""
 
-import dataclasses
 import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from teachbench.names import RECORDS
 from teachbench.registry import import_object
 
 MOVED_MODULES = {
@@ -112,6 +112,7 @@ def record_of_format_1(reference: str) -> type:
     place = reference.rpartition(":")[0]
     is_ours = place.startswith("teachbench.") and not place.endswith(".py")
     cls = import_object(reference) if is_ours else None
-    if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
+    # Not any dataclass of ours: a profile, for one, names code to import.
+    if not (isinstance(cls, type) and f"{cls.__module__}:{cls.__name__}" in RECORDS.values()):
         raise TypeError(f"{reference} is not one of teachbench's records")
     return cls

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import re
+import secrets
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -85,7 +86,8 @@ def share_done(folder: Path) -> float:
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is whole, and otherwise vanishes."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Not named by the process id, which threads, containers and hosts may have in common.
+    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
         with partial.open("wb") as file:
             yield file

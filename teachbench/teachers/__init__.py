@@ -81,14 +81,14 @@ def teacher_with(
     return teacher
 
 
-def load_teacher(path: str | os.PathLike[str]) -> Teacher:
+def load_teacher(path: str | os.PathLike[str], *, trust: bool = False) -> Teacher:
     """The teacher that `teacher.save` wrote, which goes on as the saved one would have.
-
-    Your own classes and functions in it are unpickled, so load only files that you trust.
 
     Args:
         path: The file.
+        trust: Whether to load a file that holds code which you did not save. Loading runs that
+            code. Your own files, and those of plain data, need no trust.
     """
     from teachbench.teachers.common.files import read_teacher
 
-    return read_teacher(path, teacher_with)
+    return read_teacher(path, teacher_with, trust)

@@ -1,10 +1,12 @@
 """A teacher alone in a file."""
 
 import inspect
+import os
 import subprocess
 import sys
 import threading
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,3 +131,35 @@ def test_a_setting_may_be_called_name(tmp_path):
     teacher, settings = f"{tmp_path}/my.py:Named", {"teacher.name": "second"}
     results = tb.run("toy", teacher, steps=100, settings=settings, out=tmp_path / "runs")
     assert len(results.scores) == 1
+
+
+class Marker:
+    def __reduce__(self):
+        return os.makedirs, ("unpickled", 0o777, True)
+
+
+def test_only_a_colleagues_code_needs_trust(monkeypatch):
+    teacher = tb.make_teacher("random", SPACE)
+    teacher.save("plain.zip")
+    teacher.marker = Marker()
+    teacher.save("code.zip")
+    monkeypatch.setenv("TEACHBENCH_KEY_FILE", "other.key")
+    assert tb.load_teacher("plain.zip").sample() == teacher.sample()
+    with pytest.raises(tb.InputError, match=r"code\.zip holds pickled code.*trust=True"):
+        tb.load_teacher("code.zip")
+    assert not Path("unpickled").exists()
+    tb.load_teacher("code.zip", trust=True).save("adopted.zip")
+    assert Path("unpickled").exists()
+    tb.load_teacher("adopted.zip")
+
+
+@pytest.mark.parametrize(("space", "cause"), [(SPACE, "executes"), (MazeSpace(), "did not sign")])
+def test_an_edited_file_cannot_name_code_to_import(space, cause, tmp_path):
+    (tmp_path / "named.py").write_text(f"open('ran', 'w')\n{MINE}")
+    tb.make_teacher("random", space).save("teacher.zip")
+    with zipfile.ZipFile("teacher.zip") as old, zipfile.ZipFile("edited.zip", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"random"', b'"named.py:Mine"'))
+    with pytest.raises(tb.InputError, match=f"{cause}.*trust=True"):
+        tb.load_teacher("edited.zip")
+    assert not (tmp_path / "ran").exists()

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -25,7 +25,8 @@ from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
-from teachbench.benchmarks.training.continuing import best_shorter, stem
+from teachbench.benchmarks.sweeps.trust import check_trust
+from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem, stem
 from teachbench.benchmarks.training.run import describe
 from teachbench.benchmarks.training.versions import THREAD_VARIABLES
 from teachbench.errors import InputError, require
@@ -67,9 +68,7 @@ def _lay_out(plan: Plan) -> None:
 
 def continuation_lines(todo: Plan) -> list[str]:
     """What becomes of the runs that are longer than a finished one, and otherwise the same."""
-    finished, lines = defaultdict(list), Counter[tuple[int, str | None]]()
-    for path in todo.root.glob(f"*/{store.RESULT}"):
-        finished[stem(path.parent.name)].append(path.parent)
+    finished, lines = finished_by_stem(todo.root), Counter[tuple[int, str | None]]()
     for config in todo.runs if finished else ():
         is_begun = (todo.folder(config) / store.CHECKPOINT).exists()
         if not is_begun and (shorter := best_shorter(config, finished[stem(config.name)])):
@@ -89,6 +88,7 @@ def prepare(plan: Plan, devices: bool = True) -> Plan:
     """Check everything, and only then make folders. Returns what is left to do."""
     require(platform.system() != "Windows", "runs need Linux or macOS; on Windows, use WSL")
     check_folder(plan.root)
+    check_trust(plan)
     todo = plan.unfinished()
     check_parts(todo.runs, devices)
     try:
@@ -112,6 +112,7 @@ def carry_out(plan: Plan) -> Failures:
     """
     for first in classrooms_to_build(plan):
         check_folder(plan.root)
+        check_trust(seated(plan))
         check_parts(plan.runs)
         print(f"first a classroom of {len(first.runs)} students, in {first.root}", file=sys.stderr)
         if failures := carry_out(first):

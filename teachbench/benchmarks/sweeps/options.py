@@ -21,6 +21,8 @@ class Options:
     tensorboard: bool = False
     keep_state: float = 20.0
     """The most megabytes that a finished run keeps, so that it can be continued."""
+    trust: bool = False
+    """Whether to unpickle checkpoints that this user did not sign."""
 
 
 def usable_cores() -> int:

@@ -7,6 +7,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.plan import Plan
+from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.benchmarks.training.stored import as_it_ran, check_code, stored_config
 from teachbench.errors import InputError, require
 from teachbench.storage import store
@@ -20,9 +21,7 @@ def _config(folder: Path, trust: bool) -> RunConfig:
     return config
 
 
-def plans_to_resume(
-    root: Path, options: Options, trust: bool
-) -> tuple[list[Plan], dict[Path, str]]:
+def plans_to_resume(root: Path, options: Options) -> tuple[list[Plan], dict[Path, str]]:
     """A plan for each classroom in `root` and then its own; and why any run cannot be resumed."""
     classrooms = sorted(root.glob(f"classroom_*/*/{store.RUN}"))
     folders = [*(path.parent for path in classrooms), *store.run_folders(root)]
@@ -31,7 +30,8 @@ def plans_to_resume(
     for folder in map(Path.resolve, folders):
         try:
             if not (folder / store.RESULT).is_file():
-                config = _config(folder, trust)
+                config = _config(folder, options.trust)
+                check_trust(Plan([config], folder.parent, options))
                 runs[folder.parent].append(config)
         except InputError as error:
             refused[folder] = str(error)

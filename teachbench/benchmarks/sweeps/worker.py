@@ -21,7 +21,7 @@ from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import Run, seeds_of
 from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import PLAYED
-from teachbench.errors import InputError, require
+from teachbench.errors import InputError, located, require
 from teachbench.state import check_fields
 from teachbench.storage import checkpoint, resuming, store
 from teachbench.storage.locks import RENEW_SECONDS, Lock, LockLost
@@ -181,7 +181,8 @@ class Worker:
         if kept is None:
             _log(f"starts again, and does not continue {shorter.folder.name}: {obstacle}")
             return
-        continuing.take_over(run, shorter.config, *kept)
+        with located(shorter.folder / store.CONTINUATION):
+            continuing.take_over(run, shorter.config, *kept, self.options.trust)
         self.earlier_seconds = kept[0]["cpu_seconds"]
         _log(f"continues {shorter.folder.name} from step {run.curriculum.steps}")
 
@@ -199,8 +200,9 @@ class Worker:
             _log(f"{damage}, so the run starts again; it is kept as *{resuming.SUFFIX}")
             resuming.set_aside(path, damage.path)
             return False
+        with located(path):
+            saving.reinstate(run, run.teacher, saved, self.options.trust)
         resuming.put_back(self.folder, tables)
-        saving.reinstate(run, run.teacher, saved)
         run.writer = store.RunWriter(self.folder, saved["tables"], self.lock.renew)
         self.earlier_seconds = saved["cpu_seconds"]
         _log(f"resumed at step {run.curriculum.steps} with {versions()}")

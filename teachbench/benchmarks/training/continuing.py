@@ -7,6 +7,7 @@ there followed the budget, a longer run passes through that very state, and may 
 import csv
 import io
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -122,6 +123,14 @@ def stem(name: str) -> str:
     return name.rpartition("_")[0]
 
 
+def finished_by_stem(root: Path) -> defaultdict[str, list[Path]]:
+    """Group the finished runs of a results folder by `stem`."""
+    finished = defaultdict(list)
+    for path in root.glob(f"*/{store.RESULT}"):
+        finished[stem(path.parent.name)].append(path.parent)
+    return finished
+
+
 def best_shorter(config: RunConfig, folders: Iterable[Path]) -> Shorter | None:
     """The longest that can be continued, or failing that the longest."""
     found = filter(None, (_shorter(config, folder) for folder in sorted(folders)))
@@ -134,10 +143,12 @@ def read_kept(shorter: Shorter) -> tuple[dict[str, Any], dict[str, str]]:
     return saved, {table: rows.decode() for table, rows in tables.items() if rows}
 
 
-def take_over(run: Run, short: RunConfig, saved: dict[str, Any], tables: dict[str, str]) -> None:
+def take_over(
+    run: Run, short: RunConfig, saved: dict[str, Any], tables: dict[str, str], trust: bool = False
+) -> None:
     """Bring a run that has just started its folder to the shorter one's state."""
     folder, wanted = run.writer.folder, set(_milestones(run.config))
-    saving.reinstate(run, run.teacher, saved)
+    saving.reinstate(run, run.teacher, saved, trust)
     run.curriculum.budget = run.config.steps
     run.logbook.skip_to(run.curriculum.progress)
     kept = [n for n, step in enumerate(_milestones(short)[: len(run.curve)]) if step in wanted]

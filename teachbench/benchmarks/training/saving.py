@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import json
 import pickle
 import random
 import sys
@@ -11,8 +12,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
+from teachbench.errors import require
 from teachbench.plugins import is_ours
 from teachbench.state import Aside, Stateful, lasting_attributes, setting_aside
+from teachbench.storage import signatures
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
 
@@ -40,15 +43,35 @@ def capture(whole: Stateful, teacher: Teacher) -> dict[str, Any]:
     with setting_aside(aside):
         state = {} if whole is teacher and own is not None else whole.get_state()
     pickled = _pickle((aside.kept, own, global_generators()), teacher)
-    return {"state": state, "pickle": np.frombuffer(pickled, np.uint8)}
+    signed = signatures.sign(pickled, _outline(state))
+    return {"state": state, "pickle": np.frombuffer(signed, np.uint8)}
 
 
-def reinstate(whole: Stateful, teacher: Teacher, captured: dict[str, Any]) -> None:
+def _outline(state: Any) -> bytes:
+    """Serialise the state without its arrays, which are large and refer to no object."""
+    return json.dumps(state, default=lambda array: {}).encode()
+
+
+def check_pickle(captured: dict[str, Any]) -> None:
+    """Refuse a checkpoint whose pickle this user did not sign."""
+    require(
+        "pickle" not in captured
+        or signatures.is_own(captured["pickle"].tobytes(), _outline(captured.get("state"))),
+        f"it holds pickled code that your key ({signatures.key_path()}) did not sign; allow it "
+        "with --trust (trust=True in Python), or move the file away to train from the start",
+    )
+
+
+def reinstate(
+    whole: Stateful, teacher: Teacher, captured: dict[str, Any], trust: bool = False
+) -> None:
     """Undo `capture` on freshly built parts. A run of built-in parts never unpickles."""
     cls = type(teacher)
     if is_ours(cls):
         whole.set_state(captured["state"])
         return
+    if not trust:
+        check_pickle(captured)
     kept, own, generators = _unpickle(captured["pickle"].tobytes(), teacher)
     with setting_aside(Aside(kept)):
         if own is not None:

@@ -59,14 +59,16 @@ def stored_config(folder: Path) -> RunConfig:
 
 def check_code(config: RunConfig, owners: Iterable[str], trust: bool, doing: str) -> None:
     """Refuse the user's own code without `trust`. `doing` is a word such as "replaying"."""
-    for name in (getattr(config, owner) for owner in owners):
+    for name in (str(getattr(config, key)) for key in (*owners, "engine")):  # Each may be imported.
         place, _, own_name = name.rpartition(":")
         require(
             place != plugins.INLINE or hasattr(plugins.inline_module(), own_name),
             f"{doing} this run needs {name!r}, which only a notebook or script held",
         )
         require(
-            trust or ":" not in name, f"{doing} this run executes {name!r}; allow it with --trust"
+            trust or ":" not in name,
+            f"{doing} this run executes {name!r}, which its {store.RUN} names; "
+            "allow it with --trust (trust=True in Python)",
         )
 
 

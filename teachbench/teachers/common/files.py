@@ -23,6 +23,7 @@ from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.scales import scales_of
 from teachbench.settings import declared_files
 from teachbench.state import Aside, export, restore, setting_aside
+from teachbench.storage import signatures, store
 from teachbench.tasks import BoxSpace, Point, TaskSpace
 
 FORMAT_VERSION = 1
@@ -113,51 +114,59 @@ def write_teacher(teacher: Any, place: str | os.PathLike[str]) -> None:
         arrays.append(array)
         return {_ARRAY_KEY: len(arrays) - 1}
 
-    text = json.dumps({"format_version": FORMAT_VERSION, **tree}, default=refer)
-    draft = path.parent / f".{path.name}.{os.getpid()}"  # An earlier file survives a failure.
+    text = json.dumps({"format_version": FORMAT_VERSION, **tree}, default=refer).encode()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with (
+            store.replacing(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
             archive.writestr(_TREE, text)
             if pickled:
-                archive.writestr(_PICKLE, pickled)
+                archive.writestr(_PICKLE, signatures.sign(pickled, text))
             with archive.open("arrays.npy", "w", force_zip64=True) as member:
                 for array in arrays:
                     np.save(member, array, allow_pickle=False)
-        draft.replace(path)
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _read(path: Path) -> tuple[dict[str, Any], bytes | None]:
+def _read(path: Path) -> tuple[dict[str, Any], bytes, bytes | None]:
     with zipfile.ZipFile(path) as archive:
         # They lie in the order in which the tree mentions them.
         arrays = io.BytesIO(archive.read("arrays.npy"))
         tree = json.loads(
-            archive.read(_TREE),
+            text := archive.read(_TREE),
             object_hook=lambda node: np.load(arrays) if _ARRAY_KEY in node else node,
         )
-        return tree, archive.read(_PICKLE) if _PICKLE in archive.namelist() else None
+        return tree, text, archive.read(_PICKLE) if _PICKLE in archive.namelist() else None
 
 
-def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any]) -> Any:
+def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust: bool) -> Any:
     path = Path(place).expanduser()
     try:
-        tree, pickled = _read(path)
+        tree, text, pickled = _read(path)
         version = tree["format_version"]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError):
         raise InputError(f"{path} is damaged, or was not written by teacher.save") from None
     require(version <= FORMAT_VERSION, f"{path} has format {version}: upgrade teachbench")
+    remedy = "allow it with load_teacher(path, trust=True)"
+    require(
+        not pickled or trust or signatures.is_own(pickled, text),
+        f"{path} holds pickled code that your key ({signatures.key_path()}) did not sign; {remedy}",
+    )
     objects = _Unpickler(io.BytesIO(pickled)).load() if pickled else []
     if "made" not in tree:
+        require(objects, f"{path} is damaged: it holds no teacher")
         return objects[0]
     with setting_aside(Aside(objects)):
         made = restore(tree["made"])
         name, space, knowledge = made["name"], _space_of(made["space"]), made["knowledge"]
+        # `save` writes a built-in name or pickles the class, so a reference is someone else's.
+        is_reference = isinstance(name, str) and ":" in name
+        require(trust or not is_reference, f"loading {path} executes {name!r}; {remedy}")
         if made["start_is_point"]:
             knowledge = replace(knowledge, easy_start=Point(knowledge.easy_start))
         teacher = make_for_state(
