@@ -11,6 +11,8 @@ import re
 import secrets
 import socket
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 RENEW_SECONDS = 10
@@ -82,3 +84,16 @@ class Lock:
     def release(self) -> None:
         self.path.unlink(missing_ok=True)
         os.close(self._descriptor)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Lock]:
+    """Make the folder, wait for its lock and hold it. Work that takes minutes must renew it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    while not (lock := Lock(folder)).acquire():
+        # At random, so that two that both withdrew do not meet again.
+        time.sleep(secrets.SystemRandom().uniform(0.02, 0.2))
+    try:
+        yield lock
+    finally:
+        lock.release()

@@ -29,6 +29,7 @@ from teachbench.errors import InputError, located, require
 from teachbench.migrations.identity import later_settings
 from teachbench.storage import store
 from teachbench.storage.damage import reading
+from teachbench.storage.locks import locked
 
 
 def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
@@ -58,6 +59,19 @@ def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
     return replace(config, sources=config.sources | tested)
 
 
+def _is_done(target: Path, digest: str) -> bool:
+    """Return whether `target` has this policy's scores. Refuse it if it holds other work."""
+    if (target / store.RESULT).is_file():
+        is_same = read_object(target / store.RESULT).get("policy_digests") == [digest]
+        require(is_same, f"{target} holds another policy with the same settings")
+        return True
+    require(
+        not (target / store.LOG).exists(),
+        f"{target} holds an unfinished run with the same settings: give another --out",
+    )
+    return False
+
+
 def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path:
     """Play one run's policy, unless that is done already. Returns its new folder under `root`.
 
@@ -70,9 +84,7 @@ def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path
     batch = profile.make_batch(1, config.engine)
     student = finished_student(folder, config, batch)
     digest = store.policy_digest(policy := student.get_policy())
-    if (target / store.RESULT).is_file():
-        is_same = read_object(target / store.RESULT).get("policy_digests") == [digest]
-        require(is_same, f"{target} holds another policy with the same settings")
+    if _is_done(target, digest):
         return target
     description, old = read_object(folder / store.RUN), read_object(folder / store.RESULT)
     with reading(folder / store.RESULT):
@@ -98,13 +110,15 @@ def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path
         "identity": config.identity,
     }
 
-    target.mkdir(parents=True, exist_ok=True)
     news = {"config": config.stored(), "versions": versions(), EVALUATED_FROM: folder.name}
-    store.write_json(target / store.RUN, description | news)
-    if label := store.read_label(folder):
-        store.write_label(target, label)
-    writer = store.RunWriter(target)
-    for row in (row for marks in tests for row in evaluator.rows(marks, counts["steps"])):
-        writer.add_row(store.EVALUATIONS, row)
-    writer.finish(result, policy)
+    with locked(target) as lock:
+        if _is_done(target, digest):  # By another command, while this one played.
+            return target
+        store.write_json(target / store.RUN, description | news)
+        if label := store.read_label(folder):
+            store.write_label(target, label)
+        writer = store.RunWriter(target, guard=lock.renew)
+        for row in (row for marks in tests for row in evaluator.rows(marks, counts["steps"])):
+            writer.add_row(store.EVALUATIONS, row)
+        writer.finish(result, policy)
     return target

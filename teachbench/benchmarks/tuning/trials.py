@@ -23,6 +23,7 @@ from teachbench.errors import require
 from teachbench.migrations.identity import without_places
 from teachbench.storage import store
 from teachbench.storage.damage import reading
+from teachbench.storage.locks import locked
 
 STUDY = "study.json"
 _SPOKEN = {"sources": "code or files", "seed": "seeds", "count_scouting": "kind of steps"}
@@ -57,8 +58,9 @@ def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Po
     with reading(path):
         stored = json.loads(path.read_bytes())
         for key in (key for key in stored["terms"] if stored["terms"][key] != terms.get(key)):
+            states = {store.run_state(folder)[0] for folder in store.run_folders(path.parent)}
             require(
-                not any(path.parent.glob(f"*/{store.RESULT}")),
+                not states & {"finished", "running"},
                 f"{str(path.parent)!r} holds a study that differs in its "
                 f"{_SPOKEN.get(key, key.replace('_', ' '))}: give this one another folder",
             )
@@ -105,14 +107,14 @@ def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
     trials: list[Trial] = []
     while True:
         points, values = [each.point for each in trials], [each.value for each in trials]
-        if not (batch := _stored_points(path, search, terms)[len(trials) :]):
-            count = min(search.batch, search.trials - len(trials))
-            if trials and all(each.problem for each in trials):
-                raise NothingFinished(trials[0].problem)
-            if not (batch := propose(search.space, points, values, count)):
-                return
-            path.parent.mkdir(parents=True, exist_ok=True)
-            store.write_json(path, {"terms": terms, "trials": points + batch})
+        with locked(shared.root):  # Or two commands could each store a batch of their own.
+            if not (batch := _stored_points(path, search, terms)[len(trials) :]):
+                count = min(search.batch, search.trials - len(trials))
+                if trials and all(each.problem for each in trials):
+                    raise NothingFinished(trials[0].problem)
+                if not (batch := propose(search.space, points, values, count)):
+                    return
+                store.write_json(path, {"terms": terms, "trials": points + batch})
         for trial in _run(search, shared, batch, measure):
             trials.append(trial)
             yield trial

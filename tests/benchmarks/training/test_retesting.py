@@ -1,15 +1,19 @@
 """`evaluate` gives what training with that test set would have given."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 from benchmarks.support import TINY_PPO, outcome, prefixed
 
 import teachbench as tb
+from teachbench.benchmarks.training import retesting
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.storage import store
+from teachbench.storage.locks import is_locked
 
 MAZE = {"profile.side": 5, "profile.walls": 4, "profile.max_steps": 20, "student.memory": 8}
 TINY = prefixed("student", TINY_PPO)
@@ -101,6 +105,38 @@ def test_what_cannot_be_played_is_named_and_the_rest_goes_on(command):
     }.items():
         status, _, errors = command(f"evaluate {good} {words}")
         assert status == 2 and reason in errors and not Path("none").exists()
+
+
+def test_of_two_commands_at_once_one_writes_under_a_lock(monkeypatch):
+    source, barrier, writes = trained("runs", "maze"), Barrier(2, timeout=120), []
+    alone = retesting.retest(source, Path("mazes"), Path("alone"), trust=False)
+    versions, writer = retesting.versions(), store.RunWriter
+
+    def once_both_have_played():
+        barrier.wait()
+        return versions
+
+    def noted(folder, **options):
+        writes.append(is_locked(folder))
+        return writer(folder, **options)
+
+    monkeypatch.setattr(retesting, "versions", once_both_have_played)
+    monkeypatch.setattr(store, "RunWriter", noted)
+    with ThreadPoolExecutor(2) as pool:
+        both = [
+            pool.submit(retesting.retest, source, Path("mazes"), Path("new"), False) for _ in "ab"
+        ]
+    assert [outcome(each.result()) for each in both] == [outcome(alone)] * 2
+    assert writes == [True]
+
+
+def test_an_unfinished_run_of_the_same_name_is_not_overwritten():
+    trained("runs", "maze")
+    unfinished = trained("new", "maze", evaluations=1, test_set="mazes")
+    (unfinished / store.RESULT).rename(unfinished / store.LOG)
+    with pytest.raises(tb.InputError, match="holds an unfinished run"):
+        tb.evaluate("runs", "mazes", out="new")
+    assert (unfinished / store.EPISODES).exists()
 
 
 def test_a_folder_chooses_no_code_to_run():
