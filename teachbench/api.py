@@ -173,10 +173,10 @@ def tune(
         **options: The arguments of `sweep` that say how a run is made, such as `steps`, `settings`
             and `workers`.
     """
-    metric = check_metric(metric)
     search = open_search(
         profiles, teacher, space, out=out, trials=trials, seeds=seeds, batch=batch, **options
     )
+    metric = check_metric(metric, search.measures())
     tried, rows = [], list[dict[str, Any]]()
     for number, trial in enumerate(run_trials(search, lambda runs: trial_value(runs, metric)), 1):
         outcome = f"failed: {trial.problem}" if trial.problem else f"{metric} {trial.value:.4g}"

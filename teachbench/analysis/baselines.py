@@ -27,10 +27,11 @@ def published_runs(suite: str) -> list[StoredRun]:
     return [StoredRun.read(path.parent) for path in paths]
 
 
-def baselines_for(runs: Sequence[StoredRun]) -> list[StoredRun]:
+def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[StoredRun]:
     """The published runs on these runs' challenges.
 
-    A profile with no published runs is left alone. One that was run on other terms is refused.
+    A profile with no published runs is left alone. One that was run on other terms is refused if
+    `strict`, and otherwise left alone too.
     """
     own = grouped((run for run in runs if run.settings), lambda run: run.settings["profile"])
     published = grouped(
@@ -45,9 +46,9 @@ def baselines_for(runs: Sequence[StoredRun]) -> list[StoredRun]:
     for profile in filter(published.__contains__, own):
         challenges = grouped(published[profile], _challenge)
         for challenge, (first, *_) in grouped(own[profile], _challenge).items():
-            if challenge not in challenges:
+            if strict and challenge not in challenges:
                 raise InputError(_refusal(first, [group[0] for group in challenges.values()]))
-            found += challenges[challenge]
+            found += challenges.get(challenge, [])
     return found
 
 

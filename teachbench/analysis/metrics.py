@@ -22,8 +22,7 @@ class Metric(NamedTuple):
 
     @classmethod
     def named(cls, name: str, runs: Iterable[StoredRun]) -> "Metric":
-        measures = dict.fromkeys(_MEASURE + key for run in runs for key in run.measures)
-        return cls(match_name("metric", name, [*_MEANINGS, *measures]))
+        return cls(check_metric(name, dict.fromkeys(key for run in runs for key in run.measures)))
 
     @property
     def meaning(self) -> str:
@@ -58,6 +57,6 @@ class Metric(NamedTuple):
 SCORE = Metric()
 
 
-def check_metric(name: str) -> str:
-    """Before there are runs. Only they show which measures there are."""
-    return name if str(name).startswith(_MEASURE) else Metric.named(name, []).name
+def check_metric(name: str, measures: Iterable[str]) -> str:
+    """Return the metric's own spelling, given the names of the measures that the runs have."""
+    return match_name("metric", name, [*_MEANINGS, *(_MEASURE + key for key in measures)])

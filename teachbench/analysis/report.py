@@ -119,9 +119,10 @@ def _section(name: str, results: Results, view: View, animated: bool) -> dict[st
     }
 
 
-def _contents(folder: Path, baselines: bool, against: str, metric: str) -> dict[str, Any]:
-    own = read_runs(folder)
-    runs = own + baselines_for(own) if baselines else own
+def _contents(
+    folder: Path, own: list[StoredRun], published: list[StoredRun], against: str, metric: str
+) -> dict[str, Any]:
+    runs = own + published
     results, alone = Results(runs), Results(own)
     challenges = samples_of(results, metric)
     view = View(rival_name(challenges, against), Metric.named(metric, runs))
@@ -185,11 +186,22 @@ def write_report(
         against: The teacher, or label, that ratios and tests compare with.
         metric: As for `Results.summary`.
     """
-    folder = Path(folder).expanduser()
+    own = read_runs(folder := Path(folder).expanduser())
+    return report_runs(folder, own, baselines_for(own) if baselines else [], against, metric)
+
+
+def report_runs(
+    folder: Path,
+    own: list[StoredRun],
+    published: list[StoredRun],
+    against: str = "random",
+    metric: str = "score",
+) -> Path:
+    """Write the report of a folder's own runs, with these published ones beside them."""
     defaults = {key: item for key, item in rcParamsDefault.items() if key != "backend"}
     with rc_context(defaults | _SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The browser has more fonts.
-        contents = _contents(folder, baselines, against, metric)
+        contents = _contents(folder, own, published, against, metric)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("teachbench.analysis"),
         autoescape=True,

@@ -3,10 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from teachbench.analysis.baselines import PROFILE_VERSION, SUITES
+from teachbench.analysis.baselines import PROFILE_VERSION, SUITES, baselines_for
 from teachbench.analysis.export import interval_text, number_text, p_text
-from teachbench.analysis.report import write_report
+from teachbench.analysis.report import report_runs
 from teachbench.analysis.results import load
+from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
 from teachbench.benchmarks.profiles import suites
 from teachbench.benchmarks.sweeps.stages import seated
@@ -14,6 +15,7 @@ from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import print_table
 from teachbench.cli.training import finish, plan_of, show_plan
 from teachbench.errors import match_name, require
+from teachbench.storage import store
 
 
 def rank(parsed: Namespace) -> int:
@@ -24,12 +26,15 @@ def rank(parsed: Namespace) -> int:
     profiles = suites.SUITES[suite].ranked or None
     terms = {"source": suite, "profiles": profiles, "profile_version": PROFILE_VERSION}
     plan = plan_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
+    for folder in store.run_folders(plan.root) if parsed.out else ():
+        StoredRun.read(folder)  # It refuses a later release's run now, as the report would.
     if parsed.dry_run:
         return show_plan(plan, parsed)
     if status := finish(plan):
         return status
     _print_standing([plan.folder(run) for run in seated(plan).runs])
-    print(write_report(plan.root, baselines=True))
+    own = read_runs(plan.root)  # Any that were run on other terms are challenges of their own.
+    print(report_runs(plan.root, own, baselines_for(own, strict=False)))
     return 0
 
 

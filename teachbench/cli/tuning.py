@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from teachbench import api
+from teachbench.analysis.metrics import check_metric
 from teachbench.benchmarks.sweeps.costs import cpu_seconds, spell_duration
 from teachbench.benchmarks.tuning.search import SWEEP_OPTIONS, open_search
 from teachbench.benchmarks.tuning.trials import NothingFinished
@@ -22,6 +23,7 @@ def tune(parsed: Namespace) -> int:
     parts = parsed.profiles, parsed.teacher, read_pairs(parsed.space, "--space")
     if parsed.dry_run:
         search = open_search(*parts, **options)
+        check_metric(parsed.metric, search.measures())
         runs = search.plan({}).runs
         at_once = min(search.sweep.options.workers, search.batch * len(runs))
         time = spell_duration(search.trials * sum(map(cpu_seconds, runs)) / at_once)

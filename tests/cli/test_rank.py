@@ -1,10 +1,17 @@
 """`teachbench rank`."""
 
+from pathlib import Path
+
 import pytest
 from analysis.synthetic import write_seeds
 
 import teachbench as tb
 from teachbench.analysis import report
+from teachbench.analysis.baselines import SUITES, baselines_for
+from teachbench.analysis.runs import read_runs
+from teachbench.benchmarks.training.run import describe
+from teachbench.cli import ranking
+from teachbench.storage import store
 
 
 def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypatch):
@@ -17,19 +24,42 @@ def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypat
         "        return self.space.sample(self.rng)\n"
     )
     write_seeds(tmp_path / "mine", "other.py:Other", [50], profile="elsewhere")
+    tb.run("toy", "adr", steps=500, out="mine")  # It does not compare with the published runs.
     status, output, _ = command("rank my.py:Mine --suite Toy --seeds 2 --workers 1 --out mine")
     rows = [line.split() for line in output.splitlines()]
-    mean = tb.load("mine").filter(profile="toy").scores["score"].mean()
+    mean = tb.load("mine").filter(teacher="my.py:Mine").scores["score"].mean()
     assert status == 0
     assert [row[:4] for row in rows if row[0] == ">"] == [[">", "my.py:Mine", "2", f"{mean:.1f}"]]
     assert ["covar-gmm", "10", "72.4"] in [row[:3] for row in rows]
     assert rows[-1][0].endswith("report.html")
-    assert "published runs" in (tmp_path / "mine/report.html").read_text()
+    page = (tmp_path / "mine/report.html").read_text()
+    assert "published runs" in page and "steps=500" in page
+
+
+def test_a_run_that_the_report_cannot_read_is_refused_before_any_training(command, tmp_path):
+    (folder := tmp_path / "mine/later").mkdir(parents=True)
+    (folder / "run.json").write_text('{"format_version": 99}')
+    status, _, errors = command("rank adr --suite toy --seeds 1 --out mine")
+    assert status == 2 and "upgrade teachbench" in errors
+    assert list(folder.parent.iterdir()) == [folder]
 
 
 @pytest.mark.parametrize(("suite", "runs"), [("stumps", 30), ("hard", 15), ("parkour", 10)])
 def test_it_plans_the_published_challenges_alone(command, suite, runs):
     assert f"\n{runs} runs: about" in command(f"rank riac --suite {suite} --dry-run")[1]
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_every_run_that_it_plans_will_have_baselines(command, suite, monkeypatch):
+    def lay_out(plan):
+        for config in plan.runs:
+            plan.folder(config).mkdir(parents=True)
+            store.write_json(plan.folder(config) / store.RUN, describe(config))
+        return 1
+
+    monkeypatch.setattr(ranking, "finish", lay_out)
+    command(f"rank random --suite {suite} --seeds 1 --out mine")
+    assert all(baselines_for([run]) for run in read_runs(Path("mine")))
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,8 @@ class Profile:
     """Reads each test task's return off the training batch, in place of playing it."""
     final_measures: Callable[[Play], dict[str, float]] | None = None
     """Further figures for the trained student, stored beside its score."""
+    measure_names: tuple[str, ...] = ()
+    """The keys of those figures, so that a metric can be checked before anything trains."""
     student_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By student: defaults that replace its own in this environment."""
     forget_at: tuple[float, ...] = ()

@@ -92,5 +92,6 @@ def maze(
         success_threshold=0,
         easy_start=(0, 0),
         final_measures=final_measures if cvar_levels else None,
+        measure_names=cvar.names(cvar_percents) if cvar_levels else (),
         student_settings={"ppo": {"preset": "maze"}},
     )

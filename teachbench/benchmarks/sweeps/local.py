@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from pickle import PicklingError
 from typing import Any, Self, TypeVar
 
 import cloudpickle
@@ -91,11 +90,6 @@ def prepare(plan: Plan, devices: bool = True) -> Plan:
     check_trust(plan)
     todo = plan.unfinished()
     check_parts(todo.runs, devices)
-    try:
-        cloudpickle.dumps(plugins.inline_objects(todo.runs))
-    except (TypeError, PicklingError) as error:
-        message = f"your class uses something that a worker cannot be sent: {error}"
-        raise InputError(message) from None
     for line in [*plan.refusal_lines(), *continuation_lines(todo)]:
         print(line, file=sys.stderr)
     _lay_out(todo)

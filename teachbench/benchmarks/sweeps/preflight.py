@@ -5,8 +5,10 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pickle import PicklingError
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
@@ -19,7 +21,7 @@ from teachbench.benchmarks.training.versions import versions
 from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
-from teachbench.plugins import is_ours
+from teachbench.plugins import inline_objects, is_ours
 from teachbench.students import student_class
 from teachbench.teachers import teacher_class
 from teachbench.teachers.uniform import Random
@@ -93,6 +95,11 @@ def _within_memory() -> Iterator[None]:
 @_within_memory()
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
+    try:
+        cloudpickle.dumps(inline_objects(configs))
+    except (TypeError, PicklingError) as error:
+        message = f"your class uses something that a worker cannot be sent: {error}"
+        raise InputError(message) from None
     spaces = {}
     for config in _distinct(configs, "engine"):
         tasks, batch = config.make_profile().test_tasks(), _try_environment(config)

@@ -48,6 +48,11 @@ class Search:
             return str(error)
         return ""
 
+    def measures(self) -> list[str]:
+        """List the measures that a trial's runs will store. A smoke run stores none."""
+        configs = (run for run in self.plan(self.corner()).runs if not run.smoke)
+        return [name for config in configs for name in config.make_profile().measure_names]
+
     def corner(self, end: int = 0) -> dict[str, Any]:
         return {key: span.extremes[end] for key, span in self.space.items()}
 

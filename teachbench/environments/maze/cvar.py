@@ -22,6 +22,11 @@ def solvable_levels(space: MazeSpace, count: int) -> list[Task]:
     return list(islice((task for task in tasks if path_length(task.params)), count))
 
 
+def names(percents: Sequence[float]) -> tuple[str, ...]:
+    """Return the keys of `worst_case_rates`."""
+    return "solved_random", *(f"cvar_{percent:g}" for percent in dict.fromkeys(percents))
+
+
 def worst_case_rates(
     play: Callable[[Sequence[Task]], list[Episode]],
     tasks: Sequence[Task],
@@ -43,5 +48,5 @@ def worst_case_rates(
     counts = {percent: math.ceil(len(tasks) * percent / 100) for percent in percents}
     worst = first.argsort(kind="stable")[: max(counts.values())]
     second = rates([tasks[index] for index in worst], _SECOND_EFFORT * episodes)
-    tails = {f"cvar_{share:g}": float(second[:count].mean()) for share, count in counts.items()}
-    return {"solved_random": float(first.mean()), **tails}
+    means = [first.mean(), *(second[:count].mean() for count in counts.values())]
+    return dict(zip(names(percents), map(float, means), strict=True))

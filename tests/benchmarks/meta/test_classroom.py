@@ -239,3 +239,16 @@ def test_the_suite_is_one_command_that_can_be_interrupted_and_repeated(command, 
     (folder,) = tmp_path.glob("*_again_*")
     stored = json.loads((folder / store.RUN).read_text())["config"]
     assert stored["teacher_settings"]["classroom"] == done[0].parents[1].name
+
+
+def test_a_class_that_no_worker_can_be_sent_is_refused_before_the_classroom_trains(tmp_path):
+    class Mine(tb.Teacher):
+        tasks = (task for task in ())
+
+        def sample(self):
+            return self.space.sample(self.rng)
+
+    options = {"settings": {"teacher.classroom_size": 1}, "steps": 600, "seeds": 1, "out": "out"}
+    with pytest.raises(tb.InputError, match="a worker cannot be sent"):
+        tb.sweep(profiles="toy", teachers=["again", Mine], **options)
+    assert not (tmp_path / "out").exists()

@@ -119,6 +119,8 @@ def test_final_measures_and_the_processor_are_stored(tmp_path):
         tmp_path
     )
     assert 0 <= result(folder)["measures"]["solved_random"] <= 100
+    profile = configure("maze", "random", settings=settings).make_profile()
+    assert tuple(result(folder)["measures"]) == profile.measure_names
     assert json.loads((folder / store.RUN).read_text())["versions"]["processor"]
 
 

@@ -12,8 +12,12 @@ import pytest
 from benchmarks.support import is_group_alive, outcomes, start, wait_until
 
 import teachbench as tb
+from teachbench.benchmarks.tuning import proposals
+from teachbench.benchmarks.tuning.search import open_search
+from teachbench.benchmarks.tuning.trials import run_trials
 from teachbench.cli import main
 from teachbench.storage import store
+from teachbench.storage.locks import is_locked, locked
 
 OWN = """
 import time
@@ -148,11 +152,39 @@ def test_a_study_of_which_nothing_came_stops_and_can_be_replaced(command):
         ("teacher.reach=0:1 --trials 0", "trials must be at least 1"),
         ("teacher.reach=0:1 --trials 1M", "the limit is"),
         ("teacher.reach=0:1 --metric acu", "did you mean auc"),
+        ("teacher.reach=0:1 --metric acu --dry-run", "did you mean auc"),
+        ("teacher.reach=0:1 --metric measure.cvar_10", "unknown metric 'measure.cvar_10'"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(command, words, said):
     status, _, errors = command(f"{TUNE} --out study --space {words}")
     assert status == 2 and said in errors and not Path("study").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"), [("", 0), ("--tier smoke", 2), ("--set profile.cvar_levels=0", 2)]
+)
+def test_a_measure_is_a_metric_only_where_the_runs_will_have_it(command, flags, status):
+    line = "tune --profiles maze --teacher plr --space teacher.staleness=0.1:0.5 --dry-run"
+    assert command(f"{line} --metric measure.solved_random {flags}")[0] == status
+
+
+def test_a_study_that_is_running_is_not_replaced(command):
+    line = f"{TUNE} --space teacher.reach=0.1:1 --batch 1 --seeds 1 --out study"
+    command(f"{line} --set teacher.mood=faulty")
+    before = Path("study/study.json").read_bytes()
+    with locked(*store.run_folders(Path("study"))):
+        status, _, errors = command(f"{line} --trials 1")
+    assert status == 2 and "holds a study that differs" in errors
+    assert Path("study/study.json").read_bytes() == before
+
+
+def test_a_batch_is_proposed_under_the_folders_lock(monkeypatch):
+    held = []
+    monkeypatch.setattr(proposals, "propose", lambda *_: held.append(is_locked(Path("study"))))
+    space, sizes = {"teacher.reach": (0.1, 1)}, {"trials": 1, "seeds": 1, "batch": 1}
+    list(run_trials(open_search("toy", "own.py:Corner", space, out="study", **sizes), len))
+    assert held == [True] and not is_locked(Path("study"))
 
 
 def test_a_dry_run_counts_and_a_missing_optuna_is_named(command, monkeypatch):
