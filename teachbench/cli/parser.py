@@ -201,6 +201,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--pool", required=True, metavar="FILE", help="a pool of levels, or a table with groups")
     add("--model", required=True, metavar="M", help="a Hugging Face name or folder, or a server's")
     add("--address", metavar="URL", help="an OpenAI-compatible server (default: run M here)")
+    add("--proxy", metavar="URL", help="an HTTP proxy through which to reach the server")
     add("--out", required=True, metavar="FILE", help="the new .csv table")
 
     add = command("speed", "tools:speed", "measure our speed beside the peers'").add_argument

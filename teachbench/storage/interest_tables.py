@@ -1,5 +1,6 @@
 """OMNI's table: whether a group of tasks is still interesting once another is done well."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,10 +15,19 @@ MOST_ROWS = 1_000_000
 _COLUMNS = Columns(labels=("mastered", "task", "interesting"))
 
 
+def as_cell(group: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula.
+
+    A name that looks like the result gets one too, so that no two groups share a spelling.
+    """
+    return f"'{group}" if re.match(r"['\s]*[-=+@]", group) else group
+
+
 def read_boring_pairs(path: Path, groups: Iterable[str]) -> list[tuple[str, str]]:
     """The pairs of a mastered group and one that is then boring, sorted and spelled as `groups`."""
     records = read_table(path, _COLUMNS, MOST_BYTES, MOST_ROWS)
     known = {_plain(group): group for group in groups}
+    known |= {as_cell(name): group for name, group in known.items() if as_cell(name) != name}
     answers: dict[tuple[str, str], tuple[int, bool]] = {}
     for line, record in records.items():
         with located(f"{path}: line {line}"):

@@ -2,11 +2,14 @@
 
 import csv
 import json
+import os
 import socket
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import permutations
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 from benchmarks.support import rows
@@ -15,6 +18,7 @@ from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.training.configure import configure
 from teachbench.cli import BAD_INPUT, main
 from teachbench.cli.ask.interest import read_verdict
+from teachbench.cli.ask.local import LocalModel
 from teachbench.cli.ask.subgoals import read_reply
 from teachbench.environments.maze import levels
 from teachbench.environments.maze.subgoal_files import read_subgoals, to_text
@@ -25,15 +29,21 @@ LEVELS = {"walk": "K>D.G", "stroll": "G.D<K", "swim, fast": ">KD.DG"}
 RIGHT = "Subgoals: (1, 1), (3, 1), (5, 1)"
 
 
+def completion(content, **more):
+    return 200, json.dumps({"choices": [{"message": {"content": content}, **more}]})
+
+
 class Scripted(BaseHTTPRequestHandler):
-    """Its server's `script` holds replies, or pairs of a status and a body."""
+    """Its server's `script` holds replies, or tuples of a status, a body and perhaps a reason."""
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.heard.append((self.path, self.headers["Authorization"], body))
+        self.server.headers.append(str(self.headers))
         if not isinstance(answer := self.server.script.pop(0), tuple):
-            answer = 200, json.dumps({"choices": [{"message": {"content": answer}}]})
-        self.send_response(answer[0])
+            answer = completion(answer)
+        self.send_response(answer[0], *answer[2:])
+        self.send_header("Retry-After-Ms", "1")
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(answer[1].encode())
@@ -45,7 +55,6 @@ class Scripted(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("no_proxy", "*")
     monkeypatch.delenv("TEACHBENCH_API_KEY", raising=False)
     for number, text in enumerate(LEVELS.values()):
         (tmp_path / f"{number}.txt").write_text(text)
@@ -54,14 +63,17 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def server():
+def serve():
     with HTTPServer(("127.0.0.1", 0), Scripted) as made:
-        made.heard, made.script = [], []
+        made.heard, made.headers, made.script = [], [], []
         made.address = f"http://127.0.0.1:{made.server_port}/v1"
         threading.Thread(target=made.serve_forever, args=(0.01,), daemon=True).start()
         yield made
         made.shutdown()
+
+
+server = pytest.fixture(serve, name="server")
+stranger = pytest.fixture(serve, name="stranger")
 
 
 def ask(topic, address, **flags):
@@ -111,6 +123,7 @@ def test_omni_takes_the_table_and_what_is_unreadable_is_interesting(server, fold
         ["Total", "# loops", 'say "no"', "a;b", "x, y"],
         ["mastered", "task", "true", "none", "NA"],
         ["größer", "足し算", "C++", "(a|b)*", "$5"],
+        ["=1+1", "'=1+1", "''=1+1", "+A1", "@SUM(A1)", "-x", "'tis"],
     ],
     ids=str,
 )
@@ -126,6 +139,8 @@ def test_the_table_spells_groups_as_the_pool_does(groups, suffix, server, folder
     assert ask("interest", server.address, pool=pool) == 0
     pairs = read_boring_pairs(folder / "out.csv", read_pool(pool).groups)
     assert pairs == sorted(permutations(groups, 2))
+    cells = (folder / "out.csv").read_text(encoding="utf-8").splitlines()
+    assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(cells) for cell in row)
 
 
 def test_one_name_is_not_taken_for_another():
@@ -182,7 +197,7 @@ def test_a_verdict_is_read_from_the_tasks_own_line(reply, expected):
 
 
 def test_after_a_failure_the_same_command_asks_only_the_rest(server, folder):
-    server.script = [RIGHT, (429, "slow down")]
+    server.script = [(429, "slow down"), RIGHT, *[(429, "slow down")] * 3]
     assert ask("subgoals", server.address) == BAD_INPUT
     assert not (folder / "out.csv").exists()
     with (folder / "out.replies.jsonl").open("a") as file:
@@ -191,10 +206,10 @@ def test_after_a_failure_the_same_command_asks_only_the_rest(server, folder):
     assert ask("subgoals", server.address) == 0
     assert list(read_subgoals(folder / "out.csv").values()) == [[8, 10, 12], [10], [11]]
     (folder / "out.csv").unlink()
-    assert (ask("subgoals", server.address), len(server.heard)) == (0, 4)
+    assert (ask("subgoals", server.address), len(server.heard)) == (0, 7)
     (folder / "out.csv").unlink()
     server.script = [""] * 3
-    assert (ask("subgoals", server.address, model="other"), len(server.heard)) == (0, 7)
+    assert (ask("subgoals", server.address, model="other"), len(server.heard)) == (0, 10)
 
 
 def test_only_our_own_key_is_sent_and_it_is_never_shown(server, folder, monkeypatch, capsys):
@@ -213,6 +228,9 @@ def test_only_our_own_key_is_sent_and_it_is_never_shown(server, folder, monkeypa
     [
         ((404, '{"error":\n"no such model"}'), 'answered 404: {"error": "no such model"}'),
         ((302, ""), "answered 302: Found"),
+        ((307, ""), "answered 307"),
+        ((400, "no such role"), "answered 400: no such role"),
+        ((200, '{"error": "busy"}'), "busy"),
         ((200, "<html>"), "gave no chat completion: <html>"),
         ((200, '{"choices": []}'), "gave no chat completion"),
         (["parts"], "gave no chat completion"),
@@ -223,9 +241,11 @@ def test_a_servers_fault_is_one_line(answer, message, server, capsys):
     assert ask("subgoals", server.address) == BAD_INPUT
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+    assert len(server.heard) == 1
 
 
-def test_a_server_that_is_not_listening_is_named(capsys):
+def test_a_server_that_is_not_listening_is_named(capsys, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # Between the client's attempts.
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{held.getsockname()[1]}"
@@ -240,6 +260,8 @@ def test_a_server_that_is_not_listening_is_named(capsys):
         ("subgoals", {"address": "127.0.0.1:{port}/v1"}, "must be a URL"),
         ("subgoals", {"address": ""}, "must be a URL"),
         ("subgoals", {"address": "http://me:pw@127.0.0.1:{port}"}, "takes no password"),
+        ("subgoals", {"address": "http://127.0.0.1:{port}/\x01/v1"}, "is no URL"),
+        ("subgoals", {"proxy": "127.0.0.1:{port}"}, "--proxy must be a URL"),
         ("subgoals", {"out": "pool.csv"}, "is there already"),
         ("subgoals", {"out": "out.jsonl"}, "must be a .csv file"),
         ("subgoals", {"model": " "}, "--model needs"),
@@ -257,6 +279,100 @@ def test_bad_input_is_refused_before_any_question(topic, flags, message, server,
     assert ask(topic, **{"address": server.address} | flags) == BAD_INPUT
     assert message in capsys.readouterr().err
     assert not server.heard
+
+
+def test_the_environment_adds_nothing_and_diverts_nothing(server, stranger, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: private\nX-Team: private")
+    for name in ("OPENAI_BASE_URL", "http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, stranger.address)
+    monkeypatch.setenv("no_proxy", "example.invalid")
+    server.script = [RIGHT] * 3
+    assert ask("subgoals", server.address) == 0
+    assert "private" not in "".join(server.headers)
+    assert not stranger.heard
+    assert os.environ["OPENAI_API_KEY"] == "private"
+
+
+def test_a_proxy_is_used_when_it_is_named(server, stranger):
+    stranger.script = [RIGHT] * 3
+    assert ask("subgoals", server.address, proxy=stranger.address.removesuffix("/v1")) == 0
+    assert {path for path, *_ in stranger.heard} == {f"{server.address}/chat/completions"}
+
+
+KEY = 'made/up+"SECRET'
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (401, "", f"Bad key {KEY}"),
+        (401, json.dumps({"error": KEY}).replace("/", "\\/").replace("+", "\\u002B")),
+        (401, json.dumps({"upstream": json.dumps(KEY)})),
+        (401, f"see /login?key={quote(KEY, safe='')}"),
+        (401, "." * 288 + KEY),
+        (200, f"<p>{KEY}</p>".replace("/", "&#x2F;").replace('"', "&#34;")),
+        completion("", error={"message": KEY}),
+        completion(f"Invalid key {KEY}"),
+        completion(f"Invalid key {KEY}", finish_reason="length"),
+    ],
+)
+def test_an_echoed_key_is_neither_shown_nor_stored(answer, server, folder, monkeypatch, capsys):
+    monkeypatch.setenv("TEACHBENCH_API_KEY", KEY)
+    server.script = [answer] * 3
+    ask("subgoals", server.address)
+    seen = "".join([*capsys.readouterr(), *(file.read_text() for file in folder.glob("out.*"))])
+    assert "[key]" in seen
+    assert "SEC" not in seen
+
+
+def test_a_stand_in_key_changes_no_answer(server, folder, monkeypatch):
+    monkeypatch.setenv("TEACHBENCH_API_KEY", "1")
+    server.script = [RIGHT] * 3
+    assert ask("subgoals", server.address) == 0
+    assert rows(folder, "out.csv")[0]["subgoals"] == "x1y1 x3y1 x5y1"
+
+
+def test_a_model_that_refuses_a_temperature_is_asked_without(server):
+    server.script = [(400, '{"error": {"param": "temperature"}}'), *[RIGHT] * 3]
+    assert ask("subgoals", server.address) == 0
+    assert ["temperature" in body for *_, body in server.heard] == [True, False, False, False]
+    server.script = [(400, "temperature")] * 2
+    assert ask("subgoals", server.address, out="other.csv") == BAD_INPUT
+
+
+@pytest.mark.parametrize("fault", [{"finish_reason": "error"}, {"error": {"code": 502}}])
+def test_a_providers_failure_is_no_reply(fault, server, folder, capsys):
+    server.script = [completion("Subgoals: (1, 1)", **fault)]
+    assert ask("subgoals", server.address) == BAD_INPUT
+    assert "failed" in capsys.readouterr().err
+    assert not list(folder.glob("out.*"))
+
+
+def test_unfinished_and_empty_replies_are_not_read_and_are_asked_again(server, folder, capsys):
+    server.script = [completion("The agent is at (2, 1). So", finish_reason="length"), "", RIGHT]
+    assert ask("subgoals", server.address) == 0
+    assert [row["notes"] for row in rows(folder, "out.csv")] == ["unreadable", "unreadable", ""]
+    assert "cut 1 of the replies short" in capsys.readouterr().out
+    assert "The agent is at (2, 1). So" in (folder / "out.replies.jsonl").read_text()
+    (folder / "out.csv").unlink()
+    server.script = [f"The agent is at (2, 1).</think>{RIGHT}"] * 2
+    assert ask("subgoals", server.address) == 0
+    assert {row["subgoals"] for row in rows(folder, "out.csv")} == {"x1y1 x3y1 x5y1"}
+
+
+def test_a_local_model_that_always_thinks_is_refused(monkeypatch, capsys):
+    template = SimpleNamespace(chat_template="?", apply_chat_template=lambda *_, **__: "<think>\n")
+    monkeypatch.setattr(LocalModel, "_loaded", (template, None))
+    assert ask("subgoals", None) == BAD_INPUT
+    assert "always thinks first" in capsys.readouterr().err
+
+
+def test_without_the_extra_a_served_model_says_what_to_install(server, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    assert ask("subgoals", server.address) == BAD_INPUT
+    assert "pip install 'openai" in capsys.readouterr().err
 
 
 def test_without_the_extra_a_local_model_says_what_to_install(monkeypatch, capsys):

@@ -5,8 +5,9 @@ import io
 from argparse import Namespace
 from pathlib import Path
 
-from teachbench.cli.ask.models import LocalModel, ServedModel
+from teachbench.cli.ask.local import LocalModel
 from teachbench.cli.ask.questionnaire import Questionnaire
+from teachbench.cli.ask.served import ServedModel
 from teachbench.cli.ask.transcript import Transcript
 from teachbench.cli.printing import counted
 from teachbench.errors import match_name, require
@@ -26,7 +27,9 @@ def ask(parsed: Namespace) -> None:
     require(not out.exists(), f"{out} is there already; delete it, or choose another --out")
     make = import_object(TOPICS[match_name("topic", parsed.topic, TOPICS)])
     topic: Questionnaire = make(Path(parsed.pool).expanduser())
-    model = LocalModel(name) if parsed.address is None else ServedModel(name, parsed.address)
+    address, proxy = parsed.address, parsed.proxy
+    require(proxy is None or address is not None, "--proxy needs --address")
+    model = LocalModel(name) if address is None else ServedModel(name, address, proxy)
     transcript = Transcript(out.with_suffix(".replies.jsonl"), model)
     replies = transcript.replies(topic.questions, topic.most_tokens)
     rows = [row | {"source": f"model-labelled by {name}"} for row in topic.rows(replies)]
@@ -34,6 +37,11 @@ def ask(parsed: Namespace) -> None:
     print(f"{out}: {counted(len(rows), 'row')}, model-labelled by {name}")
     print(f"{transcript.path}: its replies, {transcript.reused:,} of them from an earlier command")
     print(topic.summary(replies))
+    if transcript.unfinished:
+        print(
+            f"the server cut {transcript.unfinished:,} of the replies short, so they are unreadable"
+            f"\nto ask those again, raise its limit on tokens, delete {out} and repeat the command"
+        )
 
 
 def _write(path: Path, rows: list[dict[str, str]]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from teachbench.cli.printing import counted
 from teachbench.errors import require
-from teachbench.storage.interest_tables import MOST_ROWS
+from teachbench.storage.interest_tables import MOST_ROWS, as_cell
 from teachbench.storage.pool_files import MOST_BYTES, MOST_ITEMS
 from teachbench.storage.tables import read_table
 from teachbench.storage.tables.columns import Columns
@@ -64,8 +64,8 @@ class Interest:
         """What cannot be read counts as interesting, as in OMNI."""
         return [
             {
-                "mastered": mastered,
-                "task": task,
+                "mastered": as_cell(mastered),
+                "task": as_cell(task),
                 "interesting": "false" if verdict is False else "true",
                 "notes": "unreadable" if verdict is None else "",
             }
