@@ -42,10 +42,12 @@ def _client(base_url: str, key: str, proxy: str | None) -> Any:
         import openai
     except ImportError:
         raise InputError("--address needs the extra openai: `pip install 'openai>=3'`") from None
-    from httpx2 import InvalidURL
+    from httpx2 import HTTPTransport, InvalidURL
 
     try:
-        http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=False, proxy=proxy)
+        # With a transport of its own, it ignores the environment's proxies but not SSL_CERT_FILE.
+        transport = HTTPTransport(proxy=proxy)
+        http = openai.DefaultHttpxClient(follow_redirects=False, transport=transport)
         return openai.OpenAI(base_url=base_url, api_key=key or "unsent", http_client=http)
     except InvalidURL as error:
         raise InputError(f"--address or --proxy is no URL: {one_line(error)}") from None
