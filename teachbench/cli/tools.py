@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from teachbench.benchmarks.sweeps.slurm_queue import lost_jobs
 from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
@@ -19,6 +20,8 @@ def status(parsed: Namespace) -> int:
     require(root.is_dir(), f"there is no folder {parsed.folder!r}")
     states = {folder: store.run_state(folder) for folder in store.run_folders(root)}
     require(states, f"there are no runs in {parsed.folder!r}")
+    idle = [folder for folder, (state, _) in states.items() if state not in ("finished", "running")]
+    states |= {folder: ("failed", reason) for folder, reason in lost_jobs(idle).items()}
     print_table(
         [
             (state, folder.name, reason or f"at {store.share_done(folder):.0%}")
