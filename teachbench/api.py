@@ -75,7 +75,7 @@ def sweep(
             given), or "trained".
         settings: Values by keys such as "teacher.fit_period". Each goes to the parts that have it.
         grid: As `settings`, with a list of values each. Every combination is run.
-        workers: Runs at once; one per core unless given. Results do not depend on it.
+        workers: Runs at once; by default one per core, if memory allows. It changes no result.
         checkpoint_every: Seconds between checkpoints. Unless given, 60, or more where saving would
             take over 1% of the time.
         hang_after: Seconds without a step after which a run has failed; 1,800 unless given.

@@ -50,7 +50,7 @@ def _add_settings(parser: argparse.ArgumentParser, example: str) -> None:
 def _add_work(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
-    add("--workers", metavar="N", help="runs at once (default: one per core)")
+    add("--workers", metavar="N", help="runs at once (default: one per core, if memory allows)")
     add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
     add("--trust", action="store_true", help="unpickle checkpoints in DIR that you did not make")
 
@@ -83,8 +83,8 @@ def _add_care(parser: argparse.ArgumentParser) -> None:
 def _add_resume(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a results folder, or one run's own")
-    add("--workers", metavar="N", help="runs at once (default: one per core)")
     add("--trust", action="store_true", help="run the user's own code that DIR names or holds")
+    add("--workers", metavar="N", help="runs at once (default: one per core, if memory allows)")
     _add_care(parser)
 
 
@@ -169,7 +169,6 @@ def make_parser() -> argparse.ArgumentParser:
     add = evaluate.add_argument
     add("folder", metavar="DIR", help="a results folder, which is only read")
     add("--out", required=True, metavar="DIR2", help="the new results folder")
-    add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
     status = command("status", "tools:status", "show where the runs in a folder stand")
     status.add_argument("folder", metavar="DIR", help="a results folder")
     add = command("report", "tools:report", "write DIR/report.html").add_argument

@@ -32,6 +32,8 @@ from teachbench.errors import InputError, require
 from teachbench.storage import store
 
 _SUPERVISOR = "teachbench.benchmarks.sweeps.supervisor"
+START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
+"""How workers start. On macOS, a fork is unsafe once torch has loaded the system's libraries."""
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
 Failures = dict[Path, str]
@@ -173,13 +175,13 @@ class Supervision:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.job = cloudpickle.dumps((plan, plugins.inline_objects(plan.runs)))
+        self.job = cloudpickle.dumps((plan, cloudpickle.dumps(plugins.inline_objects(plan.runs))))
         self.line, theirs = Pipe()
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-Pm", _SUPERVISOR, str(theirs.fileno())],
+                [sys.executable, "-Pm", _SUPERVISOR, str(theirs.fileno()), START_METHOD],
                 stdin=subprocess.DEVNULL,
                 env=environment,
                 pass_fds=[theirs.fileno()],

@@ -1,14 +1,19 @@
 """How a sweep's runs are carried out. None of it changes a result."""
 
+import math
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
+import proclimits
+
 from teachbench.errors import require
 from teachbench.settings import resolve_settings
 
 MOST_WORKERS = 1024
+_PROCESS_BYTES = 500_000_000
+"""The memory to allow for a worker, or for the supervisor."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,14 +30,19 @@ class Options:
     """Whether to unpickle checkpoints that this user did not sign."""
 
 
-def usable_cores() -> int:
+def default_workers() -> int:
+    """Count the workers that fit the cores and the memory, within a container's or job's limits."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    budget = proclimits.get_memory_budget()
+    memory = budget.available if budget else proclimits.get_machine_memory_bytes() or math.inf
+    room = memory / _PROCESS_BYTES - 1
+    return max(1, int(min(cores, proclimits.get_cpu_limit() or cores, room, MOST_WORKERS)))
 
 
 def make_options(**given: Any) -> Options:
     """Options from text or numbers, checked."""
-    options = Options(**resolve_settings(Options, given, "sweep", {"workers": usable_cores()}))
+    options = Options(**resolve_settings(Options, given, "sweep", {"workers": default_workers()}))
     count, every = options.workers, options.checkpoint_every
     require(1 <= count <= MOST_WORKERS, f"workers must be from 1 to {MOST_WORKERS}, not {count}")
     require(options.hang_after > 0, "hang-after must be above 0 seconds")

@@ -1,4 +1,4 @@
-"""The process that forks a worker for each run. It loads the heavy libraries once for them all.
+"""The process that starts a worker for each run. If it forks, it loads the libraries for them all.
 
 It is a fresh interpreter, so the caller's script, notebook and threads play no part.
 """
@@ -13,7 +13,9 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.sweeps.plan import Plan
@@ -23,15 +25,30 @@ from teachbench.storage import store
 
 GRACE_SECONDS = 8.0
 """How long a worker gets to reach a checkpoint once it is told to stop."""
-_FORK = multiprocessing.get_context("fork")
+
+
+def _host_inline(pickled: bytes) -> None:
+    """Give this process the classes of the caller's notebook or script."""
+    vars(plugins.inline_module()).update(pickle.loads(pickled))
+
+
+def _work(plan: Plan, line: Connection, inline: bytes | None) -> None:
+    if inline:
+        _host_inline(inline)
+    Worker(plan, plan.runs[0], line)()
 
 
 class _Job:
-    def __init__(self, index: int, plan: Plan) -> None:
+    def __init__(self, index: int, plan: Plan, start_method: str, inline: bytes | None) -> None:
         self.index, self.folder = index, plan.folder(plan.runs[index])
-        self.line, theirs = _FORK.Pipe(duplex=False)
-        self.process = _FORK.Process(target=Worker(plan, plan.runs[index], theirs))
+        context: Any = multiprocessing.get_context(start_method)
+        self.line, theirs = context.Pipe(duplex=False)
+        own = plan.of([plan.runs[index]])
+        self.process = context.Process(target=_work, args=(own, theirs, inline))
+        # The worker unblocks them once it can stop in good order, which may take seconds.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         self.process.start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         theirs.close()
         self.spent, self.steps, self.moved_at = 0, 0, time.monotonic()
         self.ending: tuple[str, str] | None = None
@@ -66,15 +83,14 @@ class _Job:
 class Supervisor:
     """Tells the caller (index, steps spent) as a run goes, and then (index, state, reason)."""
 
-    def __init__(self, caller: Connection) -> None:
-        self.caller = caller
+    def __init__(self, caller: Connection, start_method: str) -> None:
+        self.caller, self.start_method = caller, start_method
         self.stop_by: float | None = None
         for number in STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: self._stop())
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the caller.
-        self.plan, inline = pickle.loads(caller.recv_bytes())
-        vars(plugins.inline_module()).update(inline)
+        self.plan, self.inline = pickle.loads(caller.recv_bytes())
         self.queue = deque(range(len(self.plan.runs)))
         self.elsewhere: dict[int, float] = {}
         """Runs that another sweep holds, and when to look at each again."""
@@ -89,13 +105,21 @@ class Supervisor:
         except OSError:
             self._stop()
 
-    def serve(self) -> None:
+    def _load_for_forks(self) -> None:
+        _host_inline(self.inline)
+        self.inline = None  # A fork inherits them.
         # The libraries are never freed, so neither this process nor a worker need search them.
         gc.disable()
         preload(self.plan.runs, lambda: bool(self.stop_by or self.caller.poll()))
         gc.collect()
         gc.freeze()
         gc.enable()
+
+    def serve(self) -> None:
+        if self.start_method == "fork":
+            self._load_for_forks()
+        else:
+            resource_tracker.ensure_running()  # The first spawn would, and unblock the signals.
         while self.jobs or (not self.stop_by and (self.queue or self.elsewhere)):
             if self.caller.poll():  # All that the caller ever says, or its death, means stop.
                 self._stop()
@@ -116,7 +140,7 @@ class Supervisor:
             elif state == "finished" or (state == "failed" and was_elsewhere):
                 self._tell(index, state, reason)
             else:
-                self.jobs.append(_Job(index, self.plan))
+                self.jobs.append(_Job(index, self.plan, self.start_method, self.inline))
 
     def _put_off(self, index: int) -> None:
         # At random, so that two sweeps that both withdrew do not meet again.
@@ -149,5 +173,5 @@ class Supervisor:
 
 if __name__ == "__main__":
     with suppress(EOFError):  # The caller went away before it said what to do.
-        Supervisor(Connection(int(sys.argv[1]))).serve()
+        Supervisor(Connection(int(sys.argv[1])), sys.argv[2]).serve()
     os._exit(0)  # Unloading torch takes a noticeable time, and nothing is left to tidy.

@@ -62,6 +62,7 @@ class Worker:
         for number in STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         ending = self._lock_and_work()
         with suppress(OSError):
             self.line.send(ending)
