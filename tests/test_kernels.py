@@ -1,6 +1,10 @@
 """The arithmetic that all compiled code shares."""
 
 import math
+import os
+import platform
+import subprocess
+import sys
 from fractions import Fraction
 
 import numba
@@ -8,8 +12,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite import binding
 
-from teachbench.kernels import compiling
+from teachbench.kernels import compiling, processor
 from teachbench.kernels.elementary import exp, exp_lanes, log, power, tanh_lanes
 from teachbench.kernels.matrices import add_product, affine
 from teachbench.kernels.rows import load, store
@@ -77,24 +82,87 @@ def test_a_product_adds_its_terms_in_order_and_stays_within_its_matrix(rows, inn
     np.testing.assert_array_equal(c, expected)
 
 
+@pytest.fixture
+def double(monkeypatch, tmp_path):
+    """A function to make kernels of, with an empty cache."""
+    monkeypatch.setenv("TEACHBENCH_CACHE", str(tmp_path))
+    (tmp_path / "tiny.py").write_text("def double(x):\n    return 2 * x")
+    monkeypatch.setattr(compiling, "_digest", lambda name: "tiny")
+    return import_file(tmp_path / "tiny.py").double
+
+
 @pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
 @pytest.mark.parametrize(
     "damage",
     [lambda data: data[:100], lambda data: b"", lambda data: data[:-99] + b"?" + data[-98:]],
     ids=["cut", "empty", "changed"],
 )
-def test_a_damaged_cache_file_is_compiled_again(suffix, damage, monkeypatch, tmp_path):
-    monkeypatch.setenv("TEACHBENCH_CACHE", str(tmp_path))
-    (tmp_path / "tiny.py").write_text("def double(x):\n    return 2 * x")
-    module = import_file(tmp_path / "tiny.py")
-    monkeypatch.setattr(compiling, "_digest", lambda name: "tiny")
-
+def test_a_damaged_cache_file_is_compiled_again(suffix, damage, double, tmp_path):
     def is_cached():
-        double = compiling.kernel(module.double)
-        assert double(21) == 42
-        return bool(double.stats.cache_hits)
+        kernel = compiling.kernel(double)
+        assert kernel(21) == 42
+        return bool(kernel.stats.cache_hits)
 
     assert [is_cached(), is_cached()] == [False, True]
     (file,) = tmp_path.rglob(f"*{suffix}")
     file.write_bytes(damage(file.read_bytes()))
     assert [is_cached(), is_cached()] == [False, True]
+
+
+def test_each_processor_and_version_has_its_own_cache(double, monkeypatch):
+    triple, name, features = processor.target()
+    changes = [
+        (compiling, "target", processor.target),
+        (compiling, "target", lambda: (triple, "other", features)),
+        (compiling, "target", lambda: (triple, name, f"{features},-avx2")),
+        (numba, "__version__", "0.1.0"),
+        (sys, "version_info", (*sys.version_info[:2], 99)),
+    ]
+    folders = set()
+    for change in changes:
+        with monkeypatch.context() as patch:
+            patch.setattr(*change)
+            folders.add(compiling.kernel(double).stats.cache_path)
+    assert len(folders) == len(changes)
+
+
+def test_two_signatures_that_are_saved_at_once_are_not_mixed_up(double, tmp_path):
+    compiling.kernel(double)(21)
+    (index,) = tmp_path.rglob("*.nbi")
+    for_integers = index.read_bytes()
+    index.unlink()  # The other process has not seen it, and so chooses the same file for its code.
+    compiling.kernel(double)(0.25)
+    index.write_bytes(for_integers)
+    for hits in (0, 1):
+        kernel = compiling.kernel(double)
+        assert (repr(kernel(21)), len(kernel.stats.cache_hits)) == ("42", hits)
+
+
+@pytest.mark.parametrize(
+    ("triple", "name", "features", "expected"),
+    [
+        ("x86_64-unknown-linux-gnu", "haswell", "", True),
+        ("x86_64-unknown-linux-gnu", "x86-64", "+avx2,+fma", True),
+        ("x86_64-unknown-linux-gnu", "haswell", "-fma", False),
+        ("x86_64-unknown-linux-gnu", "sandybridge", "+avx", False),
+        ("aarch64-unknown-linux-gnu", "generic", "", True),
+        ("arm64-apple-darwin", "apple-m1", "", True),
+    ],
+)
+def test_fma_is_found_where_it_is_an_instruction(triple, name, features, expected):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    try:
+        binding.Target.from_triple(triple)
+    except RuntimeError:
+        pytest.skip("this build of LLVM lacks the architecture")
+    assert processor.has_fma(triple, name, features) is expected
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="every Arm processor has FMA")
+def test_without_fma_a_run_stops_before_it_makes_a_folder(tmp_path):
+    line = "-m teachbench run --profile baseline --teacher random --out out"
+    variables = os.environ | {"NUMBA_CPU_NAME": "generic", "TEACHBENCH_CACHE": "cache"}
+    done = subprocess.run([sys.executable, *line.split()], env=variables, capture_output=True)
+    assert (done.returncode, (tmp_path / "out").exists()) == (2, False)
+    assert b"no fused multiply-add" in done.stderr.splitlines()[-1]

@@ -27,6 +27,14 @@ def _is_whole(path: str) -> bool:
 class _SealedFiles(IndexDataCacheFile):
     """The files hold pickles, and what follows a pickle is ignored."""
 
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        """Check whose code it is: two processes that save at once choose the same file."""
+        saved_key, data = super().load(key) or (None, None)
+        return data if saved_key == key else None
+
     def _load_index(self) -> dict[Any, str]:
         return super()._load_index() if _is_whole(self._index_path) else {}
 

@@ -12,6 +12,7 @@ from numba.core import event
 
 from teachbench.cache import cache_root
 from teachbench.kernels.cache_files import seal_cache
+from teachbench.kernels.processor import target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +38,7 @@ def viewing(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """For functions that Python calls. They are cached in the user's own cache folder."""
-    folder = cache_root() / "compiled" / _digest(function.__module__)
+    folder = cache_root() / "compiled" / _platform() / _digest(function.__module__)
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
@@ -47,6 +48,12 @@ def kernel(function: Function) -> Function:
     seal_cache(dispatcher)
     _Announcer.kernels.add(dispatcher)
     return dispatcher
+
+
+def _platform() -> str:
+    """Hash all but the source that decides the code, since machines may share a home folder."""
+    facts = target(), numba.__version__, sys.version_info[:3]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 @cache

@@ -32,6 +32,8 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, lower_cast, models, register_model
 
+from teachbench.kernels.processor import require_fma
+
 WIDTH = 16
 
 Lanes = Any
@@ -140,6 +142,8 @@ def _binary(emit: Callable[..., Any], result: Any, operand: Any) -> Any:
 
 
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    if name.startswith("llvm.fma."):  # Here, so that kernels without it run on any processor.
+        require_fma()
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
