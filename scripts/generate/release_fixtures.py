@@ -65,6 +65,19 @@ SWEEPS = {
         profile.max_steps=10 profile.test_set=mazes profile.cvar_levels=0 teacher.fit_period=30
         teacher.max_components=3""",
 }
+# What release 2 added.
+SECOND_SWEEPS = {
+    "choosers": """--profiles toy --seeds 1 --steps 1300 --evaluations 5 --teachers control procurl
+        learning-progress eva reinforce-ada annealing sensitivity ascent
+        --set profile.cubes_per_dim=3 student.n_envs=2 teacher.probe=false teacher.pool_size=100
+        teacher.size=8 teacher.rows=8 teacher.hidden=8 teacher.epochs=2""",
+    "later-maze": f"""--profiles maze --tier smoke --steps 4000 --teachers ncc traced webrl snapshot
+        learning-progress adaptive-starts nurl ascent --set profile.side=5 profile.walls=4
+        profile.max_steps=12 profile.test_set=mazes profile.cvar_levels=0 {_TINY_PPO}
+        student.shared=8 student.memory=8 --students ppo""",
+    "later-tracks": """--profiles baseline --tier smoke --teachers failure-replay --steps 3000
+        --students mine.py:Climber --set profile.test_set=tests.csv""",
+}
 # Python imports this in each process. Just before a checkpoint replaces one from past the middle
 # of the run, it copies the folder: that is what a kill would leave, later rows included.
 _WITNESS = """
@@ -173,14 +186,15 @@ def runs(source: Path, work: Path, out: Path) -> bytes:
     python([source], folder, "own_loop.py")
     for name, flags in EARLIER.items():
         sweep([source], folder, flags, name)
-    for name, flags in SWEEPS.items():
+    sweeps = SWEEPS if out.name == "1" else SWEEPS | SECOND_SWEEPS
+    for name, flags in sweeps.items():
         sweep([source, hooks], folder, f"{flags} --checkpoint-every 1e-9", f"finished/{name}")
         for run in (folder / "finished" / name).iterdir():
             copy = folder / "interrupted" / name / run.name
             if run.name.startswith("classroom_"):  # It was whole before any new student began.
                 shutil.copytree(run, copy)
             assert copy.exists(), f"{run.name} ended before it could be interrupted"
-    commands = {name: " ".join(flags.split()) for name, flags in SWEEPS.items()}
+    commands = {name: " ".join(flags.split()) for name, flags in sweeps.items()}
     (folder / "sweeps.json").write_text(json.dumps(commands, indent=1))
     return _packed(folder)
 
