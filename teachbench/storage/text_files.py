@@ -1,21 +1,13 @@
 """Reading text as editors and spreadsheets save it."""
 
+import json
 from pathlib import Path
-
-import chardet
 
 from teachbench.errors import InputError, require
 
-# What editors and spreadsheets write. Among all encodings, plain code can pass for UTF-7 or HZ.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5"),
-)
-
 
 def read_text(path: Path, most_bytes: int) -> str:
-    """The file's text, without its byte order mark. Windows' or old Macs' line ends become plain.
+    """Decode a file in UTF-8, UTF-16 or UTF-32, and turn CRLF or CR line ends into plain ones.
 
     A file that has plain line ends too is left alone: its carriage returns belong to the text.
     """
@@ -27,10 +19,14 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     require(len(data) <= most_bytes, f"{path} is larger than the limit of {most_bytes:,} bytes")
     try:
-        found = chardet.detect(data, max_bytes=most_bytes, include_encodings=_ENCODINGS)
-        text = data.decode(found["encoding"] or "")
-    except (LookupError, UnicodeError):
-        raise InputError(f"{path} is not a text file; save it as UTF-8 text") from None
+        # JSON's rule goes by the first four bytes. Libraries that guess a code page garble text.
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        raise InputError(
+            f"{path}: line {line} is not {error.encoding.upper()} text; "
+            'save the file as UTF-8, which Excel calls "CSV UTF-8"'
+        ) from None
     if "\n" not in text:
         return text.replace("\r", "\n")
     return text.replace("\r\n", "\n") if text.count("\n") == text.count("\r\n") else text

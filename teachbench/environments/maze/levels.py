@@ -172,7 +172,7 @@ def from_file(path: str | os.PathLike[str]) -> np.ndarray:
     """The level in a text file.
 
     Args:
-        path: A file of at most 1 MB, in any usual encoding, as `from_text` reads it.
+        path: A file of at most 1 MB, in UTF-8 or UTF-16, as `from_text` reads it.
     """
     return from_text(read_text(Path(path).expanduser(), _LARGEST_TEXT), str(path))
 
