@@ -3,15 +3,17 @@
 import copy
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from teachbench.errors import require
-from teachbench.scales import label, scales_of
+from teachbench.errors import InputError, located, require
+from teachbench.grades import is_grade, read_grades
+from teachbench.scales import Integer, in_order, label, scales_of
 from teachbench.tasks import (
     BoxSpace,
     Point,
@@ -26,10 +28,50 @@ from teachbench.tasks import (
 Difficulty = Callable[[Task], float]
 
 
-def _in_order(values: Any, name: str) -> list[Any]:
-    is_ordered = isinstance(values, Iterable) and not isinstance(values, str | Set | Mapping)
-    require(is_ordered, f"a pool's {name} must be a list, not a {type(values).__name__}")
-    return list(values)
+def _filled(values: Any, name: str) -> list[Any]:
+    """List the values, and refuse a data frame's marks for a missing one."""
+    listed = in_order(values, f"a pool's {name}")
+    for place, value in enumerate(listed, 1):
+        if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType":
+            raise InputError(f"a pool's {name} lack a value in place {place}; fill or drop its row")
+    return listed
+
+
+def _points(items: Iterable[Any], box: BoxSpace) -> list[np.ndarray]:
+    is_scaled = any(not isinstance(scale, Integer) for scale in scales_of(box.names).values())
+    require(
+        not (is_scaled and isinstance(items, np.ndarray) and items.ndim > 1),
+        "an array's rows could be real values or coordinates; "
+        "give array.tolist() for real values, or list(array) for coordinates",
+    )
+    points = []
+    for place, item in enumerate(_filled(items, "items"), 1):
+        with located(f"item {place}"):
+            read = read_vector if isinstance(item, np.ndarray) else read_values
+            points.append(read(item, box.names))
+    _check_inside(points, box)
+    return points
+
+
+def _check_inside(points: list[np.ndarray], box: BoxSpace) -> None:
+    """Refuse a point that the box would clip by more than a rounding error."""
+    table = np.reshape(points, (-1, box.dims))
+    is_inside = np.isclose(table, table.clip(box.low, box.high), rtol=1e-6, atol=1e-12).all(axis=1)
+    if not is_inside.all():
+        values = box.values(Task(table[is_inside.argmin()]))
+        raise InputError(f"{values} is outside {box!r}; widen the box that the pool is within")
+
+
+def _spelled(key: Hashable) -> str:
+    """Return `repr(key)`, with a dict's entries in an order that every process agrees on."""
+    if isinstance(key, tuple):
+        return f"({', '.join(map(_spelled, key))}{',' * (len(key) == 1)})"
+    if not (isinstance(key, frozenset) and key):
+        return repr(key)
+    entries = list(map(_spelled, key))
+    # Only text and None hash differently in each process. Other orders are in stored runs' names.
+    is_unstable = re.search("['\"]|None", "".join(entries))
+    return f"frozenset({{{', '.join(sorted(entries) if is_unstable else entries)}}})"
 
 
 def _table(values: Any, name: str, rows: int) -> np.ndarray:
@@ -48,8 +90,9 @@ class PoolSpace(TaskSpace):
     Where the items are dicts, `task["size"]` gives an entry.
 
     Args:
-        items: The items, in order.
-        difficulties: A number for each item. They are expert knowledge.
+        items: The items, in order. Of a DataFrame, give a column or `to_dict("records")`.
+        difficulties: A number for each item, or a grade such as "easy" or "Level 3". They are
+            expert knowledge.
         features: A row of numbers for each item.
         groups: A name for each item.
         within: A space of which the items are parameters, and which makes their tasks. In a
@@ -65,12 +108,10 @@ class PoolSpace(TaskSpace):
         groups: Iterable[Any] | None = None,
         within: TaskSpace | None = None,
     ) -> None:
-        self.items, self.within = _in_order(items, "items"), within
-        if isinstance(within, BoxSpace):
-            self.items = [
-                item if isinstance(item, np.ndarray) else read_values(item, within.names)
-                for item in self.items
-            ]
+        self.within = within
+        self.items: list[Any] = (
+            _points(items, within) if isinstance(within, BoxSpace) else _filled(items, "items")
+        )
         if within:
             rng = np.random.default_rng(0)
             self.items = [within.task(item, rng).params for item in self.items]
@@ -85,9 +126,12 @@ class PoolSpace(TaskSpace):
         self.features = None if features is None else _table(features, "features", size)
         self.difficulties = None
         if difficulties is not None:
-            self.difficulties = _table(difficulties, "difficulties", size).ravel()
+            given = in_order(difficulties, "a pool's difficulties")
+            is_words = all(isinstance(each, str) for each in given) and any(map(is_grade, given))
+            numbers = read_grades(given) if is_words else given
+            self.difficulties = _table(numbers, "difficulties", size).ravel()
             require(len(self.difficulties) == size, "an item's difficulty is a single number")
-        self.groups = None if groups is None else list(map(str, _in_order(groups, "groups")))
+        self.groups = None if groups is None else list(map(str, _filled(groups, "groups")))
         named = size if self.groups is None else len(self.groups)
         require(named == size, f"the pool has {size} items, but groups for {named}")
 
@@ -152,12 +196,12 @@ class PoolSpace(TaskSpace):
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content."""
+        """A hash of the content, which is the same in every process."""
         tables = [
             None if each is None else each.tolist() for each in (self.difficulties, self.features)
         ]
-        content = list(self._places), tables, self.groups
-        return hashlib.sha256(repr(content).encode()).hexdigest()[:10]
+        content = f"([{', '.join(map(_spelled, self._places))}], {tables!r}, {self.groups!r})"
+        return hashlib.sha256(content.encode()).hexdigest()[:10]
 
     def describe(self) -> dict[str, Any]:
         within = self.within.describe() if self.within else None
@@ -168,20 +212,40 @@ class PoolSpace(TaskSpace):
 
 
 def read_test_task(space: TaskSpace, value: Any, seed: int) -> Task:
-    """Test tasks may lie outside the training box, so they are not clipped to it."""
+    """Read a task that may lie outside the training space, and is never clipped to it."""
     box = space.within if isinstance(space, PoolSpace) else space
     if isinstance(box, BoxSpace) and (box is space or scales_of(box.names)):
         given = value if isinstance(value, Task) else Task(value, seed)
         params = Point(given.params) if scales_of(given.names) else given.params
         return Task(read_values(params, box.names), given.seed, given.tag, box.names)
-    return value if isinstance(value, Task) else space.task(value, np.random.default_rng(seed))
+    if isinstance(value, Task):
+        return value
+    if isinstance(box, BoxSpace):  # A pool's tasks are made by its box, which clips them.
+        _check_inside([read_vector(value, box.names)], box)
+    return space.task(value, np.random.default_rng(seed))
 
 
 def read_test_tasks(space: TaskSpace, values: Any, name: str, first_seed: int = 0) -> list[Task]:
-    require(isinstance(values, Iterable), f"{name} is a list of tasks or their parameters")
-    tasks = [read_test_task(space, value, seed) for seed, value in enumerate(values, first_seed)]
+    numbered = enumerate(in_order(values, name), first_seed)
+    with located(name):
+        tasks = [read_test_task(space, value, seed) for seed, value in numbered]
     require(tasks, f"{name} is empty")
     return tasks
+
+
+class HeldOut:
+    """Tasks that another set must not repeat, as validation tasks must not repeat the test."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._keys = {(self._values(task), seed) for task in tasks for seed in (task.seed, None)}
+
+    def has(self, task: Task, is_seeded: bool) -> bool:
+        """Check for the task's real values. Only a seed that the user chose can set it apart."""
+        return (self._values(task), task.seed if is_seeded else None) in self._keys
+
+    @staticmethod
+    def _values(task: Task) -> Hashable:
+        return params_key([task[name] for name in task.names] or task.params)
 
 
 @dataclass(frozen=True)

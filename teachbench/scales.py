@@ -1,7 +1,8 @@
 """Parameters that are no plain range. A teacher sees each as a coordinate of a box."""
 
 import math
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Iterable, KeysView, Mapping, Set
 from dataclasses import dataclass
 from numbers import Integral, Real
 from types import FunctionType
@@ -24,6 +25,19 @@ def label(value: Any) -> str:
     return "'" * is_formula + text[:_LONGEST_LABEL]
 
 
+def in_order(values: Any, name: str) -> list[Any]:
+    """List the values, or refuse a collection whose iteration would give something else."""
+    kind = type(values).__name__
+    require(
+        not hasattr(values, "columns"),  # A data frame iterates over its columns.
+        f"{name} must be a list, not a {kind}; give one column, or its rows as dicts, as pandas' "
+        'to_dict("records") does',
+    )
+    is_ordered = isinstance(values, KeysView) or not isinstance(values, str | bytes | Set | Mapping)
+    require(is_ordered and np.iterable(values), f"{name} must be a list, not a {kind}")
+    return list(values)
+
+
 def _number(value: Any) -> float:
     """NaN for what is none."""
     try:
@@ -31,6 +45,10 @@ def _number(value: Any) -> float:
     except (TypeError, ValueError):
         return math.nan
     return number if math.isfinite(number) else math.nan
+
+
+def _folded(value: Any) -> str:
+    return unicodedata.normalize("NFC", label(value)).casefold()
 
 
 def _cells(first: int, last: int) -> tuple[float, float]:
@@ -120,11 +138,9 @@ class Choice:
     options: tuple[Any, ...]
 
     def __init__(self, *options: Any) -> None:
-        if len(options) == 1 and isinstance(options[0], list | tuple | range | np.ndarray):
-            options = tuple(options[0])
+        if len(options) == 1 and np.iterable(options[0]) and not isinstance(options[0], str):
+            options = tuple(in_order(options[0], "a Choice's options, which go in order,"))
         require(options, "a Choice needs at least one option")
-        is_unordered = len(options) == 1 and isinstance(options[0], set | frozenset | Mapping)
-        require(not is_unordered, "a Choice takes its options in order: give them as a list")
         plain = tuple(each.item() if isinstance(each, np.generic) else each for each in options)
         vars(self).update(options=plain)
         shown = list(map(label, plain))
@@ -140,12 +156,17 @@ class Choice:
         last = len(self.options) - 1
         return self.options[min(max(_cell_of(coordinate, last), 0), last)]
 
-    def _coordinate(self, value: Any) -> float:
+    def _place(self, value: Any) -> int | None:
         """A file's text finds its option too: "2.0" finds 2, and "TRUE" finds True."""
-        for form in (label, lambda each: label(each).casefold(), _number):
+        for form in (label, _folded, _number):
             found = [at for at, option in enumerate(self.options) if form(option) == form(value)]
             if len(found) == 1:
-                return float(found[0])
+                return found[0]
+        return None
+
+    def _coordinate(self, value: Any) -> float:
+        if (place := self._place(value)) is not None:
+            return float(place)
         raise InputError(f"must be one of {', '.join(map(label, self.options))}, not {value!r}")
 
     def _describe(self) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """Pools: the space, its arms, its files, and runs on it."""
 
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +27,8 @@ from teachbench.storage.pool_files import read_pool
 from teachbench.teachers.common.pool.catalogue import Catalogue, bands, cells
 
 RNG = np.random.default_rng(0)
+MASSES = tb.BoxSpace({"mass": tb.LogUniform(0.01, 10)})
+TABLE = pd.DataFrame({"prompt": ["a", "b"], "answer": [1, 2]}, index=[7, 3])
 
 
 def test_tasks_of_any_items_compare_by_content():
@@ -47,10 +52,18 @@ def test_columns_keep_items_as_text():
         ([], {}, "at least one item"),
         ("levels.csv", {}, "must be a list, not a str"),
         ({"a", "b"}, {}, "must be a list, not a set"),
+        (b"ab", {}, "must be a list, not a bytes"),
+        ({"prompt": ["a", "b"]}, {}, "must be a list, not a dict"),
+        (TABLE, {}, "not a DataFrame; give one column"),
+        (["a", "b"], {"groups": TABLE}, "not a DataFrame"),
+        (pd.Series(["a", None], dtype="string"), {}, "items lack a value in place 2"),
+        (["a", "b"], {"groups": [np.nan, "x"]}, "groups lack a value in place 1"),
+        (np.array([[0.1], [0.5]]), {"within": MASSES}, "real values or coordinates"),
+        ([1, 100], {"within": MASSES}, "{'mass': 100.0} is outside"),
         (["a", "b", "a"], {}, "items 1 and 3 are the same: a"),
         ([np.eye(3), np.eye(3)], {}, "items 1 and 2 are the same$"),
         (["a", "b"], {"difficulties": [1]}, "2 items, but difficulties for 1"),
-        (["a", "b"], {"difficulties": ["easy", "hard"]}, "finite numbers"),
+        (["a", "b"], {"difficulties": ["red", "blue"]}, "finite numbers"),
         (["a", "b"], {"features": [[1], [1, 2]]}, "finite numbers"),
         (["a", "b"], {"groups": ["x"]}, "2 items, but groups for 1"),
     ],
@@ -58,6 +71,37 @@ def test_columns_keep_items_as_text():
 def test_a_bad_pool_is_refused(items, more, cause):
     with pytest.raises(tb.InputError, match=cause):
         PoolSpace(items, **more)
+
+
+def test_ordered_collections_become_the_pool_of_their_entries():
+    for items in (TABLE["prompt"], iter("ab"), dict.fromkeys("ab").keys(), np.array(["a", "b"])):
+        pool = PoolSpace(items, difficulties=iter(TABLE["answer"]))
+        assert (pool.items, pool.difficulties.tolist()) == (["a", "b"], [1, 2])
+    assert tb.Choice(TABLE["prompt"]) == tb.Choice(iter("ab")) == tb.Choice("a", "b")
+    assert np.array_equal(PoolSpace(np.eye(3)).items, np.eye(3))
+    assert PoolSpace(np.array([0.1]), within=MASSES).sample(RNG)["mass"] == 0.1
+
+
+def test_a_pool_of_chats_has_one_hash_in_every_process():
+    chats = [[{"role": "user", "content": str(n), "name": None}] for n in range(9)]
+    command = [sys.executable, "-c", f"import teachbench as t; print(t.PoolSpace({chats}).digest)"]
+    for seed in "12":
+        printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed})
+        assert printed.decode().strip() == PoolSpace(chats).digest != PoolSpace(chats[::-1]).digest
+
+
+@pytest.mark.parametrize(
+    ("items", "digest"),
+    [
+        (["a", "é"], "3c0ee48e7e"),
+        ([("a",), (), [1, [2.5, None]]], "fa5fe361ab"),
+        ([{"q": "a"}, {}], "9c177d1ba5"),
+        ([{3: 1, 1: 2, 8: 0}], "20d93e63dc"),
+    ],
+)
+def test_a_pool_keeps_the_hash_that_an_earlier_release_gave_it(items, digest):
+    size = len(items)
+    assert PoolSpace(items, difficulties=range(size), groups=list("xyz")[:size]).digest == digest
 
 
 def test_a_frozen_item_may_hold_a_list():
@@ -108,7 +152,7 @@ def test_a_pool_file_is_read_however_it_was_saved(data, tmp_path):
     ("text", "within", "cause"),
     [
         ("item,dificulty\na,1", None, "did you mean difficulty"),
-        ("item,difficulty\na,1\nb,", None, "line 3: difficulty must be a finite number"),
+        ("item,difficulty\na,1\nb,", None, "line 3: its difficulty is empty"),
         ("item,group\n,x", None, "line 2: its item is empty"),
         ("item,feature,feature\na,1,2", None, "feature is there twice"),
         ("name\na", None, "the first should be item"),

@@ -99,5 +99,8 @@ def make_profile(name: str, settings: Mapping[str, Any], version: int | None = N
         isinstance(profile.space, BoxSpace) and not profile.measure,
         f"{name} cannot be given a test set",
     )
-    own_tasks = partial(read_test_set, Path(file), profile.space.names)
+    # A user's grid meets the validation grids of our own profiles by chance, and harmlessly.
+    validation = None if plugins.is_ours(make) else profile.validation_tasks
+    tuned_on = validation() if validation else []
+    own_tasks = partial(read_test_set, Path(file), profile.space.names, tuned_on)
     return replace(profile, test_tasks=own_tasks, layouts=1)

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from teachbench.errors import InputError, located, require
+from teachbench.errors import InputError, located
+from teachbench.grades import read_grades
 from teachbench.pools import PoolSpace
 from teachbench.storage.tables import read_table
 from teachbench.storage.tables.columns import FEATURE, Columns, Record
-from teachbench.storage.test_sets import box_columns, numbers_in
+from teachbench.storage.test_sets import box_columns, filled, point_in
 from teachbench.tasks import BoxSpace, Task, TaskSpace
 
 MOST_BYTES = 100_000_000
@@ -33,10 +35,11 @@ def read_pool(
 
     Args:
         path: The file. One that ends in `.jsonl` has an object on each line. Any other is CSV,
-            with any usual delimiter, encoding and decimal mark, and perhaps title rows.
-        within: The space that the items belong to. For a box, a row holds its parameters, which
-            must lie inside it. Otherwise a row has an item: text, or for mazes a level file,
-            relative to the pool's own.
+            with any usual delimiter and decimal mark, and perhaps title rows. Both are in UTF-8
+            or UTF-16.
+        within: The space that the items belong to. For a box, a row holds its parameters' real
+            values, which must lie inside it. Otherwise a row has an item: text, or for mazes a
+            level file, relative to the pool's own.
         item: The column or key that holds the items, such as "prompt".
     """
     return _read(Path(path).expanduser(), within, item)[0]
@@ -71,36 +74,42 @@ def _read(path: Path, within: TaskSpace | None, item: str = "item") -> tuple[Poo
 
     def read_item(record: Record) -> Any:
         if isinstance(within, BoxSpace):
-            params = np.array(numbers_in(record, within.names))
+            params = point_in(record, within.names)
             if Task(params) not in within:
-                raise InputError(f"{params.tolist()} is outside {within!r}")
+                raise InputError(f"{[record[name] for name in within.names]} is outside {within!r}")
             return params
         if read_file is None:
-            return _filled(record, item)
-        files.append(path.parent / _filled(record, item).replace("\\", "/"))
+            return filled(record, item)
+        files.append(path.parent / filled(record, item).replace("\\", "/"))
         return read_file(files[-1])
 
     extras = set().union(*records.values()) - set(columns.required)
-    features = sorted(name for name in extras if name.startswith(FEATURE))
-    rated = ["difficulty"] if "difficulty" in extras else []
-    items, numbers, groups = [], [], []
+    features = sorted((name for name in extras if name.startswith(FEATURE)), key=_by_number)
+    items = []
+    cells: dict[str, list[Any]] = {name: [] for name in sorted(extras)}
     with located(path):
         for line, record in records.items():
             with located(f"line {line}"):
                 items.append(read_item(record))
-                numbers.append(numbers_in(record, [*rated, *features]))
-                groups += [_filled(record, "group")] if "group" in extras else []
-        table = np.array(numbers)
+                for name, column in cells.items():
+                    column.append(filled(record, name))
         pool = PoolSpace(
             items,
-            difficulties=table[:, 0] if rated else None,
-            features=table[:, len(rated) :] if features else None,
-            groups=groups or None,
+            difficulties=_difficulties(cells["difficulty"]) if "difficulty" in cells else None,
+            features=np.transpose([cells[name] for name in features]) if features else None,
+            groups=cells.get("group"),
             within=within,
         )
     return pool, files
 
 
-def _filled(record: Record, name: str) -> Any:
-    require(name in record, f"its {name} is empty")
-    return record[name]
+def _by_number(name: str) -> tuple[str, str]:
+    """Return a sort key that puts feature2 before feature10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
+def _difficulties(cells: list[Any]) -> list[float]:
+    words = [cell for cell in cells if isinstance(cell, str)]
+    if 0 < len(words) < len(cells):
+        raise InputError(f"difficulty holds both numbers and words, such as {words[0][:40]!r}")
+    return read_grades(words) if words else cells

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import teachbench as tb
 from teachbench.environments.maze import levels
+from teachbench.storage.test_sets import read_test_set
 
 
 def read(content, path=Path("pool.csv"), **options):
@@ -33,9 +34,10 @@ def read(content, path=Path("pool.csv"), **options):
         ("# item, group\nitem\na, b\n", ["a, b"]),
         ("Item, the hard ones\nitem\na\n", ["a"]),
         ("item,solution\na,1\nitem,solution\nb,2\n", ["a", "b"]),
-        ("item\nсложить два числа\n".encode("cp1251"), ["сложить два числа"]),
-        ("item\nGröße der Äpfel\n".encode("cp1252"), ["Größe der Äpfel"]),
-        ("item\n二つの数を足す\n".encode("cp932"), ["二つの数を足す"]),
+        ("item\n\x1b[31mError\x1b(B\x1b[m\n∑x²\n", ["\x1b[31mError\x1b(B\x1b[m", "∑x²"]),
+        ("Problem set,3\nitem,difficulty\na,1\n", ["a"]),
+        ("Version,2\nYear,2024\n\nitem,difficulty\na,1\n", ["a"]),
+        ("2024\nitem\na\n", ["a"]),
         pytest.param(
             "item\n" + "a" * 130_000 + "\n" * 99_999 + "é", ["a" * 130_000, "é"], id="late"
         ),
@@ -62,12 +64,107 @@ def test_items_arrive_as_they_were_written(content, items):
         ("item,Difficulty (1-5)\na,1\n", "line 1: .* did you mean difficulty"),
         ("item,group\na,sums\nb,Sums\n", "line 3 has the group 'Sums', and line 2"),
         ("item,difficulty\na,1\nb,2\nTotal,3\n", "line 4 is the total"),
+        ("a,1\nb,2\nitem,difficulty\nz,3\n", "line 1 could be a row above the header"),
+        ("1\n2\nitem\nz\n", "line 1 could be a row above the header"),
+        ("item,difficulty\na,easy\n#define N, hard\n", "line 3 begins with #"),
+        ("item,difficulty\na,easy\nb,2\n", "line 2: difficulty must be a finite number"),
+        ("item,difficulty\na,easy\nb,tricky\n", "'tricky' is no .* write numbers"),
+        ("item,difficulty\na,hard\nb,advanced\n", "'hard' and 'advanced' have no known order"),
+        ("item,difficulty\na,easy\nb,Level 2\n", "'easy' and 'Level 2' have no known order"),
+        ("item\nGröße\n".encode("cp1252"), "line 2 is not UTF-8 text; save the file as UTF-8"),
+        ("\ufeffitem\ncafé\n".encode() + "thé\n".encode("cp1252"), "line 3 is not UTF-8"),
         ("```csv\nitem\na\n```\n", "line 1 is a code fence"),
     ],
 )
 def test_an_ambiguous_pool_is_refused_by_line(content, cause):
     with pytest.raises(tb.InputError, match=cause):
         read(content)
+
+
+def as_table(suffix, header, *rows):
+    path = Path("table" + suffix)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        if suffix == ".csv":
+            csv.writer(file).writerows([header, *rows])
+        else:
+            file.writelines(json.dumps(dict(zip(header, row, strict=True))) + "\n" for row in rows)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+@pytest.mark.parametrize(
+    ("words", "numbers"),
+    [
+        (["hard", "Easy", "medium", "easy"], [3, 1, 2, 1]),
+        (["VERY_HARD", "MEDIUM_HARD", "very easy"], [4, 2.5, 0]),
+        (["Level 10", "Level 2"], [10, 2]),
+    ],
+)
+def test_difficulties_in_words_keep_their_order(suffix, words, numbers):
+    pool = tb.read_pool(as_table(suffix, ["item", "difficulty"], *enumerate(words)))
+    assert pool.difficulties.tolist() == numbers
+    assert tb.PoolSpace(pool.items, difficulties=words).difficulties.tolist() == numbers
+
+
+def test_json_lines_may_not_mix_grades_and_numbers():
+    with pytest.raises(tb.InputError, match="both numbers and words, such as 'easy'"):
+        tb.read_pool(as_table(".jsonl", ["item", "difficulty"], ["a", 1], ["b", "easy"]))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_features_are_in_the_order_of_their_numbers(suffix):
+    numbers = [10, 2, 100, 0, 11, 1]
+    path = as_table(suffix, ["item", *(f"feature_{n}" for n in numbers)], ["a", *numbers])
+    assert tb.read_pool(path).features.tolist() == [sorted(numbers)]
+
+
+MIXED = tb.BoxSpace(
+    {
+        "floor": tb.Choice("#00f", "wet sand", "glacé"),
+        "poles": tb.Integer(1, 4),
+        "mass": tb.LogUniform(0.01, 10),
+        "size": tb.Choice(8, 0.5, 1, 2),
+        "wind": tb.Choice(True, False),
+        "difficulty": tb.Choice("hard", "easy"),
+    }
+)
+ROWS = [["#00f", 4, 0.1, 0.5, False, "easy"], ["glacé", 1, 10, 2, True, "hard"]]
+
+
+def values_in(path):
+    """Return the file's real values, which must be the same as a pool and as a test set."""
+    pooled = [list(MIXED.values(tb.Task(x)).values()) for x in tb.read_pool(path, MIXED).items]
+    tested = [[task[name] for name in MIXED.names] for task in read_test_set(path, MIXED.names)]
+    assert pooled == tested
+    return pooled
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_file_holds_the_real_values_of_a_mixed_space(suffix):
+    assert values_in(as_table(suffix, MIXED.names, *ROWS)) == ROWS
+
+
+def test_real_values_are_read_as_a_spreadsheet_saves_them():
+    lines = ["Set;3", ";".join(MIXED.names), "#00f;4;0,1;0,50;FALSE;Easy"]
+    Path("a.csv").write_bytes("\n".join([*lines, "glace\u0301;1,0;1E1;2;TRUE;hard"]).encode())
+    assert values_in(Path("a.csv")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("floor", 1, "floor must be one of"),
+        ("poles", 2.5, "poles must be a whole number"),
+        ("mass", -1, "mass must be a finite number above 0"),
+        ("size", 3, "size must be one of 8, 0.5, 1, 2"),
+    ],
+)
+def test_a_coordinate_is_no_real_value(name, value, cause):
+    row = dict(zip(MIXED.names, ROWS[1], strict=True)) | {name: value}
+    path = as_table(".csv", MIXED.names, row.values())
+    for reading in (lambda: tb.read_pool(path, MIXED), lambda: read_test_set(path, MIXED.names)):
+        with pytest.raises(tb.InputError, match=f"line 2: {cause}"):
+            reading()
 
 
 def test_an_item_may_be_longer_than_the_csv_modules_limit():
@@ -93,7 +190,7 @@ def test_json_lines_hold_text_conversations_and_lists_of_features():
         ('{"item": "b"', "not one whole JSON value"),
         ('{"prompt": "b"}', "lacks the column item"),
         ('{"item": "b", "item": "c"}', "twice"),
-        ('{"item": "b"}', "difficulty must be a finite number"),
+        ('{"item": "b"}', "its difficulty is empty"),
         ('{"item": "b", "difficulty": true}', "difficulty must be a finite number"),
         ("[1]", "must be an object"),
         pytest.param("[" * 100_000, "", id="deep"),
@@ -104,7 +201,7 @@ def test_a_bad_line_of_json_is_refused_by_line(line, cause):
         read('{"item": "a", "difficulty": 1}\n' + line, Path("a.jsonl"))
 
 
-def test_levels_are_read_in_any_encoding():
+def test_levels_are_read_in_utf_8_or_utf_16():
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le"):
         Path("a.txt").write_bytes("#####\r\n#>.G#\r\n#####\r\n".encode(encoding))
         assert levels.to_text(levels.from_file("a.txt"), "/") == "#####/#>.G#/#####"
@@ -143,7 +240,11 @@ def test_items_quoted_only_at_need_read_back_or_are_refused(scratch, pool, is_ra
         assert tb.read_pool(path).items == list(pool)
 
 
-@given(st.lists(st.text(min_size=1) | texts, min_size=1, max_size=5, unique=True))
-def test_any_text_reads_back_from_json_lines(scratch, items):
-    text = "".join(json.dumps({"item": item}) + "\n" for item in items)
-    assert read(text, scratch / "a.jsonl").items == items
+@given(
+    st.lists(st.text(min_size=1) | texts, min_size=1, max_size=5, unique=True),
+    st.booleans(),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_text_reads_back_from_json_lines(scratch, items, is_ascii, encoding):
+    text = "".join(json.dumps({"item": item}, ensure_ascii=is_ascii) + "\n" for item in items)
+    assert read(text.encode(encoding), scratch / "a.jsonl").items == items

@@ -13,12 +13,12 @@ from teachbench.environments.judging import Success, SuccessAt
 from teachbench.environments.resetting import ApplyTask, check_apply_task
 from teachbench.errors import InputError, require
 from teachbench.images import Image
-from teachbench.pools import PoolSpace, read_test_task, read_test_tasks
-from teachbench.scales import scales_of
+from teachbench.pools import HeldOut, PoolSpace, read_test_task, read_test_tasks
+from teachbench.scales import in_order, label, scales_of
 from teachbench.settings import parse_count
 from teachbench.state import export
 from teachbench.students.checks import kind_of
-from teachbench.tasks import Point, TaskSpace
+from teachbench.tasks import Point, Task, TaskSpace
 
 # The students' own defaults suit walkers.
 _PLAIN = {"action_repeat": 1, "reward_floor": None}
@@ -62,6 +62,19 @@ def _read_start(space: TaskSpace, value: Any) -> tuple[float, ...]:
     return Point(task.params.tolist()) if scales_of(task.names) else tuple(task.params)
 
 
+def _read_validation(space: TaskSpace, values: Any, tests: list[Task]) -> list[Task]:
+    given, held_out = in_order(values, "validation_tasks"), HeldOut(tests)
+    tasks = read_test_tasks(space, given, "validation_tasks", len(tests))
+    for place, (value, task) in enumerate(zip(given, tasks, strict=True), 1):
+        if held_out.has(task, is_seeded=isinstance(value, Task)):
+            raise InputError(
+                f"validation task {place}, {label(value)[:60]}, is in both test_tasks and "
+                "validation_tasks, so tuning would see the test; leave it out or, where another "
+                "seed makes another task, give it as tb.Task(params, seed) with an unused seed"
+            )
+    return tasks
+
+
 def _check_items(space: TaskSpace) -> None:
     try:
         export(space.items if isinstance(space, PoolSpace) else getattr(space, "names", None))
@@ -97,6 +110,7 @@ def gym_profile(
         space: The tasks that teachers choose from.
         test_tasks: Tasks, or their real values in order or by name. They may lie outside `space`.
         validation_tasks: Others like them, to tune on. `profile.validation=true` tests on these.
+            One may have a test task's values only if it is a `Task` with another seed.
         steps: The budget of a run, in environment steps.
         return_range: The lowest and highest returns to expect.
         success_threshold: The score is the share of test tasks whose return is above this.
@@ -118,8 +132,7 @@ def gym_profile(
     require(return_range[0] < return_range[1], f"return_range must rise, unlike {return_range}")
     tasks, others = read_test_tasks(space, test_tasks, "test_tasks", 0), []
     if validation_tasks is not None:
-        others = read_test_tasks(space, validation_tasks, "validation_tasks", len(tasks))
-    require(set(tasks).isdisjoint(others), "a task is in both test_tasks and validation_tasks")
+        others = _read_validation(space, validation_tasks, tasks)
     options: dict[str, Any] = {"make_env": make_env, "apply_task": apply_task}
     options |= {"max_steps": max_steps, "success": success, "success_at": success_at}
     batch = GymBatch(1, **options)

@@ -115,7 +115,10 @@ def as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
             named = (
                 f"{source.removesuffix(IMPORTS)}'s imported code" if IMPORTS in source else named
             )
-            require(now.get(source) == digest, f"its {named} has changed since it was made")
+            changed = f"its {named} has changed since it was made"
+            if source in ("profile_pool", "test_set"):
+                changed += ", or an earlier release misread the file (see the changelog)"
+            require(now.get(source) == digest, changed)
         config.make_profile()  # It refuses a version that it does not have.
     return config
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from teachbench.errors import InputError, match_name, require
+from teachbench.scales import Choice
 
 Record = dict[str, Any]
 FEATURE = "feature"
@@ -18,7 +19,9 @@ _LONGEST_NAME = 100
 @dataclass(frozen=True)
 class Columns:
     parameters: tuple[str, ...] = ()
-    """Numbers that every row must have."""
+    """Values that every row must have: numbers, unless they are in `choices`."""
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    """The parameters whose options are not all numbers, and so are read as text."""
     item: str | None = None
     """In their place, text that every row must have. Any other columns may stand beside it."""
     is_verbatim: bool = False
@@ -38,7 +41,12 @@ class Columns:
 
     def is_number(self, name: str) -> bool:
         is_extra = name == "difficulty" or name.startswith(FEATURE)
-        return name != self.item and (name in self.parameters or is_extra)
+        is_text = name == self.item or name in self.choices
+        return not is_text and (name in self.parameters or is_extra)
+
+    def takes_grades(self, name: str) -> bool:
+        """Check whether words such as "easy" may stand in place of the column's numbers."""
+        return name == "difficulty" and name not in self.required
 
     def known(self, written: str) -> str | None:
         """The column that this spells, "" if it is one to ignore, or None if it is unknown."""

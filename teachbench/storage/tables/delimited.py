@@ -10,7 +10,7 @@ from typing import NamedTuple
 from teachbench.errors import InputError, located, require
 from teachbench.storage.tables.columns import Columns, Record
 from teachbench.storage.tables.header import Header, find_header, is_comment
-from teachbench.storage.tables.numbers import convert_numbers, is_number
+from teachbench.storage.tables.numbers import convert_numbers, could_hold
 
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d][\w/]*[!?]|#N/?[A-Z]")  # #DIV/0!, #NAME?, #N/A.
 
@@ -112,7 +112,7 @@ class _Table:
         """Whether a line that begins with # is a row. `filled` are the columns that others fill."""
         first, rest = self.names[0], row.cells[1:]
         is_item = first == self.columns.item and self.columns.is_verbatim
-        is_text = is_item or first in ("group", *self.columns.labels)
+        is_text = is_item or first in ("group", *self.columns.labels, *self.columns.choices)
         # In a sentence, a space follows each comma.
         is_tight = any(rest) and not any(cell.startswith(" ") for cell in rest)
         if is_text and is_tight and len(row.cells) == len(self.names):
@@ -121,7 +121,7 @@ class _Table:
             return True
         cells = dict(zip(self.names, row.cells, strict=False))
         could_be = (is_text or not first) and all(
-            (is_number if self.columns.is_number(name) else str.strip)(cells.get(name, ""))
+            could_hold(self.columns, name, cells.get(name, ""))
             for name in {*filled, *self.columns.required}
         )
         if could_be and not first and not filled:  # Every row has a label such as #1.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from teachbench.errors import InputError, require
 from teachbench.storage.tables.columns import Columns
-from teachbench.storage.tables.numbers import is_number
+from teachbench.storage.tables.numbers import could_hold, is_number
 
 _NO_DELIMITER = "\0"
 """For a single column, where commas and semicolons belong to the text."""
@@ -46,6 +46,15 @@ def _as_header(line: int, text: str, columns: Columns) -> Header:
     return max(readings, key=lambda header: header.rank)
 
 
+def _could_be_row(text: str, header: Header, columns: Columns) -> bool:
+    names = [columns.known(cell) or "" for cell in header.cells]
+    cells = dict(zip(names, _cells(text, header.delimiter), strict=False))
+    telling = list(filter(columns.is_number, names)) if columns.has_text else columns.required
+    if not telling:
+        return any(map(is_number, cells.values()))
+    return all(could_hold(columns, name, cells.get(name, "")) for name in telling)
+
+
 def find_header(lines: Sequence[str], columns: Columns) -> Header:
     """The line that names the columns best. If another could as well be the header, it says so."""
     filled = (pair for pair in enumerate(lines, 1) if pair[1].strip().strip(_DELIMITERS))
@@ -57,8 +66,13 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header:
     above = [line for line in top if line < best.line and not is_comment(top[line])]
     for line in above:
         require(not top[line].startswith("```"), f"line {line} is a code fence; delete both")
-        numbers = sum(map(is_number, _cells(top[line], best.delimiter)))
-        require(numbers < len(columns.required), f"line {line} holds numbers above the header")
+    rows = [line for line in above if _could_be_row(top[line], best, columns)]
+    # One title, such as "Problem set,3", can pass for an item and its number.
+    if rows and (not columns.has_text or {best.line - 2, best.line - 1} <= set(rows)):
+        raise InputError(
+            f"line {rows[0]} could be a row above the header; "
+            "move the header to the top, or put # before a title"
+        )
     for other in named if columns.has_text else ():  # Among numbers, a wrong choice cannot pass.
         has_rows = other.line in above[:-1]
         is_quoted = '"' in top[other.line] and '"' not in top[best.line]

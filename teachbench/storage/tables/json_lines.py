@@ -7,6 +7,7 @@ from typing import Any
 
 from teachbench.errors import InputError, located, require
 from teachbench.storage.tables.columns import FEATURE, Columns, Record
+from teachbench.storage.tables.numbers import is_number
 
 
 def read_json_lines(text: str, columns: Columns, most: int) -> dict[int, Record]:
@@ -47,7 +48,7 @@ def _record(names: list[str], values: list[Any], columns: Columns) -> Record:
             continue
         if name == columns.item and columns.is_verbatim:
             record[name] = value
-        elif not columns.is_number(name):
+        elif not columns.is_number(name) or (columns.takes_grades(name) and _is_word(value)):
             require(not isinstance(value, list | dict), f"{name} must be text or a number")
             record[name] = str(value)
         elif name.startswith(FEATURE) and name not in columns.required and type(value) is list:
@@ -55,6 +56,10 @@ def _record(names: list[str], values: list[Any], columns: Columns) -> Record:
         else:
             record[name] = _number(value, name)
     return record
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str) and not is_number(value)
 
 
 def _number(value: Any, name: str) -> float:

@@ -4,6 +4,7 @@ import math
 import re
 
 from teachbench.errors import InputError
+from teachbench.grades import is_grade
 from teachbench.storage.tables.columns import Columns, Record
 
 _NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)(e[+−-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -19,9 +20,21 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
+def could_hold(columns: Columns, name: str, cell: str) -> bool:
+    """Check whether the cell is of the kind that the column holds."""
+    if name in columns.choices:
+        return columns.choices[name]._place(cell.strip()) is not None
+    if columns.is_number(name):
+        return is_number(cell) or (columns.takes_grades(name) and is_grade(cell))
+    return bool(cell.strip())
+
+
 def convert_numbers(records: dict[int, Record], columns: Columns, delimiter: str) -> None:
     """Replace the text of each number with its value, unless it could be read in two ways."""
     numeric = set(filter(columns.is_number, set().union(*records.values())))
+    for name in list(filter(columns.takes_grades, numeric)):
+        if not any(is_number(record.get(name, "")) for record in records.values()):
+            numeric.remove(name)
     cells = [
         (line, name, cell)
         for line, record in records.items()

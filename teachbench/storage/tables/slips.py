@@ -29,6 +29,6 @@ def refuse_totals(records: dict[int, Record], columns: Columns) -> None:
     label = last.get(columns.item or "group")
     if len(records) < 3 or not isinstance(label, str) or label.lower().strip(": ") not in _TOTALS:
         return
-    for name in filter(columns.is_number, last):
+    for name in (name for name in last if columns.is_number(name) and type(last[name]) is float):
         if math.isclose(sum(record.get(name, 0) for record in records.values()), 2 * last[name]):
             raise InputError(f"line {line} is the total of the rows above it; delete it")

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
@@ -79,3 +80,70 @@ def test_what_cannot_be_validated_is_refused(profile, settings, message):
     Path("tests.csv").write_text("height,spacing\n0,6\n")
     with pytest.raises(tb.InputError, match=message):
         configure(profile, "random", settings=VALIDATION | settings)
+
+
+BOX = tb.BoxSpace({"gravity": (1, 30)})
+SIZES = tb.BoxSpace({"size": tb.Integer(5, 8)})
+
+
+def own(space=BOX, tests=(2, 9.8), validation=(3, 12)):
+    return tb.gym_profile(
+        lambda: gym.make("CartPole-v1"),
+        lambda env, task: None,
+        space=space,
+        test_tasks=tests,
+        validation_tasks=validation,
+        steps=100,
+        return_range=(0, 500),
+        success_threshold=475,
+    )
+
+
+def poles():
+    return own()
+
+
+@pytest.mark.parametrize(
+    ("space", "tests", "validation"),
+    [
+        (BOX, [2, 9.8], [3, {"gravity": 9.8}]),
+        (BOX, [tb.Task([2], 7)], [3, tb.Task([2], 7)]),
+        (SIZES, [SIZES.task([5.3], np.random.default_rng(0))], [6, 5]),
+        (tb.PoolSpace(["a"]), ["b", "c"], ["d", "b"]),
+        (tb.PoolSpace(["a"]), [{"q": 1, "a": 2}], ["d", {"a": 2, "q": 1}]),
+        (tb.PoolSpace([1], within=BOX), [2], [3, [2.0]]),
+    ],
+)
+def test_own_validation_tasks_may_not_repeat_the_test(space, tests, validation):
+    assert len(own(space, tests, validation[:1]).validation_tasks()) == 1
+    with pytest.raises(tb.InputError, match=r"validation task 2, .* is in both"):
+        own(space, tests, validation)
+
+
+def test_a_seed_that_the_user_chose_makes_another_task():
+    (task,) = own(SIZES, [5, 5], [tb.Task([5], 1000)]).validation_tasks()
+    assert (task["size"], task.seed) == (5, 1000)
+
+
+def test_a_test_set_may_not_repeat_own_validation_tasks():
+    def tested_on(text):
+        Path("tests.csv").write_text(text)
+        return configure(poles, "random", settings={"profile.test_set": "tests.csv"})
+
+    assert len(tested_on("gravity,seed\n5,0\n12,1\n").make_profile().test_tasks()) == 2
+    for text in ("gravity\n5\n12\n", "gravity,seed\n5,0\n12,3\n"):
+        with pytest.raises(tb.InputError, match="line 3: it is one of the profile's validation"):
+            tested_on(text)
+
+
+@pytest.mark.parametrize(
+    ("space", "tests", "cause"),
+    [
+        (tb.PoolSpace(["a"]), "tests.csv", "test_tasks must be a list, not a str"),
+        (tb.PoolSpace(["a"]), {"b", "c"}, "test_tasks must be a list, not a set"),
+        (tb.PoolSpace([1], within=BOX), [40], "test_tasks: {'gravity': 40.0} is outside"),
+    ],
+)
+def test_test_tasks_that_would_be_misread_are_refused(space, tests, cause):
+    with pytest.raises(tb.InputError, match=cause):
+        own(space, tests)
