@@ -1,8 +1,8 @@
 """Does the working tree give the same runs as another revision, byte for byte, on this machine?
 
-    python scripts/measure/same_episodes.py d76cb61
+    python scripts/measure/same_episodes.py main
 
-Both sides do release 1's stored sweeps, which have every teacher and student, once from the start
+Both sides do release 2's stored sweeps, which have every teacher and student, once from the start
 and once from their checkpoints, and then some more. The exit status is 1 if anything differs.
 """
 
@@ -24,6 +24,7 @@ FIXTURES = runpy.run_path(str(ROOT / "scripts" / "generate" / "release_fixtures.
 unpack_runs = runpy.run_path(str(ROOT / "tests" / "releases" / "stored.py"))["unpack_runs"]
 
 TABLES = ("episodes.csv", "evaluations.csv", "snapshots.jsonl", "probes.csv")
+_AS_STORED = "--profile-version 1 --trust"
 _BOX = "alp-gmm covar-gmm riac adr spdl goal-gan setter-solver oracle currot"
 _TOY = "--profiles toy --seeds 1 --evaluations 4 --set profile.cubes_per_dim=3"
 # What the stored sweeps leave out: defaults, presets, variants and other pairings.
@@ -78,7 +79,7 @@ def difference(old: Path, new: Path) -> str | None:
 
 
 def start(folder: Path, name: str) -> Path:
-    """The sweep's results folder, which is empty or holds release 1's interrupted runs."""
+    """The sweep's results folder, which is empty or holds release 2's interrupted runs."""
     out = folder / "out" / name
     shutil.rmtree(out, ignore_errors=True)
     if name.startswith("resumed-"):
@@ -91,9 +92,10 @@ def compare(revision: str, keep: Path, work: Path, words: list[str]) -> tuple[in
     old, source = keep / "user", keep / "source"
     if not keep.exists():
         FIXTURES["unpack"](revision, source)
-        unpack_runs(FIXTURES["RELEASES"] / "1", old)
-    stored = unpack_runs(FIXTURES["RELEASES"] / "1", work)
-    sweeps = stored | {f"resumed-{name}": flags for name, flags in stored.items()} | MORE
+        unpack_runs(FIXTURES["RELEASES"] / "2", old)
+    stored = unpack_runs(FIXTURES["RELEASES"] / "2", work)
+    resumed = {f"resumed-{name}": f"{flags} {_AS_STORED}" for name, flags in stored.items()}
+    sweeps = stored | resumed | MORE
     compared = differing = 0
     for name, flags in sweeps.items():
         theirs, done = old / "out" / name, keep / f"{name}.txt"

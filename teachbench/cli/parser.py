@@ -169,6 +169,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = evaluate.add_argument
     add("folder", metavar="DIR", help="a results folder, which is only read")
     add("--out", required=True, metavar="DIR2", help="the new results folder")
+    add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
     status = command("status", "tools:status", "show where the runs in a folder stand")
     status.add_argument("folder", metavar="DIR", help="a results folder")
     add = command("report", "tools:report", "write DIR/report.html").add_argument

@@ -1,4 +1,4 @@
-"""Runs and teachers that release 1 stored go on from where they were."""
+"""Runs and teachers that each release stored go on from where they were."""
 
 import json
 import pickle
@@ -11,26 +11,39 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from releases.stored import HERE, unpack_runs
+from releases.stored import RELEASES, unpack_runs
 
 import teachbench as tb
 
-SWEEPS = ("toy", "classroom-toy", "maze", "students", "lanes", "box2d", "minigrid")
+FIRST = ("toy", "classroom-toy", "maze", "students", "lanes", "box2d", "minigrid")
+SWEEPS = {"1": FIRST, "2": (*FIRST, "choosers", "later-maze", "later-tracks")}
+TEACHER_COUNTS = {"1": 28, "2": 43}  # OMNI stores what learning progress does.
 # Elsewhere, single precision and physics magnify the rounding that differs between processors.
-PORTABLE_SWEEPS = ("toy", "classroom-toy")
-NEURAL_TEACHERS = ("goal-gan", "setter-solver", "magellan")
+PORTABLE_SWEEPS = ("toy", "classroom-toy", "choosers")
+NEURAL_TEACHERS = ("goal-gan", "setter-solver", "magellan", "procurl")
+
+
+each_release = pytest.mark.parametrize("release", SWEEPS)
+each_sweep = pytest.mark.parametrize(
+    ("release", "sweep"), [(release, sweep) for release in SWEEPS for sweep in SWEEPS[release]]
+)
 
 
 @pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    assert tuple(unpack_runs(HERE / "1", folder)) == SWEEPS
-    return folder
+def unpacked(tmp_path_factory):
+    folders = {release.name: tmp_path_factory.mktemp("release") for release in RELEASES}
+    assert {each.name: tuple(unpack_runs(each, folders[each.name])) for each in RELEASES} == SWEEPS
+    return folders
+
+
+@pytest.fixture
+def stored(unpacked, release):
+    return unpacked[release]
 
 
 @pytest.fixture
 def repeat(stored, command):
-    """Copies a stored sweep to "out", and resumes it or repeats the command that release 1 gave."""
+    """Copies a stored sweep to "out", and resumes it or repeats its command."""
     bulk = shutil.ignore_patterns("finished", "interrupted", "stored")
     shutil.copytree(stored, Path.cwd(), ignore=bulk, dirs_exist_ok=True)
 
@@ -78,7 +91,7 @@ def check_same_ending(resumed, unbroken):
         pd.testing.assert_frame_equal(ours[theirs.columns], theirs, obj=str(resumed / table))
 
 
-@pytest.mark.parametrize("sweep", SWEEPS)
+@each_sweep
 def test_interrupted_runs_resume_under_their_old_names(sweep, stored, repeat):
     repeat("interrupted", sweep)
     killed = runs_in(stored / "interrupted" / sweep)
@@ -89,13 +102,15 @@ def test_interrupted_runs_resume_under_their_old_names(sweep, stored, repeat):
             check_same_ending(Path("out", run.name), stored / "finished" / sweep / run.name)
 
 
-def test_every_teacher_and_student_has_an_interrupted_run(stored):
+@each_release
+def test_every_teacher_and_student_has_an_interrupted_run(stored, release):
     configs = [config(path.parent) for path in stored.glob("interrupted/*/*/checkpoint.zip")]
-    assert len({each["teacher"] for each in configs if ":" not in each["teacher"]}) == 28
+    built_in = {each["teacher"] for each in configs if ":" not in each["teacher"]}
+    assert len(built_in) == TEACHER_COUNTS[release]
     assert {"ppo", "sac", "sb3-ppo", "sb3-sac"} <= {each["student"] for each in configs}
 
 
-@pytest.mark.parametrize("sweep", SWEEPS)
+@each_sweep
 def test_finished_runs_load_and_are_not_run_again(sweep, stored, repeat):
     repeat("finished", sweep)
     assert contents(Path("out")) == contents(stored / "finished" / sweep)
@@ -106,6 +121,7 @@ def test_finished_runs_load_and_are_not_run_again(sweep, stored, repeat):
         assert len(results.episodes(run.name)) == len(pd.read_csv(run / "episodes.csv"))
 
 
+@each_release
 def test_finished_runs_are_reported(stored, command):
     for pattern in ("classroom-toy/*_again_*", "maze/*_accel_*"):
         (run,) = stored.glob(f"finished/{pattern}")
@@ -115,6 +131,7 @@ def test_finished_runs_are_reported(stored, command):
     assert "classroom-toy" in report and "accel" in report
 
 
+@each_release
 @pytest.mark.parametrize("kind", ["teacher", "state"])
 def test_teachers_stored_by_a_users_own_loop_go_on(kind, stored):
     loop = runpy.run_path(str(stored / "own_loop.py"))

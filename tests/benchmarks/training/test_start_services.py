@@ -174,7 +174,8 @@ def test_it_resumes_exactly_and_compiled_code_changes_nothing(
     ],
 )
 def test_a_users_own_loop_is_told_what_it_lacks(name, settings, need):
-    teacher = tb.make_teacher(name, tb.BoxSpace({"x": (0, 1)}), **settings)
+    known = tb.Knowledge(easy_start=(0,))
+    teacher = tb.make_teacher(name, tb.BoxSpace({"x": (0, 1)}), knowledge=known, **settings)
     env = tb.CurriculumWrapper(gym.make("CartPole-v1"), teacher, apply_task=lambda env, task: None)
     with pytest.raises(tb.InputError, match=f"needs {need}, which only teachbench's own runs"):
         env.reset()

@@ -53,7 +53,7 @@ def test_part_of_a_track_needs_that_part_of_the_threshold():
     for start, success in [(0, False), (0.5, False), (0.75, True)]:
         player = Player(Mazes(1), success_threshold=230)
         player.tasks[0], player.returns[0] = Task(HOOK, start=start), 100
-        assert player._finish(0, terminated=True).success is success
+        assert player._finish(0, terminated=True, is_cut=False).success is success
 
 
 def test_reverse_records_its_starts_and_is_tested_from_the_true_one(tmp_path):
