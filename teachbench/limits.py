@@ -27,16 +27,18 @@ _LIMITS = {
 LIMITS = {name: most for most, names in _LIMITS.items() for name in names.split()}
 
 
-def check_sizes(owner: str, settings: Mapping[str, Any]) -> None:
+def check_sizes(owner: str, settings: Mapping[str, Any], limits: Mapping[str, int] = {}) -> None:
+    limits = {**LIMITS, **limits}
+
     def check(what: str, size: int, most: int) -> None:
         require(size <= most, f"{owner} setting {what} is {size:,}; the limit is {most:,}")
 
     for name, value in settings.items():
         if name != "seed" and type(value) is int:
-            check(name, value, LIMITS.get(name, MOST_COUNT))
-        elif name in LIMITS and isinstance(value, tuple | list):
+            check(name, value, limits.get(name, MOST_COUNT))
+        elif name in limits and isinstance(value, tuple | list):
             check(f"{name}'s number of layers", len(value), MOST_LAYERS)
-            check(f"{name}'s widest layer", max(value, default=0), LIMITS[name])
+            check(f"{name}'s widest layer", max(value, default=0), limits[name])
             weights = sum(first * second for first, second in pairwise(value))
             check(f"{name}'s number of weights", weights, MOST_WEIGHTS)
     for name in settings.keys() & {"rollout_length", "n_steps"}:

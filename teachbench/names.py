@@ -99,7 +99,6 @@ RECORDS = {
     "integer": "teachbench.scales:Integer",
     "log uniform": "teachbench.scales:LogUniform",
     "choice": "teachbench.scales:Choice",
-    "boundary sample": "teachbench.teachers.adr:BoundarySample",
     "inherited": "teachbench.teachers.again:Inherited",
     "mixture origin": "teachbench.teachers.alp_gmm:Origin",
     "gaussian": "teachbench.teachers.common.gaussian:Gaussian",
@@ -114,4 +113,4 @@ RECORDS = {
     "setter request": "teachbench.teachers.setter_solver:Request",
     "spdl draw": "teachbench.teachers.spdl:Draw",
 }
-"""The dataclasses that state may hold. Each keeps its stored name wherever it moves."""
+"""The dataclasses that state may hold. `state.record` adds a teacher's own as it is imported."""

@@ -8,12 +8,13 @@ import re
 import types
 import typing
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from teachbench.errors import InputError, match_name
+from teachbench.errors import InputError, match_name, require
 from teachbench.limits import check_sizes
 from teachbench.plugins import is_ours
 
@@ -22,6 +23,7 @@ _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
 _COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
 """A whole number in two ways: one, or a thousand."""
+_Mark = TypeVar("_Mark")
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -35,6 +37,44 @@ class File(NamedTuple):
     kind: Literal["test_set", "pool", "classroom", "guide", "table", "subgoals", "teachmyagent"]
     words: tuple[str, ...] = ()
     """Values that are no paths."""
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that a number may take. An end is included unless it is open."""
+
+    low: float
+    high: float = math.inf
+    open_low: bool = False
+    open_high: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        is_excluded = (self.open_low and value == self.low) or (
+            self.open_high and value == self.high
+        )
+        return self.low <= value <= self.high and not is_excluded
+
+    def __str__(self) -> str:
+        lower = f"{'above' if self.open_low else 'at least'} {self.low:g}"
+        if self.high == math.inf:
+            return lower
+        if self.open_low or self.open_high:
+            return f"{lower} and {'below' if self.open_high else 'at most'} {self.high:g}"
+        return f"from {self.low:g} to {self.high:g}"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The largest whole number, or width of a layer, where that is not `limits.MOST_COUNT`."""
+
+    most: int
+
+
+@dataclass(frozen=True, eq=False)  # Or typing's cache would take Smoke(0) for Smoke(False).
+class Smoke:
+    """A setting's value in the smoke tier, small enough that the part adapts within a short run."""
+
+    value: Any
 
 
 class Written(str):
@@ -102,8 +142,12 @@ def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
 def convert(value: Any, kind: Any, what: str) -> Any:
     """`value`, which may be text from a command line, as the annotated type `kind`."""
     origin = typing.get_origin(kind) or kind
-    if origin is Annotated and isinstance(kind.__metadata__[0], File):
-        return convert(value, kind.__origin__, what)
+    if origin is Annotated and isinstance(kind.__metadata__[0], File | Range | Limit | Smoke):
+        value = convert(value, kind.__origin__, what)
+        for mark in kind.__metadata__:
+            if isinstance(mark, Range) and value is not None:
+                require(value in mark, f"{what} must be {mark}, not {value}")
+        return value
     if origin in (typing.Union, types.UnionType):
         return _convert_union(value, typing.get_args(kind), what)
     if origin is Literal:
@@ -164,14 +208,25 @@ def _kind(parameter: inspect.Parameter) -> Any:
     return int | float if type(parameter.default) is int else type(parameter.default)
 
 
-def declared_files(factory: Callable[..., Any]) -> dict[str, File]:
-    """The settings that are paths."""
+def _marks(kind: Any) -> list[Any]:
+    """List the marks in an annotation, including those inside a union or a tuple."""
+    inner = [mark for part in typing.get_args(kind) for mark in _marks(part)]
+    return [*inner, *getattr(kind, "__metadata__", ())]
+
+
+def declared_marks(factory: Callable[..., Any], sort: type[_Mark]) -> dict[str, _Mark]:
+    """Return the mark of this sort for each setting that has one."""
     return {
         name: mark
         for name, parameter in declared_settings(factory).items()
-        for mark in getattr(parameter.annotation, "__metadata__", ())
-        if isinstance(mark, File)
+        for mark in _marks(parameter.annotation)
+        if isinstance(mark, sort)
     }
+
+
+def declared_files(factory: Callable[..., Any]) -> dict[str, File]:
+    """Return the settings that are paths."""
+    return declared_marks(factory, File)
 
 
 def setting_names(factory: Callable[..., Any]) -> list[str]:
@@ -211,5 +266,6 @@ def resolve_settings(
                 resolved[name] = convert(value, _kind(parameter), f"{owner} setting {name}")
     layers = filter(is_ours, getattr(factory, "__mro__", [factory]))
     ours = {name for layer in layers for name in declared_settings(layer)}
-    check_sizes(owner, {name: value for name, value in resolved.items() if name in ours})
+    limits = {name: mark.most for name, mark in declared_marks(factory, Limit).items()}
+    check_sizes(owner, {name: value for name, value in resolved.items() if name in ours}, limits)
     return resolved

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,18 @@ from teachbench.scales import ScaledNames
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
 _RECORD_NAMES = {reference: name for name, reference in RECORDS.items()}
+_Class = TypeVar("_Class", bound=type)
+
+
+def record(name: str) -> Callable[[_Class], _Class]:
+    """Let state hold a dataclass, under a name that it keeps wherever it moves."""
+
+    def register(cls: _Class) -> _Class:
+        RECORDS[name] = f"{cls.__module__}:{cls.__name__}"
+        _RECORD_NAMES[RECORDS[name]] = name
+        return cls
+
+    return register
 
 
 class Aside(NamedTuple):
@@ -67,6 +79,8 @@ class Stateful:
     """
     transient: ClassVar[tuple[str, ...]] = ()
     """Attributes that are not saved, since the constructor or the harness makes them anew."""
+    setting_types: ClassVar[dict[str, Any]] = {}
+    """The settings that `configurable` found. They are stored, but older state may lack them."""
 
     def get_state(self) -> dict[str, Any]:
         """A copy of all that is needed to go on from here, as plain data."""
@@ -86,7 +100,7 @@ class Stateful:
         if is_ours(cls.get_state) and is_ours(cls.set_state):  # Or the user chooses the fields.
             # Format 1 did not list what a user's teacher had attached to the parts that it holds.
             is_open = not is_ours(cls) or _aside.get()
-            needed = _declared(cls) & lasting_attributes(self).keys()
+            needed = (_declared(cls) - cls.setting_types.keys()) & lasting_attributes(self).keys()
             check_fields(cls, state, needed, state if is_open else known)
         for name, data in state.items():
             setattr(self, name, restore(data, getattr(self, name, None)))
@@ -94,7 +108,8 @@ class Stateful:
 
 def _declared(cls: type) -> set[str]:
     ours = filter(is_ours, cls.__mro__)
-    return {name for base in ours for name in getattr(base, "state_fields", "").split()}
+    listed = {name for base in ours for name in getattr(base, "state_fields", "").split()}
+    return listed | {*getattr(cls, "setting_types", ())}
 
 
 def lasting_attributes(owner: Stateful) -> dict[str, Any]:
@@ -205,9 +220,9 @@ def _restore_record(data: dict[str, Any]) -> Any:
     cls = import_object(RECORDS[name]) if name else record_of_format_1(data["class"])
     state = LATER_FIELDS.get(f"{cls.__module__}:{cls.__name__}", {}) | dict(data["state"])
     check_fields(cls, state, (each.name for each in fields(cls)))
-    record: Any = object.__new__(cls)  # No code of the record's runs.
-    vars(record).update({name: restore(item) for name, item in state.items()})
-    return record
+    made: Any = object.__new__(cls)  # No code of the record's runs.
+    vars(made).update({name: restore(item) for name, item in state.items()})
+    return made
 
 
 def _restore_torch(data: dict[str, Any], into: Any) -> Any:

@@ -31,7 +31,7 @@ KNOWN = tb.Knowledge(return_range=(0, 1), success_threshold=0.5, easy_start=(0, 
 def test_a_missing_or_unknown_field_is_named(name):
     teacher = tb.make_teacher(name, SPACE, knowledge=KNOWN)
     state = teacher.get_state()
-    for field in state:
+    for field in state.keys() - teacher.setting_types:
         with pytest.raises(tb.InputError, match=f"lacks field '{field}'"):
             teacher.set_state({key: item for key, item in state.items() if key != field})
     with pytest.raises(tb.InputError, match="unknown field 'sample'"):

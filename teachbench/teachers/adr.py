@@ -1,22 +1,23 @@
 """ADR (OpenAI et al., 2019): grow a box wherever the student does well on its faces."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from teachbench.declare import Count, Positive, Share, Smoke, configurable
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.outcomes import reaches
-from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 # The original's step is in raw units, and suits ranges like those of its walkers.
 _STEP, _NARROWEST, _WIDEST = 0.1, 0.15, 10
 _OTHER_STEP = 1 / 30  # Of the range, as 0.1 is of the stumps' heights.
 
 
+@configurable
 class Adr(BoxTeacher):
     """Automatic domain randomisation: a box whose faces move out where the student does well.
 
@@ -37,38 +38,28 @@ class Adr(BoxTeacher):
     requires = ("box", "return_range", "success_threshold")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"boundary_share": 0.5}}
-    state_fields = """shrink_below grow_above boundary_share queue_length strides faces queued
-        totals moved"""
+    state_fields = "strides faces queued totals moved"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        shrink_below: float | None = None,
-        grow_above: float | None = None,
-        boundary_share: float = 0.7,
-        queue_length: int = 10,
-        step: float | None = None,
-        relative_step: bool = False,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        if shrink_below is None:
-            shrink_below = self.like_walker_return(0, "shrink_below and grow_above")
-        if grow_above is None:
-            grow_above = self.like_walker_return(180, "shrink_below and grow_above")
-        self.shrink_below, self.grow_above = shrink_below, grow_above
+    shrink_below: float | None = None
+    grow_above: float | None = None
+    boundary_share: Share = 0.7
+    queue_length: Annotated[Count, Smoke(2)] = 10
+    step: Positive | None = None
+    relative_step: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shrink_below is None:
+            self.shrink_below = self.like_walker_return(0, "shrink_below and grow_above")
+        if self.grow_above is None:
+            self.grow_above = self.like_walker_return(180, "shrink_below and grow_above")
         require(
             self.shrink_below < self.grow_above,
             f"shrink_below ({self.shrink_below:g}) must be below grow_above ({self.grow_above:g})",
         )
-        require_share(boundary_share=boundary_share)
-        require_at_least(1, queue_length=queue_length)
-        require_positive(step=step)
-        self.boundary_share, self.queue_length = boundary_share, queue_length
-        self.strides = (step or _STEP) * (space.widths if relative_step else np.ones(space.dims))
-        if step is None and not relative_step:
+        space = self.space
+        unit = space.widths if self.relative_step else np.ones(space.dims)
+        self.strides = (self.step or _STEP) * unit
+        if self.step is None and not self.relative_step:
             is_usual = (space.widths >= _NARROWEST) & (space.widths <= _WIDEST)
             self.strides = np.where(is_usual, _STEP, _OTHER_STEP * space.widths)
         self.faces = np.tile(self.initial_mean(), (2, 1))
@@ -98,6 +89,7 @@ class Adr(BoxTeacher):
             self.queued[side, dim] = self.totals[side, dim] = 0
 
     def _move(self, side: int, dim: int, mean: float) -> None:
+        assert self.grow_above is not None and self.shrink_below is not None
         outward = int(reaches(mean, self.grow_above)) - int(reaches(self.shrink_below, mean))
         before, stride = self.faces[side, dim], outward * self.strides[dim]
         if side == 0:
@@ -114,6 +106,7 @@ class Adr(BoxTeacher):
         return {"kind": "box", "low": self.faces[0].tolist(), "high": self.faces[1].tolist()}
 
 
+@record("boundary sample")
 @dataclass(frozen=True)
 class BoundarySample:
     """A task's tag: the faces that it lay on when it was drawn."""

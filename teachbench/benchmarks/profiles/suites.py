@@ -1,10 +1,12 @@
 """Suites: lists of profiles and teachers, at three tiers of cost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from teachbench.errors import InputError, match_name
+from teachbench.names import STUDENTS, TEACHERS
+from teachbench.settings import Smoke, declared_marks
 
 TIERS = ("smoke", "laptop", "paper")
 _CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
@@ -64,7 +66,6 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "alp-gmm": {"fit_period": 20, "max_components": 3},
     "covar-gmm": {"fit_period": 20, "max_components": 3},
     "riac": {"capacity": 20},
-    "adr": {"queue_length": 2},
     "goal-gan": {"tasks_per_update": 10, "iterations": 10, "pretrain": False},
     "setter-solver": {"period": 20},
     "oracle": {"block": 10},
@@ -99,7 +100,26 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "reinforce-ada": {"attempts": 4, "rounds": 2},
     "sensitivity": {"rows": 2},
 }
-_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SMALL)
+
+
+class _SmokeSettings(Mapping[str, Mapping[str, Any]]):
+    """The `Smoke` values of each built-in teacher and student, which is imported on demand."""
+
+    def __getitem__(self, name: str) -> dict[str, Any]:
+        if name not in list(self):
+            raise KeyError(name)
+        part = (TEACHERS if name in TEACHERS.entries else STUDENTS).load(name)
+        declared = {key: mark.value for key, mark in declared_marks(part, Smoke).items()}
+        return {**_SMALL.get(name, {}), **declared}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*TEACHERS.entries, *STUDENTS.entries])
+
+    def __len__(self) -> int:
+        return len(TEACHERS.entries) + len(STUDENTS.entries)
+
+
+_SMOKE = Tier(seeds=1, steps=5000, evaluations=2, settings=_SmokeSettings())
 
 
 def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
