@@ -200,7 +200,7 @@ class Resetter:
 
 
 def _mentions(layers: list[Any], name: str) -> bool:
-    return any(name in mentioned(layer.__class__) for layer in layers)
+    return any(hasattr(type(each), name) or name in mentioned(each.__class__) for each in layers)
 
 
 def _check_new_attributes(

@@ -124,6 +124,17 @@ def test_a_new_attribute_may_be_for_a_wrapper_outside():
     assert env.unwrapped.wind == env.env._link.teacher.issued[-1]["gravity"]
 
 
+def test_an_attribute_that_the_class_declares_is_no_mistake():
+    class Declared(CartPoleEnv):
+        wind = None
+
+    def apply(env, task):
+        env.unwrapped.wind = task["gravity"]
+
+    play(env := tb.CurriculumWrapper(Declared(), teacher := Listener(GRAVITY), apply))
+    assert env.unwrapped.wind == teacher.issued[-1]["gravity"]
+
+
 class Rebuilt(CartPoleEnv):
     def __init__(self):
         super().__init__()
