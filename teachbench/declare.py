@@ -20,6 +20,7 @@ from teachbench.settings import Limit, Range, Smoke, convert
 
 __all__ = [
     "Count",
+    "Duration",
     "Limit",
     "NonNegative",
     "Positive",
@@ -32,6 +33,8 @@ __all__ = [
 
 Count = Annotated[int, Range(1)]
 Whole = Annotated[int, Range(0)]
+Duration = Annotated[Count, Limit(10**12)]
+"""Steps or episodes to count up to, which claim no memory."""
 Share = Annotated[float, Range(0, 1)]
 Positive = Annotated[float, Range(0, open_low=True)]
 NonNegative = Annotated[float, Range(0)]

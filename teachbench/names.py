@@ -99,18 +99,10 @@ RECORDS = {
     "integer": "teachbench.scales:Integer",
     "log uniform": "teachbench.scales:LogUniform",
     "choice": "teachbench.scales:Choice",
-    "inherited": "teachbench.teachers.again:Inherited",
-    "mixture origin": "teachbench.teachers.alp_gmm:Origin",
-    "gaussian": "teachbench.teachers.common.gaussian:Gaussian",
     "fit": "teachbench.teachers.common.lessons:Fit",
     "lesson": "teachbench.teachers.common.lessons:Lesson",
     "mixture": "teachbench.teachers.common.mixture:Mixture",
     "level": "teachbench.teachers.common.regret.buffer:Level",
-    "goal trial": "teachbench.teachers.goal_gan:Trial",
-    "oracle position": "teachbench.teachers.oracle:Position",
     "visit": "teachbench.teachers.reinforce_ada:Visit",
-    "region": "teachbench.teachers.riac:Region",
-    "setter request": "teachbench.teachers.setter_solver:Request",
-    "spdl draw": "teachbench.teachers.spdl:Draw",
 }
 """The dataclasses that state may hold. `state.record` adds a teacher's own as it is imported."""

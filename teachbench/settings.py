@@ -264,8 +264,8 @@ def resolve_settings(
             value = resolved[name] = chosen.get(name, parameter.default)
             if value is not parameter.default:
                 resolved[name] = convert(value, _kind(parameter), f"{owner} setting {name}")
-    layers = filter(is_ours, getattr(factory, "__mro__", [factory]))
+    layers = [layer for layer in getattr(factory, "__mro__", [factory])[::-1] if is_ours(layer)]
     ours = {name for layer in layers for name in declared_settings(layer)}
-    limits = {name: mark.most for name, mark in declared_marks(factory, Limit).items()}
+    limits = {k: mark.most for layer in layers for k, mark in declared_marks(layer, Limit).items()}
     check_sizes(owner, {name: value for name, value in resolved.items() if name in ours}, limits)
     return resolved

@@ -9,14 +9,23 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
+from teachbench.declare import (
+    Count,
+    Duration,
+    Limit,
+    NonNegative,
+    Range,
+    Share,
+    Whole,
+)
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge, needed
 from teachbench.settings import File
+from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm, Origin
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Form, Lesson, Syllabus, distil
-from teachbench.teachers.common.ranges import require_at_least, require_share
 from teachbench.teachers.common.sampling import choose_proportionally
 
 PAPER_ALP_GMM: dict[str, Any] = {
@@ -76,22 +85,19 @@ class In(AlpGmm):
         classroom_size: int | None = None,
         form: Form = "R",
         prior: Literal["nearest", "random", "true", "own"] = "nearest",
-        pretest: int | None = None,
-        neighbours: int = 5,
-        min_progress: float | None = None,
-        return_window: int = 10,
-        tolerance: float = 1.0,
-        patience: int | None = 500,
-        fit_period: int = 250,
+        pretest: Whole | None = None,
+        neighbours: Count = 5,
+        min_progress: Share | None = None,
+        return_window: Count = 10,
+        tolerance: NonNegative = 1.0,
+        patience: Duration | None = 500,
+        fit_period: Annotated[int, Range(2), Limit(10**12)] = 250,
     ) -> None:
         super().__init__(space, seed, knowledge, fit_period=fit_period, **PAPER_ALP_GMM)
         self.prior, self.neighbours, two_runs = prior, neighbours, prior == "own"
         self.pretest = (0 if two_runs else 2) if pretest is None else pretest
         self.min_progress = (0.1 if two_runs else 0.2) if min_progress is None else min_progress
-        require_at_least(1, neighbours=neighbours, return_window=return_window, patience=patience)
-        require_at_least(0, pretest=self.pretest, tolerance=tolerance)
         require(self.pretest or prior != "nearest", "prior=nearest needs a pretest of at least 1")
-        require_share(min_progress=self.min_progress)
         self.syllabus = Syllabus(form, return_window, tolerance, patience, strict=two_runs)
         self.reports: deque[dict[str, Any]] = deque()
         self._classroom: Classroom | None = None
@@ -198,11 +204,10 @@ class Again(In):
         seed: int = 0,
         knowledge: Knowledge | None = None,
         *,
-        uniform_share: float = 0.02,
+        uniform_share: Share = 0.02,
         **settings: Any,
     ) -> None:
         super().__init__(space, seed, knowledge, **settings)
-        require_share(uniform_share=uniform_share)
         self.later_uniform_share = uniform_share
         self.measured: list[float] = []
         """The learning progress of the first episodes in `window`."""
@@ -257,6 +262,7 @@ class Again(In):
         return np.array(measured)
 
 
+@record("inherited")
 @dataclass(frozen=True)
 class Inherited:
     """The tag of a task that was drawn from a lesson."""

@@ -10,55 +10,64 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from teachbench.declare import (
+    Count,
+    Limit,
+    Range,
+    Share,
+    Smoke,
+    configurable,
+)
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge, needed
+from teachbench.knowledge import needed
+from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher, Teacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.mixture import Mixture
 from teachbench.teachers.common.mixture_fitting import fit_mixture
 from teachbench.teachers.common.neighbours import IndexedHistory
-from teachbench.teachers.common.ranges import require_at_least, require_share
 from teachbench.teachers.common.sampling import choose_proportionally
 
 TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 _EPISODES_WITHOUT_PROGRESS = 6
 
 
+@configurable
 class GmmTeacher(BoxTeacher, ReportingTeacher):
     """ALP-GMM's loop, which Covar-GMM runs with another measure of progress.
 
     Subclasses say which columns join the task's in the fit, and how a component is scored.
+
+    Args:
+        fit_period: Episodes between fits, and rows in each.
+        min_components: The fewest components tried. Of all the counts, that with the lowest AIC
+            wins.
+        max_components: The most components tried, itself included.
+        uniform_share: The share of uniform draws.
     """
 
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": TEACHDEEPRL}
-    state_fields = "fit_period uniform_share counts fit_seed start window fits mixture progress"
+    state_fields = "counts fit_seed start window fits mixture progress"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int,
-        knowledge: Knowledge | None,
-        fit_period: int,
-        min_components: int,
-        max_components: int,
-        uniform_share: float,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(1, min_components=min_components)
-        require_at_least(min_components, max_components=max_components)
+    fit_period: Annotated[int, Range(2), Limit(10**12), Smoke(20)] = 150
+    min_components: Annotated[Count, Limit(1000)] = 2
+    max_components: Annotated[Count, Limit(1000), Smoke(3)] = 9
+    uniform_share: Share = 0.05
+
+    def __post_init__(self) -> None:
+        fewest = self.min_components
+        most = min(self.max_components, self.fit_period)
         require(
-            fit_period >= max(2, min_components),
-            f"fit_period must be at least 2 and at least min_components, not {fit_period}",
+            fewest <= most,
+            f"max_components and fit_period must be at least min_components, which is {fewest}",
         )
-        require_share(uniform_share=uniform_share)
-        self.fit_period, self.uniform_share = fit_period, uniform_share
-        self.counts = list(range(min_components, min(max_components, fit_period) + 1))
+        self.counts = list(range(fewest, most + 1))
         self.fit_seed = draw_seed(self.rng)
         self.start = None if self.knowledge.easy_start is None else self.initial_mean()
         self.window: list[tuple[np.ndarray, float, int]] = []
@@ -116,40 +125,24 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         """Each component's learning progress, 0 or more."""
 
 
+@configurable
 class AlpGmm(GmmTeacher):
     """Fits a mixture to (task, absolute learning progress) and prefers components with more of it.
 
     Args:
-        fit_period: Episodes between fits, and rows in each.
-        min_components: The fewest components tried. Of all the counts, that with the lowest AIC
-            wins.
-        max_components: The most components tried, itself included.
-        uniform_share: The share of uniform draws.
         scale_returns: Map the return range to [0, 1], as the paper and teachDeepRL do and
             TeachMyAgent does not. Needs knowledge `low`.
     """
 
     joins_classrooms = True
     """Its runs also store pre-test scores, by which AGAIN and IN find a student like theirs."""
-    state_fields = "scale_returns history"
+    state_fields = "history"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        fit_period: int = 150,
-        min_components: int = 2,
-        max_components: int = 9,
-        uniform_share: float = 0.05,
-        scale_returns: bool = False,
-    ) -> None:
-        super().__init__(
-            space, seed, knowledge, fit_period, min_components, max_components, uniform_share
-        )
-        self.scale_returns = scale_returns
-        self.history = ProgressHistory(space.dims)
+    scale_returns: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.history = ProgressHistory(self.space.dims)
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -184,6 +177,7 @@ class ProgressHistory(IndexedHistory):
         return progress
 
 
+@record("mixture origin")
 @dataclass(frozen=True)
 class Origin:
     """The tag of a task that was drawn from a mixture."""

@@ -4,13 +4,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from teachbench.declare import (
+    Duration,
+    Positive,
+)
 from teachbench.errors import located, require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.clock import Clock
-from teachbench.teachers.common.ranges import require_positive
 
 
 class Annealing(BoxTeacher):
@@ -35,14 +38,13 @@ class Annealing(BoxTeacher):
         knowledge: Knowledge | None = None,
         *,
         form: Literal["box", "point"] = "box",
-        duration: tuple[float, ...] = (0.5,),
+        duration: tuple[Positive, ...] = (0.5,),
         end: tuple[Any, ...] | None = None,
-        horizon: int | None = None,
+        horizon: Duration | None = None,
     ) -> None:
         super().__init__(space, seed, knowledge)
         wanted = f"one number, or one for each of {', '.join(space.names)}"
         require(len(duration) in (1, space.dims), f"duration is {wanted}")
-        require_positive(duration=min(duration))
         require(end is None or form == "point", "end needs form=point")
         self.start, self.duration, self.clock = self.easiest(), np.array(duration), Clock(horizon)
         # Where the lower and the upper faces come to rest. A point is a box with no width.

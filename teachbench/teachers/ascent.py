@@ -2,15 +2,22 @@
 
 from collections import deque
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, params_key, read_vector
+from teachbench.declare import (
+    Count,
+    Limit,
+    NonNegative,
+    Range,
+    Share,
+    configurable,
+)
+from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.ranges import require_at_least, require_share
 from teachbench.teachers.common.sampling import choose_proportionally
 
 _UNIFORM_EPISODES = 32
@@ -28,6 +35,7 @@ def promise(best: np.ndarray, mean: np.ndarray, count: np.ndarray | int) -> np.n
     return np.maximum(best - mean, 0) + mean * (1 - mean) / count
 
 
+@configurable
 class Ascent(Teacher):
     """Replays and mutates recent tasks on which the student often falls short of its own best.
 
@@ -40,28 +48,17 @@ class Ascent(Teacher):
         jitter: In a box, a mutation's standard deviation, as a share of each range.
     """
 
-    state_fields = "mutant_share sharpness neighbours candidates jitter recent planned"
+    state_fields = "recent planned"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        window: int = 500,
-        mutant_share: float = 0.5,
-        sharpness: float = 3.0,
-        neighbours: int = 8,
-        candidates: int = 4,
-        jitter: float = 0.2,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(_UNIFORM_EPISODES, window=window)
-        require_at_least(0, sharpness=sharpness, jitter=jitter)
-        require_at_least(1, neighbours=neighbours, candidates=candidates)
-        require_share(mutant_share=mutant_share)
-        self.mutant_share, self.sharpness, self.jitter = mutant_share, sharpness, jitter
-        self.neighbours, self.candidates = neighbours, candidates
-        self.recent: deque[tuple[Any, float]] = deque(maxlen=window)
+    window: Annotated[int, Range(_UNIFORM_EPISODES)] = 500
+    mutant_share: Share = 0.5
+    sharpness: NonNegative = 3.0
+    neighbours: Count = 8
+    candidates: Annotated[Count, Limit(10**6)] = 4
+    jitter: NonNegative = 0.2
+
+    def __post_init__(self) -> None:
+        self.recent: deque[tuple[Any, float]] = deque(maxlen=self.window)
         self.planned: list[Task] = []
 
     def sample(self) -> Task:

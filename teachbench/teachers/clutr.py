@@ -1,16 +1,20 @@
 """CLUTR (Azad et al., 2023; arXiv 2210.10243)."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 from torch.distributions import Beta, Independent
 
-from teachbench.tasks import Task, TaskSpace
+from teachbench.declare import (
+    Count,
+    Smoke,
+    configurable,
+)
+from teachbench.tasks import Task
 from teachbench.teachers.common.base import services_of
-from teachbench.teachers.common.ranges import require_at_least
 from teachbench.teachers.common.regret import vae
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS
 from teachbench.teachers.common.regret.designable import BinnedBox, Designable, designable
@@ -22,26 +26,20 @@ _UNITS = 10
 _LEAST_STEPS_PER_ITERATION = 100
 
 
+@configurable
 class Clutr(Paired):
     """PAIRED whose designer picks a point in the latent space of a frozen VAE of levels.
 
     Args:
         vae_iterations: Steps of the VAE's training, at most one for every 100 steps of the budget.
-        **settings: Those of `Paired`.
     """
 
     presets: ClassVar = {
         "paper": PAPER_ROUNDS | {"vae_iterations": 1_000_000},
         "laptop": {"entropy": 0.05},
     }
-    state_fields = "vae_iterations"
 
-    def __init__(
-        self, space: TaskSpace, seed: int = 0, *, vae_iterations: int = 2000, **settings: Any
-    ) -> None:
-        super().__init__(space, seed, **settings)
-        require_at_least(1, vae_iterations=vae_iterations)
-        self.vae_iterations = vae_iterations
+    vae_iterations: Annotated[Count, Smoke(10)] = 2000
 
     def _make_designer(self, size: str, seed: int, **learning: Any) -> Designer:
         medium = designable(self.space)

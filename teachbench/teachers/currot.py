@@ -1,18 +1,23 @@
 """CURROT (Klink et al., 2022): transport particles toward the target while returns stay high."""
 
 from itertools import pairwise, starmap
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from teachbench.declare import (
+    Count,
+    Limit,
+    Positive,
+    Smoke,
+)
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.kernel_regression import ReturnModel
-from teachbench.teachers.common.ranges import require_at_least, require_positive
 
 _JITTER = 0.001
 _WIDEST_NOISE = 0.25
@@ -47,14 +52,12 @@ class Currot(BoxTeacher):
         seed: int = 0,
         knowledge: Knowledge | None = None,
         *,
-        particles: int = 500,
-        period: int = 50,
+        particles: Annotated[Count, Limit(10_000), Smoke(50)] = 500,
+        period: Annotated[Count, Limit(10**8), Smoke(20)] = 50,
         required_return: float | None = None,
-        distance: float = 0.05,
+        distance: Positive = 0.05,
     ) -> None:
         super().__init__(space, seed, knowledge)
-        require_at_least(1, particles=particles, period=period)
-        require_positive(distance=distance)
         if required_return is None:
             required_return = self.like_walker_return(180, "required_return")
         self.period, self.required_return = period, required_return

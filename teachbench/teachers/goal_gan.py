@@ -1,17 +1,24 @@
 """GoalGAN (Florensa et al., 2018): a GAN learns to generate tasks of intermediate difficulty."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.declare import (
+    Count,
+    Limit,
+    Range,
+    Share,
+    Smoke,
+    configurable,
+)
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.outcomes import succeeded
 from teachbench.teachers.common.perceptron import Perceptron
-from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _BATCH = 64
 _PRETRAINING_TASKS = 1_000
@@ -22,6 +29,7 @@ _ARCHIVE_SIZE = 10_000
 _OPEN_TRIALS = 10_000
 
 
+@configurable
 class GoalGan(BoxTeacher):
     """A GAN learns to propose tasks at which the student succeeds only sometimes.
 
@@ -39,37 +47,26 @@ class GoalGan(BoxTeacher):
     requires = ("box", "success_threshold")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"replay_share": 0.2, "pretrain": False}}
-    state_fields = """noise replay_share iterations tasks_per_update plays_per_task dims generator
-        discriminator pretrain_at trials repeats outcomes labelled archive"""
+    state_fields = """dims generator discriminator pretrain_at trials repeats outcomes labelled
+        archive"""
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        noise: float = 0.1,
-        tasks_per_update: int = 100,
-        replay_share: float = 0.1,
-        plays_per_task: int = 2,
-        iterations: int = 250,
-        pretrain: bool = True,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_share(noise=noise, replay_share=replay_share)
-        require_at_least(1, tasks_per_update=tasks_per_update, iterations=iterations)
-        require_at_least(2, plays_per_task=plays_per_task)
-        self.noise, self.replay_share, self.iterations = noise, replay_share, iterations
-        self.tasks_per_update, self.plays_per_task = tasks_per_update, plays_per_task
+    noise: Share = 0.1
+    tasks_per_update: Annotated[Count, Limit(10**6), Smoke(10)] = 100
+    replay_share: Share = 0.1
+    plays_per_task: Annotated[int, Range(2), Limit(10_000)] = 2
+    iterations: Annotated[Count, Smoke(10)] = 250
+    pretrain: Annotated[bool, Smoke(False)] = True
+
+    def __post_init__(self) -> None:
         self.dims = self.count_free_dims()
         self.generator = Perceptron((self.dims, 256, 256, self.dims), 0.0, self.rng)
         self.discriminator = Perceptron((self.dims, 128, 128, 1), 0.1, self.rng)
-        self.pretrain_at = self.to_unit(self.initial_mean()) if pretrain else None
+        self.pretrain_at = self.to_unit(self.initial_mean()) if self.pretrain else None
         self.trials = 0
         self.repeats: list[Task] = []
         self.outcomes: dict[int, list[bool]] = {}
         self.labelled: list[tuple[np.ndarray, bool]] = []
-        self.archive = np.zeros((0, space.dims))
+        self.archive = np.zeros((0, self.space.dims))
 
     def sample(self) -> Task:
         if self.pretrain_at is not None:  # Put off until now, so that making a teacher is quick.
@@ -139,6 +136,7 @@ class GoalGan(BoxTeacher):
             generator.descend(generated, in_fakes * (1 - fakes**2))
 
 
+@record("goal trial")
 @dataclass(frozen=True)
 class Trial:
     """The tag that all plays of one generated task share."""

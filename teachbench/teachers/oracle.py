@@ -1,15 +1,20 @@
 """Oracle (Portelas et al., 2019): an expert's window that slides from easy to hard."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from teachbench.declare import (
+    Count,
+    Range,
+    Smoke,
+)
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
+from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import WALKER_THRESHOLD, BoxTeacher
-from teachbench.teachers.common.ranges import require_at_least
 
 _DEFAULT_STRIDE = 1 / 30  # Of each range: (0.1, 0.2) on Stump Tracks.
 
@@ -37,14 +42,12 @@ class Oracle(BoxTeacher):
         knowledge: Knowledge | None = None,
         *,
         step: tuple[float, ...] | None = None,
-        window: float = 1 / 6,
-        block: int = 50,
+        window: Annotated[float, Range(0, 1, open_low=True)] = 1 / 6,
+        block: Annotated[Count, Smoke(10)] = 50,
         advance_above: float | None = None,
     ) -> None:
         super().__init__(space, seed, knowledge)
         require(step is None or len(step) == space.dims, f"step takes {space.dims} numbers")
-        require(0 < window <= 1, f"window must be above 0 and at most 1, not {window}")
-        require_at_least(1, block=block)
         if advance_above is None and self.knowledge.return_range is None:
             advance_above = self.knowledge.success_threshold
         if advance_above is None:
@@ -89,6 +92,7 @@ class Oracle(BoxTeacher):
         return {"kind": "box", "low": self.corner.tolist(), "high": high.tolist()}
 
 
+@record("oracle position")
 @dataclass(frozen=True)
 class Position:
     """A task's tag: how often the window had advanced when it was drawn."""

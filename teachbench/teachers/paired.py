@@ -1,21 +1,24 @@
 """PAIRED (Dennis et al., 2020)."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import (
+    configurable,
+)
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
 from teachbench.teachers.common.regret.scores import flexible_regret, regret
 
 
+@configurable
 class Paired(Adversary):
     """A designer that is rewarded for levels on which a rival does better than the student.
 
     Args:
         flexible: On each level, the student with the higher best return is the antagonist.
             Otherwise the rival always is.
-        **settings: Those of `Adversary`.
     """
 
     requires = ("rival",)
@@ -26,13 +29,8 @@ class Paired(Adversary):
     }
     students = 2
     paper_has_memory = True
-    state_fields = "flexible"
 
-    def __init__(
-        self, space: TaskSpace, seed: int = 0, *, flexible: bool = False, **settings: Any
-    ) -> None:
-        super().__init__(space, seed, **settings)
-        self.flexible = flexible
+    flexible: bool = False
 
     def sample(self) -> Task:
         services_of(self)

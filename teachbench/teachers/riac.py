@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from teachbench.errors import require
-from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.declare import (
+    Count,
+    Range,
+    Smoke,
+    configurable,
+)
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.history import History
-from teachbench.teachers.common.ranges import require_at_least
 from teachbench.teachers.common.sampling import choose_proportionally
 
 _UNIFORM_SHARE = 0.2
@@ -19,6 +24,7 @@ _MUTATION_NOISE = 0.1
 _MUTATION_MARGIN = 1e-5
 
 
+@record("region")
 @dataclass
 class Region:
     low: np.ndarray
@@ -29,6 +35,7 @@ class Region:
     """The dimension, the cut, and the number of the lower child. The upper child is the next."""
 
 
+@configurable
 class Riac(BoxTeacher):
     """Keeps a tree of regions, and draws in those whose returns are changing.
 
@@ -39,24 +46,15 @@ class Riac(BoxTeacher):
     """
 
     presets: ClassVar = {"teachdeeprl": {"capacity": 200, "split_attempts": 50, "min_side": 1 / 15}}
-    state_fields = "capacity split_attempts min_side history regions progress"
+    state_fields = "history regions progress"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        *,
-        capacity: int = 150,
-        split_attempts: int = 75,
-        min_side: float = 0.1,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(4, capacity=capacity)
-        require_at_least(1, split_attempts=split_attempts)
-        require(0 <= min_side < 0.5, f"min_side must be from 0 to below 0.5, not {min_side}")
-        self.capacity, self.split_attempts, self.min_side = capacity, split_attempts, min_side
-        self.history = History(space.dims)
-        self.regions = [Region(space.low, space.high, np.zeros(0, int))]
+    capacity: Annotated[int, Range(4), Smoke(20)] = 150
+    split_attempts: Count = 75
+    min_side: Annotated[float, Range(0, 0.5, open_high=True)] = 0.1
+
+    def __post_init__(self) -> None:
+        self.history = History(self.space.dims)
+        self.regions = [Region(self.space.low, self.space.high, np.zeros(0, int))]
         self.progress = np.zeros(1)
 
     def sample(self) -> Task:
@@ -122,10 +120,10 @@ class Riac(BoxTeacher):
         fewest = math.ceil(self.capacity / 20)
         ordered = np.sort(tasks, axis=0)
         first, last = ordered[fewest - 1], ordered[-fewest]
-        odds = (last - first) / np.where(self.free, leaf.high - leaf.low, 1)
-        if not odds.any():
+        weights = (last - first) / np.where(self.free, leaf.high - leaf.low, 1)
+        if not weights.any():
             return []
-        dims = self.rng.choice(self.space.dims, self.split_attempts, p=odds / odds.sum())
+        dims = self.rng.choice(self.space.dims, self.split_attempts, p=weights / weights.sum())
         cuts = self.rng.uniform(first[dims], last[dims])
         narrower = np.minimum(cuts - leaf.low[dims], leaf.high[dims] - cuts)
         valid = (narrower > self.min_side * self.space.widths[dims]) & (cuts < last[dims])

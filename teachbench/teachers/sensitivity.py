@@ -2,22 +2,28 @@
 
 import math
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from teachbench.declare import (
+    Duration,
+    Range,
+    Share,
+    Smoke,
+    configurable,
+)
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
+from teachbench.tasks import Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.clock import Clock
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.ranges import require_at_least, require_share
 from teachbench.teachers.common.survey import Survey
 
 
+@configurable
 class Sensitivity(BoxTeacher, ReportingTeacher):
     """Opens the parameters one by one, beginning with the one that interacts least with the rest.
 
@@ -32,25 +38,19 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
     """
 
     requires = ("box", "easy_start")
-    state_fields = "rows warm_up duration clock start survey opens_at"
+    state_fields = "clock start survey opens_at"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        rows: int = 64,
-        warm_up: float = 0.1,
-        duration: float = 0.5,
-        horizon: int | None = None,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(2, rows=rows)
-        require_share(warm_up=warm_up, duration=duration)
-        require(warm_up < duration, f"warm_up must be below duration, which is {duration}")
-        self.rows, self.warm_up, self.duration = rows, warm_up, duration
-        self.clock, self.start, self.survey = Clock(horizon), self.easiest(), Survey(plays=1)
+    rows: Annotated[int, Range(2), Smoke(2)] = 64
+    warm_up: Share = 0.1
+    duration: Share = 0.5
+    horizon: Duration | None = None
+
+    def __post_init__(self) -> None:
+        message = f"warm_up must be below duration, which is {self.duration}"
+        require(self.warm_up < self.duration, message)
+        self.clock = Clock(self.horizon)
+        self.start = self.easiest()
+        self.survey = Survey(plays=1)
         self.survey.begin(self._design())
         self.opens_at: np.ndarray | None = None  # For each parameter, a share of the run.
 

@@ -1,24 +1,31 @@
 """Setter-Solver (Racanière et al., 2020): generate tasks of every feasibility."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.declare import (
+    Count,
+    Limit,
+    Share,
+    Smoke,
+    configurable,
+)
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.flow import Dense, Flow
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _LEARNING_RATE = 3e-4
 _MARGIN = 1e-4
 
 
+@configurable
 class SetterSolver(BoxTeacher):
     """A judge predicts success, and a setter learns to hit the chance that it is asked for.
 
@@ -30,24 +37,15 @@ class SetterSolver(BoxTeacher):
 
     requires = ("box", "success_threshold")
     presets: ClassVar = {"teachdeeprl": {"period": 100, "noise": 0.01, "hidden_size": 128}}
-    state_fields = "period noise dims setter judge judge_optimiser setter_optimiser drawn records"
+    state_fields = "dims setter judge judge_optimiser setter_optimiser drawn records"
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        period: int = 50,
-        noise: float = 0.1,
-        hidden_size: int = 64,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(1, period=period, hidden_size=hidden_size)
-        require_share(noise=noise)
-        self.period, self.noise = period, noise
+    period: Annotated[Count, Limit(10**8), Smoke(20)] = 50
+    noise: Share = 0.1
+    hidden_size: Annotated[Count, Limit(4096)] = 64
+
+    def __post_init__(self) -> None:
         self.dims = self.count_free_dims()
-        self.setter = Flow(self.dims, hidden_size, self.rng)
+        self.setter = Flow(self.dims, self.hidden_size, self.rng)
         self.judge = nn.Sequential(
             *(Dense(1, self.dims, 64, self.rng), nn.ReLU()),
             *(Dense(1, 64, 64, self.rng), nn.ReLU()),
@@ -99,6 +97,7 @@ class SetterSolver(BoxTeacher):
         return loss
 
 
+@record("setter request")
 @dataclass(frozen=True)
 class Request:
     """A task's tag: the chance of success that the setter was asked for."""

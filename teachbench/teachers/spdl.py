@@ -3,16 +3,23 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.declare import (
+    Count,
+    Limit,
+    NonNegative,
+    Positive,
+    Whole,
+    configurable,
+)
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.gaussian import Gaussian
-from teachbench.teachers.common.ranges import require_at_least, require_positive
 
 _PERIOD = 50_000
 _FEWEST_PERIODS = 100
@@ -25,6 +32,7 @@ _DAMPING = 0.01
 _KL_SLACK = 1.5
 
 
+@configurable
 class Spdl(BoxTeacher):
     """Moves a Gaussian toward valuable tasks and, as returns rise, toward a target on the box.
 
@@ -42,33 +50,21 @@ class Spdl(BoxTeacher):
     requires = ("box", "critic")
     uses = ("easy_start",)
     presets: ClassVar = {"teachdeeprl": {"alpha_from": "values"}}
-    state_fields = """period first_update alpha_offset zeta kl_bound alpha_from use_critic gaussian
-        target recent episodes lengths updates updated_at moved lowest highest"""
+    state_fields = "gaussian target recent episodes lengths updates updated_at moved lowest highest"
     lowest, highest = np.inf, -np.inf
-    """Of the returns so far."""
+    """The extremes of the returns so far."""
 
-    def __init__(
-        self,
-        space: BoxSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        period: int | None = None,
-        first_update: int | None = None,
-        alpha_offset: int = 10,
-        zeta: float = 0.25,
-        kl_bound: float = 0.1,
-        alpha_from: Literal["returns", "values"] = "returns",
-        use_critic: bool = True,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
+    period: Annotated[Count, Limit(10**8)] | None = None
+    first_update: Annotated[Whole, Limit(10**12)] | None = None
+    alpha_offset: Annotated[Whole, Limit(10**12)] = 10
+    zeta: NonNegative = 0.25
+    kl_bound: Positive = 0.1
+    alpha_from: Literal["returns", "values"] = "returns"
+    use_critic: bool = True
+
+    def __post_init__(self) -> None:
         self.count_free_dims()
-        require_at_least(1, period=period)
-        require_at_least(0, first_update=first_update, alpha_offset=alpha_offset, zeta=zeta)
-        require_positive(kl_bound=kl_bound)
-        self.period, self.first_update = period, first_update
-        self.alpha_offset, self.zeta, self.kl_bound = alpha_offset, zeta, kl_bound
-        self.alpha_from, self.use_critic = alpha_from, use_critic
+        space = self.space
         widths, centre = space.widths[self.free], (space.low + space.high)[self.free] / 2
         self.gaussian = Gaussian(self.initial_mean()[self.free], np.diag(INITIAL_SPREAD * widths))
         self.target = Gaussian(centre, np.diag(_TARGET_SPREAD * widths))
@@ -173,6 +169,7 @@ class Spdl(BoxTeacher):
         }
 
 
+@record("spdl draw")
 @dataclass(frozen=True)
 class Draw:
     """A task's tag: the point before clipping, and its density under the Gaussian that drew it."""

@@ -56,28 +56,17 @@ class Suite:
 
 # Small enough that students learn and teachers adapt a few times within the token budget.
 _OFF_POLICY = {"n_envs": 16, "hidden": (32,), "learning_starts": 800, "gradient_steps": 1}
-_DESIGNER = {"batch": 4, "level_steps": 64}
 _BUFFER = {"capacity": 16, "batch": 4}
 _SMALL: dict[str, Mapping[str, Any]] = {
     "ppo": {"n_envs": 16, "rollout_length": 16, "epochs": 1},
     "sb3-ppo": {"n_envs": 16, "n_steps": 16, "batch_size": 256, "n_epochs": 1},
     "sac": _OFF_POLICY,
     "sb3-sac": _OFF_POLICY,
-    "alp-gmm": {"fit_period": 20, "max_components": 3},
-    "covar-gmm": {"fit_period": 20, "max_components": 3},
-    "riac": {"capacity": 20},
-    "goal-gan": {"tasks_per_update": 10, "iterations": 10, "pretrain": False},
-    "setter-solver": {"period": 20},
-    "oracle": {"block": 10},
-    "currot": {"particles": 50, "period": 20},
     "plr": {"capacity": 16},
     "robust-plr": _BUFFER,
     "accel": _BUFFER,
     "sfl": {"candidates": 8, "attempts": 2},
-    "minimax": _DESIGNER,
-    "paired": _DESIGNER,
     "repaired": _BUFFER,
-    "clutr": _DESIGNER | {"vae_iterations": 10},
     "dump": {"pool_size": 200, "batch": 4},
     "adarft": {"pool_size": 200, "batch": 8},
     "balanced-filter": {"attempts": 2, "batch": 4, "rounds": 1},
@@ -98,7 +87,6 @@ _SMALL: dict[str, Mapping[str, Any]] = {
     "eva": {"size": 4, "plays": 2, "variants": 2},
     "webrl": {"size": 4, "plays": 2, "attempts": 2},
     "reinforce-ada": {"attempts": 4, "rounds": 2},
-    "sensitivity": {"rows": 2},
 }
 
 

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from teachbench.state import record
 
+
+@record("gaussian")
 @dataclass(frozen=True)
 class Gaussian:
     """Its parameters θ are the mean, then the root's lower triangle with logs on the diagonal."""

@@ -3,12 +3,20 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
+from teachbench.declare import (
+    Count,
+    Limit,
+    NonNegative,
+    Positive,
+    Range,
+    Smoke,
+    configurable,
+)
+from teachbench.tasks import Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.ranges import require_at_least, require_positive
 from teachbench.teachers.common.regret.designable import designable
 from teachbench.teachers.common.regret.designer import Designer, StepwiseDesigner
 
@@ -19,6 +27,7 @@ STUDENT, RIVAL = 0, 1
 _SHORTEST_EPISODE = 16
 
 
+@configurable
 class Designing(ReportingTeacher):
     """A teacher whose new levels come from a designer that learns.
 
@@ -36,24 +45,14 @@ class Designing(ReportingTeacher):
     paper_has_memory: ClassVar[bool] = False
     state_fields = "designer"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        size: Literal["small", "paper"] = "small",
-        learning_rate: float = 5e-3,
-        entropy: float = 0.0,
-        epochs: int = 4,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, **settings)
-        require_positive(learning_rate=learning_rate)
-        require_at_least(0, entropy=entropy)
-        require_at_least(1, epochs=epochs)
-        self.designer = self._make_designer(
-            size, draw_seed(self.rng), learning_rate=learning_rate, entropy=entropy, epochs=epochs
-        )
+    size: Literal["small", "paper"] = "small"
+    learning_rate: Positive = 5e-3
+    entropy: NonNegative = 0.0
+    epochs: Count = 4
+
+    def __post_init__(self) -> None:
+        learning = {name: getattr(self, name) for name in ("learning_rate", "entropy", "epochs")}
+        self.designer = self._make_designer(self.size, draw_seed(self.rng), **learning)
 
     def _make_designer(self, size: str, seed: int, **learning: Any) -> Designer:
         recurrent = size == "paper" and self.paper_has_memory
@@ -65,6 +64,7 @@ class Designing(ReportingTeacher):
             self.news = {"kind": "designer", "mean_reward": sum(rewards.values()) / len(rewards)}
 
 
+@configurable
 class Adversary(Designing):
     """In each round the students take turns through a batch of levels, and the designer learns.
 
@@ -74,25 +74,16 @@ class Adversary(Designing):
         batch: The number of levels designed in each round.
         level_steps: Steps that each student plays a level, on average, before the designer is
             updated. An episode counts as at least 16.
-        **settings: Those of `Designing`.
     """
 
     students: ClassVar[int] = 1
-    state_fields = "batch level_steps round levels turns steps returns"
+    state_fields = "round levels turns steps returns"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        batch: int = 64,
-        level_steps: int = 512,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, **settings)
-        require_at_least(2, batch=batch)
-        require_at_least(1, level_steps=level_steps)
-        self.batch, self.level_steps = batch, level_steps
+    batch: Annotated[int, Range(2), Limit(10**6), Smoke(4)] = 64
+    level_steps: Annotated[Count, Smoke(64)] = 512
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.round = 0
         self._clear()
 
