@@ -13,10 +13,12 @@ The same annotations serve in the signature of a function or of a constructor.
 """
 
 import inspect
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, TypeVar, get_origin
 
-from teachbench.settings import Limit, Range, Smoke, convert
+from teachbench.settings import Limit, Range, Smoke, convert, declared_marks
 
 __all__ = [
     "Count",
@@ -29,6 +31,7 @@ __all__ = [
     "Smoke",
     "Whole",
     "configurable",
+    "declared_ranges",
 ]
 
 Count = Annotated[int, Range(1)]
@@ -40,6 +43,14 @@ Positive = Annotated[float, Range(0, open_low=True)]
 NonNegative = Annotated[float, Range(0)]
 
 _Class = TypeVar("_Class", bound=type)
+
+
+def declared_ranges(factory: Callable[..., Any]) -> dict[str, str]:
+    """Describe the range of each setting that has one, with its size limit as the upper end."""
+    ranges = declared_marks(factory, Range)
+    for name, limit in declared_marks(factory, Limit).items():
+        ranges[name] = replace(ranges.get(name, Range(-math.inf)), high=limit.most)
+    return {name: str(allowed) for name, allowed in ranges.items()}
 
 
 def _is_setting(cls: type, name: str, kind: Any) -> bool:

@@ -48,19 +48,19 @@ class Range:
     open_low: bool = False
     open_high: bool = False
 
-    def __contains__(self, value: float) -> bool:
+    def __contains__(self, value: Any) -> bool:
         is_excluded = (self.open_low and value == self.low) or (
             self.open_high and value == self.high
         )
         return self.low <= value <= self.high and not is_excluded
 
     def __str__(self) -> str:
-        lower = f"{'above' if self.open_low else 'at least'} {self.low:g}"
+        lower = f"{'above' if self.open_low else 'at least'} {self.low:,}"
         if self.high == math.inf:
             return lower
         if self.open_low or self.open_high:
-            return f"{lower} and {'below' if self.open_high else 'at most'} {self.high:g}"
-        return f"from {self.low:g} to {self.high:g}"
+            return f"{lower} and {'below' if self.open_high else 'at most'} {self.high:,}"
+        return f"from {self.low:,} to {self.high:,}"
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def convert(value: Any, kind: Any, what: str) -> Any:
     if origin is Annotated and isinstance(kind.__metadata__[0], File | Range | Limit | Smoke):
         value = convert(value, kind.__origin__, what)
         for mark in kind.__metadata__:
-            if isinstance(mark, Range) and value is not None:
+            if isinstance(mark, Range) and isinstance(value, numbers.Real):
                 require(value in mark, f"{what} must be {mark}, not {value}")
         return value
     if origin in (typing.Union, types.UnionType):

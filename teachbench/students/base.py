@@ -1,15 +1,23 @@
-"""What a student is."""
+"""The base class of students, and the checks of their spaces, device and weights."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
+from teachbench.declare import Count, Limit, Smoke
+from teachbench.errors import InputError, require
 from teachbench.interfaces import Loop, Policy, Trajectory
 from teachbench.state import Stateful
 from teachbench.tasks import Estimates
+
+Slots = Annotated[Count, Limit(16_384), Smoke(16)]
+Widths = tuple[Annotated[Count, Limit(16_384)], ...]
+BufferSize = Annotated[Count, Limit(10**8)]
 
 
 class Student(Stateful, ABC):
@@ -108,3 +116,54 @@ class Student(Stateful, ABC):
             trajectories: Whole episodes, with the environment's own rewards.
         """
         raise NotImplementedError
+
+
+def kind_of(actions: Space) -> Literal["continuous", "discrete", "multi-discrete"]:
+    """Return the kind of action space, as `Student.actions` names it."""
+    if isinstance(actions, MultiDiscrete):
+        return "multi-discrete"
+    return "discrete" if isinstance(actions, Discrete) else "continuous"
+
+
+def check_spaces(name: str, student: Student) -> None:
+    """Refuse observations that are not flat, and actions of a kind that the student lacks."""
+    seen, done = student.observation_space, student.action_space
+    require(
+        isinstance(seen, Box) and len(seen.shape) == 1,
+        f"{name} needs flat observations, not a {type(seen).__name__} of shape {seen.shape}",
+    )
+    fits = {
+        "continuous": isinstance(done, Box) and len(done.shape) == 1 and done.is_bounded(),
+        "discrete": isinstance(done, Discrete) and done.start == 0,
+        "multi-discrete": isinstance(done, MultiDiscrete)
+        and len(done.shape) == 1
+        and not done.start.any(),
+    }
+    meanings = {"continuous": "continuous (a flat, bounded Box)", "discrete": "discrete (from 0)"}
+    meanings["multi-discrete"] = "a row of those"
+    wanted = " or ".join(meanings[kind] for kind in student.actions)
+    require(
+        any(fits[kind] for kind in student.actions),
+        f"{name} needs actions that are {wanted}, not {' '.join(str(done).split())}",
+    )
+
+
+def read_device(name: str) -> Any:
+    """Return the torch device of this name, if this computer has it."""
+    import torch
+
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"unknown device {name!r}; try cpu, cuda, cuda:1 or mps") from None
+    if device.type != "cpu":
+        present = torch.accelerator.current_accelerator(check_available=True)
+        count = torch.accelerator.device_count() if present and present.type == device.type else 0
+        require((device.index or 0) < count, f"device {name!r} is not available here; use cpu")
+    return device
+
+
+def check_finite(weights: Iterable[Any]) -> None:
+    """Raise if these arrays or tensors hold an infinity or a NaN."""
+    if not all((abs(each) < math.inf).all() for each in weights):
+        raise FloatingPointError("the student has diverged: its weights are no longer finite")

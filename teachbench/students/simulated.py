@@ -1,10 +1,16 @@
 """The student of an environment that simulates its own learner."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import spaces
 
+from teachbench.declare import (
+    Count,
+    Limit,
+    configurable,
+)
 from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy
 from teachbench.students.base import Student
@@ -12,6 +18,7 @@ from teachbench.students.base import Student
 _STEPS_PER_CALL = 250
 
 
+@configurable
 class Simulated(Student):
     """Plays one-step episodes with the only action. Its critic recalls the latest rewards.
 
@@ -21,18 +28,14 @@ class Simulated(Student):
 
     offers = ("critic",)
     actions = ("discrete",)
-    state_fields = "n_envs values"
+    state_fields = "values"
 
-    def __init__(
-        self, observation_space: Space, action_space: Space, seed: int = 0, *, n_envs: int = 1
-    ) -> None:
-        super().__init__(observation_space, action_space, seed)
-        require(
-            isinstance(observation_space, spaces.Discrete) and action_space == spaces.Discrete(1),
-            "the simulated student fits only the toy",
-        )
-        require(n_envs >= 1, f"n_envs must be at least 1, not {n_envs}")
-        self.n_envs = n_envs
+    n_envs: Annotated[Count, Limit(16_384)] = 1
+
+    def __post_init__(self) -> None:
+        is_discrete = isinstance(self.observation_space, spaces.Discrete)
+        is_toy = is_discrete and self.action_space == spaces.Discrete(1)
+        require(is_toy, "the simulated student fits only the toy")
         self.reset()
 
     def learn(self, loop: Loop) -> None:

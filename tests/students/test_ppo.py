@@ -202,7 +202,7 @@ class TorchsAdam:
 @given(students())
 def test_an_update_gives_the_weights_that_pytorch_does(build):
     ours, theirs = build(clip=9, value_clip=None), build(clip=9, value_clip=None)
-    theirs.autograd, theirs.optimiser = in_torch(theirs), TorchsAdam(theirs)
+    theirs.autograd, theirs.update_rule = in_torch(theirs), TorchsAdam(theirs)
     before = ours.weights.copy()
     for student in ours, theirs:
         student.learn(Noise(student, learnable=1.0))

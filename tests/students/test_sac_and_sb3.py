@@ -345,7 +345,7 @@ def test_divergence_is_an_error(name):
         ("sac", {"actions": Box(-np.inf, np.inf, (1,))}, "bounded"),
         ("sac", {"log_std_range": "2,-5"}, "low to high"),
         ("sac", {"hidden": "64,0"}, "hidden"),
-        ("sac", {"tau": 2}, "tau must be between"),
+        ("sac", {"tau": 2}, "tau must be from 0 to 1"),
         ("sb3-sac", {"actions": BUTTONS}, "continuous"),
         ("sb3-sac", {"n_envs": 0}, "n_envs must be at least 1"),
         ("sb3-sac", {"ent_coef": "high"}, "ent_coef"),

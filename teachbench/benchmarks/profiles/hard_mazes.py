@@ -3,6 +3,10 @@
 from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Profile, Script
+from teachbench.benchmarks.profiles.maze import Draws, Edits, Plays
+from teachbench.declare import (
+    Duration,
+)
 from teachbench.environments.maze import (
     key_families,
     levels,
@@ -44,8 +48,6 @@ def _profile(
     test_episodes: int,
 ) -> Profile:
     require(test_set is None or not validation, "give test_set or validation, not both")
-    require(max_steps is None or max_steps >= 1, f"max_steps must be at least 1, not {max_steps}")
-    require(test_episodes >= 1, f"test_episodes must be at least 1, not {test_episodes}")
 
     def test_tasks() -> list[Task]:
         if test_set is None:
@@ -99,12 +101,12 @@ def _solution(settings: LevelBox, task: Task) -> list[int]:
 
 def maze_60(
     *,
-    walls: int = 60,
-    edits: int = 5,
+    walls: Draws = 60,
+    edits: Edits = 5,
     box: bool = False,
     test_set: Annotated[str | None, File("test_set")] = None,
     validation: bool = False,
-    test_episodes: int = 1,
+    test_episodes: Plays = 1,
 ) -> Profile:
     """13 x 13 mazes of 0 to 60 wall draws, tested on rooms, labyrinths and perfect mazes.
 
@@ -134,15 +136,15 @@ def maze_60(
 
 def maze_keys(
     *,
-    walls: int = 30,
-    lava: int = 8,
-    partitions: int = 4,
-    edits: int = 5,
-    max_steps: int = 64,
+    walls: Draws = 30,
+    lava: Draws = 8,
+    partitions: Draws = 4,
+    edits: Edits = 5,
+    max_steps: Duration = 64,
     box: bool = False,
     test_set: Annotated[str | None, File("test_set")] = None,
     validation: bool = False,
-    test_episodes: int = 1,
+    test_episodes: Plays = 1,
 ) -> Profile:
     """13 x 13 mazes with doors, a key and lava, tested on rooms whose goal is locked away.
 

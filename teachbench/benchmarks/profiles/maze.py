@@ -4,12 +4,24 @@ from functools import partial
 from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Play, Profile
+from teachbench.declare import (
+    Count,
+    Duration,
+    Limit,
+    Range,
+    Whole,
+)
 from teachbench.environments.maze import cvar, families, levels, optimum, routes
 from teachbench.environments.maze.marks import repeated
-from teachbench.environments.maze.spaces import MazeBox, MazeSpace, level_of
+from teachbench.environments.maze.spaces import MOST_DRAWS, MazeBox, MazeSpace, level_of
 from teachbench.errors import require
 from teachbench.settings import File
 from teachbench.tasks import Task
+
+Draws = Annotated[int, Range(0, MOST_DRAWS)]
+Edits = Annotated[int, Range(1, MOST_DRAWS)]
+Plays = Annotated[Count, Limit(1000)]
+"""How often each level is played."""
 
 
 def _test_tasks(test_set: str | None, validation: bool) -> list[Task]:
@@ -20,21 +32,21 @@ def _test_tasks(test_set: str | None, validation: bool) -> list[Task]:
 
 def maze(
     *,
-    side: int = 13,
-    walls: int = 25,
+    side: Annotated[int, Range(2, levels.LARGEST_SIDE - 2)] = 13,
+    walls: Draws = 25,
     vary_walls: bool = False,
-    edits: int = 5,
+    edits: Edits = 5,
     box: bool = False,
-    box_walls: int = 60,
-    view: int = 5,
+    box_walls: Draws = 60,
+    view: Annotated[int, Range(3, levels.LARGEST_SIDE)] = 5,
     see_through: bool = True,
-    max_steps: int | None = None,
+    max_steps: Duration | None = None,
     test_set: Annotated[str | None, File("test_set")] = None,
     validation: bool = False,
-    test_episodes: int = 1,
-    cvar_levels: int = 1000,
-    cvar_episodes: int = 4,
-    cvar_percents: tuple[float, ...] = (1.0, 10.0),
+    test_episodes: Plays = 1,
+    cvar_levels: Annotated[Whole, Limit(10**6)] = 1000,
+    cvar_episodes: Plays = 4,
+    cvar_percents: tuple[Annotated[float, Range(0, 100, open_low=True)], ...] = (1.0, 10.0),
     minigrid: bool = False,
 ) -> Profile:
     """Random 13 x 13 mazes, tested on rooms, labyrinths and perfect mazes.
@@ -61,13 +73,7 @@ def maze(
             minigrid`.
     """
     require(test_set is None or not validation, "give test_set or validation, not both")
-    require(test_episodes >= 1, f"test_episodes must be at least 1, not {test_episodes}")
-    require(cvar_levels >= 0, f"cvar_levels must be 0 or more, not {cvar_levels}")
-    require(cvar_episodes >= 1, f"cvar_episodes must be at least 1, not {cvar_episodes}")
-    require(
-        cvar_percents and all(0 < percent <= 100 for percent in cvar_percents),
-        f"cvar_percents must be above 0 and at most 100, not {cvar_percents}",
-    )
+    require(cvar_percents, "cvar_percents needs at least one share")
     grids, settings = MazeSpace(side, walls, vary_walls, edits), MazeBox(side, box_walls)
 
     def final_measures(play: Play) -> dict[str, float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, cell_centres, numbered
-from teachbench.benchmarks.profiles.toy import toy
+from teachbench.benchmarks.profiles.toy import Cuts, toy
 from teachbench.environments.classroom_toy import CORNERS
 from teachbench.tasks import BoxSpace, Task
 
@@ -18,7 +18,9 @@ _TEST_SIDE = 15
 _PRETEST_PLACES, _VALIDATION_PLACES = cell_centres(6), cell_centres(16)
 
 
-def classroom_toy(types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: int = 20) -> Profile:
+def classroom_toy(
+    types: Literal["corners", "cubes"] = "cubes", cubes_per_dim: Cuts = 20
+) -> Profile:
     """The toy with students that each start in a corner, or at a cube, of their own.
 
     Args:

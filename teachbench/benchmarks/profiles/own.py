@@ -17,7 +17,7 @@ from teachbench.pools import HeldOut, PoolSpace, read_test_task, read_test_tasks
 from teachbench.scales import in_order, label, scales_of
 from teachbench.settings import parse_count
 from teachbench.state import export
-from teachbench.students.checks import kind_of
+from teachbench.students.base import kind_of
 from teachbench.tasks import Point, Task, TaskSpace
 
 # The students' own defaults suit walkers.

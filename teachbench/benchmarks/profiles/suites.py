@@ -55,13 +55,8 @@ class Suite:
 
 
 # Small enough that students learn and teachers adapt a few times within the token budget.
-_OFF_POLICY = {"n_envs": 16, "hidden": (32,), "learning_starts": 800, "gradient_steps": 1}
 _BUFFER = {"capacity": 16, "batch": 4}
 _SMALL: dict[str, Mapping[str, Any]] = {
-    "ppo": {"n_envs": 16, "rollout_length": 16, "epochs": 1},
-    "sb3-ppo": {"n_envs": 16, "n_steps": 16, "batch_size": 256, "n_epochs": 1},
-    "sac": _OFF_POLICY,
-    "sb3-sac": _OFF_POLICY,
     "plr": {"capacity": 16},
     "robust-plr": _BUFFER,
     "accel": _BUFFER,

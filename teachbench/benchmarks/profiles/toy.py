@@ -1,23 +1,34 @@
 """The toy: a teacher's trial in seconds."""
 
 from itertools import product
+from typing import Annotated
 
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED
-from teachbench.environments.toy import Toy, toy_space
+from teachbench.declare import (
+    Count,
+    Range,
+)
+from teachbench.environments.toy import MAX_IRRELEVANT_DIMS, Toy, toy_space
 from teachbench.tasks import Task
 
+Cuts = Annotated[int, Range(2)]
 
-def toy(cubes_per_dim: int = 10, relevant_dims: int = 2, irrelevant_dims: int = 0) -> Profile:
+
+def toy(
+    cubes_per_dim: Cuts = 10,
+    relevant_dims: Count = 2,
+    irrelevant_dims: Annotated[int, Range(0, MAX_IRRELEVANT_DIMS)] = 0,
+) -> Profile:
     """A simulated learner on a grid of cubes that unlock in turn. A step is an episode.
 
     Args:
         cubes_per_dim: Cuts each relevant dimension into this many.
         relevant_dims: Parameters `x0`, `x1`, ... Every cube is a test task, and there may be at
             most 10,000.
-        irrelevant_dims: Parameters `irrelevant0`, ... that change nothing; at most 1,000.
+        irrelevant_dims: Parameters `irrelevant0`, ... that change nothing.
     """
     space = toy_space(cubes_per_dim, relevant_dims, irrelevant_dims)
     middle = (0.5,) * irrelevant_dims

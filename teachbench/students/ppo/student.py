@@ -6,10 +6,20 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from gymnasium import Space
 from gymnasium.spaces import flatdim
 
 import teachbench.students.ppo.acting as acting
+from teachbench.declare import (
+    Count,
+    Duration,
+    Limit,
+    NonNegative,
+    Positive,
+    Share,
+    Smoke,
+    Whole,
+    configurable,
+)
 from teachbench.errors import require
 from teachbench.interfaces import (
     CompiledLoop,
@@ -23,8 +33,15 @@ from teachbench.interfaces import (
 from teachbench.kernels.routines import bind
 from teachbench.knowledge import SOLVER
 from teachbench.settings import File
-from teachbench.students.base import Student
-from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
+from teachbench.students.base import (
+    BufferSize,
+    Slots,
+    Student,
+    Widths,
+    check_finite,
+    check_spaces,
+    read_device,
+)
 from teachbench.students.ppo.acting import Agent, Decisions
 from teachbench.students.ppo.diagnostics import Update, assess
 from teachbench.students.ppo.distributions import Distribution, set_deviation
@@ -41,6 +58,7 @@ from teachbench.tasks import Episode, Estimates
 _APPRAISED_AT_ONCE = 18
 
 
+@configurable
 class PPO(Student):
     """Proximal Policy Optimization, tuned to learn in minutes on one core.
 
@@ -117,137 +135,89 @@ class PPO(Student):
     rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": (), "imitate": None}
     """Settings under which a sweep trains it for a moment, to compile its kernels once."""
     presets = PRESETS
-    state_fields = """n_envs rollout_length action_repeat sequence_length epochs batch_size
-        learning_rate anneal max_grad_norm gamma gae_lambda bootstrap_timeouts noise sample_at_test
-        normalise_observations reward_scale reward_floor weights memory_size progress optimiser
-        inputs rewards memory starts born_at
+    state_fields = """weights progress update_rule inputs rewards hidden_state starts born_at
         headings _imitation updates averaged spent spent_at_birth"""
-    transient = (
-        "layout",
-        "network",
-        "objective",
-        "distribution",
-        "autograd",
-        "planes",
-        "advantage_floor",
-        "latest",
-        "eager",
-        "uses_soap",
-        "average",
-        "halving_steps",
-        "noise_steps",
-        "give_up_after",
-    )
-    latest: Update | None = None
+    transient = ("layout", "network", "objective", "distribution", "autograd", "eager", "latest")
     _imitation: Imitation | None = None
 
-    def __init__(
-        self,
-        observation_space: Space,
-        action_space: Space,
-        seed: int = 0,
-        *,
-        n_envs: int = 64,
-        rollout_length: int = 64,
-        action_repeat: int = 4,
-        give_up_after: int = 0,
-        planes: tuple[Plane, ...] = (),
-        filters: int = 0,
-        convolutions: tuple[int, ...] = (),
-        shared: tuple[int, ...] = (),
-        memory: int = 0,
-        cell: Cell = "lstm",
-        hidden: tuple[int, ...] = (128, 128),
-        activation: Activation = "relu",
-        sequence_length: int = 16,
-        epochs: int = 3,
-        batch_size: int = 1024,
-        optimiser: Literal["adam", "soap"] = "adam",
-        learning_rate: float = 2e-3,
-        anneal: bool = True,
-        halving_steps: int | None = None,
-        average: float = 0.0,
-        gamma: float = 0.985,
-        gae_lambda: float = 0.85,
-        advantage_floor: float = 0.0,
-        clip: float = 0.2,
-        value_clip: float | None = None,
-        value_weight: float = 0.5,
-        entropy_weight: float = 0.0,
-        max_grad_norm: float = 0.5,
-        noise: tuple[float, float] | None = (0.55, 0.2),
-        noise_steps: int | None = None,
-        normalise_observations: bool = True,
-        reward_scale: float | None = 0.1,
-        reward_floor: float | None = -30.0,
-        bootstrap_timeouts: bool = True,
-        sample_at_test: bool = False,
-        device: str = "cpu",
-        imitate: Annotated[str | None, File("guide", (SOLVER,))] = None,
-        imitation_buffer: int = 10_000,
-        imitation_before: int = 3000,
-        imitation_during: int = 5,
-        imitation_batch: int = 256,
-        imitation_rate: float = 1e-4,
-        subgoals: Annotated[str | None, File("subgoals", (SOLVER,))] = None,
-        subgoal_reward: float = 0.2,
-        subgoal_accuracy: float = 1.0,
-    ) -> None:
-        check_ranges(n_envs=n_envs, action_repeat=action_repeat, batch_size=batch_size)
-        check_ranges(rollout_length=rollout_length, sequence_length=sequence_length, epochs=epochs)
-        check_ranges(learning_rate=learning_rate, reward_scale=reward_scale)
-        check_ranges(max_grad_norm=max_grad_norm, clip=clip, value_clip=value_clip)
-        check_ranges(filters=filters, memory=memory, value_weight=value_weight)
-        check_ranges(advantage_floor=advantage_floor, average=average, give_up_after=give_up_after)
-        check_ranges(halving_steps=halving_steps, noise_steps=noise_steps)
-        check_ranges(entropy_weight=entropy_weight, gamma=gamma, gae_lambda=gae_lambda)
-        check_ranges(hidden=hidden or None, shared=shared or None, noise=noise)
-        check_ranges(convolutions=convolutions or None)
-        check_ranges(imitation_buffer=imitation_buffer, imitation_batch=imitation_batch)
-        check_ranges(imitation_before=imitation_before, imitation_during=imitation_during)
-        check_ranges(imitation_rate=imitation_rate)
-        check_ranges(subgoal_reward=subgoal_reward, subgoal_accuracy=subgoal_accuracy)
-        is_stored = subgoals and subgoals != SOLVER
-        require(subgoal_accuracy == 1 or not is_stored, "subgoal_accuracy is for the solver alone")
-        super().__init__(observation_space, action_space, seed)
-        check_spaces("ppo", self)
-        self.n_envs, self.rollout_length, self.action_repeat = n_envs, rollout_length, action_repeat
-        self.sequence_length = min(sequence_length, rollout_length) if memory else 1
-        least = max(2, self.sequence_length)
-        require(batch_size >= least, f"student setting batch_size must be at least {least}")
-        self.epochs, self.batch_size = epochs, batch_size
-        self.uses_soap, self.average = optimiser == "soap", average
-        self.halving_steps, self.noise_steps = halving_steps, noise_steps
-        self.give_up_after = give_up_after
-        self.learning_rate, self.anneal, self.max_grad_norm = learning_rate, anneal, max_grad_norm
-        self.gamma, self.gae_lambda, self.bootstrap_timeouts = gamma, gae_lambda, bootstrap_timeouts
-        self.advantage_floor = float(advantage_floor)
-        self.noise, self.sample_at_test = noise, sample_at_test
-        self.normalise_observations = normalise_observations
-        self.reward_scale, self.reward_floor = reward_scale, reward_floor
-        self.distribution = Distribution.over(self.action_space)
-        weighting = clip, value_clip or math.inf, value_weight, entropy_weight
-        self.objective = Objective(*map(float, weighting))
+    n_envs: Slots = 64
+    rollout_length: Annotated[Count, Smoke(16)] = 64
+    action_repeat: Count = 4
+    give_up_after: Whole = 0
+    planes: tuple[Plane, ...] = ()
+    filters: Annotated[Whole, Limit(1000)] = 0
+    convolutions: tuple[Annotated[Count, Limit(1000)], ...] = ()
+    shared: Widths = ()
+    memory: Annotated[Whole, Limit(4096)] = 0
+    cell: Cell = "lstm"
+    hidden: Widths = (128, 128)
+    activation: Activation = "relu"
+    sequence_length: Count = 16
+    epochs: Annotated[Count, Smoke(1)] = 3
+    batch_size: BufferSize = 1024
+    optimiser: Literal["adam", "soap"] = "adam"
+    learning_rate: Positive = 2e-3
+    anneal: bool = True
+    halving_steps: Duration | None = None
+    average: Share = 0.0
+    gamma: Share = 0.985
+    gae_lambda: Share = 0.85
+    advantage_floor: NonNegative = 0.0
+    clip: Positive = 0.2
+    value_clip: Positive | None = None
+    value_weight: NonNegative = 0.5
+    entropy_weight: NonNegative = 0.0
+    max_grad_norm: Positive = 0.5
+    noise: tuple[Positive, Positive] | None = (0.55, 0.2)
+    noise_steps: Duration | None = None
+    normalise_observations: bool = True
+    reward_scale: Positive | None = 0.1
+    reward_floor: float | None = -30.0
+    bootstrap_timeouts: bool = True
+    sample_at_test: bool = False
+    device: str = "cpu"
+    imitate: Annotated[str | None, File("guide", (SOLVER,))] = None
+    imitation_buffer: Count = 10_000
+    imitation_before: Whole = 3000
+    imitation_during: Whole = 5
+    imitation_batch: Annotated[Count, Limit(65_536)] = 256
+    imitation_rate: Positive = 1e-4
+    subgoals: Annotated[str | None, File("subgoals", (SOLVER,))] = None
+    subgoal_reward: Positive = 0.2
+    subgoal_accuracy: Share = 1.0
 
-        self.planes = planes
-        inputs = Inputs(self.observation_space, normalise=False, planes=planes)
-        require(not (planes and filters), "give student setting planes or filters, not both")
-        require(inputs.view or not filters, "student setting filters needs a maze's images")
-        images = getattr(observation_space, "images", ()) if convolutions else ()
-        require(images or not convolutions, "student setting convolutions needs pictures")
+    def __post_init__(self) -> None:
+        check_spaces("ppo", self)
+        is_stored = self.subgoals and self.subgoals != SOLVER
+        message = "subgoal_accuracy is for the solver alone"
+        require(self.subgoal_accuracy == 1 or not is_stored, message)
+        self.sequence_length = min(self.sequence_length, self.rollout_length) if self.memory else 1
+        least = max(2, self.sequence_length)
+        require(self.batch_size >= least, f"student setting batch_size must be at least {least}")
+        self.latest: Update | None = None
+        self.distribution = Distribution.over(self.action_space)
+        value_clip = self.value_clip or math.inf
+        self.objective = Objective(self.clip, value_clip, self.value_weight, self.entropy_weight)
+        inputs = Inputs(self.observation_space, normalise=False, planes=self.planes)
+        require(
+            not (self.planes and self.filters), "give student setting planes or filters, not both"
+        )
+        require(inputs.view or not self.filters, "student setting filters needs a maze's images")
+        images = getattr(self.observation_space, "images", ()) if self.convolutions else ()
+        require(images or not self.convolutions, "student setting convolutions needs pictures")
         shape = Shape(
             inputs=inputs.size,
-            outputs=flatdim(action_space),
+            outputs=flatdim(self.action_space),
             view=inputs.view,
-            filters=filters,
-            shared=shared,
-            memory=memory,
-            hidden=hidden,
-            activation=activation,
-            cell=cell,
+            filters=self.filters,
+            shared=self.shared,
+            memory=self.memory,
+            hidden=self.hidden,
+            activation=self.activation,
+            cell=self.cell,
             images=images,
-            convolutions=convolutions,
-            choices=tuple(map(int, getattr(action_space, "nvec", ()))),
+            convolutions=self.convolutions,
+            choices=tuple(map(int, getattr(self.action_space, "nvec", ()))),
         )
         self.layout = Layout(shape)
         self.network = self.layout.network(1)
@@ -258,34 +228,33 @@ class PPO(Student):
 
             self.eager = Eager(shape, self.distribution.is_discrete)
             self.autograd = self.eager.autograd
-        if device != "cpu" and (place := read_device(device)).type != "cpu":
+        if self.device != "cpu" and (place := read_device(self.device)).type != "cpu":
             from teachbench.students.ppo.autograd import Autograd
 
             self.autograd = Autograd(shape, self.distribution.is_discrete, place)
-        if imitate:
+        if self.imitate:
             require(shape.has_kernels, "imitate takes no convolutions or multi-discrete actions")
             self._imitation = Imitation(
                 self.layout,
                 self.distribution,
-                max_grad_norm,
-                before=imitation_before,
-                during=imitation_during,
-                batch_size=imitation_batch,
-                rate=imitation_rate,
+                self.max_grad_norm,
+                before=self.imitation_before,
+                during=self.imitation_during,
+                batch_size=self.imitation_batch,
+                rate=self.imitation_rate,
             )
-        self.memory_size = memory
         self.progress, self.spent = 0.0, 0
         self.reset()
 
     def reset(self) -> None:
         """The schedules start again too. Those over the budget run over what is left of it."""
         self.layout.initialise(self.weights, self.rng)
-        self.optimiser = Adam(len(self.weights), self.max_grad_norm)
-        if self.uses_soap:
-            self.optimiser = Soap(len(self.weights), self.max_grad_norm, self.layout.blocks())
+        self.update_rule = Adam(len(self.weights), self.max_grad_norm)
+        if self.optimiser == "soap":
+            self.update_rule = Soap(len(self.weights), self.max_grad_norm, self.layout.blocks())
         self.inputs = Inputs(self.observation_space, self.normalise_observations, self.planes)
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
-        self.memory, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
+        self.hidden_state, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
         self.headings = np.full(self.n_envs, -1)
         self.born_at, self.spent_at_birth = self.progress, self.spent
         self._schedule_noise(0.0)
@@ -310,25 +279,29 @@ class PPO(Student):
         self.updates, self.averaged = 0, self.weights.copy() if self.average else None
 
     def set_state(self, state: dict[str, Any]) -> None:
+        if "memory_size" in state:  # Up to 0.2.0, two fields had the names of settings.
+            renamed = {"memory": "hidden_state", "optimiser": "update_rule"}
+            renamed["memory_size"] = "memory"
+            state = {renamed.get(name, name): data for name, data in state.items()}
         before, forms = self.get_state(), self._forms()
         later_fields: dict[str, Any] = {"headings": self.headings, "averaged": None}
         later_fields |= dict.fromkeys(("updates", "spent", "spent_at_birth"), 0)
         super().set_state(later_fields | state)
         if not (fits := self._forms() == forms):
             super().set_state(before)
-        self.memory = np.ascontiguousarray(self.memory)
+        self.hidden_state = np.ascontiguousarray(self.hidden_state)
         self.network = self.network._replace(weights=self.weights)
         require(fits, "the state was saved from a network of another shape")
 
     def _forms(self) -> list[Any]:
         """What kernels rely on, and do not check."""
-        kept = vars(self.optimiser).values()
-        arrays = [self.weights, self._tested_weights, self.memory, self.headings]
+        kept = vars(self.update_rule).values()
+        arrays = [self.weights, self._tested_weights, self.hidden_state, self.headings]
         arrays += [each for each in kept if isinstance(each, np.ndarray) and each.ndim]
         return [self.inputs.size, *((array.shape, array.dtype) for array in arrays)]
 
     def _blank(self, slots: int) -> np.ndarray:
-        return np.zeros((2, slots, self.memory_size), np.float32)
+        return np.zeros((2, slots, self.memory), np.float32)
 
     def _schedule_noise(self, age: float) -> None:
         if self.noise:
@@ -382,7 +355,7 @@ class PPO(Student):
     def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
         """Room for a decision for each row of draws, and for the actions that are played."""
         size = len(self.distribution.low)
-        sizes = self.inputs.size, size, self.sequence_length, self.memory_size
+        sizes = self.inputs.size, size, self.sequence_length, self.memory
         floats = np.result_type(np.float32, self.action_space.dtype)
         kind = int if self.distribution.is_discrete else floats
         return Decisions.blank(uniforms, *sizes), np.zeros((uniforms.shape[1], size), kind)
@@ -391,7 +364,7 @@ class PPO(Student):
         self, loop: Loop, record: Decisions, actions: np.ndarray
     ) -> Callable[[Stretch], tuple[int, Transition]]:
         """`CompiledLoop.play` for this student. On any other loop it makes one decision."""
-        given = self._agent(self.weights), record, True, self.memory, self.headings
+        given = self._agent(self.weights), record, True, self.hidden_state, self.headings
 
         def observations() -> np.ndarray:
             seen, slots = self.inputs.read(loop.observations), len(self.headings)
@@ -429,7 +402,7 @@ class PPO(Student):
                 terminal = terminal.copy()
                 terminal[interrupted] = False
             if len(cut := ((ended[t] | is_over) & ~terminal).nonzero()[0]):
-                carried = self.memory.take(cut, axis=1), self.headings[cut]
+                carried = self.hidden_state.take(cut, axis=1), self.headings[cut]
                 final_values[t, cut] = self._values(transition.next_observations[cut], *carried)
         own = record.floats, record.starts, record.actions, record.log_probs, record.values
         columns = *own, rewards, ended, learnable, final_values
@@ -454,7 +427,7 @@ class PPO(Student):
                     find_gradient(network, scaling, self.distribution, *problem)
                 if self.noise:
                     network.gradient[: self.layout.shape.outputs] = 0
-                self.optimiser.step(self.weights, network.gradient, learning_rate)
+                self.update_rule.step(self.weights, network.gradient, learning_rate)
         self.latest = Update(sequences, scaling, learning_rate)
 
     def diagnostics(self) -> dict[str, float]:
@@ -507,14 +480,14 @@ class PPO(Student):
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
         # With memory, episodes of like length are replayed side by side.
-        width = _APPRAISED_AT_ONCE if self.memory_size else 1
+        width = _APPRAISED_AT_ONCE if self.memory else 1
         order = sorted(range(len(trajectories)), key=lambda i: len(trajectories[i].rewards))
         estimates = {}
         for start in range(0, len(order), width):
             group = {i: trajectories[i] for i in order[start : start + width]}
             times = np.arange(max(len(each.observations) for each in group.values()))
             padded = [each.observations.take(times, axis=0, mode="clip") for each in group.values()]
-            memory = self._blank(len(group) if self.memory_size else len(times))
+            memory = self._blank(len(group) if self.memory else len(times))
             values = self._values(rows(np.stack(padded, axis=1)), memory, np.full(len(group), -1))
             for index, column in zip(group, values.reshape(len(times), -1).T, strict=True):
                 estimates[index] = self._estimates(group[index], column)

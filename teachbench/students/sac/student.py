@@ -7,18 +7,35 @@ temperature.
 import math
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium import Space
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from teachbench.declare import (
+    Count,
+    Duration,
+    Limit,
+    NonNegative,
+    Positive,
+    Share,
+    Smoke,
+    Whole,
+    configurable,
+)
 from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy
-from teachbench.students.base import Student
-from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
+from teachbench.students.base import (
+    BufferSize,
+    Slots,
+    Student,
+    Widths,
+    check_finite,
+    check_spaces,
+    read_device,
+)
 from teachbench.students.normaliser import Normaliser
 from teachbench.students.sac.network import ReluNetwork
 from teachbench.students.sac.replay import Replay
@@ -56,6 +73,7 @@ class Draw(NamedTuple):
     """With respect to the actor's output."""
 
 
+@configurable
 class SAC(Student):
     """A lean SAC, which holds each action for a few steps.
 
@@ -89,53 +107,37 @@ class SAC(Student):
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {
         "paper": PAPER | {"log_std_range": (-20.0, 2.0)}
     }
-    state_fields = """n_envs action_repeat hidden batch_size buffer_size learning_starts
-        learning_rate train_freq gradient_steps gamma tau ent_coef log_std_range
-        normalise_observations reward_scale reward_floor normaliser rounds networks target optimiser
-        replay"""
-    transient = ("device", "latest")
-    latest: tuple[Tensor, ...] = ()
-    """Of the last update: the three critics' errors, the log-densities and the first Q's values."""
+    state_fields = "normaliser rounds networks target optimiser replay"
+    transient = ("torch_device", "latest")
 
-    def __init__(
-        self,
-        observation_space: Space,
-        action_space: Space,
-        seed: int = 0,
-        *,
-        n_envs: int = 32,
-        action_repeat: int = 3,
-        hidden: tuple[int, ...] = (128, 128),
-        batch_size: int = 256,
-        buffer_size: int = 500_000,
-        learning_starts: int = 3000,
-        train_freq: int = 1,
-        gradient_steps: int = 4,
-        learning_rate: float = 1e-3,
-        gamma: float = 0.98,
-        tau: float = 0.02,
-        ent_coef: float = 0.02,
-        log_std_range: tuple[float, float] = (-5.0, 2.0),
-        reward_scale: float = 1.0,
-        reward_floor: float | None = -10.0,
-        normalise_observations: bool = True,
-        device: str = "cpu",
-    ) -> None:
-        super().__init__(observation_space, action_space, seed)
-        self.n_envs, self.action_repeat, self.hidden = n_envs, action_repeat, hidden
-        self.batch_size, self.buffer_size = batch_size, buffer_size
-        self.learning_starts, self.learning_rate = learning_starts, learning_rate
-        self.train_freq, self.gradient_steps = train_freq, gradient_steps
-        self.gamma, self.tau, self.ent_coef = gamma, tau, ent_coef
-        self.log_std_range, self.normalise_observations = log_std_range, normalise_observations
-        self.reward_scale, self.reward_floor = reward_scale, reward_floor
+    n_envs: Slots = 32
+    action_repeat: Count = 3
+    hidden: Annotated[Widths, Smoke((32,))] = (128, 128)
+    batch_size: BufferSize = 256
+    buffer_size: BufferSize = 500_000
+    learning_starts: Annotated[Whole, Limit(10**12), Smoke(800)] = 3000
+    train_freq: Duration = 1
+    gradient_steps: Annotated[Count, Smoke(1)] = 4
+    learning_rate: Positive = 1e-3
+    gamma: Share = 0.98
+    tau: Share = 0.02
+    ent_coef: NonNegative = 0.02
+    log_std_range: tuple[float, float] = (-5.0, 2.0)
+    reward_scale: Positive = 1.0
+    reward_floor: float | None = -10.0
+    normalise_observations: bool = True
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
         check_spaces("sac", self)
-        check_ranges(**vars(self))
+        require(self.hidden, "student setting hidden must have at least one width")
         require(
-            log_std_range[0] <= log_std_range[1],
-            f"student setting log_std_range must go from low to high, not {log_std_range}",
+            self.log_std_range[0] <= self.log_std_range[1],
+            f"student setting log_std_range must go from low to high, not {self.log_std_range}",
         )
-        self.device = read_device(device)
+        self.torch_device = read_device(self.device)
+        self.latest: tuple[Tensor, ...] = ()
+        """The last update's errors of the three critics, log-densities and first Q's values."""
         self.normaliser = Normaliser(self.observation_space.shape[0])
         self.rounds = 0  # Decisions taken in each slot.
         self.reset()
@@ -153,7 +155,7 @@ class SAC(Student):
         self.networks: Any = nn.ModuleDict()
         for name, (inputs, outputs) in ends.items():
             sizes = [inputs, *self.hidden, outputs]
-            self.networks[name] = ReluNetwork(sizes, generator, self.device)
+            self.networks[name] = ReluNetwork(sizes, generator, self.torch_device)
         self.target = deepcopy(self.networks["value"])
         # Adam treats each weight alone, so one optimiser does the work of the paper's two.
         self.optimiser = torch.optim.Adam(
@@ -259,7 +261,7 @@ class SAC(Student):
         return Draw(raw.tanh(), log_density, offset, (high - low) / 2 * (1 - place**2))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
+        return torch.as_tensor(array, dtype=torch.float32, device=self.torch_device)
 
     def _inputs(self, observations: np.ndarray) -> Tensor:
         return self._tensor(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 from inspect import Parameter, cleandoc, signature
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from gymnasium import Space
 from stable_baselines3 import PPO, SAC, TD3
@@ -11,8 +11,19 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
 
+from teachbench.declare import (
+    Count,
+    Duration,
+    Limit,
+    NonNegative,
+    Positive,
+    Share,
+    Smoke,
+    Whole,
+)
 from teachbench.errors import InputError
-from teachbench.settings import declared_settings
+from teachbench.settings import declared_marks, declared_settings
+from teachbench.students.base import BufferSize
 from teachbench.students.ppo.presets import PRESETS
 from teachbench.students.sac.student import PAPER
 from teachbench.students.sac.student import SAC as LeanSAC
@@ -26,6 +37,17 @@ _WITHHELD = {
 }
 # Arguments whose default does not show their type.
 _KINDS = {"clip_range_vf": float | None, "target_kl": float | None, "max_grad_norm": float}
+# SB3 declares no ranges. These hold for an argument of this name in any algorithm.
+_RANGES = {
+    Count: "n_steps n_epochs gradient_steps policy_delay",
+    BufferSize: "batch_size buffer_size",
+    Duration: "train_freq target_update_interval",
+    Annotated[Whole, Limit(10**12)]: "learning_starts",
+    Positive: "learning_rate max_grad_norm clip_range clip_range_vf target_kl exploration_fraction",
+    NonNegative: "ent_coef vf_coef target_policy_noise target_noise_clip",
+    Share: "gamma gae_lambda tau exploration_initial_eps exploration_final_eps",
+}
+_MARKS = {name: get_args(kind)[1:] for kind, names in _RANGES.items() for name in names.split()}
 
 # TeachMyAgent's PPO is our own PPO's preset, where SB3 has a setting of the same name or meaning.
 _OURS = PRESETS["paper"]
@@ -55,6 +77,10 @@ def _family(algorithm: Any) -> type[Sb3Student]:
     )
 
 
+def _marked(kind: Any, *marks: Any) -> Any:
+    return Annotated[kind, *marks] if marks else kind
+
+
 def _arguments(algorithm: type) -> dict[str, Parameter]:
     """The algorithm's own arguments that are numbers or switches."""
     found = {}
@@ -65,17 +91,19 @@ def _arguments(algorithm: type) -> dict[str, Parameter]:
         elif kind not in (bool, int, float, *_KINDS.values()):
             continue
         if name not in _WITHHELD:
-            found[name] = parameter.replace(annotation=kind)
+            found[name] = parameter.replace(annotation=_marked(kind, *_MARKS.get(name, ())))
     if issubclass(algorithm, OffPolicyAlgorithm):
         found.pop("n_steps", None)  # Returns over several steps need SB3's own replay buffer.
     if issubclass(algorithm, TD3):  # Its policy is deterministic, and SB3 adds no noise unasked.
-        noise = Parameter("action_noise", Parameter.KEYWORD_ONLY, default=0.1, annotation=float)
-        found[noise.name] = noise
+        noise = Parameter("action_noise", Parameter.KEYWORD_ONLY, default=0.1)
+        found[noise.name] = noise.replace(annotation=NonNegative)
     return found
 
 
-def _constructor(algorithm: type, **defaults: Any) -> Callable[..., None]:
-    """An `__init__` that declares the adapter's settings and the algorithm's, with new defaults."""
+def _constructor(
+    algorithm: type, smoke: Mapping[str, Smoke], **defaults: Any
+) -> Callable[..., None]:
+    """Make an `__init__` with the adapter's and the algorithm's settings, and new defaults."""
     family = _family(algorithm)
     settings = {
         name: parameter.replace(
@@ -84,6 +112,8 @@ def _constructor(algorithm: type, **defaults: Any) -> Callable[..., None]:
         for name, parameter in (declared_settings(family) | _arguments(algorithm)).items()
         if name != "seed"
     }
+    for name, mark in smoke.items():
+        settings[name] = settings[name].replace(annotation=_marked(settings[name].annotation, mark))
 
     def construct(
         self: Any, observation_space: Space, action_space: Space, seed: int = 0, **given: Any
@@ -106,7 +136,7 @@ def adapt(algorithm: type) -> type[Sb3Student]:
     members = {
         "__doc__": f"Stable-Baselines3's {algorithm.__name__}.",
         "__module__": __name__,
-        "__init__": _constructor(algorithm),
+        "__init__": _constructor(algorithm, {}),
         "algorithm": algorithm,
     }
     return type(algorithm.__name__, (_family(algorithm),), members)
@@ -119,6 +149,7 @@ class Sb3Ppo(OnPolicy):
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": _PAPER_PPO}
     __init__ = _constructor(
         PPO,
+        {"n_steps": Smoke(16), "batch_size": Smoke(256), "n_epochs": Smoke(1)},
         n_envs=64,
         hidden=(128, 128),
         log_std_init=-0.6,
@@ -138,5 +169,7 @@ class Sb3Sac(ActorCritic):
     algorithm = SAC
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {"paper": PAPER}
     __init__ = _constructor(
-        SAC, **{name: setting.default for name, setting in declared_settings(LeanSAC).items()}
+        SAC,
+        declared_marks(LeanSAC, Smoke),
+        **{name: setting.default for name, setting in declared_settings(LeanSAC).items()},
     )

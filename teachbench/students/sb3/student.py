@@ -15,11 +15,21 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from teachbench.errors import InputError
+from teachbench.declare import (
+    Count,
+    Positive,
+)
+from teachbench.errors import InputError, require
 from teachbench.interfaces import Loop, Policy
 from teachbench.state import check_fields, export, restore
-from teachbench.students.base import Student
-from teachbench.students.checks import check_finite, check_ranges, check_spaces, read_device
+from teachbench.students.base import (
+    Slots,
+    Student,
+    Widths,
+    check_finite,
+    check_spaces,
+    read_device,
+)
 from teachbench.students.sac.student import DECISIONS_PER_CALL
 from teachbench.students.sb3.bridge import BudgetSpent, LoopEnv, PrivateRandomness, paced
 from teachbench.tasks import draw_seed
@@ -69,11 +79,11 @@ class Sb3Student(Student):
         action_space: Space,
         seed: int = 0,
         *,
-        n_envs: int = 16,
-        action_repeat: int | None = None,
-        hidden: tuple[int, ...] | None = None,
+        n_envs: Slots = 16,
+        action_repeat: Count | None = None,
+        hidden: Widths | None = None,
         anneal: bool = False,
-        reward_scale: float = 1.0,
+        reward_scale: Positive = 1.0,
         reward_floor: float | None = None,
         normalise_observations: bool = True,
         normalise_rewards: bool = False,
@@ -90,7 +100,7 @@ class Sb3Student(Student):
         self.n_envs, self.action_repeat, self.hidden = n_envs, action_repeat, hidden
         self.anneal, self.sample_at_test, self.options = anneal, sample_at_test, options
         check_spaces(f"Stable-Baselines3's {self.algorithm.__name__}", self)
-        check_ranges(**vars(self), **options, reward_scale=reward_scale)
+        require(hidden != (), "student setting hidden must have at least one width")
         self.device = read_device(device)
         # Buffers take the type of the space, and SB3 seeds the action space that it is given.
         seen = Box(-np.inf, np.inf, observation_space.shape, np.float32)
