@@ -10,8 +10,11 @@ demo: .venv/installed
 	$(BIN)/teachbench report $(DEMO_OUT)
 
 docs: .venv/installed-docs
-	$(BIN)/mkdocs build --strict
-	@echo "Open site/index.html. Its search needs a server: $(BIN)/mkdocs serve"
+	rm -rf site build/docs
+	$(BIN)/sphinx-build --conf-dir docs/site --quiet --fail-on-warning . build/docs/html
+	mv build/docs/html site
+	cp site/README.html site/index.html
+	@echo "Open site/index.html."
 
 # With cold caches, mypy and Numba take about as long as each other.
 test: .venv/installed-dev

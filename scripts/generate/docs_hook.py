@@ -1,15 +1,16 @@
-"""The MkDocs hook that writes the generated parts of the site.
+"""The Sphinx extension that writes the generated parts of the site.
 
 A page asks for one with a line of its own, which in plain Markdown names a command that shows it:
 
     Settings: `teachbench list alp-gmm`.
     Keywords: `python -m pydoc teachbench.environments.maze.batch.Mazes`.
     Flags: `teachbench sweep --help`.
+
+The line `::: teachbench.sweep` becomes the reference of that function, class or module.
 """
 
 import argparse
 import inspect
-import posixpath
 import pydoc
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,21 +18,17 @@ from pathlib import Path
 from typing import Any
 
 import griffe
-from mkdocs.structure.files import File, Files
-from mkdocs.structure.pages import Page
+from pygments.lexers.special import TextLexer
+from sphinx.application import Sphinx
 
 from teachbench.cli.parser import make_parser
 from teachbench.names import REGISTRIES
 from teachbench.settings import declared_settings, resolve_settings, setting_names
 
 ROOT = Path(__file__).parents[2]
-# Files outside docs/ that are pages of the site too.
-ROOT_PAGES = {
-    "README.md": "index.md",
-    "CONTRIBUTING.md": "contributing.md",
-    "CHANGELOG.md": "changelog.md",
-}
-_LINK = re.compile(r"(!?\[[^\]]*\])\((?!https?:|#)([^)#]+)(#[^)]*)?\)")
+CONTENTS = ROOT / "docs/site/contents.txt"
+_API_LINK = re.compile(r"\]\([^)#]*\.md#(teachbench\.[\w.]+)\)")
+_LINK = re.compile(r"\[([^\]]*)\]\(([^):#]+)\)")
 
 
 def argument_lines(thing: Any) -> dict[str, str]:
@@ -115,34 +112,35 @@ def flags_table(command: str) -> str:
     return f"{summary[0].upper()}{summary[1:]}.\n\n{_table(['Argument', 'Meaning'], rows)}"
 
 
+def reference(path: str) -> str:
+    """Return the autodoc directive for a function, a class or a module."""
+    thing = pydoc.locate(path)
+    kind = (
+        "module" if inspect.ismodule(thing) else "class" if isinstance(thing, type) else "function"
+    )
+    options = "" if kind == "function" else "   :members:\n   :undoc-members:\n"
+    return f"```{{eval-rst}}\n.. auto{kind}:: {path}\n{options}```"
+
+
 GENERATED: dict[str, Callable[[str], str]] = {
     r"^Settings: `teachbench list (\S+)`\.$": settings_table,
     r"^Keywords: `python -m pydoc (\S+)`\.$": keywords_table,
     r"^Flags: `teachbench (\S+) --help`\.$": flags_table,
+    r"^::: (\S+)$": reference,
 }
 
 
-def _on_the_site(link: re.Match[str], page: str) -> str:
-    """A link between files of the repository, as one between pages of the site."""
-    text, target, anchor = link[1], link[2], link[3] or ""
-    folder = posixpath.dirname(page)
-    source = "" if page in ROOT_PAGES.values() else posixpath.join("docs", folder)
-    path = posixpath.normpath(posixpath.join(source, target))
-    if path in ROOT_PAGES or path.startswith("docs/"):
-        place = ROOT_PAGES.get(path, path.removeprefix("docs/"))
-        return f"{text}({posixpath.relpath(place, folder or '.')}{anchor})"
-    # The site has no page for source files. A link to nothing stays, for MkDocs to refuse.
-    return text.strip("![]") if (ROOT / path).exists() else link[0]
-
-
-def on_files(files: Files, config: Any) -> Files:
-    for source, page in ROOT_PAGES.items():
-        files.append(File.generated(config, page, abs_src_path=str(ROOT / source)))
-    return files
-
-
-def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
-    markdown = _LINK.sub(lambda link: _on_the_site(link, page.file.src_uri), markdown)
+def expand(app: Sphinx, page: str, source: list[str]) -> None:
+    """Fill in a page's generated parts, and give the home page the table of contents."""
+    folder = (ROOT / page).parent
+    # The site has no page for a folder. A link to nothing stays, for Sphinx to refuse.
+    text = _LINK.sub(lambda link: link[1] if (folder / link[2]).is_dir() else link[0], source[0])
+    text = _API_LINK.sub(r"](\1)", text)  # Sphinx finds an object by its name alone.
     for line, write in GENERATED.items():
-        markdown = re.sub(line, lambda found, write=write: write(found[1]), markdown, flags=re.M)
-    return markdown
+        text = re.sub(line, lambda found, write=write: write(found[1]), text, flags=re.M)
+    source[0] = f"{text}\n{CONTENTS.read_text()}" if page == app.config.root_doc else text
+
+
+def setup(app: Sphinx) -> None:
+    app.add_lexer("csv", TextLexer)
+    app.connect("source-read", expand)
