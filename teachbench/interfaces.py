@@ -96,7 +96,7 @@ class Batch(Stateful, ABC):
         """The slot's `Episode.positions` so far, where the profile `has_positions`."""
         raise NotImplementedError
 
-    def rehearse(self, task: Task) -> None:
+    def warm_up(self, task: Task) -> None:
         """Play a little in slot 0, so that a mistake shows before any run starts."""
         self.start([0], [task])
         self.step(np.array([self.action_space.sample()]), np.ones(1, int))
@@ -144,7 +144,7 @@ class Loop(Protocol):
     def step(self, actions: np.ndarray) -> Transition: ...
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A compiled student's arrays for some decisions in a row."""
 
     actions: np.ndarray
@@ -165,7 +165,7 @@ class CompiledLoop(ABC):
         """Whether a student with these spaces may call `play`, which checks nothing."""
 
     @abstractmethod
-    def play(self, decide: Routine, stretch: Stretch) -> tuple[int, Transition]:
+    def play(self, decide: Routine, segment: Segment) -> tuple[int, Transition]:
         """Take turns at `decide` and `step`, at least once and at most for every row.
 
         Returns the number of decisions, and the last one's transition. Those before it are

@@ -202,8 +202,8 @@ def test_a_pools_difficulties_are_expert_knowledge(tmp_path):
 
 def test_on_a_shuffled_space_difficulty_is_that_of_the_task_played():
     config = configure("rugged", "staged", settings={"teacher.pool_size": 500})
-    teacher, disguise = build_teacher(config, config.make_profile())
-    assert max(disguise.to_environment(teacher.sample())["height"] for _ in range(50)) < 1.5
+    teacher, permutation = build_teacher(config, config.make_profile())
+    assert max(permutation.to_environment(teacher.sample())["height"] for _ in range(50)) < 1.5
 
 
 @pytest.mark.parametrize("teacher", ["adarft", "staged"])

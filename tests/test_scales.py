@@ -16,7 +16,7 @@ from teachbench.analysis import figures
 from teachbench.analysis.runs import StoredRun
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
-from teachbench.conformance.trial import Trial
+from teachbench.conformance.teacher_trial import TeacherTrial
 from teachbench.names import TEACHERS
 from teachbench.state import export, restore
 
@@ -71,7 +71,7 @@ def test_box_teachers_see_the_very_same_box(name):
     bounds = zip(MIXED.low, MIXED.high, strict=True)
     plain = tb.BoxSpace(dict(zip(MIXED.names, bounds, strict=True)))
     mixed, unmixed = (
-        Trial(TEACHERS.load(name), {}, space=space, budget=120, informed=True).advance()
+        TeacherTrial(TEACHERS.load(name), {}, space=space, budget=120, informed=True).advance()
         for space in (MIXED, plain)
     )
     assert mixed.sequence() == unmixed.sequence()

@@ -14,7 +14,7 @@ import teachbench as tb
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
-from teachbench.conformance.trial import Trial
+from teachbench.conformance.teacher_trial import TeacherTrial
 from teachbench.migrations.modules import MOVED_MODULES
 from teachbench.names import RECORDS, TEACHERS
 from teachbench.registry import import_object
@@ -42,7 +42,9 @@ def test_a_missing_or_unknown_field_is_named(name):
 @pytest.mark.parametrize("name", [name for name in TEACHERS.entries if name != "clutr"])
 def test_a_teacher_declares_every_attribute_that_it_comes_to_have(name):
     cls = TEACHERS.load(name)
-    trial = Trial(cls, resolve_settings(cls, {}, "teacher"), space=SPACE, budget=60, informed=True)
+    trial = TeacherTrial(
+        cls, resolve_settings(cls, {}, "teacher"), space=SPACE, budget=60, informed=True
+    )
     assert "attached" not in json.dumps(trial.advance().get_state(), default=np.shape)
 
 

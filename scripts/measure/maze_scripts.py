@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from teachbench.environments.player import Player
 from teachbench.names import PROFILES
+from teachbench.rollout.collector import Collector
 
 LEVELS, EPISODES = 10_000, 4
 
@@ -15,7 +15,7 @@ def solved(name: str, validation: bool) -> pd.DataFrame:
     tasks, table = profile.test_tasks(), {}
     for script, make in profile.scripts.items():
         batch = profile.make_batch(500, None)
-        episodes = Player(batch, 0).play(make(batch, np.random.default_rng(0)), tasks, 1)
+        episodes = Collector(batch, 0).play(make(batch, np.random.default_rng(0)), tasks, 1)
         table[script] = [100 * episode.success for episode in episodes]
     return pd.DataFrame(table).groupby([task.tag for task in tasks], sort=False).mean()
 

@@ -13,7 +13,7 @@ import numpy as np
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.benchmarks.training.stored import check_code, read_config
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.storage import store
 from teachbench.students import Student
 
@@ -29,7 +29,7 @@ def nudged_score(profile: Profile, student: Student, engine: str, seed: int) -> 
         actions = policy(observations, starting)
         return (actions + NUDGE * rng.standard_normal(actions.shape)).astype(actions.dtype)
 
-    player = Player(profile.make_test_batch(len(tasks), engine), profile.success_threshold)
+    player = Collector(profile.make_test_batch(len(tasks), engine), profile.success_threshold)
     episodes = player.play(nudged, tasks, student.action_repeat)
     return 100 * float(np.mean([episode.success for episode in episodes]))
 

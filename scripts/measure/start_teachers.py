@@ -20,7 +20,7 @@ from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.guides import Guide
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.settings import parse_count
 from teachbench.storage import store
 
@@ -60,7 +60,7 @@ def measure(config, root):
 
 def main(profile="mostly-trivial", steps="1M", *teachers):
     timed(Guide, "take_over", "Guide")
-    timed(Player, "start", "Starting")
+    timed(Collector, "start", "Starting")
     print("Teacher", *COLUMNS, *PARTS, sep=" | ")
     options = {"steps": parse_count(steps, "steps"), "evaluations": 1, "seed": 100}
     with tempfile.TemporaryDirectory() as root, threadpool_limits(1):

@@ -26,10 +26,10 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.evaluation import Evaluator
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze.numba_engine import NumbaEngine
-from teachbench.environments.player import Player
 from teachbench.environments.walker import batch as walkers
 from teachbench.environments.walker.lanes import engine as lanes
 from teachbench.environments.walker.units import VELOCITY_ITERATIONS
+from teachbench.rollout.collector import Collector
 from teachbench.settings import parse_count
 from teachbench.storage.store import RunWriter
 from teachbench.students.ppo import student as ppo
@@ -104,7 +104,7 @@ def main(profile="baseline", teacher="alp-gmm", steps=None):
     timed(NumbaEngine, "step", "Stepping and the view")
     for name in ("observe", "judge"):
         timed(walkers, name, "Lidar, observation and reward")
-    timed(Player, "start", "Starting episodes")
+    timed(Collector, "start", "Starting episodes")
     timed(ppo.acting, "decide", "Acting")
     timed(ppo.PPO, "_collect", REST)
     timed(ppo.Soap, "step", "SOAP")

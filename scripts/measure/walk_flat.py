@@ -14,9 +14,9 @@ import torch
 
 from teachbench import BoxSpace, make_teacher
 from teachbench.benchmarks.training.curriculum import Curriculum
-from teachbench.environments.player import Player
 from teachbench.environments.walker.engine import X
 from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.rollout.collector import Collector
 from teachbench.settings import parse_count, resolve_settings
 from teachbench.students import student_class
 
@@ -31,7 +31,7 @@ def set_up(name, settings, seed, steps, engine):
     student = cls(sample.observation_space, sample.action_space, seed, **settings)
     curriculum = Curriculum(
         make_teacher("random", FLAT, seed),
-        Player(StumpTracks(student.n_envs, engine=engine), MASTERED),
+        Collector(StumpTracks(student.n_envs, engine=engine), MASTERED),
         budget=steps,
         action_repeat=student.action_repeat,
     )
@@ -45,7 +45,7 @@ def examine(student, count, engine, rng):
     batch = StumpTracks(count, engine=engine)
     batch.start(range(count), tasks)
     start = batch.engine.readings[:, X].copy()
-    episodes = Player(batch, MASTERED).play(student.policy(rng), tasks, student.action_repeat)
+    episodes = Collector(batch, MASTERED).play(student.policy(rng), tasks, student.action_repeat)
     returns = np.array([episode.total_reward for episode in episodes])
     return returns, batch.engine.readings[:, X] - start
 

@@ -83,7 +83,9 @@ def make_profile(name: str, settings: Mapping[str, Any], version: int | None = N
     with located(name):
         profile = profile if version is None else profile.at(version)
     if pool is not None:
-        require(not profile.disguise, f"{name} shuffles its own space, and cannot be given a pool")
+        require(
+            not profile.permutation, f"{name} shuffles its own space, and cannot be given a pool"
+        )
         within = profile.space.within if isinstance(profile.space, PoolSpace) else profile.space
         profile = replace(profile, pool=remembered_pool(Path(pool), within))
     if settings.get("test_set"):  # Nobody knows what distribution a user's file comes from.

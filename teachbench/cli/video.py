@@ -20,8 +20,8 @@ from teachbench.benchmarks.training.stored import (
     read_config,
     restored,
 )
-from teachbench.environments.player import Player
 from teachbench.errors import require
+from teachbench.rollout.collector import Collector
 from teachbench.storage import store
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
 
@@ -82,16 +82,16 @@ class _Film:
         return self.batch.read_task(task, self.rng)
 
     def frames(self, task: Task) -> Iterator[np.ndarray]:
-        player = Player(self.batch, self.profile.success_threshold)
+        collector = Collector(self.batch, self.profile.success_threshold)
         policy, stride = self.student.policy(self.rng), _PACE[self.profile.actions][0]
-        player.start([0], [task])
+        collector.start([0], [task])
         yield self.batch.render(0)
         ended: dict[int, Episode] = {}
         while not ended:
-            if player.lengths[0] % self.student.action_repeat == 0:
-                actions = policy(self.batch.observations, player.lengths == 0)
-            _, ended = player.step(actions, np.ones(1, int))
-            if ended or player.lengths[0] % stride == 0:
+            if collector.lengths[0] % self.student.action_repeat == 0:
+                actions = policy(self.batch.observations, collector.lengths == 0)
+            _, ended = collector.step(actions, np.ones(1, int))
+            if ended or collector.lengths[0] % stride == 0:
                 yield self.batch.render(0)
         self.episode = ended[0]
 

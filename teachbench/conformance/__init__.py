@@ -27,7 +27,7 @@ _TOY_CUBES, _TOY_EPISODES = 5, 4000
 _NO_TOY = "No toy score until the checks pass."
 
 
-def run_checks(subject: checks.Subject) -> tuple[Finding, ...]:
+def run_checks(subject: checks.TeacherSubject) -> tuple[Finding, ...]:
     skipped = checks.ADVISORY if subject.own_space else ()
     return findings_of(checks, subject, checks.ADVISORY, skipped)
 
@@ -43,7 +43,7 @@ def _as_in_a_run() -> Iterator[None]:
         saving.set_global_generators(*callers_generators)
 
 
-def _refuse_bad_settings(subject: checks.Subject | student_checks.Subject) -> None:
+def _refuse_bad_settings(subject: checks.TeacherSubject | student_checks.StudentSubject) -> None:
     """A setting out of range is the caller's mistake. Any other error is left to the checks."""
     try:
         subject.trial()
@@ -85,7 +85,7 @@ def check_teacher(
     require(not isinstance(teacher, Teacher), "give check_teacher the class, not an instance")
     require(isinstance(space, TaskSpace | None), "space must be a task space, such as a BoxSpace")
     cls = teacher_class(teacher)
-    subject = checks.Subject(cls, resolve_settings(cls, settings, "teacher"), space)
+    subject = checks.TeacherSubject(cls, resolve_settings(cls, settings, "teacher"), space)
     with _as_in_a_run():
         if settings:
             _refuse_bad_settings(subject)
@@ -104,7 +104,7 @@ def check_student(student: str | type[Student], **settings: Any) -> Verdict:
     """
     require(not isinstance(student, Student), "give check_student the class, not an instance")
     cls = student_class(student)
-    subject = student_checks.Subject(cls, resolve_settings(cls, settings, "student"))
+    subject = student_checks.StudentSubject(cls, resolve_settings(cls, settings, "student"))
     with _as_in_a_run():
         if settings:
             _refuse_bad_settings(subject)

@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.training import saving
-from teachbench.conformance.trial import GLOBAL_SEED, HIGHEST, Trial
+from teachbench.conformance.teacher_trial import GLOBAL_SEED, HIGHEST, TeacherTrial
 from teachbench.conformance.verdict import Check
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, match_name, require
@@ -36,7 +36,7 @@ _FOR_STARTS = (*DEMONSTRATIONS, "guide_values", "frozen_student", "step_limit", 
 _NEEDS = ("box", "table", TEST_DISTRIBUTION, *_SERVICES, *_FOR_STARTS, *LEVELS["high"])
 
 
-class Subject:
+class TeacherSubject:
     """A teacher under check, and the trials that several checks share."""
 
     def __init__(
@@ -46,12 +46,12 @@ class Subject:
         self.budget, self.slots = _STEPS, 1
         self.costs: list[float] = []
 
-    def trial(self, **options: Any) -> Trial:
+    def trial(self, **options: Any) -> TeacherTrial:
         usual = {"space": self.own_space or _STUMPS, "budget": self.budget, "slots": self.slots}
         chosen: dict[str, Any] = usual | options
-        return Trial(self.cls, self.settings, **chosen)
+        return TeacherTrial(self.cls, self.settings, **chosen)
 
-    def timed(self, trial: Trial) -> Trial:
+    def timed(self, trial: TeacherTrial) -> TeacherTrial:
         """A teacher that is far too slow gets shorter trials from here on."""
         started = time.perf_counter()
         for share in np.linspace(0, 1, 101)[1:]:
@@ -74,17 +74,17 @@ class Subject:
         return None
 
     @cached_property
-    def reference(self) -> Trial:
+    def reference(self) -> TeacherTrial:
         return self.timed(self.trial())
 
     @cached_property
-    def repetition(self) -> tuple[Trial, tuple[Any, ...]]:
+    def repetition(self) -> tuple[TeacherTrial, tuple[Any, ...]]:
         """The reference again, and the global generators as it left them."""
         trial = self.timed(self.trial(budget=self.reference.curriculum.budget))
         return trial, saving.global_generators()
 
 
-def declares(subject: Subject) -> None:
+def declares(subject: TeacherSubject) -> None:
     """It declares its needs by known names.
 
     `requires` and `uses` are tuples of names, such as ("box", "success_threshold").
@@ -97,7 +97,7 @@ def declares(subject: Subject) -> None:
             require(found == name, f"write {found!r}, not {name!r}")
 
 
-def builds(subject: Subject) -> None:
+def builds(subject: TeacherSubject) -> None:
     """It is built from a space and a seed.
 
     Define sample(). Write __init__(self, space, seed=0, ...), give every setting a default, and
@@ -106,7 +106,7 @@ def builds(subject: Subject) -> None:
     subject.trial()
 
 
-def stays_in_space(subject: Subject) -> None:
+def stays_in_space(subject: TeacherSubject) -> None:
     """It gives tasks, and they stay in the space.
 
     Return self.space.task(params, self.rng) from sample(): it clips, and draws the task's seed.
@@ -117,7 +117,7 @@ def stays_in_space(subject: Subject) -> None:
             raise error
 
 
-def takes_episodes(subject: Subject) -> None:
+def takes_episodes(subject: TeacherSubject) -> None:
     """It accepts each episode.
 
     update() gets returns of either sign, and success is None unless "success_threshold" is in
@@ -127,7 +127,7 @@ def takes_episodes(subject: Subject) -> None:
         raise subject.lockstep_error
 
 
-def takes_late_episodes(subject: Subject) -> None:
+def takes_late_episodes(subject: TeacherSubject) -> None:
     """It accepts late, out-of-order and lost episodes.
 
     Many tasks are in play at once. Keep what update() needs in the task's tag, and read it from
@@ -137,7 +137,7 @@ def takes_late_episodes(subject: Subject) -> None:
     subject.slots = _SLOTS
 
 
-def credits_the_task(subject: Subject) -> None:
+def credits_the_task(subject: TeacherSubject) -> None:
     """It credits a return to the task that earned it.
 
     Read episode.task in update(). The last task that sample() gave is seldom the one that ended.
@@ -150,7 +150,7 @@ def credits_the_task(subject: Subject) -> None:
             require(after[0][name] == after[2].get(name), cause)
 
 
-def _learn_blindly(subject: Subject, seed: int) -> tuple[dict[str, bytes], dict[str, bytes]]:
+def _learn_blindly(subject: TeacherSubject, seed: int) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """A teacher's attributes before and after an update, unless that looked at the task."""
     trial, read = subject.trial(slots=1).advance(0.02), set()
 
@@ -181,7 +181,7 @@ def _attributes(teacher: Teacher) -> dict[str, bytes]:
     return found
 
 
-def leaves_tasks_alone(subject: Subject) -> None:
+def leaves_tasks_alone(subject: TeacherSubject) -> None:
     """It leaves a task unchanged once issued.
 
     Give each task an array of its own, as self.space.task(params, self.rng) does.
@@ -195,7 +195,7 @@ def _compare(found: list[Any], expected: list[Any], cause: str) -> None:
         require(one == other, f"task {number} {cause}")
 
 
-def repeats(subject: Subject) -> None:
+def repeats(subject: TeacherSubject) -> None:
     """A seed fixes its sequence of tasks.
 
     Draw all randomness from self.rng, seed any library from it, and keep no state on the class.
@@ -205,7 +205,7 @@ def repeats(subject: Subject) -> None:
     _compare(again.sequence(), subject.reference.sequence(), cause)
 
 
-def uses_its_seed(subject: Subject) -> None:
+def uses_its_seed(subject: TeacherSubject) -> None:
     """Another seed gives other tasks.
 
     Pass the seed on to super().__init__, and make tasks with self.space.task(params, self.rng).
@@ -214,7 +214,7 @@ def uses_its_seed(subject: Subject) -> None:
     require(one != other, "seeds 0 and 1 give the same tasks")
 
 
-def spares_global_state(subject: Subject) -> None:
+def spares_global_state(subject: TeacherSubject) -> None:
     """It leaves the global random state untouched.
 
     Use self.rng. With torch, pass a torch.Generator, and build networks under
@@ -235,7 +235,7 @@ def _plain(state: Any) -> list[Any]:
     return [part.tolist() if hasattr(part, "tolist") else part for part in parts]
 
 
-def resumes(subject: Subject) -> None:
+def resumes(subject: TeacherSubject) -> None:
     """Restored from a checkpoint, it continues identically.
 
     Keep all state in attributes, and tell tasks by their tag, not by id(). Whatever is listed in
@@ -252,7 +252,7 @@ def resumes(subject: Subject) -> None:
     _compare(fresh.advance().sequence(), expected, "after the checkpoint differs once restored")
 
 
-def snapshots_json(subject: Subject) -> None:
+def snapshots_json(subject: TeacherSubject) -> None:
     """Its snapshots are JSON data.
 
     Return None or a dict of lists, numbers and text from snapshot(): call .tolist() on arrays.
@@ -262,7 +262,7 @@ def snapshots_json(subject: Subject) -> None:
         json.dumps(snapshot)
 
 
-def survives_flat_returns(subject: Subject) -> None:
+def survives_flat_returns(subject: TeacherSubject) -> None:
     """It copes when every return is 0.
 
     A new student often earns nothing at all. Guard divisions by a sum, a range or a spread.
@@ -271,7 +271,7 @@ def survives_flat_returns(subject: Subject) -> None:
         subject.trial(flat=True, informed=True).advance()
 
 
-def is_cheap(subject: Subject) -> str:
+def is_cheap(subject: TeacherSubject) -> str:
     """It costs less per episode than a student does.
 
     Refit every few hundred episodes, not at each one, and on a bounded window of them.
@@ -282,7 +282,7 @@ def is_cheap(subject: Subject) -> str:
     return cost
 
 
-def fits_other_spaces(subject: Subject) -> None:
+def fits_other_spaces(subject: TeacherSubject) -> None:
     """It teaches other spaces too, or refuses them.
 
     Read names and bounds from self.space, and set requires = ("box",) if it needs a box.
@@ -302,7 +302,7 @@ def fits_other_spaces(subject: Subject) -> None:
             raise
 
 
-def _teach_unless_refused(subject: Subject, space: TaskSpace) -> None:
+def _teach_unless_refused(subject: TeacherSubject, space: TaskSpace) -> None:
     try:
         trial = subject.trial(space=space, informed=True)
     except InputError:

@@ -22,7 +22,7 @@ _FEWEST_STEPS, _MOST_STEPS = 2000, 200_000
 _OFFERS = ("critic", "values")
 
 
-class Subject:
+class StudentSubject:
     """A student under check, and the training that several checks share."""
 
     def __init__(self, cls: type[Student], settings: Mapping[str, Any]) -> None:
@@ -38,7 +38,7 @@ class Subject:
         return self.trial().advance()
 
 
-def declares(subject: Subject) -> None:
+def declares(subject: StudentSubject) -> None:
     """It declares its actions and offers by known names.
 
     `actions` and `offers` are tuples of names, such as ("discrete",) and ("critic", "values").
@@ -50,7 +50,7 @@ def declares(subject: Subject) -> None:
             require(name in valid, f"{name!r} is none of {', '.join(valid)}")
 
 
-def builds(subject: Subject) -> None:
+def builds(subject: StudentSubject) -> None:
     """It is built from two spaces and a seed.
 
     Define learn, policy, reset, get_policy and set_policy. Write __init__(self, observation_space,
@@ -62,7 +62,7 @@ def builds(subject: Subject) -> None:
             require(is_plain, f"get_policy's {name!r} is no NumPy array of numbers")
 
 
-def trains(subject: Subject) -> None:
+def trains(subject: StudentSubject) -> None:
     """It steps the loop, changes its policy, and stops when the budget is spent.
 
     In learn, give loop.step an array with a row for each of `n_envs` slots, and look at
@@ -80,7 +80,7 @@ def trains(subject: Subject) -> None:
     subject.reference.advance()
 
 
-def acts(subject: Subject) -> None:
+def acts(subject: StudentSubject) -> None:
     """Its policy acts in any number of slots, and draws on the given generator alone.
 
     Take the number of slots from the observations, not from `n_envs`, and sample with `rng`.
@@ -91,7 +91,7 @@ def acts(subject: Subject) -> None:
             require(one == other, "two policies with generators of one seed act differently")
 
 
-def repeats(subject: Subject) -> None:
+def repeats(subject: StudentSubject) -> None:
     """A seed fixes what it learns.
 
     Draw all randomness from self.rng, seed any library from it, and keep no state on the class.
@@ -100,7 +100,7 @@ def repeats(subject: Subject) -> None:
     require(is_same, "two runs with one seed end with different policies")
 
 
-def uses_its_seed(subject: Subject) -> None:
+def uses_its_seed(subject: StudentSubject) -> None:
     """Another seed gives another policy.
 
     Pass the seed on to super().__init__, and draw from self.rng.
@@ -109,7 +109,7 @@ def uses_its_seed(subject: Subject) -> None:
     require(not is_same, "seeds 0 and 1 end with the same policy")
 
 
-def spares_global_state(subject: Subject) -> None:
+def spares_global_state(subject: StudentSubject) -> None:
     """It leaves the global random state untouched.
 
     A checkpoint does not hold that. Use self.rng. With torch, pass a torch.Generator, and build
@@ -119,7 +119,7 @@ def spares_global_state(subject: Subject) -> None:
     require_global_state_unused(global_generators())
 
 
-def is_unmoved_by_tests(subject: Subject) -> None:
+def is_unmoved_by_tests(subject: StudentSubject) -> None:
     """Testing it, even within loop.step, changes nothing that it learns.
 
     Let policy, critic, appraise and diagnostics leave self.rng, normalisers and memory alone.
@@ -139,7 +139,7 @@ def is_unmoved_by_tests(subject: Subject) -> None:
     require(trial.digest() == subject.reference.digest(), "tests changed the final policy")
 
 
-def skips_masked_steps(subject: Subject) -> None:
+def skips_masked_steps(subject: StudentSubject) -> None:
     """It learns nothing from a step that is not learnable.
 
     A guide plays those. Leave out of the loss each slot where transition.learnable is false.
@@ -148,7 +148,7 @@ def skips_masked_steps(subject: Subject) -> None:
     require(one == other, "the rewards of such steps changed the policy")
 
 
-def resumes(subject: Subject) -> None:
+def resumes(subject: StudentSubject) -> None:
     """Restored from a checkpoint, it continues identically.
 
     Keep all state in attributes: numbers, arrays, containers, generators, and torch's modules and
@@ -164,7 +164,7 @@ def resumes(subject: Subject) -> None:
     require(fresh.advance().digest() == subject.reference.digest(), "it ends with another policy")
 
 
-def hands_over_its_policy(subject: Subject) -> None:
+def hands_over_its_policy(subject: StudentSubject) -> None:
     """A new student acts alike once it has been given the policy.
 
     Put all that policy reads into get_policy, normalisers too, and take it all back in set_policy.
@@ -176,7 +176,7 @@ def hands_over_its_policy(subject: Subject) -> None:
         require(fresh.returns(explore) == trained.returns(explore), "the two act differently")
 
 
-def forgets(subject: Subject) -> None:
+def forgets(subject: StudentSubject) -> None:
     """A reset replaces its policy, and it trains on.
 
     Make the networks and optimisers anew in reset.
@@ -199,7 +199,7 @@ def _estimates(student: Student) -> tuple[Any, Any]:
     )
 
 
-def keeps_its_offers(subject: Subject) -> None:
+def keeps_its_offers(subject: StudentSubject) -> None:
     """It gives the values that it offers, and its diagnostics are numbers.
 
     critic gives a value for each row. appraise gives Estimates with one more value than rewards,
@@ -220,7 +220,7 @@ def keeps_its_offers(subject: Subject) -> None:
         require(isinstance(number, Real), f"diagnostics' {name!r} is a {type(number).__name__}")
 
 
-def survives_flat_returns(subject: Subject) -> None:
+def survives_flat_returns(subject: StudentSubject) -> None:
     """It copes when every reward is 0.
 
     Hard tasks often pay nothing at all. Guard divisions by the spread of returns or advantages.

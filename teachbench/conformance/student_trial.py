@@ -9,10 +9,10 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.saving import seed_global_generators
-from teachbench.conformance.trial import GLOBAL_SEED
-from teachbench.environments.player import Player
+from teachbench.conformance.teacher_trial import GLOBAL_SEED
 from teachbench.errors import require
 from teachbench.interfaces import Batch, Outcome, Transition
+from teachbench.rollout.collector import Collector
 from teachbench.storage.store import policy_digest
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Task
@@ -95,11 +95,11 @@ class StudentTrial:
         seed_global_generators(GLOBAL_SEED)  # As a run does.
         self.kind, sample = kind, Signs(1, kind)
         self.student = cls(sample.observation_space, sample.action_space, seed=seed, **settings)
-        player, repeat = (
-            Player(Signs(self.student.n_envs, kind, pay), 0),
+        collector, repeat = (
+            Collector(Signs(self.student.n_envs, kind, pay), 0),
             self.student.action_repeat,
         )
-        self.loop = _Masked(Random(SIDES), player, budget=budget, action_repeat=repeat)
+        self.loop = _Masked(Random(SIDES), collector, budget=budget, action_repeat=repeat)
         self.loop.decoy = decoy
         self.loop.begin()
 
@@ -119,5 +119,5 @@ class StudentTrial:
     def returns(self, explore: bool = False, slots: int = 7) -> list[float]:
         """As shares of the most that a task pays."""
         policy = self.student.policy(np.random.default_rng(0), explore)
-        episodes = Player(Signs(slots, self.kind), 0).play(policy, _TESTS, 1)
+        episodes = Collector(Signs(slots, self.kind), 0).play(policy, _TESTS, 1)
         return [episode.total_reward / _STEPS for episode in episodes]

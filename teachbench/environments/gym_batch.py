@@ -12,13 +12,13 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from teachbench.environments.gym_spaces import Actions, Observations
 from teachbench.environments.judging import EPISODES_WITHOUT_KEY, Judge, Success, SuccessAt
-from teachbench.environments.player import Player
 from teachbench.environments.resetting import ApplyTask, Resetter, layers_of
 from teachbench.errors import require
 from teachbench.interfaces import Batch, Outcome
+from teachbench.rollout.collector import Collector
 from teachbench.tasks import Episode, Task
 
-_REHEARSED_STEPS = 2000
+_WARM_UP_STEPS = 2000
 
 
 def _close(envs: dict[int, gymnasium.Env]) -> None:
@@ -29,7 +29,7 @@ def _close(envs: dict[int, gymnasium.Env]) -> None:
 def _check_layers(env: gymnasium.Env) -> None:
     for layer in layers_of(env):
         require(
-            not hasattr(layer, "_open_mailbox"),
+            not hasattr(layer, "_open_queue"),
             "a CurriculumWrapper would put its own tasks in place of the run's: leave it out of "
             "make_env, and give apply_task to gym_profile",
         )
@@ -113,7 +113,7 @@ class GymBatch(Batch):
         own = self.done.converted(action)
         observation, reward, terminated, truncated, info = self.envs[slot].step(own)
         self._observe(slot, observation)
-        self.rule.hear(info, slot)
+        self.rule.observe(info, slot)
         taken = self.episodes[slot][1]
         taken.append(action)
         return float(reward), terminated, truncated or len(taken) >= self.max_steps
@@ -132,18 +132,18 @@ class GymBatch(Batch):
         verdict = self.rule.verdict(episode, self.envs[slot], slot)
         return episode if verdict is None else replace(episode, success=verdict)
 
-    def rehearse(self, task: Task) -> None:
+    def warm_up(self, task: Task) -> None:
         """Whole episodes, where only their ends can show that a task or a success goes unseen."""
         episodes = EPISODES_WITHOUT_KEY if isinstance(self.rule.rule, str) else 1
         is_doubtful = self.apply_task is None or self.rule.rule is not None
-        player = Player(self, 0)
-        player.start([0], [task])
+        collector = Collector(self, 0)
+        collector.start([0], [task])
         self.action_space.seed(0)
-        for _ in range(_REHEARSED_STEPS if is_doubtful else 1):
-            if player.step(np.array([self.action_space.sample()]), np.ones(1, int))[1]:
+        for _ in range(_WARM_UP_STEPS if is_doubtful else 1):
+            if collector.step(np.array([self.action_space.sample()]), np.ones(1, int))[1]:
                 if not (episodes := episodes - 1):
                     return
-                player.start([0], [task])
+                collector.start([0], [task])
 
     def render(self, slot: int) -> np.ndarray:
         env = self.envs[slot]

@@ -45,7 +45,7 @@ class Judge:
     def begin(self, slot: int = 0) -> None:
         self._flags[slot] = None, False
 
-    def hear(self, info: dict[str, Any], slot: int = 0) -> None:
+    def observe(self, info: dict[str, Any], slot: int = 0) -> None:
         if isinstance(self.rule, str):
             flag = bool(info[self.rule]) if self.rule in info else None
             self._flags[slot] = flag, self._flags[slot][1] or bool(flag)

@@ -15,7 +15,7 @@ from teachbench.wrappers.services import LearnerServices, check_services, judged
 _ABANDONED_BEFORE_CHECK = 20
 
 
-class Direct:
+class LocalLink:
     """A teacher in this process."""
 
     def __init__(self, teacher: Teacher, slots: int = 1) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 
 from teachbench.errors import require
 from teachbench.pools import read_test_tasks
-from teachbench.wrappers.links import Direct
+from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.probes import curriculum_wrapper_in
 
 
-def _switches(envs: Any) -> list[tuple[Any, Direct]]:
+def _switches(envs: Any) -> list[tuple[Any, LocalLink]]:
     """What can be paused, each with its link to the teacher."""
     inner = getattr(envs, "unwrapped", None)
     if shared := getattr(inner, "_teaching", None):
@@ -21,7 +21,7 @@ def _switches(envs: Any) -> list[tuple[Any, Direct]]:
     workers = getattr(inner, "envs", [envs]) if hasattr(envs, "num_envs") else [envs]
     found = [(each, getattr(each, "_link", None)) for each in map(curriculum_wrapper_in, workers)]
     require(
-        all(isinstance(link, Direct) for _, link in found),
+        all(isinstance(link, LocalLink) for _, link in found),
         "paused takes an environment that has a teacher, by CurriculumWrapper or share_teacher",
     )
     return found  # type: ignore[return-value]

@@ -1,4 +1,4 @@
-"""A user's spare environments as a Batch, for the harness's Player to probe in."""
+"""A user's spare environments as a Batch, for the harness's Collector to probe in."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from teachbench.wrappers.view import View
 
 
 def curriculum_wrapper_in(env: Any) -> Any:
-    return next((layer for layer in layers_of(env) if hasattr(layer, "_open_mailbox")), None)
+    return next((layer for layer in layers_of(env) if hasattr(layer, "_open_queue")), None)
 
 
 class _OneTask:

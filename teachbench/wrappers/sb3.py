@@ -11,14 +11,14 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.preprocessing import maybe_transpose
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from teachbench.environments.player import probe_limit
 from teachbench.errors import require
+from teachbench.rollout.collector import probe_limit
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
 from teachbench.wrappers.callers import is_in_rollout
+from teachbench.wrappers.dispatch import UNWRAPPED, Dispatcher, TaskMessage
 from teachbench.wrappers.learner import Learner
-from teachbench.wrappers.links import Direct
-from teachbench.wrappers.mail import UNWRAPPED, Letter, Round
+from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.services import LearnerServices
 from teachbench.wrappers.view import View
 
@@ -30,31 +30,31 @@ _MISMATCH = (
 
 def teach_in_place(envs: Any, teacher: Teacher) -> None:
     """EvalCallback needs both its environments to have the same layers, so this adds none."""
-    require(envs.has_attr("_open_mailbox"), UNWRAPPED)
+    require(envs.has_attr("_open_queue"), UNWRAPPED)
 
     def collect(slots: list[int]) -> Any:
-        return zip(slots, envs.env_method("_collect_mail", indices=slots), strict=True)
+        return zip(slots, envs.env_method("_collect_episodes", indices=slots), strict=True)
 
-    def deliver(letters: list[Letter | None]) -> None:
-        for worker, letter in enumerate(letters):
-            if letter:
-                envs.env_method("_leave_task", letter, indices=worker)
+    def deliver(messages: list[TaskMessage | None]) -> None:
+        for worker, message in enumerate(messages):
+            if message:
+                envs.env_method("_queue_task", message, indices=worker)
 
     def reset() -> Any:
-        post.before_reset()
+        dispatcher.before_reset()
         observations = type(envs).reset(envs)
-        post.after_reset()
+        dispatcher.after_reset()
         return observations
 
     def step_wait() -> Any:
         result = type(envs).step_wait(envs)
-        post.link.note_step()
-        post.after_step(result[2], restarted=True)
+        dispatcher.link.note_step()
+        dispatcher.after_step(result[2], restarted=True)
         return result
 
-    post = Round(teacher, envs.num_envs, collect, deliver, True)
-    envs.env_method("_open_mailbox")
-    envs._teaching, envs.reset, envs.step_wait = post, reset, step_wait
+    dispatcher = Dispatcher(teacher, envs.num_envs, collect, deliver, True)
+    envs.env_method("_open_queue")
+    envs._teaching, envs.reset, envs.step_wait = dispatcher, reset, step_wait
 
 
 class _ModelView(View):
@@ -173,7 +173,7 @@ class _ModelServices(LearnerServices):
             links = [shared.link]
         elif envs and not isinstance(envs.unwrapped, SubprocVecEnv) and envs.has_attr("_link"):
             links = envs.get_attr("_link")
-        if not all(isinstance(link, Direct) and link.teacher is self.teacher for link in links):
+        if not all(isinstance(link, LocalLink) and link.teacher is self.teacher for link in links):
             return False
         for slot, link in enumerate(links):
             link.first_slot = slot

@@ -8,11 +8,11 @@ from gymnasium import vector
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 
-from teachbench.environments.recorder import make_recorder
 from teachbench.errors import require
 from teachbench.interfaces import Outcome
+from teachbench.rollout.recorder import make_recorder
 from teachbench.wrappers.callers import resetting_layers
-from teachbench.wrappers.links import Direct
+from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.services import LearnerServices
 from teachbench.wrappers.view import VectorView
 
@@ -51,7 +51,7 @@ def check_probes_see_alike(view: VectorView) -> None:
 class ServedVectorEnv(vector.VectorWrapper):
     """Counts the learner's steps, and completes each episode with what the learner saw of it."""
 
-    def __init__(self, envs: vector.VectorEnv, link: Direct, services: LearnerServices) -> None:
+    def __init__(self, envs: vector.VectorEnv, link: LocalLink, services: LearnerServices) -> None:
         super().__init__(envs)
         assert isinstance(services.view, VectorView)
         self._link, self._services, self._view = link, services, services.view

@@ -1,4 +1,4 @@
-"""A teacher's services in a user's own loop, by the harness's own Player and Recorder."""
+"""A teacher's services in a user's own loop, by the harness's own Collector and Recorder."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from teachbench.environments.player import Player, probe_limit
 from teachbench.errors import InputError, require
 from teachbench.interfaces import CutTrajectory, Policy, Trajectory
 from teachbench.knowledge import is_success
+from teachbench.rollout.collector import Collector, probe_limit
 from teachbench.settings import parse_count
 from teachbench.tasks import Episode, Estimates, Task
 from teachbench.teachers import Teacher
@@ -201,10 +201,10 @@ class LearnerServices:
         return act
 
     def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        scout = Player(batch := self._probes(), math.inf)
+        scout = Collector(batch := self._probes(), math.inf)
         scout.record(for_critic=self.gives_values, for_teacher=self.gives_trajectories)
         episodes = scout.play(self._policy(batch), tasks, 1, self._probe_limit())
         self.add_steps("scouting", sum(episode.length for episode in episodes))
         if self.gives_values:
-            episodes = scout.appraised(episodes, self.appraise)
+            episodes = scout.with_estimates(episodes, self.appraise)
         return [judged(episode, self.teacher) for episode in episodes]

@@ -21,8 +21,8 @@ from teachbench.errors import require
 from teachbench.tasks import DISCOUNT, Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.wrappers.callers import forwards_refusals, resetting_layers
-from teachbench.wrappers.links import Direct
-from teachbench.wrappers.mail import Letter, Mail, Mailbox
+from teachbench.wrappers.dispatch import Reply, TaskMessage, TaskQueue
+from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.specs import spec_of
 
 _MOST_STEPS_PAST_THE_END = 100
@@ -67,9 +67,9 @@ class CurriculumWrapper(gymnasium.Wrapper):
         check_apply_task(apply_task)
         self._judge, self._resetter = Judge(success, success_at), Resetter(apply_task)
         super().__init__(env)
-        self._link: Direct | Mailbox = Mailbox() if teacher is None else Direct(teacher)
+        self._link: LocalLink | TaskQueue = TaskQueue() if teacher is None else LocalLink(teacher)
         self._task: Task | None = None
-        self._is_playing = self._is_heard = False
+        self._is_playing = self._is_reported = False
         self._length = self._overrun = 0
         beneath = list(layers_of(env))
         self._restarts_itself = any(isinstance(layer, Autoreset) for layer in beneath)
@@ -102,7 +102,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
             self._link.put_back(task)
             self._resetter.apply(self.env, self._task)
         else:
-            self._task, self._is_heard = task, not self._link.is_paused
+            self._task, self._is_reported = task, not self._link.is_paused
         self._first = None if isinstance(observation, dict | tuple) else np.array(observation)
         self._is_playing, self._length, self._return, self._discounted = True, 0, 0.0, 0.0
         self._overrun = 0
@@ -117,13 +117,13 @@ class CurriculumWrapper(gymnasium.Wrapper):
                 return observation, 0.0, False, False, info
             self._step_past_the_end()
         self._link.note_step()
-        self._is_heard &= not self._link.is_paused
+        self._is_reported &= not self._link.is_paused
         observation, reward, terminated, truncated, info = self.env.step(action)
         if self._is_playing:
             self._return += float(reward)
             self._discounted += DISCOUNT**self._length * float(reward)
             self._length += 1
-            self._judge.hear(info)
+            self._judge.observe(info)
             if terminated or truncated:
                 self._end(is_cut=False)
         return observation, reward, terminated, truncated, info
@@ -157,30 +157,30 @@ class CurriculumWrapper(gymnasium.Wrapper):
     def _end(self, is_cut: bool) -> None:
         self._is_playing = False
         self._resetter.end_episode()
-        episode = self._episode() if self._is_heard else None
+        episode = self._episode() if self._is_reported else None
         (self._link.cut if is_cut else self._link.update)(episode)
 
     def _around(self, env: gymnasium.Env) -> "CurriculumWrapper":
-        teacher = self._link.teacher if isinstance(self._link, Direct) else None
+        teacher = self._link.teacher if isinstance(self._link, LocalLink) else None
         rule, at = self._judge.rule, self._judge.at
         return CurriculumWrapper(env, teacher, self._resetter.apply_task, rule, success_at=at)
 
     def _pause(self, tests: Iterator[Task] | None) -> None:
-        assert isinstance(self._link, Direct)
+        assert isinstance(self._link, LocalLink)
         self._link.tests = tests
 
     # Vector environments find these by name, through any wrappers outside and across processes.
 
-    def _open_mailbox(self) -> None:
-        self._link, self._task, self._is_playing = Mailbox(), None, False
+    def _open_queue(self) -> None:
+        self._link, self._task, self._is_playing = TaskQueue(), None, False
 
-    def _collect_mail(self) -> Mail:
-        assert isinstance(self._link, Mailbox)
+    def _collect_episodes(self) -> Reply:
+        assert isinstance(self._link, TaskQueue)
         return self._link.collect()
 
-    def _leave_task(self, letter: Letter | None) -> None:
-        assert isinstance(self._link, Mailbox)
-        self._link.spare = letter or self._link.spare
+    def _queue_task(self, message: TaskMessage | None) -> None:
+        assert isinstance(self._link, TaskQueue)
+        self._link.spare = message or self._link.spare
 
     # Gymnasium can give each worker an argument of its own only by setting an attribute.
-    _letter_slot = property(lambda self: None, _leave_task)
+    _queued_task = property(lambda self: None, _queue_task)

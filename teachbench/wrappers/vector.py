@@ -10,15 +10,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from teachbench.environments.gym_api import VectorEnv
-from teachbench.environments.player import Player
 from teachbench.environments.resetting import layers_of
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch, Outcome
+from teachbench.rollout.collector import Collector
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
+from teachbench.wrappers.dispatch import UNWRAPPED, Dispatcher
 from teachbench.wrappers.learner import Learner
-from teachbench.wrappers.links import Direct
-from teachbench.wrappers.mail import UNWRAPPED, Round
+from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.served import (
     ServedVectorEnv,
     autoreset_mode,
@@ -37,31 +37,31 @@ class SharedVectorEnv(gymnasium.vector.VectorWrapper):
             hasattr(workers, "call"),
             "share_teacher needs separate workers: make them with vectorization_mode='sync'",
         )
-        require(all(workers.call("has_wrapper_attr", "_open_mailbox")), UNWRAPPED)
+        require(all(workers.call("has_wrapper_attr", "_open_queue")), UNWRAPPED)
         self._mode, self._ended = autoreset_mode(envs), np.zeros(envs.num_envs, bool)
-        self._round = workers._teaching = Round(
+        self._dispatcher = workers._teaching = Dispatcher(
             teacher,
             envs.num_envs,
-            lambda slots: enumerate(workers.call("_collect_mail")),
-            lambda letters: workers.set_attr("_letter_slot", letters),
+            lambda slots: enumerate(workers.call("_collect_episodes")),
+            lambda messages: workers.set_attr("_queued_task", messages),
             ahead=self._mode is AutoresetMode.SAME_STEP,
         )
-        workers.call("_open_mailbox")
+        workers.call("_open_queue")
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        self._round.before_reset(mask := reset_mask(self, options))
+        self._dispatcher.before_reset(mask := reset_mask(self, options))
         result = self.env.reset(seed=seed, options=options)
-        self._round.after_reset(mask)
+        self._dispatcher.after_reset(mask)
         self._ended = self._ended & ~mask
         return result
 
     def step(self, actions: Any) -> Any:
         due = self._ended & (self._mode is AutoresetMode.NEXT_STEP)
         if due.any():
-            self._round.deliver(due)
+            self._dispatcher.deliver(due)
         result = self.env.step(actions)
         self._ended = np.asarray(result[2]) | np.asarray(result[3])
-        self._round.after_step(self._ended, restarted=due | self._round.ahead)
+        self._dispatcher.after_step(self._ended, restarted=due | self._dispatcher.ahead)
         return result
 
 
@@ -70,23 +70,25 @@ class _TaughtBatch:
 
     def __init__(self, batch: Batch, teacher: Teacher) -> None:
         batch = getattr(batch, "untaught", batch)  # A new teacher replaces the old.
-        self.untaught, self.link = batch, Direct(teacher, batch.size)
-        self.player = Player(batch, math.inf, lambda task: batch.read_task(task, teacher.rng))
+        self.untaught, self.link = batch, LocalLink(teacher, batch.size)
+        self.collector = Collector(batch, math.inf, lambda task: batch.read_task(task, teacher.rng))
         self.observations, self.render = batch.observations, batch.render
-        self.start_options, self.is_heard = (), np.zeros(batch.size, bool)
+        self.start_options, self.is_reported = (), np.zeros(batch.size, bool)
 
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
         return self.link.sample()
 
     def start(self, slots: list[int], tasks: Sequence[Task]) -> None:
-        self.player.start(slots, tasks)
-        self.is_heard[slots] = not self.link.is_paused
+        self.collector.start(slots, tasks)
+        self.is_reported[slots] = not self.link.is_paused
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
-        self.is_heard &= not self.link.is_paused
-        outcome, ended = self.player.step(actions, repeats)
+        self.is_reported &= not self.link.is_paused
+        outcome, ended = self.collector.step(actions, repeats)
         for slot, episode in ended.items():
-            self.link.update(replace(episode, success=None) if self.is_heard[slot] else None, slot)
+            self.link.update(
+                replace(episode, success=None) if self.is_reported[slot] else None, slot
+            )
         return outcome
 
     def _pause(self, tests: Iterator[Task] | None) -> None:

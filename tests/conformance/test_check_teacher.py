@@ -21,7 +21,9 @@ def short_trials_with_no_time_limit(monkeypatch):
 
 
 def statuses(cls, **settings):
-    findings = run_checks(checks.Subject(cls, resolve_settings(cls, settings, "teacher"), None))
+    findings = run_checks(
+        checks.TeacherSubject(cls, resolve_settings(cls, settings, "teacher"), None)
+    )
     return {each.check: each for each in findings if each.status != "ok"}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import teachbench as tb
-from teachbench.conformance.trial import Trial
+from teachbench.conformance.teacher_trial import TeacherTrial
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.names import TEACHERS
 
@@ -30,7 +30,7 @@ def go_on(teacher, episodes=40):
 @pytest.mark.parametrize("name", TEACHERS.entries)
 def test_every_teacher_continues_identically(name, tmp_path):
     kept, swapped = (
-        Trial(TEACHERS.load(name), {}, space=SPACE, budget=200, informed=True).advance(0.5)
+        TeacherTrial(TEACHERS.load(name), {}, space=SPACE, budget=200, informed=True).advance(0.5)
         for _ in range(2)
     )
     swapped.teacher.save(tmp_path / "teacher.zip")

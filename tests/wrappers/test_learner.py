@@ -15,7 +15,7 @@ import teachbench as tb
 from teachbench.benchmarks.training.loop import Training
 from teachbench.environments.gym_batch import GymBatch
 from teachbench.environments.maze.spaces import MazeSpace
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.students import Student
 
 LIMIT, WORKERS = 6, 3
@@ -80,8 +80,8 @@ class Fixed(Student):
 
 
 class Harness(Training):
-    def _make_player(self, size):
-        return Player(GymBatch(size, make_env=Ledger, apply_task=apply_task, max_steps=LIMIT), 0)
+    def _make_collector(self, size):
+        return Collector(GymBatch(size, make_env=Ledger, apply_task=apply_task, max_steps=LIMIT), 0)
 
     def _record(self, role, episode):
         pass

@@ -154,7 +154,7 @@ def _space_text(space: Mapping[str, Any]) -> str:
 def _pretest_tasks(teacher: Any, config: RunConfig, profile: Profile) -> list[Task]:
     """The tasks on which students are compared. Refuses a prior that the profile cannot offer."""
     require(
-        teacher.prior == "own" or not profile.disguise,
+        teacher.prior == "own" or not profile.permutation,
         f"{config.profile} shuffles its space anew for each seed, so it needs teacher.prior=own",
     )
     require(

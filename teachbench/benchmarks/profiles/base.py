@@ -20,7 +20,7 @@ Script = Callable[[Batch, np.random.Generator], Policy]
 """Makes a policy that never learns, for this batch. It acts at every step."""
 
 
-class Disguise(Protocol):
+class TaskPermutation(Protocol):
     """A map between the teacher's coordinates and the environment's."""
 
     def to_environment(self, task: Task) -> Task: ...
@@ -100,7 +100,7 @@ class Profile:
     """By student: defaults that replace its own in this environment."""
     forget_at: tuple[float, ...] = ()
     """Shares of the budget at which the student is reset."""
-    disguise: Callable[[np.random.Generator], Disguise] | None = None
+    permutation: Callable[[np.random.Generator], TaskPermutation] | None = None
     variants: tuple[Mapping[str, Any], ...] = ()
     """Settings to run in turn, whose scores are pooled. The key "student" names a student."""
     population: Callable[[int], Mapping[str, Any]] | None = None

@@ -1,4 +1,4 @@
-"""The disguise of the rugged challenge."""
+"""The task permutation of the rugged challenge."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -91,7 +91,7 @@ def _challenge(
             validation_tasks=partial(_grid, tested, 3 * cell_centres(10), VALIDATION_SEED),
             control_tasks=tested.sample,
             easy_start=(0, 6, *space.low[2:].tolist()),
-            disguise=partial(Shuffle, space) if shuffled else None,
+            permutation=partial(Shuffle, space) if shuffled else None,
             **fields,
         )
         schedules = _SHORT_LIVED if first.forget_at else {}

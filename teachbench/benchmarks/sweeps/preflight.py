@@ -18,10 +18,10 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.benchmarks.training.run import build_guide, build_teacher
 from teachbench.benchmarks.training.versions import versions
-from teachbench.environments.player import Player
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
 from teachbench.plugins import inline_objects, is_ours
+from teachbench.rollout.collector import Collector
 from teachbench.students import student_class
 from teachbench.teachers import teacher_class
 from teachbench.teachers.uniform import Random
@@ -42,7 +42,7 @@ def _try_environment(config: RunConfig) -> Batch:
     profile.space.columns(task)
     for engine in dict.fromkeys([profile.scoring_engine(config.engine), config.engine]):
         batch = profile.make_batch(1, engine)
-        batch.rehearse(task)
+        batch.warm_up(task)
     return batch
 
 
@@ -56,12 +56,12 @@ def _load_teacher(config: RunConfig) -> None:
 def _load_student(config: RunConfig) -> None:
     """Import its class, and compile and cache any kernels by a moment of training on the CPU."""
     cls = student_class(config.student)
-    if not (is_ours(cls) and (small := getattr(cls, "rehearsal", None))):
+    if not (is_ours(cls) and (small := getattr(cls, "warm_up_settings", None))):
         return
     profile = config.make_profile()
     batch = profile.make_batch(1, config.engine)
     student = student_on_cpu(config.student, config.student_settings | small, batch)
-    player = Player(batch, profile.success_threshold)
+    player = Collector(batch, profile.success_threshold)
     curriculum = Curriculum(Random(profile.space), player, budget=2, queue=profile.queue)
     curriculum.begin()
     student.learn(curriculum)
@@ -75,7 +75,7 @@ def _try_aids(config: RunConfig) -> None:
     if "subgoals" in config.aids():
         make_shaping(config, profile, batch, seed=0)
     if "imitate" in config.aids():
-        player = Player(batch, profile.success_threshold)
+        player = Collector(batch, profile.success_threshold)
         brief = config.student_settings | {"imitation_before": 1}
         student: Any = student_on_cpu(config.student, brief, batch)
         student.study(Demonstrator(config, profile, player, seed=0).play(limit=1))

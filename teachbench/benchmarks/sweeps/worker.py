@@ -20,8 +20,8 @@ from teachbench.benchmarks.training import continuing, saving
 from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import Run, seeds_of
 from teachbench.benchmarks.training.versions import versions
-from teachbench.environments.player import PLAYED
 from teachbench.errors import InputError, located, require
+from teachbench.rollout.collector import PLAYED
 from teachbench.state import check_fields
 from teachbench.storage import checkpoint, resuming, store
 from teachbench.storage.locks import RENEW_SECONDS, Lock, LockLost
@@ -116,7 +116,7 @@ class Worker:
             run.write_to(self.folder, self.lock.renew)
             self._continue(run)
         self.run, show = run, self._tensorboard()
-        keep = continuing.Keeper(run, self.options.keep_state, self._cpu_seconds)
+        keep = continuing.Checkpointer(run, self.options.keep_state, self._cpu_seconds)
         due = time.monotonic() + (self.options.checkpoint_every or _CHECKPOINT_SECONDS)
 
         def between_rollouts() -> bool:

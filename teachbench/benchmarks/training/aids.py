@@ -10,11 +10,11 @@ import numpy as np
 
 from teachbench.benchmarks.config import RunConfig, short_hash
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.benchmarks.training.guides import Graduate, make_guide
-from teachbench.environments.player import Player
+from teachbench.benchmarks.training.guides import StudentGuide, make_guide
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Policy, Shaping
 from teachbench.knowledge import SOLVER
+from teachbench.rollout.collector import Collector
 from teachbench.tasks import Episode, Task, params_key
 
 _MOST_DRAWS = 1000
@@ -23,23 +23,25 @@ _MOST_DRAWS = 1000
 class Demonstrator:
     """Plays uniform draws from the training space, one at a time, and never a test task."""
 
-    def __init__(self, config: RunConfig, profile: Profile, player: Player, seed: int) -> None:
-        settings, self.profile, self.player = config.student_settings, profile, player
+    def __init__(
+        self, config: RunConfig, profile: Profile, collector: Collector, seed: int
+    ) -> None:
+        settings, self.profile, self.collector = config.student_settings, profile, collector
         self.rng, self.tests = np.random.default_rng(seed), set(profile.test_tasks())
         self.wanted, self.action_repeat = settings["imitation_buffer"], settings["action_repeat"]
         place = None if settings["imitate"] == SOLVER else settings["imitate"]
-        self.guide = make_guide(place, profile, config.student, player.batch, seed + 1)
+        self.guide = make_guide(place, profile, config.student, collector.batch, seed + 1)
         held = self.guide.action_repeat
         require(held == self.action_repeat, f"imitating this guide needs action_repeat={held}")
-        player.record(for_critic=False, for_teacher=True)
+        collector.record(for_critic=False, for_teacher=True)
 
     def _draw(self) -> tuple[Task, Policy, int]:
         """A task, who plays it, and for how many steps at most."""
         for _ in range(_MOST_DRAWS):
             task = (self.profile.pool or self.profile.space).sample(self.rng)
-            if (played := self.player.played(task)) in self.tests:
+            if (played := self.collector.played(task)) in self.tests:
                 continue
-            if isinstance(self.guide, Graduate):
+            if isinstance(self.guide, StudentGuide):
                 return task, self.guide.policy, sys.maxsize
             assert self.profile.solver
             if plan := self.profile.solver(played):
@@ -55,7 +57,7 @@ class Demonstrator:
         decisions = 0
         while decisions < self.wanted and limit > 0:
             task, policy, most = self._draw()
-            episodes += self.player.play(policy, [task], self.action_repeat, min(most, limit))
+            episodes += self.collector.play(policy, [task], self.action_repeat, min(most, limit))
             decisions += -(-episodes[-1].length // self.action_repeat)
             limit -= episodes[-1].length
         return episodes

@@ -40,7 +40,7 @@ def _obstacle(run: Run) -> str | None:
     return run.student.budget_use() or run.budget_use
 
 
-class Keeper:
+class Checkpointer:
     """Called between rollouts, it saves the run before what may be the last one."""
 
     def __init__(self, run: Run, megabytes: float, cpu_seconds: Callable[[], float]) -> None:

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium import Space
 
 from teachbench.benchmarks.training.guides import Guide
-from teachbench.environments.player import Player, ration
-from teachbench.environments.recorder import Appraise
-from teachbench.interfaces import CompiledLoop, Outcome, Routine, Shaping, Stretch, Transition
+from teachbench.interfaces import CompiledLoop, Outcome, Routine, Segment, Shaping, Transition
+from teachbench.rollout.collector import Collector, ration
+from teachbench.rollout.recorder import EstimateValues
 from teachbench.state import Stateful, export
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
 
 if TYPE_CHECKING:
-    from teachbench.environments.compiled_play import CompiledPlay
+    from teachbench.rollout.compiled_play import CompiledPlay
 
 
 class Curriculum(Stateful, CompiledLoop):
@@ -55,7 +55,7 @@ class Curriculum(Stateful, CompiledLoop):
     def __init__(
         self,
         teacher: Teacher,
-        player: Player,
+        collector: Collector,
         *,
         budget: int,
         count_scouting: bool = True,
@@ -66,13 +66,13 @@ class Curriculum(Stateful, CompiledLoop):
         on_step: Callable[[], None] = lambda: None,
         next_milestone: Callable[[], int] = lambda: sys.maxsize,
     ) -> None:
-        self.teacher, self.player = teacher, player
+        self.teacher, self.player = teacher, collector
         self.budget, self.action_repeat = budget, action_repeat
         self.count_scouting = count_scouting
         self.rng = np.random.default_rng(seed)
         self.on_episode, self.on_step, self.next_milestone = on_episode, on_step, next_milestone
         self.trained_steps = self.scouting_steps = 0
-        self._appraise: Appraise | None = None
+        self._appraise: EstimateValues | None = None
         self.guide: Guide | None = None
         self.queue = queue
         self.queued: deque[Task] = deque()
@@ -83,7 +83,7 @@ class Curriculum(Stateful, CompiledLoop):
         super().set_state({"queued": export(deque()), "finished": []} | state)  # Up to 0.2.0.
         self._compiled = None
 
-    def report_with(self, appraise: Appraise | None, trajectories: bool) -> None:
+    def report_with(self, appraise: EstimateValues | None, trajectories: bool) -> None:
         """Add a critic's estimates, or its trajectory, to every episode. Call it before `begin`."""
         self._appraise = appraise
         self.player.record(for_critic=appraise is not None, for_teacher=trajectories)
@@ -126,7 +126,7 @@ class Curriculum(Stateful, CompiledLoop):
         guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
         self._count(int(outcome.steps.sum()) - guided_steps)
         self.scouting_steps += guided_steps
-        if self.shaping:  # The player has already added up the environment's own rewards.
+        if self.shaping:  # The collector has already added up the environment's own rewards.
             outcome = outcome._replace(rewards=outcome.rewards + self.shaping.bonuses())
         return self._conclude(outcome, ended, learnable)
 
@@ -135,23 +135,23 @@ class Curriculum(Stateful, CompiledLoop):
         fits = (observation_space, action_space) == (batch.observation_space, batch.action_space)
         return fits and batch.is_compiled and not self.shaping
 
-    def play(self, decide: Routine, stretch: Stretch) -> tuple[int, Transition]:
+    def play(self, decide: Routine, segment: Segment) -> tuple[int, Transition]:
         # Numba is slow to load.
-        from teachbench.environments.compiled_play import CompiledPlay
-        from teachbench.environments.stretch import run_once
+        from teachbench.rollout.compiled_play import CompiledPlay
+        from teachbench.rollout.segment import run_once
 
         if self._needs_single_steps():
             run_once(decide)
-            return 1, self.step(stretch.actions.copy())
+            return 1, self.step(segment.actions.copy())
         self.cut = ()
         repeats, stride = self._repeats(), self.player.batch.size * self.action_repeat
         most = max(1, min(self.left, self.next_milestone() - self.spent) // stride)
-        stretch = stretch._replace(rewards=stretch.rewards[:most])
+        segment = segment._replace(rewards=segment.rewards[:most])
         self._compiled = self._compiled or CompiledPlay(self.player, self.queued)
-        count, steps, episodes, outcome = self._compiled.play(decide, stretch, repeats)
+        count, steps, episodes, outcome = self._compiled.play(decide, segment, repeats)
         self.finished += episodes
         self._count(steps + int(outcome.steps.sum()))
-        return count, self._conclude(*self.player.add(outcome, stretch.actions), repeats > 0)
+        return count, self._conclude(*self.player.add(outcome, segment.actions), repeats > 0)
 
     def _needs_single_steps(self) -> bool:
         """Compiled code knows of no guide and no step limit."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.environments.player import Player
 from teachbench.errors import require
 from teachbench.interfaces import Batch
+from teachbench.rollout.collector import Collector
 from teachbench.students import Student
 from teachbench.tasks import Episode, Task, TaskSpace
 
@@ -21,7 +21,7 @@ class Diverged(ArithmeticError):
     """A run's numbers have become NaN or infinite."""
 
 
-class Marks(NamedTuple):
+class Evaluation(NamedTuple):
     """One test: a return and a length for each test task."""
 
     engine: str | None
@@ -56,24 +56,26 @@ class Evaluator:
     ) -> list[Episode]:
         slots = min(len(tasks), _SLOTS_BY_ENGINE.get(engine or "", _SLOTS))
         batch = self.profile.make_test_batch(slots, engine)
-        player = Player(batch, self.profile.success_threshold)
+        collector = Collector(batch, self.profile.success_threshold)
         policy = self.student.policy(rng, self.explore)
-        return player.play(policy, tasks, self.student.action_repeat)
+        return collector.play(policy, tasks, self.student.action_repeat)
 
-    def test(self, engine: str | None, training_batch: Batch, is_interim: bool = False) -> Marks:
+    def test(
+        self, engine: str | None, training_batch: Batch, is_interim: bool = False
+    ) -> Evaluation:
         for name, array in self.student.get_policy().items():
             if array.dtype.kind == "f" and not np.isfinite(array).all():
                 raise Diverged(f"the student's {name} holds NaN or infinity")
         if self.profile.measure:
             # In the precision of the stored rows, so that they give the very same mean.
             measured = np.asarray(self.profile.measure(training_batch), float)
-            return Marks(engine, measured, [1] * len(self.tasks))
+            return Evaluation(engine, measured, [1] * len(self.tasks))
         episodes = self._play(self.tasks_of(is_interim), engine, np.random.default_rng(self.seed))
         returns = np.array([episode.total_reward for episode in episodes])
         if not np.isfinite(returns).all():
             raise Diverged("a test episode's return is NaN or infinite")
         successes = [bool(each.success) for each in episodes] if self.profile.judges else None
-        return Marks(engine, returns, [episode.length for episode in episodes], successes)
+        return Evaluation(engine, returns, [episode.length for episode in episodes], successes)
 
     def final_measures(self, engine: str | None) -> dict[str, float]:
         if not self.profile.final_measures:
@@ -81,25 +83,27 @@ class Evaluator:
         rng = np.random.default_rng([self.seed, 1])
         return self.profile.final_measures(lambda tasks: self._play(tasks, engine, rng))
 
-    def summary(self, marks: Marks) -> dict[str, float]:
-        mastered = int(np.sum(marks.successes or marks.returns > self.profile.success_threshold))
+    def summary(self, evaluation: Evaluation) -> dict[str, float]:
+        mastered = int(
+            np.sum(evaluation.successes or evaluation.returns > self.profile.success_threshold)
+        )
         return {
-            "score": 100 * mastered / len(marks.returns),
-            "mean_return": float(marks.returns.mean()),
+            "score": 100 * mastered / len(evaluation.returns),
+            "mean_return": float(evaluation.returns.mean()),
         }
 
-    def rows(self, marks: Marks, step: int) -> list[dict[str, Any]]:
+    def rows(self, evaluation: Evaluation, step: int) -> list[dict[str, Any]]:
         return [
             {
                 "step": step,
-                "engine": marks.engine,
+                "engine": evaluation.engine,
                 "test_task": index,
                 "group": task.tag,
-                "return": float(marks.returns[index]),
-                "length": marks.lengths[index],
-                **({"success": int(marks.successes[index])} if marks.successes else {}),
+                "return": float(evaluation.returns[index]),
+                "length": evaluation.lengths[index],
+                **({"success": int(evaluation.successes[index])} if evaluation.successes else {}),
                 "seed": task.seed,
                 **task_columns(self.profile.space, task),
             }
-            for index, task in enumerate(self.tasks[: len(marks.returns)])
+            for index, task in enumerate(self.tasks[: len(evaluation.returns)])
         ]

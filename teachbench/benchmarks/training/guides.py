@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.environments.player import Player, ration
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
+from teachbench.rollout.collector import Collector, ration
 from teachbench.settings import resolve_settings
 from teachbench.state import Stateful, restore
 from teachbench.storage import store
@@ -25,20 +25,25 @@ from teachbench.teachers.common.outcomes import estimates_of
 class Guide(Stateful, ABC):
     action_repeat = 1
 
-    def take_over(self, player: Player, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def take_over(self, collector: Collector, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The actions with the guide's in place of the student's, and the slots where that is."""
-        limits = [player.tasks[slot].guided_steps for slot in range(player.batch.size)]
-        actions, guided = np.array(actions), player.lengths < limits
-        self._act(player, actions, guided)
+        limits = [collector.tasks[slot].guided_steps for slot in range(collector.batch.size)]
+        actions, guided = np.array(actions), collector.lengths < limits
+        self._act(collector, actions, guided)
         return actions, guided
 
     @abstractmethod
-    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
+    def _act(self, collector: Collector, actions: np.ndarray, guided: np.ndarray) -> None:
         """Overwrite the guided slots' actions, and unmark a slot that the guide cannot help."""
 
     @abstractmethod
     def values(
-        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+        self,
+        collector: Collector,
+        tasks: Sequence[Task],
+        hold: int,
+        limit: int,
+        rng: np.random.Generator,
     ) -> list[np.ndarray]:
         """`Services.guide_values`, within `limit` steps. The student holds actions for `hold`."""
 
@@ -53,26 +58,31 @@ class Solver(Guide):
         self.solve = solve
         self.plans: dict[int, list[int]] = {}
 
-    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
-        lengths = player.lengths.tolist()
+    def _act(self, collector: Collector, actions: np.ndarray, guided: np.ndarray) -> None:
+        lengths = collector.lengths.tolist()
         for slot in guided.nonzero()[0].tolist():
             if lengths[slot] == 0:
-                self.plans[slot] = list(self.solve(player.played(player.tasks[slot])))
+                self.plans[slot] = list(self.solve(collector.played(collector.tasks[slot])))
             if lengths[slot] < len(self.plans[slot]):
                 actions[slot] = self.plans[slot][lengths[slot]]
             else:
                 guided[slot] = False
 
     def values(
-        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+        self,
+        collector: Collector,
+        tasks: Sequence[Task],
+        hold: int,
+        limit: int,
+        rng: np.random.Generator,
     ) -> list[np.ndarray]:
         """Minus the steps that are left."""
-        lengths = np.array([len(self.solve(player.played(task))) for task in tasks], int)
+        lengths = np.array([len(self.solve(collector.played(task))) for task in tasks], int)
         pairs = zip(lengths, ration(lengths, limit), strict=True)
         return [np.arange(played, dtype=float) - length for length, played in pairs]
 
 
-class Graduate(Guide):
+class StudentGuide(Guide):
     """An earlier run's student, acting as it did when tested.
 
     Its memory is hidden in its policy, so its state is what it has seen, and is shown again.
@@ -88,24 +98,29 @@ class Graduate(Guide):
         self.seen: list[tuple[np.ndarray, np.ndarray]] = []
         self.decisions = np.zeros(slots, int)
 
-    def _act(self, player: Player, actions: np.ndarray, guided: np.ndarray) -> None:
+    def _act(self, collector: Collector, actions: np.ndarray, guided: np.ndarray) -> None:
         if not guided.any():
             return
-        starts = player.lengths == 0
+        starts = collector.lengths == 0
         self.decisions = np.where(starts, 1, self.decisions + 1)
-        self.seen.append((player.batch.observations.copy(), starts))
+        self.seen.append((collector.batch.observations.copy(), starts))
         del self.seen[: -self.decisions[guided].max()]
         actions[guided] = self.policy(*self.seen[-1])[guided]
 
     def values(
-        self, player: Player, tasks: Sequence[Task], hold: int, limit: int, rng: np.random.Generator
+        self,
+        collector: Collector,
+        tasks: Sequence[Task],
+        hold: int,
+        limit: int,
+        rng: np.random.Generator,
     ) -> list[np.ndarray]:
         hold = min(hold, self.action_repeat)  # As when it guides, so that it takes the same way.
-        player.record(for_critic=True, for_teacher=False)
-        episodes = player.play(self.student.policy(rng), tasks, hold, limit)
+        collector.record(for_critic=True, for_teacher=False)
+        episodes = collector.play(self.student.policy(rng), tasks, hold, limit)
         played = [
             estimates_of(episode).values.repeat(hold)[: episode.length]
-            for episode in player.appraised(episodes, self.student.appraise)
+            for episode in collector.with_estimates(episodes, self.student.appraise)
         ]
         return played + [np.empty(0)] * (len(tasks) - len(played))
 
@@ -120,7 +135,7 @@ class Graduate(Guide):
             self.policy(observations, starts)
 
 
-class Frozen(Graduate):
+class Frozen(StudentGuide):
     """A copy of the run's own student, as it was when the teacher last froze it."""
 
     state_fields = "arrays"
@@ -195,4 +210,4 @@ def make_guide(
     has_values = "values" in student.offers  # An off-policy student stores only its actor.
     lack = f"this teacher needs the guide's critic, as `ppo` stores it, but its student is {name!r}"
     require(has_values or not needs_values, lack)
-    return Graduate(student, batch.size, seed)
+    return StudentGuide(student, batch.size, seed)

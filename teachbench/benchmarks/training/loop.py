@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.services import RunServices
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.state import Stateful
 from teachbench.students import Student
 from teachbench.tasks import Episode
@@ -35,7 +35,7 @@ class Training(Stateful, ABC):
         self.teacher, self.student = teacher, make_student(seed=seeds["student"])
         self.curriculum = self.curriculum_class(
             teacher,
-            self._make_player(self.student.n_envs),
+            self._make_collector(self.student.n_envs),
             budget=budget,
             count_scouting=count_scouting,
             action_repeat=self.student.action_repeat,
@@ -47,7 +47,7 @@ class Training(Stateful, ABC):
         )
         seed = seeds["services"]
         teacher.services = self.services = RunServices(
-            self.curriculum, self.student, make_student, self._make_player, self._record, seed
+            self.curriculum, self.student, make_student, self._make_collector, self._record, seed
         )
 
     def train(self, until: float = 1.0, should_stop: Callable[[], bool] = lambda: False) -> bool:
@@ -68,7 +68,7 @@ class Training(Stateful, ABC):
         self.curriculum.begin()
 
     @abstractmethod
-    def _make_player(self, size: int) -> Player: ...
+    def _make_collector(self, size: int) -> Collector: ...
 
     @abstractmethod
     def _record(self, role: str, episode: Episode) -> None:

@@ -12,20 +12,20 @@ import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
-from teachbench.benchmarks.profiles.base import Disguise, Profile
+from teachbench.benchmarks.profiles.base import Profile, TaskPermutation
 from teachbench.benchmarks.profiles.tested import Tested
 from teachbench.benchmarks.training.aids import Demonstrator, make_shaping
-from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, Marks, task_columns
+from teachbench.benchmarks.training.evaluation import Diverged, Evaluation, Evaluator, task_columns
 from teachbench.benchmarks.training.guides import Guide, make_guide
-from teachbench.benchmarks.training.logbook import Logbook
 from teachbench.benchmarks.training.loop import Training
+from teachbench.benchmarks.training.metrics import MetricsLogger
 from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC, versions
-from teachbench.environments.player import Player, probe_limit
 from teachbench.interfaces import Batch
 from teachbench.knowledge import granted
 from teachbench.pools import PoolSpace
+from teachbench.rollout.collector import Collector, probe_limit
 from teachbench.state import export
 from teachbench.storage import store
 from teachbench.students import student_class
@@ -33,7 +33,7 @@ from teachbench.tasks import Episode, TaskSpace
 from teachbench.teachers import Teacher, teacher_with
 
 # Each part has a random stream of its own, so that changing one leaves the others alone.
-_STREAMS = "teacher student curriculum services disguise evaluation global guide aids"
+_STREAMS = "teacher student curriculum services permutation evaluation global guide aids"
 
 
 def seeds_of(config: RunConfig) -> dict[str, int]:
@@ -65,24 +65,24 @@ def describe(config: RunConfig) -> dict[str, Any]:
     }
 
 
-def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, Disguise | None]:
-    """The teacher, told no more than its level allows, and the disguise that it sees through."""
+def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, TaskPermutation | None]:
+    """The teacher, told no more than its level allows, and the permutation that it sees through."""
     seeds = seeds_of(config)
     knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
-    hide = None if config.is_control() else profile.disguise  # A control sees the true tasks.
-    disguise = hide(np.random.default_rng(seeds["disguise"])) if hide else None
-    if disguise and knowledge.easy_start:
-        knowledge = replace(knowledge, easy_start=disguise.to_teacher(knowledge.easy_start))
-    if disguise and (difficulty := knowledge.difficulty):
-        unmask = disguise.to_environment
+    hide = None if config.is_control() else profile.permutation  # A control sees the true tasks.
+    permutation = hide(np.random.default_rng(seeds["permutation"])) if hide else None
+    if permutation and knowledge.easy_start:
+        knowledge = replace(knowledge, easy_start=permutation.to_teacher(knowledge.easy_start))
+    if permutation and (difficulty := knowledge.difficulty):
+        unmask = permutation.to_environment
         knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
-    if disguise and (optimum := knowledge.optimal_return):
-        unmask = disguise.to_environment
+    if permutation and (optimum := knowledge.optimal_return):
+        unmask = permutation.to_environment
         knowledge = replace(knowledge, optimal_return=lambda task: optimum(unmask(task)))
     space = _teachers_space(config, profile)
     shown = space.unrated() if isinstance(space, PoolSpace) else space
     seed, settings = seeds["teacher"], config.teacher_settings
-    return teacher_with(config.teacher, shown, seed, knowledge, settings), disguise
+    return teacher_with(config.teacher, shown, seed, knowledge, settings), permutation
 
 
 def build_guide(config: RunConfig, profile: Profile, batch: Batch) -> Guide | None:
@@ -100,7 +100,7 @@ class Run(Training):
     transient = (
         "config",
         "profile",
-        "disguise",
+        "permutation",
         "space",
         "evaluator",
         "pretester",
@@ -114,13 +114,13 @@ class Run(Training):
         self.profile = profile = config.make_profile()
         self.thinning = Thinning(profile, config.steps)
         self.space, seeds = _teachers_space(config, profile), seeds_of(config)
-        teacher, self.disguise = build_teacher(config, profile)
+        teacher, self.permutation = build_teacher(config, profile)
         sample = profile.make_batch(1, config.engine)
         spaces = sample.observation_space, sample.action_space
         make_student = partial(student_class(config.student), *spaces, **config.student_settings)
         terms = config.steps, config.count_scouting, profile.queue
         super().__init__(teacher, make_student, seeds, *terms)
-        self.logbook = Logbook(profile)
+        self.logbook = MetricsLogger(profile)
         self.budget_use: str | None = None
         """How the teacher's choices have come to depend on the budget, if they have."""
         self.services.note = self.logbook.note
@@ -166,11 +166,11 @@ class Run(Training):
         self.writer.finish(result, self.student.get_policy())
         return self.writer.folder
 
-    def _make_player(self, size: int) -> Player:
+    def _make_collector(self, size: int) -> Collector:
         batch = self.profile.make_batch(size, self.config.engine)
         batch.patience = self.student.give_up_after
-        disguise = self.disguise.to_environment if self.disguise else None
-        return Player(batch, self.profile.success_threshold, disguise)
+        permutation = self.permutation.to_environment if self.permutation else None
+        return Collector(batch, self.profile.success_threshold, permutation)
 
     def _begin(self) -> None:
         if "imitate" in self.config.aids():
@@ -179,7 +179,9 @@ class Run(Training):
 
     def _demonstrate(self) -> None:
         seed, limit = seeds_of(self.config)["aids"], probe_limit(self.curriculum.budget)
-        episodes = Demonstrator(self.config, self.profile, self._make_player(1), seed).play(limit)
+        episodes = Demonstrator(self.config, self.profile, self._make_collector(1), seed).play(
+            limit
+        )
         for episode in episodes:
             self.curriculum.scouting_steps += episode.length
             self._record("demonstration", episode)
@@ -218,7 +220,7 @@ class Run(Training):
             "length": episode.length,
             "seed": task.seed,
             **task_columns(self.space, self.curriculum.player.played(task)),
-            **(task_columns(self.space, task, "teacher") if self.disguise else {}),
+            **(task_columns(self.space, task, "teacher") if self.permutation else {}),
         }
         if self.profile.judges:
             row["success"] = int(bool(episode.success))
@@ -228,7 +230,7 @@ class Run(Training):
 
     def _after_step(self) -> None:
         """Test the policy that is acting as a milestone passes: all seeds share the milestones."""
-        config, curriculum, marks = self.config, self.curriculum, None
+        config, curriculum, evaluation = self.config, self.curriculum, None
         while len(self.curve) + 1 < config.evaluations:
             milestone = self._next_milestone()
             if curriculum.spent < milestone:
@@ -238,8 +240,10 @@ class Run(Training):
                 counts = milestone, min(curriculum.trained_steps, milestone - self.earlier_scouting)
             else:
                 counts = milestone + self.earlier_scouting, milestone
-            marks = marks or self.evaluator.test(config.engine, curriculum.player.batch, True)
-            self.curve.append(self._report(marks, counts[0], max(0, counts[1])))
+            evaluation = evaluation or self.evaluator.test(
+                config.engine, curriculum.player.batch, True
+            )
+            self.curve.append(self._report(evaluation, counts[0], max(0, counts[1])))
             self.digests.append(store.policy_digest(self.student.get_policy()))
             self._pretest(counts[0])
         self.earlier_scouting = curriculum.scouting_steps
@@ -250,14 +254,18 @@ class Run(Training):
     def _pretest(self, steps: int) -> None:
         """Store what a later student's pre-test is compared with, if this run joins a classroom."""
         if self.pretester:
-            marks = self.pretester.test(self.config.engine, self.curriculum.player.batch)
-            for row in self.pretester.rows(marks, steps):
+            evaluation = self.pretester.test(self.config.engine, self.curriculum.player.batch)
+            for row in self.pretester.rows(evaluation, steps):
                 self.writer.add_row(store.PRETESTS, row)
 
-    def _report(self, marks: Marks, steps: int, trained_steps: int) -> dict[str, Any]:
-        for row in self.evaluator.rows(marks, steps):
+    def _report(self, evaluation: Evaluation, steps: int, trained_steps: int) -> dict[str, Any]:
+        for row in self.evaluator.rows(evaluation, steps):
             self.writer.add_row(store.EVALUATIONS, row)
-        return {"steps": steps, "trained_steps": trained_steps, **self.evaluator.summary(marks)}
+        return {
+            "steps": steps,
+            "trained_steps": trained_steps,
+            **self.evaluator.summary(evaluation),
+        }
 
     def conclude(self) -> dict[str, Any]:
         """The run's result, from a last test on the profile's scoring engine."""

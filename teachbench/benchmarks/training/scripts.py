@@ -3,7 +3,7 @@
 import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile, Script
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 
 _SLOTS = 128
 
@@ -14,7 +14,7 @@ def _score(profile: Profile, script: Script) -> float:
     tasks = tasks[: len(tasks) // profile.layouts]
     batch = profile.make_test_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
     policy = script(batch, np.random.default_rng(0))
-    episodes = Player(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
+    episodes = Collector(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
     return 100 * sum(bool(episode.success) for episode in episodes) / len(tasks)
 
 

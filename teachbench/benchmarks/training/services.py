@@ -8,8 +8,8 @@ from gymnasium import Space
 
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Frozen
-from teachbench.environments.player import Player, probe_limit
 from teachbench.errors import InputError, require
+from teachbench.rollout.collector import Collector, probe_limit
 from teachbench.state import Stateful
 from teachbench.students import Student
 from teachbench.tasks import Episode, Task, draw_seed
@@ -27,7 +27,7 @@ class RunServices(Stateful):
         "_curriculum",
         "_student",
         "_scout",
-        "_make_player",
+        "_make_collector",
         "_on_episode",
         "note",
         "on_budget_use",
@@ -40,7 +40,7 @@ class RunServices(Stateful):
         curriculum: Curriculum,
         student: Student,
         make_student: Callable[..., Student],
-        make_player: Callable[[int], Player],
+        make_collector: Callable[[int], Collector],
         on_episode: Callable[[str, Episode], None],
         seed: int,
     ) -> None:
@@ -48,15 +48,15 @@ class RunServices(Stateful):
         if "classroom" in declared:  # Its pre-test is a probe, except on the toy.
             declared = (*declared, "probe")
         self._declared, self._curriculum, self._student = declared, curriculum, student
-        self._make_player, self._on_episode = make_player, on_episode
-        self._scout: Player | None = None
+        self._make_collector, self._on_episode = make_collector, on_episode
+        self._scout: Collector | None = None
         self.on_budget_use: Callable[[str], None] = lambda how: None
         self._rng = np.random.default_rng(seed)
         self._equip(curriculum, student)
         if "rival" in declared:
             self._rival = rival = make_student(seed=draw_seed(self._rng))
             on_rival = partial(on_episode, "rival")
-            self._rival_loop = _RivalLoop(curriculum, make_player(rival.n_envs), on_rival)
+            self._rival_loop = _RivalLoop(curriculum, make_collector(rival.n_envs), on_rival)
             self._equip(self._rival_loop, rival)
         if "frozen_student" in declared:
             require("guide" not in declared, "require 'guide' or 'frozen_student', not both")
@@ -90,11 +90,11 @@ class RunServices(Stateful):
     def preview(self, tasks: Sequence[Task]) -> np.ndarray:
         self._check("preview")
         require(len(tasks), "preview needs at least one task")
-        player, rows = self._make_player(_SCOUT_SLOTS), []
+        collector, rows = self._make_collector(_SCOUT_SLOTS), []
         for first in range(0, len(tasks), _SCOUT_SLOTS):
             some = tasks[first : first + _SCOUT_SLOTS]
-            player.start(list(range(len(some))), some)
-            rows.append(player.batch.observations[: len(some)].copy())
+            collector.start(list(range(len(some))), some)
+            rows.append(collector.batch.observations[: len(some)].copy())
         return np.concatenate(rows)
 
     def spaces(self) -> tuple[Space, Space]:
@@ -111,8 +111,10 @@ class RunServices(Stateful):
         if curriculum.guide is None:
             raise InputError("add 'guide' to the teacher's `requires` to use its values")
         self.on_budget_use("the budget limits the guide's demonstrations")
-        player, limit = self._make_player(_SCOUT_SLOTS), self._probe_limit()
-        values = curriculum.guide.values(player, tasks, curriculum.action_repeat, limit, self._rng)
+        collector, limit = self._make_collector(_SCOUT_SLOTS), self._probe_limit()
+        values = curriculum.guide.values(
+            collector, tasks, curriculum.action_repeat, limit, self._rng
+        )
         curriculum.scouting_steps += sum(map(len, values))
         return values
 
@@ -132,7 +134,7 @@ class RunServices(Stateful):
     def _probe(self, service: str, tasks: Sequence[Task]) -> list[Episode]:
         self._check(service)
         student = self._rival if service == "rival" else self._student
-        curriculum, scout = self._curriculum, self._scout_player()
+        curriculum, scout = self._curriculum, self._scout_collector()
         policy = student.policy(self._rng, explore=True)
         limit = self._probe_limit()
         episodes = scout.play(policy, tasks, student.action_repeat, limit)
@@ -142,16 +144,16 @@ class RunServices(Stateful):
             curriculum.scouting_steps += episode.length
             self._on_episode(service, episode)
         if "values" in self._declared:
-            episodes = scout.appraised(episodes, student.appraise)
+            episodes = scout.with_estimates(episodes, student.appraise)
         return [curriculum.censored(episode) for episode in episodes]
 
     def _probe_limit(self) -> int:
         share, left = probe_limit(self._curriculum.budget), self._curriculum.left
         return min(share, left) if self._curriculum.count_scouting else share
 
-    def _scout_player(self) -> Player:
+    def _scout_collector(self) -> Collector:
         if self._scout is None:
-            self._scout = self._make_player(_SCOUT_SLOTS)
+            self._scout = self._make_collector(_SCOUT_SLOTS)
             asked = self._declared
             self._scout.gives_positions = "positions" in asked
             self._scout.record(for_critic="values" in asked, for_teacher="trajectories" in asked)
@@ -186,11 +188,11 @@ class _RivalLoop(Curriculum):
     teacher: _Relay
 
     def __init__(
-        self, main: Curriculum, player: Player, on_episode: Callable[[Episode], None]
+        self, main: Curriculum, collector: Collector, on_episode: Callable[[Episode], None]
     ) -> None:
         super().__init__(
             _Relay(main.teacher),
-            player,
+            collector,
             # It learns by whole rollouts, one of which could use up a token budget.
             budget=main.budget // 2 if main.count_scouting else main.budget,
             action_repeat=main.action_repeat,

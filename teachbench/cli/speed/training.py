@@ -20,8 +20,8 @@ from teachbench.cli.speed.learners import (
     sb3_ppo,
     sbx_ppo,
 )
-from teachbench.environments.player import Player
 from teachbench.names import PROFILES
+from teachbench.rollout.collector import Collector
 from teachbench.settings import resolve_settings
 from teachbench.students.ppo import PPO
 from teachbench.teachers import make_teacher
@@ -36,7 +36,7 @@ def _ours(profile_name: str, **given: Any) -> Trainer:
     settings = resolve_settings(PPO, given or profile.student_settings["ppo"], "student")
     batch = profile.make_batch(settings["n_envs"], None)
     student = PPO(batch.observation_space, batch.action_space, **settings)
-    teacher, player = make_teacher("random", profile.space), Player(batch, 0)
+    teacher, player = make_teacher("random", profile.space), Collector(batch, 0)
     batch.patience, repeat = student.give_up_after, student.action_repeat
     curriculum = Curriculum(
         teacher, player, budget=10**12, action_repeat=repeat, queue=profile.queue

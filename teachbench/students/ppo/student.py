@@ -26,7 +26,7 @@ from teachbench.interfaces import (
     CutTrajectory,
     Loop,
     Policy,
-    Stretch,
+    Segment,
     Trajectory,
     Transition,
 )
@@ -132,7 +132,7 @@ class PPO(Student):
 
     offers = ("critic", "values")
     actions = ("continuous", "discrete", "multi-discrete")
-    rehearsal: ClassVar = {"n_envs": 1, "hidden": (), "shared": (), "imitate": None}
+    warm_up_settings: ClassVar = {"n_envs": 1, "hidden": (), "shared": (), "imitate": None}
     """Settings under which a sweep trains it for a moment, to compile its kernels once."""
     presets = PRESETS
     state_fields = """weights progress update_rule inputs rewards hidden_state starts born_at
@@ -362,7 +362,7 @@ class PPO(Student):
 
     def _player(
         self, loop: Loop, record: Decisions, actions: np.ndarray
-    ) -> Callable[[Stretch], tuple[int, Transition]]:
+    ) -> Callable[[Segment], tuple[int, Transition]]:
         """`CompiledLoop.play` for this student. On any other loop it makes one decision."""
         given = self._agent(self.weights), record, True, self.hidden_state, self.headings
 
@@ -371,9 +371,9 @@ class PPO(Student):
             require(len(seen) == len(actions) == slots, f"ppo was built for {slots} slots")
             return seen
 
-        def step(stretch: Stretch) -> tuple[int, Transition]:
+        def step(segment: Segment) -> tuple[int, Transition]:
             self._acting.decide(*given, observations(), actions)
-            return 1, loop.step(stretch.actions.copy())
+            return 1, loop.step(segment.actions.copy())
 
         spaces = self.observation_space, self.action_space
         if isinstance(loop, CompiledLoop) and loop.can_play(*spaces) and not self.eager:
@@ -390,7 +390,7 @@ class PPO(Student):
         while not is_over:
             record.starts[done] = self.starts
             ahead = rewards[done:], record.starts[done:]
-            count, transition = play(Stretch(played, *ahead, self.bootstrap_timeouts))
+            count, transition = play(Segment(played, *ahead, self.bootstrap_timeouts))
             ended[done : done + count - 1] = record.starts[done + 1 : done + count]
             done += count
             t, is_over = done - 1, done == self.rollout_length or loop.progress >= 1

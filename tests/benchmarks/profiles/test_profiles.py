@@ -40,8 +40,8 @@ def test_a_point_mapped_back_maps_forward_to_itself(seed, point):
 @pytest.mark.parametrize("seed", range(8))
 def test_adr_starts_on_the_easy_task_of_the_rugged_space(seed):
     config = configure("rugged", "adr", knowledge="high", seed=seed)
-    teacher, disguise = build_teacher(config, config.make_profile())
-    assert disguise.to_environment(teacher.sample()).params == pytest.approx([0, 6], abs=1e-4)
+    teacher, permutation = build_teacher(config, config.make_profile())
+    assert permutation.to_environment(teacher.sample()).params == pytest.approx([0, 6], abs=1e-4)
 
 
 def test_every_challenge_is_tested_on_the_published_grid(reference):

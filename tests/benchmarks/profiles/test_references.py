@@ -15,7 +15,7 @@ from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run, build_teacher, describe
 from teachbench.benchmarks.training.scripts import script_scores
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 
 TINY = prefixed("student", TINY_PPO)
 
@@ -97,7 +97,7 @@ def test_the_standing_script_stays_up_and_where_it_is():
     profile = flat_course()
     batch, tasks = profile.make_batch(2, "lanes"), profile.test_tasks()[:2]
     policy = profile.scripts["standing"](batch, np.random.default_rng(0))
-    for episode in Player(batch, 230).play(policy, tasks, 1):
+    for episode in Collector(batch, 230).play(policy, tasks, 1):
         assert episode.length == 2000 and -60 < episode.total_reward < 0
 
 

@@ -14,9 +14,9 @@ from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze.levels import step_limit
-from teachbench.environments.player import Player
 from teachbench.environments.walker.scripts import clockwork, standing
 from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.rollout.collector import Collector
 from teachbench.storage import store
 
 
@@ -41,7 +41,7 @@ def test_further_layouts_repeat_the_first_versions_tasks_with_new_seeds(validati
 def test_maze_60_is_tested_in_half_the_time_unless_the_levels_are_the_users():
     def steps_allowed(make="make_test_batch", **options):
         profile = configure("maze-60", "random", **options).make_profile()
-        player = Player(getattr(profile, make)(1, None), 0)
+        player = Collector(getattr(profile, make)(1, None), 0)
         return player.play(lambda *_: np.zeros(1, int), profile.test_tasks()[-1:], 1)[0].length
 
     Path("own").mkdir()
@@ -98,7 +98,7 @@ def test_patience_ends_only_the_episode_that_gets_nowhere(engine):
         batch, rng = StumpTracks(1, engine=engine, max_steps=700), np.random.default_rng(0)
         batch.patience = patience
         task = batch.read_task((-1, 6), rng)
-        return Player(batch, 230).play(script(batch, rng), [task], 1)[0].length
+        return Collector(batch, 230).play(script(batch, rng), [task], 1)[0].length
 
     assert length(standing, 0) == length(clockwork, 200) == 700
     assert 200 <= length(standing, 200) < 300

@@ -18,8 +18,8 @@ from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze import levels, routes
-from teachbench.environments.player import Player
 from teachbench.names import TEACHERS
+from teachbench.rollout.collector import Collector
 from teachbench.storage import checkpoint
 from teachbench.teachers import teacher_class
 
@@ -74,7 +74,7 @@ def test_before_any_update_the_student_solves_a_long_maze_only_if_shown(is_aided
     run = writing(Run(configure("maze-60", "random", settings=settings)), tmp_path)
     run.train(until=0)
     tasks = [levels.as_task(levels.from_file(LONG_MAZE / "long.txt"))] * 20
-    player = Player(run.profile.make_batch(20, None), success_threshold=0)
+    player = Collector(run.profile.make_batch(20, None), success_threshold=0)
     played = player.play(run.student.policy(np.random.default_rng(0)), tasks, action_repeat=1)
     solved = sum(episode.success for episode in played)
     assert run.curriculum.trained_steps == 0
@@ -101,7 +101,7 @@ def test_no_test_task_is_demonstrated(pool):
 
     def demonstrated(tests):
         profile = replace(config.make_profile(), test_tasks=lambda: tests)
-        player = Player(profile.make_batch(1, None), success_threshold=0)
+        player = Collector(profile.make_batch(1, None), success_threshold=0)
         return {each.task for each in Demonstrator(config, profile, player, seed=0).play(1000)}
 
     assert demonstrated([]) == set(tasks)

@@ -18,8 +18,8 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.run import Run
 from teachbench.benchmarks.training.versions import ARITHMETIC
 from teachbench.environments.maze.batch import Mazes
-from teachbench.environments.player import Player
 from teachbench.environments.walker.stump_tracks import StumpTracks
+from teachbench.rollout.collector import Collector
 from teachbench.students.ppo import PPO
 
 SMALL = {"student.n_envs": 5, "student.rollout_length": 90, "student.hidden": (8,)}
@@ -57,7 +57,7 @@ def train(folder, profile, teacher, settings):
         ("maze-keys", "alp-gmm", {"student.bootstrap_timeouts": True, "student.action_repeat": 3}),
     ],
 )
-def test_stretches_give_the_bits_that_single_steps_do(profile, teacher, settings, monkeypatch):
+def test_segments_give_the_bits_that_single_steps_do(profile, teacher, settings, monkeypatch):
     counts, play = [], Curriculum.play
 
     def counted(*given):
@@ -92,7 +92,7 @@ class Counter(tb.Teacher):
 def test_with_a_queue_play_crosses_episodes_and_the_teacher_hears_of_each_in_time(monkeypatch):
     batch, calls, play = Mazes(8, side=3, walls=1, max_steps=9, actions=3), [], Curriculum.play
     monkeypatch.setattr(Curriculum, "play", lambda *given: calls.append(0) or play(*given))
-    loop = Curriculum(teacher := Counter(batch.space), Player(batch, 0), budget=8000, queue=32)
+    loop = Curriculum(teacher := Counter(batch.space), Collector(batch, 0), budget=8000, queue=32)
     student = PPO(batch.observation_space, batch.action_space, n_envs=8, action_repeat=1)
     student.bootstrap_timeouts = False
     loop.begin()
@@ -112,7 +112,7 @@ def test_a_users_subclass_keeps_its_own_step(ours):
 
 def maze_loop(**options):
     batch = Mazes(4, **options)
-    loop = Curriculum(tb.make_teacher("random", batch.space), Player(batch, 0), budget=999)
+    loop = Curriculum(tb.make_teacher("random", batch.space), Collector(batch, 0), budget=999)
     loop.begin()
     return loop, batch
 

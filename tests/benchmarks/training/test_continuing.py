@@ -87,7 +87,7 @@ def kept(*parts, megabytes=20, **settings):
     """Why a short run cannot be continued."""
     run = Run(configure(*parts, steps=600, evaluations=1, smoke=True, settings=settings))
     run.write_to(Path("run"))
-    keep = continuing.Keeper(run, megabytes, float)
+    keep = continuing.Checkpointer(run, megabytes, float)
     run.train(should_stop=lambda: bool(keep()))
     return keep.verdict()[continuing.OBSTACLE]
 

@@ -68,7 +68,9 @@ def test_the_task_issued_is_the_task_played_and_the_task_credited(profile, engin
     assert len(set(order)) == len(order) == len(issued) - TINY_PPO["n_envs"] > 12
     assert order != sorted(order)
     for episode, (task, total, length), row in zip(credited, played, stored, strict=True):
-        assert task == (run.disguise.to_environment(episode.task) if run.disguise else episode.task)
+        assert task == (
+            run.permutation.to_environment(episode.task) if run.permutation else episode.task
+        )
         assert (episode.total_reward, episode.length) == (pytest.approx(total), length)
         assert [float(row["task.height"]), int(row["seed"])] == [task["height"], task.seed]
         assert float(row.get("teacher.height", row["task.height"])) == episode.task["height"]

@@ -4,9 +4,9 @@ import pytest
 from benchmarks.runs import small_run, train, writing
 
 import teachbench as tb
-from teachbench.environments.player import Player
-from teachbench.environments.recorder import Recorder
 from teachbench.interfaces import Outcome
+from teachbench.rollout.collector import Collector
+from teachbench.rollout.recorder import Recorder
 from teachbench.storage import checkpoint
 
 
@@ -35,7 +35,7 @@ def levels(run, count):
 def new_levels_trained_on(teacher, folder, monkeypatch):
     """How many tasks entered the student's own slots unplayed, and how many entered in all."""
     run = small_run("maze", teacher, 6000, teacher_settings={"capacity": 16})
-    played, trained, start = set(), [], Player.start
+    played, trained, start = set(), [], Collector.start
 
     def watch(player, slots, tasks):
         if player is run.curriculum.player:
@@ -43,7 +43,7 @@ def new_levels_trained_on(teacher, folder, monkeypatch):
         played.update(tasks)
         start(player, slots, tasks)
 
-    monkeypatch.setattr(Player, "start", watch)
+    monkeypatch.setattr(Collector, "start", watch)
     train(run, folder)
     return sum(trained), len(trained)
 

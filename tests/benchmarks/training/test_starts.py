@@ -16,7 +16,7 @@ from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.environments.maze import levels, routes
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.maze.spaces import MazeSpace
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.storage import checkpoint
 
 HOOK = levels.from_text(">../##./G..")
@@ -51,7 +51,7 @@ def test_the_solver_reaches_the_goal_in_the_fewest_moves():
 
 def test_part_of_a_track_needs_that_part_of_the_threshold():
     for start, success in [(0, False), (0.5, False), (0.75, True)]:
-        player = Player(Mazes(1), success_threshold=230)
+        player = Collector(Mazes(1), success_threshold=230)
         player.tasks[0], player.returns[0] = Task(HOOK, start=start), 100
         assert player._finish(0, terminated=True, is_cut=False).success is success
 

@@ -8,7 +8,7 @@ import pytest
 
 from teachbench.benchmarks.profiles.hard_mazes import maze_60, maze_keys
 from teachbench.environments.maze import keys, levels
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 
 BOTH = pytest.mark.parametrize("make", [maze_60, maze_keys])
 
@@ -26,7 +26,7 @@ def held_out(make):
 def solved(profile, script, tasks):
     batch = profile.make_batch(len(tasks), None)
     policy = profile.scripts[script](batch, np.random.default_rng(0))
-    return np.mean([episode.success for episode in Player(batch, 0).play(policy, tasks, 1)])
+    return np.mean([episode.success for episode in Collector(batch, 0).play(policy, tasks, 1)])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_solver_solves_every_level_in_time_with_the_students_actions(make):
     profile, tasks = make(), held_out(make)
     plans = [profile.solver(task) for task in tasks]
     padded = iter(np.array([plan + [0] * (300 - len(plan)) for plan in plans]).T)
-    player = Player(profile.make_batch(len(tasks), None), 0)
+    player = Collector(profile.make_batch(len(tasks), None), 0)
     episodes = player.play(lambda observations, starts: next(padded), tasks, 1)
     assert all(episode.success for episode in episodes)
     for episode in episodes[::20]:
@@ -103,7 +103,7 @@ def test_scripts_keep_out_of_lava_and_rank_by_their_cunning():
     assert scores == sorted(set(scores))
     for script in "bouncer", "wall-follower", "seeker":
         batch = profile.make_batch(len(tasks), None)
-        episodes = Player(batch, 0).play(
+        episodes = Collector(batch, 0).play(
             profile.scripts[script](batch, np.random.default_rng(0)), tasks, 1
         )
         assert all(episode.success or episode.length == 64 for episode in episodes)

@@ -58,7 +58,9 @@ def test_alone_it_stays_in_the_space_and_its_state_is_complete(name, space):
 )
 def test_it_passes_the_conformance_checks(name, settings):
     cls = teacher_class(name)
-    subject = checks.Subject(cls, resolve_settings(cls, small(name) | settings, "teacher"), None)
+    subject = checks.TeacherSubject(
+        cls, resolve_settings(cls, small(name) | settings, "teacher"), None
+    )
     subject.budget = 400
     subject.costs = [0.0]  # Trials this short are not timed.
     assert [each for each in run_checks(subject) if each.status != "ok"] == []

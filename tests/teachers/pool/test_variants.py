@@ -94,7 +94,9 @@ def test_each_task_moves_its_own_start_back():
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
 def test_it_passes_the_conformance_checks(name, settings):
     cls = teacher_class(name)
-    subject = checks.Subject(cls, resolve_settings(cls, settings | {"window": 4}, "teacher"), None)
+    subject = checks.TeacherSubject(
+        cls, resolve_settings(cls, settings | {"window": 4}, "teacher"), None
+    )
     subject.budget = 400
     subject.costs = [0.0]  # Trials this short are not timed.
     assert [each for each in run_checks(subject) if each.status != "ok"] == []

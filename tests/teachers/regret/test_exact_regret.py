@@ -16,7 +16,7 @@ from teachbench.environments.maze import levels, routes
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.maze.optimum import fewest_actions
 from teachbench.environments.maze.spaces import MazeSpace
-from teachbench.environments.player import Player
+from teachbench.rollout.collector import Collector
 from teachbench.state import export, restore
 
 EXACT = {"score": "exact-regret"}
@@ -26,7 +26,7 @@ LEFT, RIGHT, FORWARD = range(3)
 def played(text, actions):
     """The actions, and then turns on the spot."""
     script, task = iter(actions), MazeSpace().task(text)
-    player = Player(Mazes(1), 0)
+    player = Collector(Mazes(1), 0)
     return player.play(lambda *_: np.array([next(script, LEFT)]), [task], 1)[0]
 
 
@@ -91,7 +91,7 @@ def test_the_optimum_follows_the_step_limit_and_a_later_start():
 )
 def test_a_profiles_solver_meets_its_optimum_exactly_or_falls_short(profile, kind):
     """The solver saves moves and not turns. It plays with the profile's own actions and limit."""
-    rng, player, regrets = np.random.default_rng(0), Player(profile.make_batch(1, None), 0), []
+    rng, player, regrets = np.random.default_rng(0), Collector(profile.make_batch(1, None), 0), []
     for _ in range(60):
         task = getattr(profile, kind).sample(rng)
         script = iter(profile.solver(task))

@@ -11,7 +11,7 @@ import numpy as np
 from teachbench.errors import InputError, require
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.links import Direct
+from teachbench.wrappers.links import LocalLink
 
 UNWRAPPED = "share_teacher needs each worker's environment wrapped in teachbench.CurriculumWrapper"
 _MOST_UNCOLLECTED = 20
@@ -19,7 +19,7 @@ _REMEMBERED_TICKETS = 3
 
 
 @dataclass(frozen=True)
-class Letter:
+class TaskMessage:
     """A task with its number. One without a task takes back the last."""
 
     ticket: int
@@ -30,34 +30,34 @@ class Letter:
         try:
             return _opened, (self.ticket, cloudpickle.dumps(self.task))
         except (TypeError, pickle.PicklingError):
-            return Letter, (self.ticket, self.task and replace(self.task, tag=None))
+            return TaskMessage, (self.ticket, self.task and replace(self.task, tag=None))
 
 
-def _opened(ticket: int, pickled: bytes) -> Letter:
-    return Letter(ticket, pickle.loads(pickled))
+def _opened(ticket: int, pickled: bytes) -> TaskMessage:
+    return TaskMessage(ticket, pickle.loads(pickled))
 
 
-class Report(NamedTuple):
+class EpisodeMessage(NamedTuple):
     ticket: int
     episode: Episode
     """Without its task, which stays with the teacher."""
     is_cut: bool
 
 
-Mail = tuple[list[Report], bool]
+Reply = tuple[list[EpisodeMessage], bool]
 """A worker's episodes, and whether it wants a task."""
 
 
-class Mailbox:
+class TaskQueue:
     """A teacher elsewhere, who leaves tasks here and collects the episodes."""
 
     is_paused = False  # The teacher's side sees to that.
 
     def __init__(self) -> None:
-        self.spare: Letter | None = None
-        self.current: Letter | None = None
-        self.previous: Letter | None = None
-        self.reports: list[Report] = []
+        self.spare: TaskMessage | None = None
+        self.current: TaskMessage | None = None
+        self.previous: TaskMessage | None = None
+        self.reports: list[EpisodeMessage] = []
 
     def sample(self) -> Task:
         """The task left here. Some wrappers reset twice in a row: they get the last one again."""
@@ -80,7 +80,9 @@ class Mailbox:
 
     def update(self, episode: Episode | None, is_cut: bool = False) -> None:
         assert self.current and episode
-        self.reports.append(Report(self.current.ticket, replace(episode, task=Task(None)), is_cut))
+        self.reports.append(
+            EpisodeMessage(self.current.ticket, replace(episode, task=Task(None)), is_cut)
+        )
         require(
             len(self.reports) < _MOST_UNCOLLECTED,
             "a wrapper outside CurriculumWrapper hides the ends of episodes from the vector "
@@ -90,12 +92,12 @@ class Mailbox:
     def cut(self, episode: Episode | None) -> None:
         self.update(episode, is_cut=True)
 
-    def collect(self) -> Mail:
+    def collect(self) -> Reply:
         reports, self.reports = self.reports, []
         return reports, not (self.spare and self.spare.task)
 
 
-class Round:
+class Dispatcher:
     """The teacher's round of the workers' mailboxes.
 
     A worker that resets within a step cannot stop to ask. The round then runs `ahead`, and each
@@ -106,11 +108,11 @@ class Round:
         self,
         teacher: Teacher,
         workers: int,
-        collect: Callable[[list[int]], Iterable[tuple[int, Mail]]],
-        deliver: Callable[[list[Letter | None]], None],
+        collect: Callable[[list[int]], Iterable[tuple[int, Reply]]],
+        deliver: Callable[[list[TaskMessage | None]], None],
         ahead: bool,
     ) -> None:
-        self.link, self.ahead = Direct(teacher, workers), ahead
+        self.link, self.ahead = LocalLink(teacher, workers), ahead
         self._collect, self._deliver = collect, deliver
         self._issued: list[dict[int, Task]] = [{} for _ in range(workers)]
         """By ticket. The teacher is owed the very task, and no test task is among them."""
@@ -134,17 +136,17 @@ class Round:
 
     def deliver(self, due: np.ndarray | bool = True) -> None:
         """Leave a task for each of these workers that has none."""
-        letters: list[Letter | None] = [None] * len(self._issued)
+        messages: list[TaskMessage | None] = [None] * len(self._issued)
         for slot in (self._wanting & due).nonzero()[0].tolist():
             task, issued = self.link.sample(), self._issued[slot]
             self._tickets += 1
-            letters[slot], self._wanting[slot] = Letter(self._tickets, task), False
+            messages[slot], self._wanting[slot] = TaskMessage(self._tickets, task), False
             if not self.link.is_paused:
                 issued[self._tickets] = task
             if len(issued) > _REMEMBERED_TICKETS:
                 del issued[min(issued)]
-        if any(letters):
-            self._deliver(letters)
+        if any(messages):
+            self._deliver(messages)
 
     def before_reset(self, mask: np.ndarray | bool = True) -> None:
         self.collect()
@@ -172,7 +174,7 @@ class Round:
         for slot in (~self._wanting).nonzero()[0]:
             if not self.link.is_paused and self._issued[slot]:
                 self.link.put_back(self._issued[slot].popitem()[1])
-        self._deliver([Letter(0, None)] * len(self._issued))
+        self._deliver([TaskMessage(0, None)] * len(self._issued))
         self._wanting[:], self.link.tests = True, tests
         if self.ahead and self._tickets:
             self.deliver()

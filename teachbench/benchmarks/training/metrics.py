@@ -16,7 +16,7 @@ _MOST_TAGS, _LONGEST_TAG = 12, 40
 _KINDS = ("mastered", "partial", "failed", "probe", "rival")
 
 
-class Logbook(Stateful):
+class MetricsLogger(Stateful):
     """Gathers for a hundredth of the budget, or a rollout if that is longer, and then reports."""
 
     state_fields = "period logged kinds tags"

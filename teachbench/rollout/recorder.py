@@ -10,11 +10,11 @@ from teachbench.interfaces import CutTrajectory, Outcome, Trajectory
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Estimates
 
-Appraise = Callable[[Sequence[Trajectory]], list[Estimates]]
+EstimateValues = Callable[[Sequence[Trajectory]], list[Estimates]]
 
 # A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
 # rollout's worth: this many decisions for each slot.
-_DECISIONS_PER_APPRAISAL = 64
+_DECISIONS_PER_CRITIC_CALL = 64
 
 
 def _trajectory(
@@ -28,7 +28,7 @@ class Recorder(Stateful):
     """Each slot's episode so far, and the finished ones that await the critic."""
 
     state_fields = "observations rewards decisions waiting waiting_decisions"
-    longest_stretch = 64
+    longest_segment = 64
     """The most decisions that compiled code may make at once. It fills the arrays itself."""
 
     def __init__(self, observations: np.ndarray) -> None:
@@ -76,13 +76,13 @@ class Recorder(Stateful):
         self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated, is_cut))
         self.waiting_decisions += len(rewards) - 1
 
-    def due(self, appraise: Appraise) -> list[Episode]:
+    def due(self, appraise: EstimateValues) -> list[Episode]:
         """The waiting episodes with their estimates, once there are enough. Until then, none."""
-        if self.waiting_decisions < _DECISIONS_PER_APPRAISAL * len(self.decisions):
+        if self.waiting_decisions < _DECISIONS_PER_CRITIC_CALL * len(self.decisions):
             return []
         return list(self.release(appraise).values())
 
-    def release(self, appraise: Appraise) -> dict[Episode, Episode]:
+    def release(self, appraise: EstimateValues) -> dict[Episode, Episode]:
         """Each waiting episode, and the same with its estimates."""
         waiting, self.waiting, self.waiting_decisions = self.waiting, [], 0
         estimates = appraise([_trajectory(*entry[1:]) for entry in waiting]) if waiting else []
@@ -96,7 +96,7 @@ class TrajectoryRecorder(Recorder):
     """Keeps the actions too, and gives each episode its own observations and actions."""
 
     state_fields = "actions is_appraised"
-    longest_stretch = 1  # Compiled code keeps no actions, which spares all other runs the cost.
+    longest_segment = 1  # Compiled code keeps no actions, which spares all other runs the cost.
 
     def __init__(self, observations: np.ndarray, action_space: Space, is_appraised: bool) -> None:
         super().__init__(observations)

@@ -1,20 +1,20 @@
-"""A Player's side of `stretch`: its arrays go in, and finished episodes come out."""
+"""A Collector's side of `segment`: its arrays go in, and finished episodes come out."""
 
 from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
-from teachbench.environments.player import DISCOUNTS, Player, is_success
-from teachbench.environments.recorder import Recorder
-from teachbench.environments.stretch import (
+from teachbench.interfaces import Outcome, Routine, Segment
+from teachbench.rollout.collector import DISCOUNTS, Collector, is_success
+from teachbench.rollout.recorder import Recorder
+from teachbench.rollout.segment import (
     ENDING,
     Endings,
     Totals,
     Trajectories,
-    play_stretch,
+    play_segment,
 )
-from teachbench.interfaces import Outcome, Routine, Stretch
 from teachbench.tasks import Episode, Task
 
 
@@ -24,35 +24,35 @@ class CompiledPlay:
     It holds for as long as tasks only leave the queue, from its front.
     """
 
-    def __init__(self, player: Player, queued: deque[Task]) -> None:
-        self.player, self.queued = player, queued
-        batch = player.batch
+    def __init__(self, collector: Collector, queued: deque[Task]) -> None:
+        self.collector, self.queued = collector, queued
+        batch = collector.batch
         picks = np.zeros(batch.size, int)
-        self.start = batch.starter([player.played(task) for task in queued], picks)
+        self.start = batch.starter([collector.played(task) for task in queued], picks)
         room = len(queued) if self.start else 0
         firsts = np.empty((room, *batch.observations.shape[1:]), batch.observations.dtype)
         self.endings = Endings(np.zeros(room, ENDING), firsts, picks)
 
     def play(
-        self, decide: Routine, stretch: Stretch, repeats: np.ndarray
+        self, decide: Routine, segment: Segment, repeats: np.ndarray
     ) -> tuple[int, int, list[Episode], Outcome]:
         """Decide and step for as long as compiled code can. Every slot must have repeats.
 
         Returns the number of decisions; the steps and episodes before the last; and the outcome of
-        the last, which is yet to be given to `Player.add`.
+        the last, which is yet to be given to `Collector.add`.
         """
-        player, batch = self.player, self.player.batch
-        longest = (player.recorder or Recorder).longest_stretch
-        stretch = stretch._replace(rewards=stretch.rewards[:longest])
-        sums = player.returns, player.discounted, player.lengths
-        totals = Totals(*sums, player.first_observations, DISCOUNTS)
-        kept, outcome = self._trajectories(len(stretch.rewards)), Outcome.zeros(batch.size)
-        step = batch.stepper(stretch.actions, repeats, outcome)
+        collector, batch = self.collector, self.collector.batch
+        longest = (collector.recorder or Recorder).longest_segment
+        segment = segment._replace(rewards=segment.rewards[:longest])
+        sums = collector.returns, collector.discounted, collector.lengths
+        totals = Totals(*sums, collector.first_observations, DISCOUNTS)
+        kept, outcome = self._trajectories(len(segment.rewards)), Outcome.zeros(batch.size)
+        step = batch.stepper(segment.actions, repeats, outcome)
         first = max(0, len(self.endings.records) - len(self.queued))
         routines = decide, step, self.start or step  # With no starter, none is called.
-        count, steps, end = play_stretch(
+        count, steps, end = play_segment(
             *routines,
-            stretch,
+            segment,
             tuple(outcome),
             batch.observations,
             totals,
@@ -63,7 +63,7 @@ class CompiledPlay:
         return count, steps, self._episodes(first, end, kept), outcome
 
     def _trajectories(self, decisions: int) -> Trajectories:
-        recorder, observations = self.player.recorder, self.player.batch.observations
+        recorder, observations = self.collector.recorder, self.collector.batch.observations
         if not recorder:
             none = observations[None][:0], np.zeros((0, 0)), np.zeros(0, int)
             return Trajectories(*none, observations[:0], np.zeros(0))
@@ -73,23 +73,23 @@ class CompiledPlay:
         return Trajectories(recorder.observations, recorder.rewards, recorder.decisions, *finished)
 
     def _episodes(self, first: int, end: int, kept: Trajectories) -> list[Episode]:
-        player, episodes, filled = self.player, [], 0
+        collector, episodes, filled = self.collector, [], 0
         records: Sequence[tuple] = self.endings.records[first:end].tolist()
         firsts = self.endings.first_observations[first:end]
         for record, seen in zip(records, firsts, strict=True):
             slot, length, decisions, total_reward, discounted_return, terminated = record
-            task, player.tasks[slot] = player.tasks.pop(slot), self.queued.popleft()
+            task, collector.tasks[slot] = collector.tasks.pop(slot), self.queued.popleft()
             episode = Episode(
                 task=task,
                 total_reward=total_reward,
                 length=length,
-                success=is_success(total_reward, player.success_threshold, task),
+                success=is_success(total_reward, collector.success_threshold, task),
                 discounted_return=discounted_return,
                 first_observation=seen.copy(),
             )
             episodes.append(episode)
-            if player.recorder:
+            if collector.recorder:
                 rows = slice(filled, filled := filled + decisions + 1)
                 observations, rewards = kept.finished_observations, kept.finished_rewards
-                player.recorder.keep(episode, observations[rows], rewards[rows], terminated)
+                collector.recorder.keep(episode, observations[rows], rewards[rows], terminated)
         return episodes

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teachbench.interfaces import Routine, Stretch
+from teachbench.interfaces import Routine, Segment
 from teachbench.kernels.compiling import inlined, kernel
 from teachbench.kernels.routines import call
 
@@ -71,11 +71,11 @@ def _keep_trajectory(kept: Trajectories, slot: int, filled: int) -> int:
 
 
 @kernel
-def play_stretch(
+def play_segment(
     decide: Routine,
     step: Routine,
     start: Routine,
-    stretch: Stretch,
+    segment: Segment,
     outcome: tuple[np.ndarray, ...],
     observations: np.ndarray,
     totals: Totals,
@@ -83,23 +83,23 @@ def play_stretch(
     endings: Endings,
     first: int,
 ) -> tuple[int, int, int]:
-    """Make a decision for each row of the stretch, or until Python must end an episode.
+    """Make a decision for each row of the segment, or until Python must end an episode.
 
-    All decisions but the last are added up as Player and Recorder would add them, and their
+    All decisions but the last are added up as Collector and Recorder would add them, and their
     finished slots take the queued tasks from `first` on. The last is left in `outcome`.
 
     Returns the number of decisions, the steps before the last, and the next queued task.
     """
     rewards, terminated, truncated, steps = outcome
     is_recorded, taken, filled, spent = len(kept.decisions) > 0, first, 0, 0
-    for t in range(len(stretch.rewards)):
+    for t in range(len(segment.rewards)):
         call(decide)
         call(step)
-        ends, is_last = 0, t + 1 == len(stretch.rewards)
+        ends, is_last = 0, t + 1 == len(segment.rewards)
         for slot in range(len(rewards)):
-            stretch.rewards[t, slot] = rewards[slot]
+            segment.rewards[t, slot] = rewards[slot]
             ends += terminated[slot] or truncated[slot]
-            is_last |= stretch.stops_at_timeouts and truncated[slot]
+            is_last |= segment.stops_at_timeouts and truncated[slot]
         if is_last or taken + ends > len(endings.records):
             return t + 1, spent, taken
         for slot in range(len(rewards)):
@@ -112,7 +112,7 @@ def play_stretch(
                 kept.decisions[slot] += 1
                 kept.rewards[slot, kept.decisions[slot]] = rewards[slot]
                 _copy(kept.observations[slot, kept.decisions[slot]], observations[slot])
-            stretch.starts[t + 1, slot] = has_ended = terminated[slot] or truncated[slot]
+            segment.starts[t + 1, slot] = has_ended = terminated[slot] or truncated[slot]
             endings.picks[slot] = taken if has_ended else -1
             if has_ended:
                 ending = endings.records[taken]

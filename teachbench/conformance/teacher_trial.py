@@ -11,10 +11,10 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Solver
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.saving import seed_global_generators
-from teachbench.environments.player import Player
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
 from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_levels
 from teachbench.pools import difficulty_scale
+from teachbench.rollout.collector import Collector
 from teachbench.scales import scales_of
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpace
@@ -150,7 +150,7 @@ def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
     return Classroom(graduates=[graduate], pretest_steps=pretest_steps, pretest=lambda: np.ones(1))
 
 
-class Trial(Training):
+class TeacherTrial(Training):
     """The teacher knows no more than it must, unless it is `informed`. `flat` returns are all 0."""
 
     transient = ("space", "flat", "started", "snapshots")
@@ -194,14 +194,14 @@ class Trial(Training):
         if "table" in required and not settings.get("table"):
             cast(Any, teacher).consult([(0, -1)])  # The first arm makes the last one boring.
 
-    def _make_player(self, size: int) -> Player:
-        return Player(Hurdles(size, self.space, self.started, self.flat), THRESHOLD)
+    def _make_collector(self, size: int) -> Collector:
+        return Collector(Hurdles(size, self.space, self.started, self.flat), THRESHOLD)
 
     def _record(self, role: str, episode: Episode) -> None:
         if role == "train":
             self.snapshots.append(self.teacher.snapshot())
 
-    def advance(self, until: float = 1.0) -> "Trial":
+    def advance(self, until: float = 1.0) -> "TeacherTrial":
         self.train(until)
         return self
 

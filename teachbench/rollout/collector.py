@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from teachbench.environments.recorder import Appraise, Recorder, make_recorder
 from teachbench.interfaces import Batch, Outcome, Policy
 from teachbench.knowledge import is_success
+from teachbench.rollout.recorder import EstimateValues, Recorder, make_recorder
 from teachbench.state import Stateful
 from teachbench.tasks import DISCOUNT, Episode, Task
 
@@ -30,20 +30,23 @@ def ration(repeats: np.ndarray, left: int) -> np.ndarray:
     return np.clip(left - (repeats.cumsum() - repeats), 0, repeats)
 
 
-class Player(Stateful):
+class Collector(Stateful):
     """A batch, with the running totals of the episode in each slot."""
 
     state_fields = """batch success_threshold tasks returns discounted lengths first_observations
         recorder"""
-    transient = ("disguise", "gives_positions")
+    transient = ("permutation", "gives_positions")
     gives_positions = False
 
     def __init__(
-        self, batch: Batch, success_threshold: float, disguise: Callable[[Task], Task] | None = None
+        self,
+        batch: Batch,
+        success_threshold: float,
+        permutation: Callable[[Task], Task] | None = None,
     ) -> None:
         self.batch = batch
         self.success_threshold = success_threshold
-        self.disguise = disguise
+        self.permutation = permutation
         self.tasks: dict[int, Task] = {}
         self.returns = np.zeros(batch.size)
         self.discounted = np.zeros(batch.size)
@@ -58,7 +61,7 @@ class Player(Stateful):
             batch.observations, batch.action_space, for_critic=for_critic, for_teacher=for_teacher
         )
 
-    def appraised(self, episodes: list[Episode], appraise: Appraise) -> list[Episode]:
+    def with_estimates(self, episodes: list[Episode], appraise: EstimateValues) -> list[Episode]:
         """What `play` has just given, with a critic's estimates."""
         assert self.recorder
         appraised = self.recorder.release(appraise)
@@ -66,7 +69,7 @@ class Player(Stateful):
 
     def played(self, task: Task) -> Task:
         """The task as the environment gets it."""
-        return self.disguise(task) if self.disguise else task
+        return self.permutation(task) if self.permutation else task
 
     def start(self, slots: list[int], tasks: Sequence[Task]) -> None:
         self.batch.start(slots, [self.played(task) for task in tasks])

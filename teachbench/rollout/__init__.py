@@ -1,0 +1,1 @@
+"""Playing episodes in a batch, and the services that a teacher gets from that."""
