@@ -22,6 +22,7 @@ from pygments.lexers.special import TextLexer
 from sphinx.application import Sphinx
 
 from teachbench.cli.parser import make_parser
+from teachbench.declare import declared_ranges
 from teachbench.names import REGISTRIES
 from teachbench.settings import declared_settings, resolve_settings, setting_names
 
@@ -69,6 +70,7 @@ def settings_table(name: str) -> str:
     (registry,) = (each for each in REGISTRIES.values() if name in each.entries)
     factory = registry.load(name)
     defaults, said = resolve_settings(factory, {}, registry.kind), meanings(factory)
+    ranges = declared_ranges(factory)
     presets = {
         preset: resolve_settings(factory, {"preset": preset}, registry.kind)
         for preset, values in getattr(factory, "presets", {}).items()
@@ -79,11 +81,12 @@ def settings_table(name: str) -> str:
             f"`{key}`",
             _shown(default),
             *("" if each[key] == default else _shown(each[key]) for each in presets.values()),
+            ranges.get(key, ""),
             said.get(key, ""),
         ]
         for key, default in defaults.items()
     ]
-    header = ["Setting", "Default", *(f"`{preset}`" for preset in presets), "Meaning"]
+    header = ["Setting", "Default", *(f"`{preset}`" for preset in presets), "Range", "Meaning"]
     return _table(header, rows) if setting_names(factory) else "It has no settings."
 
 

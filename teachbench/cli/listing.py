@@ -10,6 +10,7 @@ from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.cli.printing import print_table
+from teachbench.declare import declared_ranges
 from teachbench.errors import match_name
 from teachbench.names import REGISTRIES, TEACHERS
 from teachbench.settings import resolve_settings
@@ -90,7 +91,8 @@ def _show_settings(name: str) -> None:
         print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")
     switches = dict.fromkeys(added_switches(owner, thing), False)
     defaults = resolve_settings(thing, {}, owner) | switches
-    rows: list[tuple[str, Any]] = [(f"{owner}.{key}", value) for key, value in defaults.items()]
+    ranges = declared_ranges(thing)
+    rows = [(f"{owner}.{key}", value, ranges.get(key, "")) for key, value in defaults.items()]
     if presets := getattr(thing, "presets", None):
-        rows.append((f"{owner}.preset", f"(one of {', '.join(presets)})"))
-    print_table(rows or [("It has no settings.", "")], "  ")
+        rows.append((f"{owner}.preset", "", f"one of {', '.join(presets)}"))
+    print_table(rows or [("It has no settings.", "", "")], "  ")

@@ -12,11 +12,9 @@ EPISODES = 1000
 POOL = {"pool_size": 200}
 # Every teacher that a loop of sample and update can drive, with settings for so short a run.
 SETTINGS = {
-    "random": {},
     "alp-gmm": {"fit_period": 50, "max_components": 3},
     "covar-gmm": {"fit_period": 50, "max_components": 3},
     "riac": {"capacity": 50},
-    "adr": {},
     "spdl": {"use_critic": False, "period": 15},
     "goal-gan": {"tasks_per_update": 100, "iterations": 5},
     "setter-solver": {"period": 200, "hidden_size": 8},
@@ -25,7 +23,6 @@ SETTINGS = {
     "plr": {"score": "learnability", "capacity": 16},
     "dump": POOL,
     "adarft": POOL | {"batch": 16},
-    "balanced-filter": {},
     "tscl": POOL,
     "magellan": POOL | {"hidden": 8, "batch": 16, "copy_period": 2},
     "staged": POOL | {"window": 16},
@@ -33,16 +30,17 @@ SETTINGS = {
     "procurl": {"period": 200, "pool_size": 100, "hidden": (8,), "epochs": 5},
     "learning-progress": POOL | {"horizon": EPISODES, "measurements": 10},
     "eva": {"size": 16},
-    "reinforce-ada": {},
     "annealing": {"horizon": EPISODES},
     "sensitivity": {"horizon": EPISODES, "rows": 8},
-    "adaptive-starts": {},
-    "nurl": {},
-    "ascent": {},
     "minimax": {"batch": 8, "level_steps": 16},
 }
 # They need a student, a guide, an environment or a table. The wrappers report success to them.
 NEEDING_MORE = {"probe", "rival", "guide", "classroom", "positions", "test_distribution"}
+ALONE = [
+    name
+    for name in TEACHERS.entries
+    if name in SETTINGS or not NEEDING_MORE & set(TEACHERS.load(name).requirements({}))
+]
 
 
 def final_skill(teacher, scale, is_graded):
@@ -59,20 +57,14 @@ def final_skill(teacher, scale, is_graded):
     return skill
 
 
-def test_the_table_has_every_teacher_that_needs_no_service():
-    needs = {name: TEACHERS.load(name).requirements({}) for name in TEACHERS.entries}
-    alone = {name for name in needs if not NEEDING_MORE & set(needs[name])}
-    assert alone <= set(SETTINGS)
-
-
 @pytest.mark.parametrize(
     ("scale", "is_graded"), [((0, 1), False), *((scale, True) for scale in SCALES)]
 )
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", ALONE)
 def test_a_teacher_that_is_not_told_the_scale_teaches_as_well_or_refuses(name, scale, is_graded):
     def skill(**known):
         knowledge = tb.Knowledge(easy_start=(0,), **known)
-        teacher = tb.make_teacher(name, LINE, knowledge=knowledge, **SETTINGS[name])
+        teacher = tb.make_teacher(name, LINE, knowledge=knowledge, **SETTINGS.get(name, {}))
         return final_skill(teacher, scale, is_graded)
 
     try:

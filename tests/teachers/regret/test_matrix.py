@@ -6,44 +6,33 @@ from benchmarks.runs import small_run, train
 
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.names import TEACHERS
+from teachbench.settings import resolve_settings
 from teachbench.teachers import teacher_class
 
 STEPS = {"toy": 100, "mostly-unfeasible": 3000, "maze": 1500}
 # A default set would outlast these runs.
 SETTINGS = {"eva": {"size": 4, "plays": 2}, "webrl": {"size": 2, "plays": 1}}
 NO_PROBES = "without learning, which a simulated learner cannot"
-REFUSED = {
-    ("toy", "plr"): "critic's advantages, which simulated cannot supply",
-    **{
-        ("toy", teacher): NO_PROBES
-        for teacher in (
-            "robust-plr",
-            "accel",
-            "sfl",
-            "paired",
-            "repaired",
-            "clutr",
-            "ncc",
-            "traced",
-        )
+# By profile, each requirement that it cannot meet. The first that a teacher has is the reason.
+UNMET = {
+    "toy": {
+        "probe": NO_PROBES,
+        "rival": NO_PROBES,
+        "values": "critic's advantages, which simulated cannot supply",
+        "start": "part of the way, which this environment cannot",
+        "guide": "an episode is one step",
     },
-    ("toy", "dump"): "critic's advantages, which simulated cannot supply",
-    ("toy", "balanced-filter"): NO_PROBES,
-    ("toy", "learning-progress"): NO_PROBES,
-    ("toy", "webrl"): NO_PROBES,
-    ("toy", "omni"): NO_PROBES,
-    ("mostly-unfeasible", "omni"): "needs teacher.table",
-    ("maze", "omni"): "needs teacher.table",
-    ("toy", "reverse"): "part of the way, which this environment cannot",
-    ("toy", "jump-start"): "an episode is one step",
-    ("mostly-unfeasible", "jump-start"): "needs teacher.guide",
-    **{
-        ("toy", teacher): "part of the way, which this environment cannot"
-        for teacher in ("snapshot", "failure-replay", "adaptive-starts", "nurl")
-    },
-    ("mostly-unfeasible", "snapshot"): "needs teacher.guide",
-    ("maze", "failure-replay"): "positions along a track, which this environment lacks",
+    "mostly-unfeasible": {"guide": "needs teacher.guide"},
+    "maze": {"positions": "positions along a track, which this environment lacks"},
 }
+UNMET_ANYWHERE = {"table": "needs teacher.table", "classroom": "needs teacher.classroom"}
+
+
+def reason_to_refuse(profile, teacher):
+    cls = teacher_class(teacher)
+    needs = cls.requirements(resolve_settings(cls, {}, "teacher"))
+    unmet = UNMET[profile] | UNMET_ANYWHERE
+    return next((reason for need, reason in unmet.items() if need in needs), None)
 
 
 def check_run(run, folder):
@@ -68,10 +57,7 @@ def check_run(run, folder):
 @pytest.mark.parametrize("teacher", TEACHERS.entries)
 @pytest.mark.parametrize("profile", STEPS)
 def test_a_teacher_runs_or_is_refused_with_the_reason(profile, teacher, tmp_path):
-    reason = REFUSED.get((profile, teacher))
-    if "classroom" in teacher_class(teacher).requires:
-        reason = "classroom"
-    if reason:
+    if reason := reason_to_refuse(profile, teacher):
         with pytest.raises(Refusal, match=reason):
             small_run(profile, teacher, STEPS[profile])
     else:
