@@ -47,7 +47,7 @@ _Class = TypeVar("_Class", bound=type)
 
 def declared_ranges(factory: Callable[..., Any]) -> dict[str, str]:
     """Describe the range of each setting that has one, with its size limit as the upper end."""
-    ranges = declared_marks(factory, Range)
+    ranges = dict(declared_marks(factory, Range))
     for name, limit in declared_marks(factory, Limit).items():
         ranges[name] = replace(ranges.get(name, Range(-math.inf)), high=limit.most)
     return {name: str(allowed) for name, allowed in ranges.items()}

@@ -7,22 +7,18 @@ from typing import Any
 from teachbench.errors import require
 
 MOST_COUNT = 10**7
-"""For whatever is not listed."""
+"""The limit of a setting that declares no `Limit` and is not listed here."""
 MOST_LAYERS = 100
 MOST_WEIGHTS = 10**8
 MOST_ROLLOUT = 10**7
 _LIMITS = {
-    1_000: """filters convolutions min_components max_components copies test_episodes
-        cvar_episodes""",
-    4_096: "memory hidden_size",
-    10_000: "particles stages attempts plays_per_task probe_episodes",
-    16_384: "n_envs hidden shared",
-    65_536: "imitation_batch",
-    10**6: "pool_size arms candidates batch tasks_per_update targets cvar_levels box_walls",
-    10**8: "buffer_size batch_size period",
+    1_000: "copies",
+    10_000: "stages attempts probe_episodes",
+    16_384: "n_envs hidden",
+    10**6: "pool_size arms candidates batch targets",
+    10**8: "batch_size period",
     # These count up to something, and claim no memory in advance.
-    10**12: """fit_period copy_period first_update alpha_offset patience horizon search_steps
-        learning_starts train_freq target_update_interval max_steps halving_steps noise_steps""",
+    10**12: "copy_period patience horizon search_steps",
 }
 LIMITS = {name: most for most, names in _LIMITS.items() for name in names.split()}
 

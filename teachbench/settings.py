@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from teachbench.errors import InputError, match_name, require
 from teachbench.limits import check_sizes
@@ -23,7 +23,6 @@ _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
 _COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
 """A whole number in two ways: one, or a thousand."""
-_Mark = TypeVar("_Mark")
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -214,7 +213,8 @@ def _marks(kind: Any) -> list[Any]:
     return [*inner, *getattr(kind, "__metadata__", ())]
 
 
-def declared_marks(factory: Callable[..., Any], sort: type[_Mark]) -> dict[str, _Mark]:
+@cache
+def declared_marks(factory: Callable[..., Any], sort: type) -> dict[str, Any]:
     """Return the mark of this sort for each setting that has one."""
     return {
         name: mark

@@ -98,6 +98,7 @@ def test_the_smoke_tier_takes_a_teachers_own_values():
     assert tier_of("toy", "smoke").settings["covar-gmm"] == {"fit_period": 20, "max_components": 3}
 
 
-def test_list_shows_ranges(command):
+def test_list_shows_ranges_and_inherited_meanings(command):
     lines = [" ".join(line.split()) for line in command("list alp-gmm")[1].splitlines()]
     assert "teacher.max_components 9 from 1 to 1,000" in lines
+    assert lines.count("uniform_share: The share of uniform draws.") == 1

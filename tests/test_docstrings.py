@@ -136,8 +136,12 @@ def test_missing_and_stale_lines_are_noticed():
 
 def test_a_table_has_defaults_presets_and_inherited_meanings():
     header, _, *rows = HOOK["settings_table"]("accel").splitlines()
-    assert header == "| Setting | Default | `paper` | `paper-walker` | `laptop` | Meaning |"
-    assert f"| `capacity` | 512 | 4000 | 1000 |  | {meanings(PARTS['plr'])['capacity']} |" in rows
+    assert header == "| Setting | Default | `paper` | `paper-walker` | `laptop` | Range | Meaning |"
+    (capacity,) = (row for row in rows if row.startswith("| `capacity` | 512 | 4000 | 1000 |  |"))
+    assert capacity.endswith(f"| {meanings(PARTS['plr'])['capacity']} |")
+    assert "| `min_side` | 0.1 | 0.0666667 | at least 0 and below 0.5 |" in HOOK["settings_table"](
+        "riac"
+    )
     assert any(row.startswith("| `replay_probability` | 0.8 |  | 0.9 |") for row in rows)
 
 

@@ -9,7 +9,13 @@ import teachbench as tb
 from teachbench.benchmarks.parts import factory
 from teachbench.limits import LIMITS, MOST_COUNT
 from teachbench.names import REGISTRIES
-from teachbench.settings import declared_settings, resolve_settings, setting_names
+from teachbench.settings import (
+    Limit,
+    declared_marks,
+    declared_settings,
+    resolve_settings,
+    setting_names,
+)
 
 PAGE = Path(__file__).parents[1] / "docs/sweeps.md"
 
@@ -19,10 +25,11 @@ def test_every_whole_number_has_a_limit_that_every_preset_keeps(owner):
     for part in (factory(owner, name) for name in REGISTRIES[owner].entries):
         for preset in getattr(part, "presets", ()):
             resolve_settings(part, {"preset": preset}, owner)
+        limits = LIMITS | {key: mark.most for key, mark in declared_marks(part, Limit).items()}
         for name, parameter in declared_settings(part).items():
             if name in setting_names(part) and re.search(r"\bint\b", str(parameter.annotation)):
                 with pytest.raises(tb.InputError, match=f"setting {name}"):
-                    resolve_settings(part, {name: LIMITS.get(name, MOST_COUNT) + 1}, owner)
+                    resolve_settings(part, {name: limits.get(name, MOST_COUNT) + 1}, owner)
 
 
 @pytest.mark.parametrize(

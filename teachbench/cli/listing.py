@@ -1,6 +1,7 @@
 """The command `list`."""
 
 import inspect
+import re
 from argparse import Namespace
 from typing import Any
 
@@ -13,7 +14,7 @@ from teachbench.cli.printing import print_table
 from teachbench.declare import declared_ranges
 from teachbench.errors import match_name
 from teachbench.names import REGISTRIES, TEACHERS
-from teachbench.settings import resolve_settings
+from teachbench.settings import resolve_settings, setting_names
 from teachbench.teachers import Teacher
 
 _ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
@@ -82,10 +83,21 @@ def _owner(name: str) -> str:
     return owners[match_name("teacher, student or profile", name, owners)]
 
 
+def _description(thing: Any) -> str:
+    """Return a part's docstring, with its bases' lines for the settings that it inherits."""
+    text = inspect.getdoc(thing) or ""
+    for base in getattr(thing, "__mro__", ())[1:]:
+        inherited = inspect.cleandoc(base.__doc__ or "")
+        for line, name in re.findall(r"(\n    (\w+): .*(?:\n        .*)*)", inherited):
+            if name in setting_names(thing) and f"\n    {name}: " not in text:
+                text += line if "\nArgs:" in text else f"\n\nArgs:{line}"
+    return text
+
+
 def _show_settings(name: str) -> None:
     owner = _owner(name)
     thing = factory(owner, canonical(owner, name))
-    print(f"{inspect.getdoc(thing) or name}\n")
+    print(f"{_description(thing) or name}\n")
     if owner == "profile" and name in FAILING:
         failed = ", ".join(FAILING[name].failed)
         print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")

@@ -6,11 +6,7 @@ from typing import Annotated
 import numpy as np
 from gymnasium import spaces
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    configurable,
-)
+from teachbench.declare import Count, Limit, configurable
 from teachbench.errors import require
 from teachbench.interfaces import Loop, Policy
 from teachbench.students.base import Student

@@ -9,15 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from teachbench.declare import (
-    Count,
-    Duration,
-    Limit,
-    NonNegative,
-    Range,
-    Share,
-    Whole,
-)
+from teachbench.declare import Count, Duration, Limit, NonNegative, Range, Share, Whole
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge, needed
 from teachbench.settings import File
@@ -93,7 +85,7 @@ class In(AlpGmm):
         patience: Duration | None = 500,
         fit_period: Annotated[int, Range(2), Limit(10**12)] = 250,
     ) -> None:
-        super().__init__(space, seed, knowledge, fit_period=fit_period, **PAPER_ALP_GMM)
+        super().__init__(space, seed, knowledge, **PAPER_ALP_GMM | {"fit_period": fit_period})
         self.prior, self.neighbours, two_runs = prior, neighbours, prior == "own"
         self.pretest = (0 if two_runs else 2) if pretest is None else pretest
         self.min_progress = (0.1 if two_runs else 0.2) if min_progress is None else min_progress

@@ -14,14 +14,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    Range,
-    Share,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Limit, Range, Share, Smoke, configurable
 from teachbench.errors import require
 from teachbench.knowledge import needed
 from teachbench.state import record

@@ -4,10 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from teachbench.declare import (
-    Duration,
-    Positive,
-)
+from teachbench.declare import Duration, Positive
 from teachbench.errors import located, require
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import BoxSpace, Episode, Task, read_values

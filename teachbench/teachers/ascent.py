@@ -7,14 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    NonNegative,
-    Range,
-    Share,
-    configurable,
-)
+from teachbench.declare import Count, Limit, NonNegative, Range, Share, configurable
 from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of

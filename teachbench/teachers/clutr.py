@@ -8,11 +8,7 @@ import torch
 from torch import nn
 from torch.distributions import Beta, Independent
 
-from teachbench.declare import (
-    Count,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Smoke, configurable
 from teachbench.tasks import Task
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.regret import vae

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from teachbench.declare import (
-    configurable,
-)
+from teachbench.declare import configurable
 from teachbench.teachers.alp_gmm import GmmTeacher
 from teachbench.teachers.common.mixture import Mixture
 

@@ -7,12 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    Positive,
-    Smoke,
-)
+from teachbench.declare import Count, Limit, Positive, Smoke
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task

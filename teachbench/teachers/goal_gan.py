@@ -6,14 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    Range,
-    Share,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Limit, Range, Share, Smoke, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher

@@ -5,11 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from teachbench.declare import (
-    Count,
-    Range,
-    Smoke,
-)
+from teachbench.declare import Count, Range, Smoke
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.state import record

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from teachbench.declare import (
-    configurable,
-)
+from teachbench.declare import configurable
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary

@@ -6,12 +6,7 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from teachbench.declare import (
-    Count,
-    Range,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Range, Smoke, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher

@@ -6,13 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from teachbench.declare import (
-    Duration,
-    Range,
-    Share,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Duration, Range, Share, Smoke, configurable
 from teachbench.errors import require
 from teachbench.tasks import Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher

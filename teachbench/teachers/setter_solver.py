@@ -8,13 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    Share,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Limit, Share, Smoke, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher

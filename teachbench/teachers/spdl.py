@@ -8,14 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    NonNegative,
-    Positive,
-    Whole,
-    configurable,
-)
+from teachbench.declare import Count, Limit, NonNegative, Positive, Whole, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher

@@ -17,7 +17,7 @@ from teachbench.benchmarks.training.run import describe
 from teachbench.migrations.identity import FIRST_SETTINGS
 from teachbench.names import REGISTRIES
 from teachbench.registry import import_object
-from teachbench.settings import File, declared_settings
+from teachbench.settings import File, declared_marks, declared_settings
 from teachbench.teachers.riac import Riac
 
 
@@ -32,9 +32,11 @@ def add_setting(monkeypatch):
         signature = inspect.Signature(sorted([*old, new], key=lambda each: each.kind))
         monkeypatch.setattr(function, "__signature__", signature, raising=False)
         declared_settings.cache_clear()
+        declared_marks.cache_clear()
 
     yield add
     declared_settings.cache_clear()
+    declared_marks.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,7 @@ from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Profile, Script
 from teachbench.benchmarks.profiles.maze import Draws, Edits, Plays
-from teachbench.declare import (
-    Duration,
-)
+from teachbench.declare import Duration
 from teachbench.environments.maze import (
     key_families,
     levels,

@@ -4,13 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Play, Profile
-from teachbench.declare import (
-    Count,
-    Duration,
-    Limit,
-    Range,
-    Whole,
-)
+from teachbench.declare import Count, Duration, Limit, Range, Whole
 from teachbench.environments.maze import cvar, families, levels, optimum, routes
 from teachbench.environments.maze.marks import repeated
 from teachbench.environments.maze.spaces import MOST_DRAWS, MazeBox, MazeSpace, level_of

@@ -7,10 +7,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED
-from teachbench.declare import (
-    Count,
-    Range,
-)
+from teachbench.declare import Count, Range
 from teachbench.environments.toy import MAX_IRRELEVANT_DIMS, Toy, toy_space
 from teachbench.tasks import Task
 

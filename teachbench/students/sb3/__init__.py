@@ -11,16 +11,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from teachbench.declare import (
-    Count,
-    Duration,
-    Limit,
-    NonNegative,
-    Positive,
-    Share,
-    Smoke,
-    Whole,
-)
+from teachbench.declare import Count, Duration, Limit, NonNegative, Positive, Share, Smoke, Whole
 from teachbench.errors import InputError
 from teachbench.settings import declared_marks, declared_settings
 from teachbench.students.base import BufferSize

@@ -15,21 +15,11 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from teachbench.declare import (
-    Count,
-    Positive,
-)
+from teachbench.declare import Count, Positive
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Loop, Policy
 from teachbench.state import check_fields, export, restore
-from teachbench.students.base import (
-    Slots,
-    Student,
-    Widths,
-    check_finite,
-    check_spaces,
-    read_device,
-)
+from teachbench.students.base import Slots, Student, Widths, check_finite, check_spaces, read_device
 from teachbench.students.sac.student import DECISIONS_PER_CALL
 from teachbench.students.sb3.bridge import BudgetSpent, LoopEnv, PrivateRandomness, paced
 from teachbench.tasks import draw_seed

@@ -5,15 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
-from teachbench.declare import (
-    Count,
-    Limit,
-    NonNegative,
-    Positive,
-    Range,
-    Smoke,
-    configurable,
-)
+from teachbench.declare import Count, Limit, NonNegative, Positive, Range, Smoke, configurable
 from teachbench.tasks import Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.outcomes import return_of
