@@ -1,110 +1,67 @@
 """The command `list`."""
 
-import inspect
-import re
+import ast
 from argparse import Namespace
-from typing import Any
+from pathlib import Path
 
 from teachbench.analysis.verdicts import FAILING
-from teachbench.benchmarks.parts import added_switches, canonical, factory
 from teachbench.benchmarks.profiles.suites import SUITES
-from teachbench.benchmarks.training.configure import configure
-from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.cli.printing import print_table
-from teachbench.declare import declared_ranges
-from teachbench.errors import match_name
-from teachbench.names import REGISTRIES, TEACHERS
-from teachbench.settings import resolve_settings, setting_names
-from teachbench.teachers import Teacher
+from teachbench.names import FAMILIES, FAMILY_OF, PROFILES, STUDENTS, TEACHERS
+from teachbench.registry import Registry
 
-_ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
-_MARK = "*"
-
-
-def _summary(thing: Any) -> str:
-    return (inspect.getdoc(thing) or "").partition("\n")[0]
-
-
-def _entry(owner: str, name: str) -> tuple[str, str]:
-    fails = owner == "profile" and name in FAILING
-    return name, _summary(factory(owner, name)) + f" {_MARK}" * fails
+_START = """Where to start
+  Compare two teachers on the toy, in under a minute:
+    teachbench sweep --profiles toy --teachers random alp-gmm --seeds 3 --out runs/first
+    teachbench report runs/first
+  Then try ascent or alp-gmm on walkers, and robust-plr or accel on mazes.
+  `teachbench list NAME` shows the settings of a teacher, student or profile.
+  `teachbench list --where` shows which teacher runs where."""
 
 
 def show(parsed: Namespace) -> None:
-    if parsed.part:
-        _show_settings(parsed.part)
-        return
-    for owner, registry in REGISTRIES.items():
-        print(f"{owner.capitalize()}s")
-        print_table([_entry(owner, name) for name in registry.references], "  ")
-        if owner == "profile":
-            print(
-                f"{_MARK} Version 1 fails a test of a challenge, and may not tell teachers apart."
-            )
+    if parsed.part or parsed.where:
+        from teachbench.cli import details
+
+        return details.show_settings(parsed.part) if parsed.part else details.show_matrix()
+    for family, title in FAMILIES.items():
+        names = [name for name in TEACHERS.entries if FAMILY_OF[name] == family]
+        _show_group(f"Teachers: {title}", TEACHERS, names)
+    added = [name for name in TEACHERS.references if name not in TEACHERS.entries]
+    _show_group("Teachers: From installed packages", TEACHERS, added)
+    _show_group("Students", STUDENTS, list(STUDENTS.entries))
+    for name, suite in SUITES.items():
+        title = f"Profiles of the suite {name} (v{suite.version}): {suite.summary}"
+        _show_group(title, PROFILES, list(suite.profiles))
+    in_suites = {profile for suite in SUITES.values() for profile in suite.profiles}
+    others = [name for name in PROFILES.entries if name not in in_suites]
+    _show_group("Profiles of no suite", PROFILES, others)
+    print("* Version 1 fails a test of a challenge, and may not tell teachers apart.\n")
+    return print(_START)
+
+
+def _show_group(title: str, registry: Registry, names: list[str]) -> None:
+    if names:
+        marked = FAILING if registry is PROFILES else ()
+        print(title)
+        print_table(
+            [(name, _summary(registry, name) + " *" * (name in marked)) for name in names], "  "
+        )
         print()
-    print("Suites")
-    rows = [(name, f"v{suite.version}", suite.summary) for name, suite in SUITES.items()]
-    print_table(rows, "  ")
-    print("\nWhere each teacher runs, with the least knowledge that it needs")
-    _show_matrix()
-    print("\n`teachbench list NAME` shows the settings of a teacher, student or profile.")
 
 
-def _show_matrix() -> None:
-    rows = [["", *_ENVIRONMENTS, "knowledge"]]
-    reasons: list[str] = []
-    for teacher in TEACHERS.references:
-        cells, level = [], "-"
-        for profile in _ENVIRONMENTS.values():
-            try:
-                level = configure(profile, teacher).shown_knowledge()
-                cells.append("runs")
-            except Refusal as refusal:
-                reason = str(refusal).removeprefix(f"{teacher} ")
-                reasons += [] if reason in reasons else [reason]
-                cells.append(f"refused ({reasons.index(reason) + 1})")
-        rows.append([teacher, *cells, level])
-    print_table(rows, "  ")
-    for number, reason in enumerate(reasons, start=1):
-        print(f"  ({number}) It {reason}.")
-
-
-def _owner(name: str) -> str:
-    if ":" in name:
-        thing = REGISTRIES["profile"].load(name)  # Any of them loads a reference.
-        if not isinstance(thing, type):
-            return "profile"
-        return "teacher" if issubclass(thing, Teacher) else "student"
-    owners = {
-        each: owner
-        for owner, registry in REGISTRIES.items()
-        for each in (*registry.references, *registry.aliases)
-    }
-    return owners[match_name("teacher, student or profile", name, owners)]
-
-
-def _description(thing: Any) -> str:
-    """Return a part's docstring, with its bases' lines for the settings that it inherits."""
-    text = inspect.getdoc(thing) or ""
-    for base in getattr(thing, "__mro__", ())[1:]:
-        inherited = inspect.cleandoc(base.__doc__ or "")
-        for line, name in re.findall(r"(\n    (\w+): .*(?:\n        .*)*)", inherited):
-            if name in setting_names(thing) and f"\n    {name}: " not in text:
-                text += line if "\nArgs:" in text else f"\n\nArgs:{line}"
-    return text
-
-
-def _show_settings(name: str) -> None:
-    owner = _owner(name)
-    thing = factory(owner, canonical(owner, name))
-    print(f"{_description(thing) or name}\n")
-    if owner == "profile" and name in FAILING:
-        failed = ", ".join(FAILING[name].failed)
-        print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")
-    switches = dict.fromkeys(added_switches(owner, thing), False)
-    defaults = resolve_settings(thing, {}, owner) | switches
-    ranges = declared_ranges(thing)
-    rows = [(f"{owner}.{key}", value, ranges.get(key, "")) for key, value in defaults.items()]
-    if presets := getattr(thing, "presets", None):
-        rows.append((f"{owner}.preset", "", f"one of {', '.join(presets)}"))
-    print_table(rows or [("It has no settings.", "", "")], "  ")
+def _summary(registry: Registry, name: str) -> str:
+    """Read the first line of a docstring from its source file, since importing it may be slow."""
+    if name not in registry.entries:
+        return registry.references[name]
+    module, _, attribute = registry.entries[name].partition(":")
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    for file in sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]:
+        for node in ast.parse(file.read_bytes()).body:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == attribute:
+                return (ast.get_docstring(node) or "").partition("\n")[0]
+            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == attribute:
+                # A function makes this part, and takes its summary first.
+                texts = (each for each in ast.walk(node) if isinstance(each, ast.Constant))
+                return str(next(texts).value)
+    return ""

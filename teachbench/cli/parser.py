@@ -156,7 +156,9 @@ def make_parser() -> argparse.ArgumentParser:
         return made
 
     listing = command("list", "listing:show", "show teachers, students, profiles and suites")
-    listing.add_argument("part", nargs="?", metavar="NAME", help="show this one's settings")
+    add = listing.add_mutually_exclusive_group().add_argument
+    add("part", nargs="?", metavar="NAME", help="show this one's settings")
+    add("--where", action="store_true", help="show which teacher runs in which environment")
     _add_run(command("run", "training:run", "train one student with one teacher"))
     _add_sweep(command("sweep", "training:sweep", "train every combination, in parallel"))
     _add_resume(command("resume", "training:resume", "finish a folder's runs as they were begun"))

@@ -1,3 +1,4 @@
+import inspect
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from teachbench.api import run
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
+from teachbench.names import REGISTRIES
 from teachbench.storage import store
 
 RUN = "run --out out --profile toy --teacher"
@@ -83,9 +85,30 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"torch", "numba", "sklearn", "pandas", "matplotlib", "scipy", "Box2D"}
 
 
-def test_list_shows_every_kind_of_name_and_the_matrix(command):
-    lines = [" ".join(line.split()) for line in command("list")[1].splitlines()]
-    assert {"alp-gmm", "sb3-sac", "rugged", "stumps"} <= {line.partition(" ")[0] for line in lines}
+def test_list_groups_every_name_with_its_docstring(command):
+    groups = [group.splitlines() for group in command("list")[1].split("\n\n")]
+    rows = {
+        tuple(line.strip(" *").split(maxsplit=1)): title for title, *rest in groups for line in rest
+    }
+    title_of = {
+        name: rows[name, inspect.getdoc(registry.load(name)).splitlines()[0]]
+        for registry in REGISTRIES.values()
+        for name in registry.entries
+    }
+    assert title_of["plr"] == title_of["accel"] != title_of["alp-gmm"]
+    assert "suite stumps" in title_of["rugged"] and "no suite" in title_of["hardcore"]
+    assert groups[-1][0] == "Where to start"
+
+
+def test_list_loads_nothing_heavy():
+    line = [sys.executable, "-X", "importtime", "-m", "teachbench", "list"]
+    shown = subprocess.run(line, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in shown.stderr.splitlines()}
+    assert not loaded & {"torch", "numba", "pandas", "matplotlib", "scipy", "Box2D"}
+
+
+def test_list_shows_the_matrix_and_settings(command):
+    lines = [" ".join(line.split()) for line in command("list --where")[1].splitlines()]
     assert "adr runs runs runs low" in lines
     assert "accel refused (2) runs runs no" in lines
     assert "teacher.fit_period" in command("list ALP_GMM")[1]
