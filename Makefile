@@ -33,10 +33,10 @@ compile: .venv/installed-dev
 notebooks: .venv/installed-dev
 	$(BIN)/pytest -m notebook
 
-controls: .venv/installed
+controls: .venv/installed-dev
 	$(BIN)/python scripts/published controls
 
-results: .venv/installed
+results: .venv/installed-dev
 	$(BIN)/python scripts/published all
 
 $(BIN)/pip:

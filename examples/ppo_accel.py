@@ -1,6 +1,7 @@
 """Plain PyTorch PPO on CartPole, whose gravity and pole length are chosen by ACCEL.
 
 Run it as `python examples/ppo_accel.py [STEPS]`. Each line about the curriculum is marked.
+It needs PyTorch: `pip install ".[torch]"` in the clone.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO under PLR, on a space with a range, a whole number, a scale and a choice.
 
-Run it as `python examples/sb3_mixed_space.py [STEPS]`.
+Run it as `python examples/sb3_mixed_space.py [STEPS]`, after `pip install ".[sb3]"` in the clone.
 """
 
 import sys

@@ -14,7 +14,7 @@ def obstacle(python, system, machine, release):
         return "Python 3.11 to 3.14; name one, as in `make demo PYTHON=python3.13`"
     if system == "Darwin":
         if machine != "arm64":
-            return "Apple silicon and a Python built for it: PyTorch has no wheels for Intel Macs"
+            return "Apple silicon and a Python built for it: Numba has no wheels for Intel Macs"
         return None if _numbers(release) >= (14,) else "macOS 14 or later"
     if system != "Linux":
         return "Linux or macOS; on Windows, run it inside WSL"

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachbench.environments import register_environments
 from teachbench.errors import InputError
+from teachbench.extras import SB3
 from teachbench.knowledge import Knowledge
 from teachbench.migrations.modules import keep_moved_modules_importable
 from teachbench.pools import PoolSpace
@@ -83,6 +84,8 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'teachbench' has no attribute {name!r}")
+    if name == "TeacherCallback" and not SB3.is_installed:
+        return SB3.placeholder(name)
     return import_object(f"{_LAZY[name]}:{name}")
 
 

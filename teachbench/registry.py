@@ -7,11 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from teachbench.errors import InputError, match_name, require
+from teachbench.extras import BY_MODULE
 from teachbench.own_code.loading import import_file, import_module, search_also
 
 
-def import_object(reference: str) -> Any:
-    """The object that `module:Name` or `file.py:Name` points at."""
+def import_object(reference: str, name: str | None = None) -> Any:
+    """Import the object that `module:Name` or `file.py:Name` points at.
+
+    A module declares that it needs an extra by importing it. If the extra is not installed,
+    MissingExtra is raised, and its message calls the object `name`.
+    """
+    try:
+        return _import_object(reference)
+    except ModuleNotFoundError as error:
+        if error.name in BY_MODULE:
+            raise BY_MODULE[error.name].error(name or reference) from None
+        raise
+
+
+def _import_object(reference: str) -> Any:
     place, _, name = reference.rpartition(":")
     if place.endswith(".py"):
         path = Path(place).expanduser()
@@ -25,7 +39,7 @@ def import_object(reference: str) -> Any:
         try:
             module = import_module(place)
         except ModuleNotFoundError as error:
-            if not f"{place}.".startswith(f"{error.name}."):
+            if error.name in BY_MODULE or not f"{place}.".startswith(f"{error.name}."):
                 raise
             raise InputError(f"there is no module {place!r}") from None
     if not hasattr(module, name):
@@ -68,4 +82,4 @@ class Registry:
         name = self.canonical(name)
         if ":" in name:  # Only now, since the folder may be one of results from anywhere.
             search_also(Path.cwd())
-        return import_object(self.entries.get(name) or self.references.get(name, name))
+        return import_object(self.entries.get(name) or self.references.get(name, name), name)

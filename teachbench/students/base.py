@@ -11,6 +11,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from teachbench.declare import Count, Limit, Smoke
 from teachbench.errors import InputError, require
+from teachbench.extras import TORCH
 from teachbench.interfaces import Loop, Policy, Trajectory
 from teachbench.state import Stateful
 from teachbench.tasks import Estimates
@@ -150,6 +151,7 @@ def check_spaces(name: str, student: Student) -> None:
 
 def read_device(name: str) -> Any:
     """Return the torch device of this name, if this computer has it."""
+    TORCH.require(f"device {name!r}")
     import torch
 
     try:

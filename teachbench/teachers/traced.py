@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from teachbench.extras import TORCH
 from teachbench.knowledge import Knowledge
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.accel import Accel
@@ -107,6 +108,8 @@ class Traced(Accel):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        if settings.get("alpha", 1):
+            TORCH.require("traced")
         needs = super().requirements(settings)
         return (*needs, "trajectories") if settings.get("alpha", 1) else needs
 

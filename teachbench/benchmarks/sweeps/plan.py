@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, canonical, factory, settable, split_key
-from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Tier, tier_of
+from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Suite, Tier, tier_of
 from teachbench.benchmarks.sweeps.earlier import as_begun
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.seeds import check_size, read_seeds
@@ -19,6 +19,7 @@ from teachbench.benchmarks.sweeps.variants import entrants
 from teachbench.benchmarks.training.configure import configure, resolve_profile
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.errors import InputError, match_name, require
+from teachbench.extras import MissingExtra
 from teachbench.knowledge import TEST_DISTRIBUTION
 from teachbench.names import TEACHERS
 from teachbench.settings import convert
@@ -144,7 +145,30 @@ def usual_student(profile: Any, tier: str | None) -> str:
     return tier_of(canonical("profile", profile), tier or Sweep.tier).students[0]
 
 
-def _arenas(sweep: Sweep, profiles: list[str], axes: _Axes) -> Iterator[_Arena]:
+def _installed(
+    owner: str, names: Iterable[str], profiles: list[str], refusals: dict[str, list[str]]
+) -> list[str]:
+    """Return the default teachers or students whose extras are installed, and note the others."""
+    kept, missing = [], []
+    for name in names:
+        try:
+            factory(owner, name)
+            kept.append(name)
+        except MissingExtra as error:
+            missing.append(error)
+            _note(refusals, error, profiles)
+    if not kept:
+        raise missing[0]
+    return kept
+
+
+def _note(refusals: dict[str, list[str]], reason: InputError, profiles: list[str]) -> None:
+    refusals[str(reason)] = list(dict.fromkeys([*refusals.get(str(reason), []), *profiles]))
+
+
+def _arenas(
+    sweep: Sweep, profiles: list[str], axes: _Axes, refusals: dict[str, list[str]]
+) -> Iterator[_Arena]:
     chosen = None if sweep.students is None else _names("student", sweep.students)
     for profile in profiles:
         tier = tier_of(profile, sweep.tier)
@@ -154,8 +178,11 @@ def _arenas(sweep: Sweep, profiles: list[str], axes: _Axes) -> Iterator[_Arena]:
                 settings = {**defaults, **variant, **point}
                 pooled = settings.pop("student", None)
                 made = resolve_profile(profile, settings)[1]
-                students = [pooled] if pooled else chosen or tier.students
-                for student in [canonical("student", made.student)] if made.student else students:
+                fixed = canonical("student", made.student) if made.student else pooled
+                students = [fixed] if fixed else chosen
+                for student in students or _installed(
+                    "student", tier.students, [profile], refusals
+                ):
                     yield _Arena(profile, settings, made.engines, student, tier)
 
 
@@ -163,9 +190,15 @@ def _prefixed(**points: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{owner}.{key}": item for owner in points for key, item in points[owner].items()}
 
 
-def _competitors() -> list[str]:
-    """Every built-in teacher but the control."""
-    names = TEACHERS.entries
+def _default_teachers(
+    suite: Suite | None, tier: str, profiles: list[str], refusals: dict[str, list[str]]
+) -> list[str]:
+    """Return the suite's teachers, or else every built-in one but the control."""
+    if suite:
+        return _installed(
+            "teacher", suite.tiers[tier].teachers or suite.teachers, profiles, refusals
+        )
+    names = _installed("teacher", TEACHERS.entries, profiles, refusals)
     return [name for name in names if TEST_DISTRIBUTION not in teacher_class(name).requires]
 
 
@@ -177,13 +210,16 @@ def make_plan(sweep: Sweep) -> Plan:
     profiles = _names("profile", profiles)
     tier = match_name("tier", sweep.tier, TIERS)
     variants = {} if sweep.variants is None else sweep.variants
+    refusals: dict[str, list[str]] = {}
+    skipped: tuple[type[InputError], ...] = (Refusal,)
     if (teachers := sweep.teachers) is None and not variants:  # Listing them all loads torch.
-        teachers = (suite.tiers[tier].teachers or suite.teachers) if suite else _competitors()
+        teachers = _default_teachers(suite, tier, profiles, refusals)
+        skipped = (Refusal, MissingExtra)
     teachers = entrants([] if teachers is None else _names("teacher", teachers), variants)
     axes = _Axes(sweep)
     axes.bind("profile", profiles)
     axes.bind("teacher", (entrant.teacher for entrant in teachers))
-    arenas = list(_arenas(sweep, profiles, axes))
+    arenas = list(_arenas(sweep, profiles, axes, refusals))
     axes.bind("student", (arena.student for arena in arenas))
     engines = [engine for arena in arenas for engine in arena.engines]
     require(engines or sweep.engine is None, f"{profiles[0]} has no choice of engine")
@@ -216,7 +252,6 @@ def make_plan(sweep: Sweep) -> Plan:
     check_size(count)
 
     found: dict[str, tuple[RunConfig, Sequence[int]]] = {}
-    refusals: dict[str, list[str]] = {}
     for arena, entrant, seeds, choices in cells:
         for level, for_teacher, for_student in product(*choices):
             try:
@@ -238,9 +273,8 @@ def make_plan(sweep: Sweep) -> Plan:
                 message = f"variants {twin!r} and {entrant.label!r} are the same run"
                 require(twin in (None, entrant.label), message)
                 found[config.identity] = replace(config, label=entrant.label), seeds
-            except Refusal as refusal:
-                if arena.profile not in refusals.setdefault(str(refusal), []):
-                    refusals[str(refusal)].append(arena.profile)
+            except skipped as refusal:
+                _note(refusals, refusal, [arena.profile])
     if not found:
         raise InputError(next(iter(refusals)))
     root = Path(sweep.out).expanduser()

@@ -6,6 +6,7 @@ from typing import Any
 
 from teachbench.cli.ask.models import Reply, one_line
 from teachbench.errors import InputError, require
+from teachbench.extras import TORCH
 
 
 class LocalModel:
@@ -21,6 +22,7 @@ class LocalModel:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
+        TORCH.require("a local model")
         try:
             from safetensors import SafetensorError
             from transformers import AutoModelForCausalLM, AutoTokenizer

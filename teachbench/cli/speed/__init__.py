@@ -7,6 +7,7 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from teachbench.errors import match_name, require
+from teachbench.extras import SB3
 from teachbench.registry import import_object
 
 
@@ -17,14 +18,15 @@ class Group(NamedTuple):
     """The optional modules that its first row needs, which the ratios are against."""
     others: tuple[str, ...] = ()
     """The optional modules of its other peers."""
+    needs_sb3: bool = False
 
 
 GROUPS = {
     "walkers": Group("stepping:walker_stepping", others=("envpool",)),
     "parkour": Group("stepping:parkour_stepping"),
-    "walker-training": Group("training:walker_training", others=("envpool", "sbx")),
+    "walker-training": Group("training:walker_training", others=("envpool", "sbx"), needs_sb3=True),
     "mazes": Group("stepping:maze_stepping", ("minigrid",), ("envpool",)),
-    "maze-training": Group("training:maze_training", ("minigrid", "sb3_contrib")),
+    "maze-training": Group("training:maze_training", ("minigrid", "sb3_contrib"), needs_sb3=True),
 }
 _PEERS = {"envpool": "EnvPool", "sbx": "SBX", "minigrid": "minigrid", "sb3_contrib": "sb3-contrib"}
 
@@ -51,7 +53,13 @@ def compare(seconds: float = 3.0, only: Sequence[str] | None = None) -> None:
     """Print a table for each group. Every row is measured for at least `seconds`."""
     require(0 < seconds <= 3600, f"seconds must be above 0 and at most 3600, not {seconds:g}")
     missing: set[str] = set()
-    for name in [match_name("group", name, GROUPS) for name in only or GROUPS]:
+    names = [match_name("group", name, GROUPS) for name in only or GROUPS]
+    for name in [name for name in names if GROUPS[name].needs_sb3 and not SB3.is_installed]:
+        if only:
+            raise SB3.error(name)
+        print(f"Left out: {SB3.error(name)}")
+        names.remove(name)
+    for name in names:
         group = GROUPS[name]
         missing |= {module for module in group.reference + group.others if not find_spec(module)}
         measure = import_object(f"{__name__}.{group.measure}")
@@ -61,5 +69,5 @@ def compare(seconds: float = 3.0, only: Sequence[str] | None = None) -> None:
         _print_defeats(rates)
         print(flush=True)
     if missing:
-        names = ", ".join(peer for module, peer in _PEERS.items() if module in missing)
-        print(f'Not installed, so left out: {names}. Run: pip install "teachbench[peers]"')
+        peers = ", ".join(peer for module, peer in _PEERS.items() if module in missing)
+        print(f'Not installed, so left out: {peers}. Run: pip install "teachbench[peers]"')

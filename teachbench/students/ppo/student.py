@@ -21,6 +21,7 @@ from teachbench.declare import (
     configurable,
 )
 from teachbench.errors import require
+from teachbench.extras import TORCH
 from teachbench.interfaces import (
     CompiledLoop,
     CutTrajectory,
@@ -224,6 +225,7 @@ class PPO(Student):
         self.weights = self.network.weights
         self.autograd = self.eager = None
         if not shape.has_kernels:
+            TORCH.require("ppo with convolutions or multi-discrete actions")
             from teachbench.students.ppo.eager import Eager
 
             self.eager = Eager(shape, self.distribution.is_discrete)
