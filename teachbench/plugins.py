@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import traceback
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 
 from teachbench.errors import InputError
 from teachbench.own_code.finding import LIBRARIES, imports_of_file, imports_of_modules, is_library
+from teachbench.own_code.fingerprints import bare_syntax
 from teachbench.registrations import Registrations
 
 INLINE = "inline"
@@ -71,14 +73,24 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:10]
 
 
-def source_hash(name: str, thing: Any) -> str | None:
-    """A hash of the code behind a name, or None for our own parts."""
+def code_hashes(name: str, thing: Any, exact: bool = False) -> tuple[str | None, str | None]:
+    """Hash the code behind a name, and the user's modules that it imports. Ours has no hash.
+
+    Comments, docstrings and layout count only if `exact`, as they did up to 0.2.0.
+    """
+
+    def read(file: str | Path) -> bytes:
+        source = Path(file).read_bytes().replace(b"\r\n", b"\n")
+        return source if exact else bare_syntax(source)
+
     if is_ours(thing):
-        return None
+        return None, None
     if name.startswith(f"{INLINE}:"):
-        return _digest(repr(list(_essence(thing, set(), set()))).encode())
-    source = b"".join(Path(file).read_bytes() for file in _defining_files(thing))
-    return _digest(source.replace(b"\r\n", b"\n"))
+        own = repr(list(_essence(thing, set(), set(), exact))).encode()
+    else:
+        own = b"".join(map(read, _defining_files(thing)))
+    imported = [(module, read(file)) for module, file in helpers(name, thing).items()]
+    return _digest(own), _digest(repr(imported).encode()) if imported else None
 
 
 def _defining_files(thing: Any) -> list[str]:
@@ -113,12 +125,7 @@ def helpers(name: str, thing: Any) -> dict[str, Path]:
     }
 
 
-def helpers_hash(files: dict[str, Path]) -> str | None:
-    sources = [(name, file.read_bytes().replace(b"\r\n", b"\n")) for name, file in files.items()]
-    return _digest(repr(sources).encode()) if sources else None
-
-
-def _essence(thing: Any, seen: set[int], modules: set[str]) -> Iterator[Any]:
+def _essence(thing: Any, seen: set[int], modules: set[str], exact: bool = False) -> Iterator[Any]:
     """What a class or function does, with the helpers and constants that it names.
 
     A notebook keeps no source of a class, so this reads the bytecode. It leaves out lists, dicts
@@ -144,7 +151,7 @@ def _essence(thing: Any, seen: set[int], modules: set[str]) -> Iterator[Any]:
         parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__]
         parts += [item for item in named if _is_constant(item)]
     elif isinstance(thing, CodeType):
-        parts = [thing.co_code, thing.co_names, thing.co_consts]
+        parts = [thing.co_code, thing.co_names, thing.co_consts] if exact else _bare_code(thing)
         for step in dis.get_instructions(thing):
             if step.opname == "IMPORT_NAME":
                 modules.update([step.argval], (f"{step.argval}.{x}" for x in thing.co_names))
@@ -163,7 +170,20 @@ def _essence(thing: Any, seen: set[int], modules: set[str]) -> Iterator[Any]:
         if isinstance(thing, str):
             parts = _registered(thing, modules)
     for part in parts:
-        yield from _essence(part, seen, modules)
+        yield from _essence(part, seen, modules, exact)
+
+
+def _bare_code(code: CodeType) -> list[Any]:
+    """List the instructions, less the traces that a docstring and line breaks leave in them."""
+    steps = [x for x in dis.get_instructions(code) if x.opname not in ("NOP", "EXTENDED_ARG")]
+    offsets = [step.offset for step in steps]
+
+    def argument(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel:
+            return bisect_left(offsets, step.argval)
+        return code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.arg
+
+    return [code.co_names, *((step.opname, argument(step)) for step in steps)]
 
 
 def _registered(text: str, modules: set[str]) -> list[Any]:

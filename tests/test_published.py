@@ -53,8 +53,8 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
         keys += " knowledge equal profile_version"
         given = {key: parsed[key] for key in keys.split() if parsed[key]}
         given["settings"] = read_pairs(parsed["set"], "--set")
-        plan = make_plan(open_sweep(parsed["source"], **given))
-        planned |= {(sweep.folder, run.name) for run in plan.runs}
+        plan = make_plan(open_sweep(parsed["source"], **given, out=f"results/{sweep.folder}"))
+        planned |= {(sweep.folder, plan.folder(run).name) for run in plan.runs}
     for folder in RUNS:
         # A run that learns from a classroom is named after it, so only once that is built.
         if not json.loads((folder / store.RUN).read_text())["config"]["teacher_settings"].get(

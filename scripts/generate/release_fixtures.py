@@ -102,7 +102,7 @@ _TEACHERS = """--teachers random alp-gmm covar-gmm riac adr spdl goal-gan setter
     magellan staged reverse jump-start --seeds 1"""
 _STUDENTS = "--students ppo sac sb3-ppo sb3-sac"
 _TWO = "--teachers random alp-gmm --seeds 1"
-# Sweeps that are only planned, for the names of their runs.
+# Sweeps that are only planned, for the run.json of each of their runs.
 NAMED = [
     *(
         f"{suite} --tier {tier} {_TEACHERS if suite in ('toy', 'maze') else _TWO}"
@@ -130,20 +130,22 @@ NAMED = [
     """--profiles toy poles.py:poles --teachers random mine.py:Delegating ./mine.py:Extended
         mine:SelfSaving --seeds 1 --grid profile.longest=4,2 teacher.share=0.7,0.1""",
 ]
-# Makes a sweep take every run for finished, and prints the names that it asks about.
-_ROLL_CALL = """
-import sys
-from pathlib import Path
+# Stops each sweep once it has given its runs their folders, and builds none of their parts.
+_PLANNING = """
+import json, sys
 from teachbench.cli import main
+try:
+    from teachbench.benchmarks.sweeps import local
+except ImportError:
+    from teachbench.benchmarks import sweep as local
 
-def is_file(path, usual=Path.is_file):
-    if path.parts[:1] == ("out",) and path.name == "result.json":
-        print("run:", path.parent.name)
-        return True
-    return usual(path)
+def prepare(*arguments, usual=local.prepare):
+    usual(*arguments)
+    raise KeyboardInterrupt
 
-Path.is_file = is_file
-sys.exit(main(sys.argv[1:]))
+local.prepare, local.check_parts = prepare, lambda *arguments: None
+for out, flags in json.loads(sys.argv[1]).items():
+    main(["sweep", *flags.split(), "--out", out])
 """
 
 
@@ -205,18 +207,18 @@ def teachers(source: Path, work: Path, out: Path) -> bytes:
     return _packed(work / "saved")
 
 
-def names(source: Path, work: Path, out: Path) -> bytes:
+def planned(source: Path, work: Path, out: Path) -> bytes:
+    """Many sweeps that are yet to start, and a finished run of a notebook's class."""
     with tarfile.open(out / "runs.tar.xz") as archive:
         archive.extractall(work, filter="data")
-    sweeps = {}
-    for words in map(str.split, NAMED):
-        printed = python([source], work, "-c", _ROLL_CALL, "sweep", *words, "--out", "out")
-        sweeps[" ".join(words)] = sorted(set(re.findall(r"^run: (.*)", printed, re.MULTILINE)))
-    assert all(sweeps.values())
+    sweeps = {f"planned/{n}": " ".join(flags.split()) for n, flags in enumerate(NAMED)}
+    python([source], work, "-c", _PLANNING, json.dumps(sweeps))
+    assert all(any((work / folder).iterdir()) for folder in sweeps)
     cell = (RELEASES / "notebook_cell.py").read_text()
-    name = python([source], work, "-c", cell).strip()
-    notebook = {"python": sys.version_info[:2], "cell": cell, "name": name}
-    return json.dumps({"sweeps": sweeps, "notebook": notebook}, indent=0).encode() + b"\n"
+    python([source], work / "planned", "-c", cell)
+    index = {"sweeps": sweeps, "python": sys.version_info[:2], "cell": cell}
+    (work / "planned" / "index.json").write_text(json.dumps(index, indent=1))
+    return _packed(work / "planned")
 
 
 def examples(source: Path, work: Path, out: Path) -> bytes:
@@ -232,7 +234,7 @@ def examples(source: Path, work: Path, out: Path) -> bytes:
 FIXTURES = {
     "runs.tar.xz": runs,
     "teachers.tar.xz": teachers,
-    "names.json": names,
+    "planned.tar.xz": planned,
     "examples.json": examples,
 }
 

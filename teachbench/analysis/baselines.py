@@ -33,10 +33,11 @@ def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[Stored
     A profile with no published runs is left alone. One that was run on other terms is refused if
     `strict`, and otherwise left alone too.
     """
-    own = grouped((run for run in runs if run.settings), lambda run: run.settings["profile"])
-    published = grouped(
-        (run for suite in SUITES for run in published_runs(suite) if run.finished),
-        lambda run: run.settings["profile"],
+    stored = [run for suite in SUITES for run in published_runs(suite) if run.finished]
+    both = with_defaults([*stored, *(run for run in runs if run.settings)])
+    published, own = (
+        grouped(side, lambda run: run.settings["profile"])
+        for side in (both[: len(stored)], both[len(stored) :])
     )
     require(
         own.keys() & published.keys(),
@@ -53,11 +54,11 @@ def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[Stored
 
 
 def _challenge(run: StoredRun) -> frozenset[tuple[str, object]]:
-    return labels.signature(labels.terms(run))
+    return labels.signature(labels.challenge_settings(run))
 
 
 def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
-    own, *others = map(labels.challenge_settings, with_defaults([run, *published]))
+    own, *others = map(labels.challenge_settings, [run, *published])
     nearest = min(
         others,
         key=lambda other: (

@@ -99,12 +99,6 @@ def challenge_settings(run: StoredRun) -> dict[str, Any]:
     } | {"pooled_over": run.pooled_over}
 
 
-def terms(run: StoredRun) -> dict[str, Any]:
-    """Its challenge's settings, the same whichever release stored the run."""
-    pairs = challenge_settings(run).items()
-    return {key: value for key, value in pairs if (key, value) not in run.later_defaults.items()}
-
-
 def _apart_from_student(part: Settings) -> dict[str, Any]:
     return {key: value for key, value in part.items() if not key.startswith("student")}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from teachbench.analysis.labels import grouped, signature, terms
+from teachbench.analysis.labels import challenge_settings, grouped, signature
 from teachbench.analysis.runs import StoredRun
 
 _PROFILES = {"parkour-walker", "parkour-fish", "parkour-climber"}
@@ -17,7 +17,16 @@ def pooled_parkour(
         for run in runs
         if run.settings.get("profile") in _PROFILES and "profile" not in run.pooled_over
     ]
-    alike = grouped(parkour, lambda run: signature(terms(run) | {"profile": None}))
+    # One body's runs may be older than a setting that another's have.
+    defaults = {
+        key: default
+        for run in parkour
+        for key, default in run.defaults.items()
+        if key.startswith("profile.")
+    }
+    alike = grouped(
+        parkour, lambda run: signature(defaults | challenge_settings(run) | {"profile": None})
+    )
     for group in alike.values():
         for own in grouped(group, labels.get).values():
             by_profile = {run.settings["profile"]: run for run in own}

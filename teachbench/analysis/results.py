@@ -479,7 +479,7 @@ def load(*folders: Location, baselines: bool = False) -> Results:
         kind = type(folder).__name__
         require(isinstance(folder, str | os.PathLike), f"load takes folder names, not a {kind}")
     runs = [run for folder in folders for run in read_runs(Path(folder).expanduser())]
-    spell_alike(runs)
+    spell_alike(runs := with_defaults(runs))
     results = Results(runs + baselines_for(runs) if baselines else runs)
     if not all(run.finished for run in results._runs):
         message = f"{results._census()}. Only finished runs have scores; see .unfinished"

@@ -16,6 +16,7 @@ from teachbench.storage import store
 from teachbench.storage.damage import Damaged, reading
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
+_OWNERS = ("profile", "teacher", "student")
 _OF_EVERY_PROFILE = {"profile.validation": False}
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
@@ -45,9 +46,7 @@ def _flatten(config: dict[str, Any]) -> dict[str, Any]:
         flat.pop(f"{owner}.{setting}", None)
     if "profile.teachmyagent" in flat:  # A path too, to the original's terrain.
         flat["profile.terrain"] = "teachmyagent" if flat.pop("profile.teachmyagent") else "own"
-    for key in ("profile", "teacher", "student", "knowledge"):
-        flat[key] = str(config[key])
-    return flat | {"seed": int(config["seed"]), "budget": int(config["steps"])}
+    return flat
 
 
 def _score(stored: Any) -> float:
@@ -69,8 +68,10 @@ class StoredRun:
     reason: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     """The whole configuration, with keys such as "seed" and "teacher.fit_period"."""
-    later_defaults: dict[str, Any] = field(default_factory=dict)
-    """Of the settings that are newer than their part, which run.json omits until they change."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """The defaults of its parts' settings, which stand in for those that an older run lacks."""
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """By the hash that an older run has for the same code, the hash in this one."""
     control: bool = False
     """Whether its teacher was told the test distribution."""
     levels: tuple[str, ...] = ()
@@ -116,13 +117,8 @@ class StoredRun:
         return self.settings.get("profile.validation") is True
 
     def _read_description(self) -> None:
-        with reading(path := self.folder / store.RUN):
-            stored = json.loads(path.read_bytes())
-            require(
-                stored["format_version"] <= store.FORMAT_VERSION,
-                f"{self.folder} has results format {stored['format_version']}, and this teachbench "
-                f"reads up to {store.FORMAT_VERSION}: upgrade teachbench",
-            )
+        stored = store.read_run(self.folder)
+        with reading(self.folder / store.RUN):
             self.levels = tuple(map(str, stored["knowledge_levels"]))
             self.privileged = bool(stored.get("privileged"))
             self.pooled_over = tuple(
@@ -135,8 +131,10 @@ class StoredRun:
                     raise ValueError("its box does not have two bounds for each name")
             self.control = bool(stored.get("control"))
             self.versions = dict(stored.get("versions", {}))
-            defaults = _OF_EVERY_PROFILE | dict(stored.get("later_defaults", {}))
-            self.later_defaults = {key: frozen(value) for key, value in defaults.items()}
+            defaults = _OF_EVERY_PROFILE | stored["defaults"]
+            defaults.pop("profile.teachmyagent", None)  # It is shown as profile.terrain.
+            self.defaults = {key: frozen(value) for key, value in defaults.items()}
+            self.fingerprints = {key: str(item) for key, item in stored["fingerprints"].items()}
             self.settings = _flatten(stored["config"])
         with reading(self.folder / store.LABEL):
             self.alias = store.read_label(self.folder)
@@ -206,29 +204,39 @@ class StoredRun:
 
 
 def with_defaults(runs: Sequence[StoredRun]) -> list[StoredRun]:
-    """The runs with their later settings filled in. One older than a setting had its default."""
-    by_part: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    """Complete older runs from newer ones: with later settings, and their code's fingerprints."""
+    fingerprints = {text: code for run in runs for text, code in run.fingerprints.items()}
+    by_part: dict[tuple[Any, ...], dict[str, Any]] = defaultdict(dict)
+
+    def part(run: StoredRun, owner: str) -> tuple[Any, ...]:
+        code = run.settings.get(f"{owner}_source", "")
+        return owner, run.settings.get(owner), fingerprints.get(code, code)
+
     for run in (run for run in runs if run.settings):
-        for key, default in run.later_defaults.items():
-            owner = key.partition(".")[0]
-            by_part[owner, run.settings.get(owner, "")][key] = default
+        parts = {owner: by_part[part(run, owner)] for owner in _OWNERS}
+        for key, default in run.defaults.items():
+            parts.get(key.partition(".")[0], {})[key] = default
 
     def filled(run: StoredRun) -> StoredRun:
-        defaults = {
-            key: default
-            for owner in ("profile", "teacher", "student")
-            for key, default in by_part[owner, run.settings[owner]].items()
-            if f"{key.replace('.', '_')}_source" not in run.settings  # A path, given as its hash.
+        settings = {
+            key: fingerprints.get(value, value) if key.endswith("_source") else value
+            for key, value in run.settings.items()
         }
-        lacking = {key: default for key, default in defaults.items() if key not in run.settings}
-        return replace(run, settings=run.settings | lacking, later_defaults=defaults)
+        lacking = {
+            key: default
+            for owner in _OWNERS
+            for key, default in by_part[part(run, owner)].items()
+            # A path is given as its hash.
+            if key not in settings and f"{key.replace('.', '_')}_source" not in settings
+        }
+        return replace(run, settings=settings | lacking)
 
     return [filled(run) if run.settings else run for run in runs]
 
 
 def spell_alike(runs: list[StoredRun]) -> None:
     """One name for the same code, to which commands from different folders gave different paths."""
-    for owner in ("profile", "teacher", "student"):
+    for owner in _OWNERS:
         sharing = defaultdict(list)
         for settings in (run.settings for run in runs if f"{owner}_source" in run.settings):
             hashes = settings[f"{owner}_source"], settings.get(f"{owner} imports_source")

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any
 
+from teachbench import plugins
 from teachbench.benchmarks.parts import OWNERS, aids_of, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
-from teachbench.migrations.identity import first_form, later_settings, without_places
+from teachbench.settings import resolve_settings
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
 
@@ -36,8 +39,6 @@ class RunConfig:
     """A trial of the machinery on a few test tasks, whose score means nothing."""
     sources: dict[str, str] = field(default_factory=dict)
     """Hashes of the user's own code and files."""
-    unstated: dict[str, list[str]] = field(default_factory=dict)
-    """By owner, settings that are newer than the part and at their defaults."""
     label: str | None = None
     """What the user calls this variant of the teacher. It is no part of the run's identity."""
 
@@ -45,17 +46,22 @@ class RunConfig:
         return getattr(self, f"{owner}_settings")
 
     def stored(self) -> dict[str, Any]:
-        """As run.json has it: what a later release added is left out until it is changed."""
-        return first_form(replace(self, label=None))
+        """Return the configuration as run.json has it."""
+        return {name: value for name, value in vars(self).items() if name != "label"}
 
-    def later_defaults(self) -> dict[str, Any]:
-        """The defaults that `stored` leaves out, with keys such as "teacher.pace"."""
-        names = {owner: getattr(self, owner) for owner in OWNERS}
-        return {
-            f"{owner}.{key}": default
-            for owner, name in names.items()
-            for key, default in later_settings(name, factory(owner, name)).items()
-        }
+    def defaults(self, owner: str) -> dict[str, Any]:
+        """Return the defaults that this part declares, as far as JSON can hold them."""
+        declared = resolve_settings(factory(owner, getattr(self, owner)), {}, owner)
+        return {key: value for key, value in declared.items() if is_json(value)}
+
+    def fingerprints(self, owners: Iterable[str] = OWNERS) -> dict[str, str]:
+        """Map the hash of the exact text of the user's code to its hash in `sources`."""
+        found: dict[str, str] = {}
+        for owner in owners:
+            part = factory(owner, name := getattr(self, owner))
+            exact, bare = (plugins.code_hashes(name, part, exact) for exact in (True, False))
+            found |= {text: code for text, code in zip(exact, bare, strict=True) if text and code}
+        return found
 
     @property
     def identity(self) -> str:
@@ -64,7 +70,7 @@ class RunConfig:
 
     @property
     def name(self) -> str:
-        """The name of the run's folder."""
+        """The name of a new run's folder. `Plan.folder` also finds one that is stored already."""
         return store.run_name(self.profile, self.teacher, self.student, self.seed, self.identity)
 
     def milestone(self, test: int) -> int:
@@ -103,6 +109,28 @@ class RunConfig:
         seen = granted(known, self.knowledge, wanted)
         enough = sufficient_levels((*required, *self.aids()))
         return [level for level in enough if granted(known, level, wanted) == seen]
+
+
+def without_places(form: dict[str, Any]) -> dict[str, Any]:
+    """Blank the paths in a stored configuration. Its hash is in each result, so this is fixed."""
+    form = form | {owner: PurePath(form[owner]).name for owner in OWNERS}
+    form["profile_settings"] = {
+        key: bool(value) if key in ("test_set", "teachmyagent") else value
+        for key, value in form["profile_settings"].items()
+    }
+    for source in form["sources"]:  # Such as "teacher_classroom", for the setting that names it.
+        owner, _, setting = source.partition("_")
+        if owner in OWNERS and setting:
+            form[f"{owner}_settings"] = form[f"{owner}_settings"] | {setting: None}
+    return form
+
+
+def is_json(value: Any) -> bool:
+    try:
+        json.dumps(value)
+    except TypeError:
+        return False
+    return True
 
 
 def short_hash(data: Any) -> str:

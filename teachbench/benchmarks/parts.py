@@ -11,7 +11,6 @@ from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import laid_out
 from teachbench.errors import InputError, located, match_name, require
 from teachbench.knowledge import AIDS
-from teachbench.migrations.identity import MOVED_PARTS
 from teachbench.names import PROFILES, REGISTRIES
 from teachbench.pools import PoolSpace
 from teachbench.settings import File, declared_files, declared_settings, setting_names
@@ -28,7 +27,7 @@ def canonical(owner: str, thing: Any) -> str:
     """The one name of a teacher, student or profile, given as a name or as the thing itself."""
     registry = REGISTRIES[owner]
     name = registry.canonical(plugins.name_of(thing))
-    names = {full: short for short, full in registry.entries.items()} | MOVED_PARTS
+    names = {full: short for short, full in registry.entries.items()}
     return names.get(name, name)
 
 

@@ -13,6 +13,7 @@ from teachbench.own_code.finding import (
     imports_of_file,
     imports_of_modules,
 )
+from teachbench.own_code.fingerprints import bare_syntax
 
 _loaded: dict[str, tuple[Found, bytes]] = {}
 """The modules that were imported for users' files, with what they held then."""
@@ -26,8 +27,11 @@ def search_also(folder: Path) -> None:
 def import_file(path: Path) -> ModuleType:
     file = path.resolve()
     source = file.read_bytes()
-    # Named by content, so that an edited file is read again.
-    name = f"{path.stem}_{hashlib.sha256(source).hexdigest()[:8]}"
+    # Pickles name the module: by its fingerprint, or up to 0.2.0 by its exact text.
+    name, earlier_name = (
+        f"{path.stem}_{hashlib.sha256(text).hexdigest()[:8]}"
+        for text in (bare_syntax(source), source)
+    )
     _make_way(modules := imports_of_file(file) | {name: Found(file, [])})
     for each, found in modules.items():
         if found and each not in sys.modules:
@@ -40,6 +44,7 @@ def import_file(path: Path) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+    sys.modules[earlier_name] = sys.modules[name]
     return sys.modules[name]
 
 

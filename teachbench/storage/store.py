@@ -16,6 +16,9 @@ from typing import IO, Any, Literal, get_args
 
 import numpy as np
 
+from teachbench.errors import InputError, require
+from teachbench.migrations.runs import migrated
+from teachbench.storage.damage import reading
 from teachbench.storage.locks import is_locked
 
 FORMAT_VERSION = 1
@@ -34,6 +37,12 @@ CHECKPOINT = "checkpoint.zip"
 LOG = "log.txt"
 LABEL = "label.txt"
 
+_CONFIG_TYPES = {
+    **dict.fromkeys(("profile", "teacher", "student", "knowledge"), str),
+    **dict.fromkeys(("profile_settings", "teacher_settings", "student_settings", "sources"), dict),
+    **dict.fromkeys(("seed", "steps", "evaluations"), int),
+}
+
 State = Literal["finished", "running", "failed", "interrupted", "waiting"]
 STATES = get_args(State)
 
@@ -42,6 +51,31 @@ def run_name(profile: str, teacher: str, student: str, seed: int, identity: str)
     names = (name.rpartition(":")[2] for name in (profile, teacher, student))
     safe = (re.sub(r"[^A-Za-z0-9]+", "-", name)[:40] for name in names)
     return "_".join([*safe, f"seed{seed}", identity])
+
+
+def stem(name: str) -> str:
+    """Return what the names of runs with the same parts and seed share."""
+    return name.rpartition("_")[0]
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return {**json.loads(path.read_bytes())}
+
+
+def read_run(folder: Path, migrate: bool = True) -> dict[str, Any]:
+    """Read and check a run's run.json. Hashes of it need it as written, without `migrate`."""
+    run = read_object(path := folder / RUN)
+    with reading(path):
+        require(
+            run["format_version"] <= FORMAT_VERSION,
+            f"{folder} has results format {run['format_version']}, and this teachbench "
+            f"reads up to {FORMAT_VERSION}: upgrade teachbench",
+        )
+        for key, kind in _CONFIG_TYPES.items():
+            if not isinstance(run["config"][key], kind):
+                raise ValueError(f"its {key} is not of type {kind.__name__}")
+        return migrated(run) if migrate else run
 
 
 def run_folders(root: Path) -> list[Path]:
@@ -74,12 +108,12 @@ def run_state(folder: Path) -> tuple[State, str]:
 def share_done(folder: Path) -> float:
     """How much of its budget an unfinished run had used by its latest episode."""
     try:
-        budget = json.loads((folder / RUN).read_bytes())["config"]["steps"]
+        budget = read_run(folder)["config"]["steps"]
         with (folder / EPISODES).open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 2**16))
             steps = re.findall(rb"\n(\d+),", file.read())
         return min(1.0, int(steps[-1]) / budget)
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, InputError, IndexError):
         return 0.0
 
 

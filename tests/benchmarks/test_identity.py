@@ -1,8 +1,7 @@
-"""A run keeps its name when a later release adds a setting, and follows what its files hold."""
+"""A run is found again when a later release adds a setting, and follows what its files hold."""
 
-import inspect
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,102 +9,137 @@ import pytest
 from benchmarks.runs import small_run
 
 import teachbench as tb
-from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import factory
+from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.training.configure import configure
-from teachbench.benchmarks.training.run import describe
-from teachbench.migrations.identity import FIRST_SETTINGS
-from teachbench.names import REGISTRIES
-from teachbench.registry import import_object
-from teachbench.settings import File, declared_marks, declared_settings
-from teachbench.teachers.riac import Riac
+from teachbench.benchmarks.training.lookup import find_runs
+from teachbench.benchmarks.training.run import Run, describe
+from teachbench.settings import File
+from teachbench.storage import store
+
+TEACHER = """
+import teachbench as tb
+from helper import PLACE
+
+class Note:
+    pass
+
+class Mine(tb.Teacher):
+    def sample(self):
+        self.note = Note()
+        return self.space.task([PLACE, 0.5], self.rng)
+"""
+RESTYLED = TEACHER.replace("    pass", '    "A note."').replace("[PLACE, ", "[  # x\n PLACE,")
 
 
-@pytest.fixture
-def add_setting(monkeypatch):
-    """Gives a part the setting `pace=1.0`, as a later release might."""
-
-    def add(part):
-        function = part.__init__ if isinstance(part, type) else part
-        old = list(inspect.signature(function).parameters.values())
-        new = inspect.Parameter("pace", inspect.Parameter.KEYWORD_ONLY, default=1.0)
-        signature = inspect.Signature(sorted([*old, new], key=lambda each: each.kind))
-        monkeypatch.setattr(function, "__signature__", signature, raising=False)
-        declared_settings.cache_clear()
-        declared_marks.cache_clear()
-
-    yield add
-    declared_settings.cache_clear()
-    declared_marks.cache_clear()
+def plan_as_before(config, root=Path("out"), **description):
+    """Give the run its folder, as a release that had this configuration did."""
+    (root / config.name).mkdir(parents=True)
+    whole = describe(config) | {"defaults": {}, "fingerprints": {}} | description
+    store.write_json(root / config.name / store.RUN, whole)
+    return root / config.name
 
 
-@pytest.mark.parametrize(
-    ("owner", "student", "changed"),
-    [
-        ("teacher", "ppo", "teachbench.teachers.alp_gmm:AlpGmm"),
-        ("student", "ppo", "teachbench.students.ppo:PPO"),
-        ("student", "sb3-ppo", "teachbench.students.sb3:Sb3Ppo"),
-    ],
-)
-def test_a_later_setting_counts_only_once_it_is_changed(owner, student, changed, add_setting):
-    def made(**settings):
-        given = {f"{owner}.{key}": value for key, value in settings.items()}
-        return configure("baseline", "alp-gmm", student, settings=given)
-
-    before = made()
-    add_setting(import_object(changed))
-    assert made().settings(owner)["pace"] == 1
-    assert made().name == made(pace="1").name == before.name
-    assert made().stored() == before.stored()
-    assert describe(made())["later_defaults"][f"{owner}.pace"] == 1
-    assert made(pace=2).name != before.name
-    assert describe(made(pace=2))["config"][f"{owner}_settings"]["pace"] == 2
+def without(config, owner, setting):
+    older = {key: value for key, value in config.settings(owner).items() if key != setting}
+    return replace(config, **{f"{owner}_settings": older})
 
 
-def test_a_later_setting_of_a_profile(add_setting, monkeypatch):
-    before, toy = configure("toy", "random").name, factory("profile", "toy")
-
-    def later(cubes_per_dim=10, relevant_dims=2, irrelevant_dims=0, pace=1.0):
-        return toy(cubes_per_dim, relevant_dims, irrelevant_dims)
-
-    later.__module__ = toy.__module__
-    monkeypatch.setattr(f"{toy.__module__}.toy", later)
-    assert configure("toy", "random").name == before
-    assert configure("toy", "random", settings={"profile.pace": 2}).name != before
+def found(config):
+    return find_runs(Path("out"), [config]).get(config.name)
 
 
-def test_users_subclasses_keep_their_names_when_their_base_gains_a_setting(add_setting):
-    class Inherits(Riac):
-        def __init__(self, space, seed=0, **settings):
-            super().__init__(space, seed, **settings)
+@pytest.mark.parametrize("key", ["teacher.fit_period", "student.epochs", "profile.roughness"])
+def test_a_run_from_before_a_setting_had_its_default(key):
+    def made(**changes):
+        return configure("baseline", "alp-gmm", profile_version=1, **changes)
 
-    class HadItFirst(Riac):
-        def __init__(self, space, seed=0, pace=1.0, **settings):
-            super().__init__(space, seed, **settings)
-
-    before = [configure("toy", teacher).name for teacher in (Inherits, HadItFirst)]
-    add_setting(Riac)
-    assert "pace" in configure("toy", Inherits).teacher_settings
-    assert [configure("toy", teacher).name for teacher in (Inherits, HadItFirst)] == before
-
-
-def test_a_later_field_of_the_configuration_counts_only_once_it_is_changed():
-    @dataclass(frozen=True, kw_only=True)
-    class Later(RunConfig):
-        validation: bool = False
-
-    config = configure("toy", "random")
-    assert Later(**vars(config)).name == config.name
-    assert Later(**vars(config), validation=True).name != config.name
-    assert RunConfig(**json.loads(json.dumps(config.stored()))).name == config.name
+    owner, _, setting = key.partition(".")
+    default = made().defaults(owner)[setting]
+    config = made(settings={key: default})
+    folder = plan_as_before(without(config, owner, setting))
+    assert folder.name != config.name and found(config) == folder
+    assert found(made(settings={key: (default or 0) + 1})) is None
+    assert found(made(settings={key: default}, seed=1)) is None
 
 
-def test_every_part_has_its_row_of_first_settings():
-    classes = {key: import_object(key) for key in FIRST_SETTINGS if ":" in key}
-    assert all(key == f"{cls.__module__}:{cls.__name__}" for key, cls in classes.items())
-    assert set(REGISTRIES["profile"].entries) <= FIRST_SETTINGS.keys()
-    for owner in ("teacher", "student"):
-        assert {factory(owner, name) for name in REGISTRIES[owner].entries} <= {*classes.values()}
+def test_the_default_that_a_run_recorded_wins_over_todays():
+    config = configure("toy", "riac", settings={"teacher.capacity": 77})
+    older = without(config, "teacher", "capacity")
+    folder = plan_as_before(older, later_defaults={"teacher.capacity": 77})
+    assert (found(config), found(configure("toy", "riac"))) == (folder, None)
+
+
+def test_a_finished_copy_wins_and_a_damaged_namesake_is_passed_over():
+    config = configure("toy", "riac")
+    plan_as_before(config)
+    (plan_as_before(without(config, "teacher", "min_side")) / store.RUN).write_text("[")
+    (finished := plan_as_before(without(config, "teacher", "capacity")) / store.RESULT).touch()
+    assert found(config) == finished.parent
+
+
+def test_a_run_that_was_planned_before_keeps_its_folder_and_verifies(command):
+    folder = plan_as_before(without(configure("toy", "riac", steps=60), "teacher", "capacity"))
+    assert command("sweep --profiles toy --teachers riac --steps 60 --seeds 2 --out out")[0] == 0
+    assert len(store.run_folders(Path("out"))) == 2
+    assert folder.name.endswith(json.loads((folder / store.RESULT).read_text())["identity"])
+    assert command(f"verify {folder}")[0] == 0
+    assert tb.load("out").summary()["seeds"].tolist() == [2]
+
+
+def test_a_score_that_asked_for_needless_knowledge_gives_the_same_run():
+    config = configure("baseline", "plr", settings={"teacher.score": "mna-or-pvl"})
+    folder = plan_as_before(replace(config, knowledge="low"), knowledge_levels=["low", "high"])
+    assert config.knowledge == "no" and found(config) == folder
+    run = store.read_run(folder)
+    assert (run["config"]["knowledge"], run["knowledge_levels"]) == ("no", config.levels())
+
+
+def test_a_run_that_was_told_more_is_another():
+    plan_as_before(told := configure("baseline", "alp-gmm", knowledge="high"))
+    assert told.knowledge == "high" and found(configure("baseline", "alp-gmm")) is None
+
+
+def mine(teacher=TEACHER, helper="PLACE = 0.25"):
+    Path("helper.py").write_text(helper)
+    Path("my.py").write_text(teacher)
+    return configure("toy", "my.py:Mine", steps=20)
+
+
+def test_comments_docstrings_and_layout_make_no_new_run():
+    name = mine().name
+    assert mine(RESTYLED, '"""Help."""\n\nPLACE=(.25)  # Here.').name == name
+    assert mine(TEACHER.replace("0.5", "0.0")).name != name
+    assert mine(helper="PLACE = 0.5").name != name
+
+
+def test_a_class_keeps_its_module_in_pickles_when_a_comment_is_edited():
+    before, after = (factory("teacher", mine(text).teacher) for text in (TEACHER, RESTYLED))
+    assert before is not after and before.__module__ == after.__module__
+
+
+def test_a_notebooks_class_keeps_its_runs_when_its_docstrings_and_layout_change():
+    def name(body):
+        exec(f"class Mine(tb.Teacher):\n def sample(self):\n{body}", cell := {"tb": tb})
+        return configure("toy", cell["Mine"]).name
+
+    first = name("  if self.rng: return 1")
+    assert name("  'Draw.'\n  pass\n  if self.rng:\n   return 1") == first
+    assert name("  if self.rng: return 2") != first
+
+
+def test_a_run_with_hashes_of_exact_text_is_found_and_pooled():
+    config = mine()
+    exact = {code: text for text, code in config.fingerprints().items()}
+    older = replace(config, sources={key: exact[code] for key, code in config.sources.items()})
+    folder = Run(older).execute(Path("out"))
+    store.write_json(folder / store.RUN, store.read_run(folder, False) | {"fingerprints": {}})
+    plan = make_plan(Sweep(profiles="toy", teachers="my.py:Mine", steps=20, seeds=2, out="out"))
+    (new,) = plan.unfinished().runs
+    assert plan.folder(plan.runs[0]) == folder and new.seed == 1
+    Run(new).execute(Path("out"))
+    assert tb.load("out").summary()["seeds"].tolist() == [2]
+    assert found(mine(helper="PLACE = 0.5")) is None
 
 
 def test_a_file_is_known_by_its_type_whatever_the_setting_is_called(tmp_path):
@@ -145,7 +179,3 @@ def test_a_default_path_is_expanded_like_a_given_one(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     settings = configure(original, "random").profile_settings
     assert settings["teachmyagent"] == str(tmp_path / "checkout")
-
-
-def test_a_students_old_reference_still_stands_for_its_name():
-    assert configure("baseline", "random", "teachbench.students.sac:SAC").student == "sac"

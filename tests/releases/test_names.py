@@ -1,34 +1,36 @@
-"""With its profiles' version, a command of release 1 still finds the runs that it made then."""
+"""With its profiles' version, a command of release 1 still finds the runs that it stored."""
 
 import json
 import re
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 from releases.stored import HERE, unpack_runs
 
-NAMES = json.loads((HERE / "1" / "names.json").read_bytes())
+
+def unpack_planned(folder):
+    with tarfile.open(HERE / "1" / "planned.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "index.json").read_bytes())
 
 
-def test_every_run_keeps_its_folder_name(command):
+def test_every_run_is_found(command):
     unpack_runs(HERE / "1", Path.cwd())
-    for number, (flags, names) in enumerate(NAMES["sweeps"].items()):
-        for name in names:
-            Path(f"out{number}", name).mkdir(parents=True)
-            Path(f"out{number}", name, "result.json").touch()
-        status, plan, errors = command(
-            f"sweep {flags} --profile-version 1 --dry-run --out out{number}"
-        )
+    for out, flags in unpack_planned(Path("planned"))["sweeps"].items():
+        for run in (runs := list(Path(out).iterdir())):
+            (run / "result.json").touch()
+        status, plan, errors = command(f"sweep {flags} --profile-version 1 --dry-run --out {out}")
         assert status == 0, f"{flags}\n{errors}"
         found = re.findall(r"to do, ([\d,]+) finished", plan)
-        assert found == [f"{len(names):,}"], f"{flags}\nwould start these anew:\n{plan}"
+        assert found == [f"{len(runs):,}"], f"{flags}\nwould start these anew:\n{plan}"
 
 
-@pytest.mark.skipif(
-    list(sys.version_info[:2]) != NAMES["notebook"]["python"],
-    reason="each version of Python has its own bytecode",
-)
-def test_a_run_of_a_notebooks_class_keeps_its_folder_name():
-    exec(NAMES["notebook"]["cell"], {"__name__": "__main__"})
-    assert [run.name for run in Path("out").iterdir()] == [NAMES["notebook"]["name"]]
+def test_a_run_of_a_notebooks_class_is_found():
+    index = unpack_planned(Path.cwd())
+    if list(sys.version_info[:2]) != index["python"]:
+        pytest.skip("each version of Python has its own bytecode")
+    (stored,) = Path("out").iterdir()
+    exec(index["cell"], {"__name__": "__main__"})
+    assert list(Path("out").iterdir()) == [stored]

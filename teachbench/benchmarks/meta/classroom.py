@@ -83,10 +83,9 @@ def _members(place: str) -> list[_Member]:
     require(folders, f"{named} is empty: fill it with `teachbench sweep --teachers alp-gmm`")
     members, unfinished = [], []
     for folder in folders:
-        with reading(folder / store.RUN):
-            description = json.loads((folder / store.RUN).read_bytes())
-            if not joins_classrooms(description["config"]["teacher"]):
-                continue
+        description = store.read_run(folder, migrate=False)  # The digest covers it.
+        if not joins_classrooms(description["config"]["teacher"]):
+            continue
         if (state := store.run_state(folder)[0]) != "finished":
             unfinished.append(f"{folder.name} is {state}")
             continue

@@ -25,7 +25,7 @@ from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
 from teachbench.benchmarks.sweeps.trust import check_trust
-from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem, stem
+from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem
 from teachbench.benchmarks.training.run import describe
 from teachbench.benchmarks.training.versions import THREAD_VARIABLES
 from teachbench.errors import InputError, require
@@ -72,7 +72,7 @@ def continuation_lines(todo: Plan) -> list[str]:
     finished, lines = finished_by_stem(todo.root), Counter[tuple[int, str | None]]()
     for config in todo.runs if finished else ():
         is_begun = (todo.folder(config) / store.CHECKPOINT).exists()
-        if not is_begun and (shorter := best_shorter(config, finished[stem(config.name)])):
+        if not is_begun and (shorter := best_shorter(config, finished[store.stem(config.name)])):
             lines[shorter.config.steps, shorter.obstacle] += 1
     return [
         f"{count:,} run{'s' * (count > 1)}: "

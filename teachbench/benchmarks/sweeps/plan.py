@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS, canonical, factory, settable, split_key
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS, Suite, Tier, tier_of
-from teachbench.benchmarks.sweeps.earlier import as_begun
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.seeds import check_size, read_seeds
+from teachbench.benchmarks.sweeps.unhashed_imports import as_begun
 from teachbench.benchmarks.sweeps.variants import entrants
 from teachbench.benchmarks.training.configure import configure, resolve_profile
+from teachbench.benchmarks.training.lookup import find_runs
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.errors import InputError, match_name, require
 from teachbench.extras import MissingExtra
@@ -66,12 +67,24 @@ class Plan:
     options: Options
     refusals: dict[str, list[str]] = field(default_factory=dict)
     """By reason, the profiles on which it holds."""
+    stored: dict[str, str] = field(default_factory=dict)
+    """By a run's name, the folder that holds it under another, as an earlier release named it."""
+
+    def located(self) -> "Plan":
+        """Look in the results folder for the runs that are stored already."""
+        found = find_runs(self.root, self.runs).items()
+        return replace(self, stored={name: x.name for name, x in found if x.name != name})
 
     def folder(self, config: RunConfig) -> Path:
-        return self.root / config.name
+        return self.root / self.stored.get(name := config.name, name)
 
     def of(self, runs: Iterable[RunConfig]) -> "Plan":
-        return replace(self, runs=list(runs))
+        """Keep only these runs, so that a job of one run is small."""
+        runs = list(runs)
+        names = (run.name for run in runs) if self.stored else ()
+        return replace(
+            self, runs=runs, stored={x: self.stored[x] for x in names if x in self.stored}
+        )
 
     def unfinished(self) -> "Plan":
         return self.of(run for run in self.runs if not (self.folder(run) / store.RESULT).is_file())
@@ -278,11 +291,11 @@ def make_plan(sweep: Sweep) -> Plan:
     if not found:
         raise InputError(next(iter(refusals)))
     root = Path(sweep.out).expanduser()
-    models = [(as_begun(config, seeds, root), seeds) for config, seeds in found.values()]
-    runs = [replace(config, seed=seed) for config, seeds in models for seed in seeds]
+    groups = [[replace(config, seed=seed) for seed in seeds] for config, seeds in found.values()]
+    runs = as_begun(groups, root)
     runs.sort(key=lambda config: config.seed)
     runs = shard_of(runs, sweep.shard) if sweep.shard else runs
-    return Plan(runs, root, sweep.options, refusals)
+    return Plan(runs, root, sweep.options, refusals).located()
 
 
 def shard_of(runs: list[RunConfig], shard: str) -> list[RunConfig]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.config import RunConfig, short_hash, without_places
 from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.plan import Plan
@@ -16,9 +16,10 @@ from teachbench.storage import store
 def _config(folder: Path, trust: bool) -> RunConfig:
     config = stored_config(folder)
     check_code(config, OWNERS, trust, "resuming")
-    config = as_it_ran(config, folder)
-    require(config.name == folder.name, f"its {store.RUN} is that of {config.name}")
-    return config
+    identity = short_hash(without_places(store.read_run(folder, migrate=False)["config"]))
+    name = f"{store.stem(config.name)}_{identity}"
+    require(name == folder.name, f"its {store.RUN} is that of {name}")
+    return as_it_ran(config, folder)
 
 
 def plans_to_resume(root: Path, options: Options) -> tuple[list[Plan], dict[Path, str]]:
@@ -26,14 +27,19 @@ def plans_to_resume(root: Path, options: Options) -> tuple[list[Plan], dict[Path
     classrooms = sorted(root.glob(f"classroom_*/*/{store.RUN}"))
     folders = [*(path.parent for path in classrooms), *store.run_folders(root)]
     require(folders, f"there is no run in {str(root)!r}")
-    runs, refused = defaultdict[Path, list[RunConfig]](list), {}
+    runs, refused = defaultdict[Path, dict[str, RunConfig]](dict), {}
+
+    def plan(place: Path, by_folder: dict[str, RunConfig]) -> Plan:
+        configs = {config.name: config for config in by_folder.values()}.values()
+        stored = {config.name: name for name, config in by_folder.items()}
+        return Plan(sorted(configs, key=lambda config: config.seed), place, options, stored=stored)
+
     for folder in map(Path.resolve, folders):
         try:
             if not (folder / store.RESULT).is_file():
                 config = _config(folder, options.trust)
-                check_trust(Plan([config], folder.parent, options))
-                runs[folder.parent].append(config)
+                check_trust(plan(folder.parent, {folder.name: config}))
+                runs[folder.parent][folder.name] = config
         except InputError as error:
             refused[folder] = str(error)
-    by_seed = {place: sorted(runs[place], key=lambda config: config.seed) for place in runs}
-    return [Plan(configs, place, options) for place, configs in by_seed.items()], refused
+    return [plan(place, by_folder) for place, by_folder in runs.items()], refused

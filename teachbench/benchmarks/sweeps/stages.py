@@ -12,6 +12,7 @@ from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.seeds import MOST_RUNS
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.files import IMPORTS
+from teachbench.benchmarks.training.lookup import find_runs
 from teachbench.errors import require
 from teachbench.teachers import teacher_class
 
@@ -25,14 +26,14 @@ def _size(config: RunConfig) -> int | None:
     return size if size is not None and "classroom" in config.requirements() else None
 
 
-def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfig]:
-    """Its folder and its first run: the same run, but for the teacher and the seed."""
+def _first_run(config: RunConfig, size: int) -> RunConfig:
+    """Return the first run of a classroom: the same run, but for the teacher and the seed."""
     require(1 <= size <= MOST_RUNS, f"classroom_size must be from 1 to {MOST_RUNS:,}, not {size}")
     pupil: Any = teacher_class(config.teacher)
     teacher, settings = pupil.classroom_teacher(config.teacher_settings)
     model = configure("toy", teacher, settings={f"teacher.{k}": v for k, v in settings.items()})
     own = "teacher", f"teacher{IMPORTS}"
-    first = replace(
+    return replace(
         config,
         teacher=model.teacher,
         teacher_settings=model.teacher_settings,
@@ -40,33 +41,48 @@ def _classroom(config: RunConfig, size: int, root: Path) -> tuple[Path, RunConfi
         seed=FIRST_SEED,
         label=None,
         sources={owner: digest for owner, digest in config.sources.items() if owner not in own},
-        unstated=config.unstated | {"teacher": model.unstated["teacher"]},
     )
-    return root / f"classroom_{size}_{first.identity}", first
+
+
+def _classrooms(plan: Plan) -> dict[str, Plan]:
+    """Return the classroom that each run asks for, by the run's name."""
+    plans: dict[str, Plan] = {}
+    wanted = {}
+    for config in plan.runs:
+        if (size := _size(config)) is not None:
+            first = _first_run(config, size)
+            if (name := f"classroom_{size}_{first.identity}") not in plans:
+                # An earlier release may have begun it under another name.
+                others = [plan.root / name, *sorted(plan.root.glob(f"classroom_{size}_*"))]
+                folder = next((each for each in others if find_runs(each, [first])), others[0])
+                runs = [replace(first, seed=FIRST_SEED + n) for n in range(size)]
+                plans[name] = Plan(runs, folder, plan.options).located()
+            wanted[config.name] = plans[name]
+    return wanted
+
+
+def _unfinished(classrooms: dict[str, Plan]) -> dict[Path, Plan]:
+    by_root = {each.root: each for each in classrooms.values()}
+    return {root: each for root, each in by_root.items() if each.unfinished().runs}
 
 
 def classrooms_to_build(plan: Plan) -> list[Plan]:
     """Each classroom that is asked for and not yet finished."""
-    wanted = {}
-    for config in plan.runs:
-        if (size := _size(config)) is not None:
-            folder, first = _classroom(config, size, plan.root)
-            if folder not in wanted:
-                runs = [replace(first, seed=FIRST_SEED + n) for n in range(size)]
-                wanted[folder] = Plan(runs, folder, plan.options)
-    return [each for each in wanted.values() if each.unfinished().runs]
+    return list(_unfinished(_classrooms(plan)).values())
 
 
 def seated(plan: Plan) -> Plan:
     """The plan as if the user had named each finished classroom. Others are left to be built."""
-    unfinished, digest = [each.root for each in classrooms_to_build(plan)], cache(classroom.digest)
+    if not (classrooms := _classrooms(plan)):
+        return plan
+    unfinished, digest = _unfinished(classrooms), cache(classroom.digest)
 
     def seat(config: RunConfig) -> RunConfig:
-        size = _size(config)
-        if size is None or (folder := _classroom(config, size, plan.root)[0]) in unfinished:
+        own = classrooms.get(config.name)
+        if own is None or own.root in unfinished:
             return config
-        settings = classroom.seat(config.teacher_settings, plugins.tidy_path(folder))
+        settings = classroom.seat(config.teacher_settings, plugins.tidy_path(own.root))
         sources = config.sources | {"teacher_classroom": digest(settings["classroom"])}
         return replace(config, teacher_settings=settings, sources=sources)
 
-    return plan.of(map(seat, plan.runs))
+    return plan.of(map(seat, plan.runs)).located()

@@ -6,7 +6,7 @@ from pathlib import Path
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.training import saving
-from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem, stem
+from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem
 from teachbench.errors import located
 from teachbench.plugins import is_ours
 from teachbench.storage import resuming, signatures, store
@@ -21,7 +21,7 @@ def check_trust(plan: Plan) -> None:
     signatures.load_key(signatures.key_path())  # A cluster's nodes may be unable to write it.
     finished = finished_by_stem(plan.root)
     for config in pickling.unfinished().runs:
-        if path := _start(config, plan.folder(config), finished[stem(config.name)]):
+        if path := _start(config, plan.folder(config), finished[store.stem(config.name)]):
             # The worker sets a damaged one aside, and never unpickles it.
             with located(path), suppress(resuming.Unusable):
                 saving.check_pickle(resuming.read_with_tables(path)[0])

@@ -132,6 +132,7 @@ class Worker:
         if not run.train(should_stop=between_rollouts):
             return False
         result = run.conclude() | keep.verdict() | {"cpu_seconds": self._cpu_seconds()}
+        result["identity"] = self.folder.name.rpartition("_")[2]
         show(result["curve"])
         run.writer.finish(result, run.student.get_policy())
         _log(f"finished, with at most {_peak_megabytes():.0f} MB of memory")
@@ -159,7 +160,7 @@ class Worker:
         """Write a checkpoint, and return the seconds that it took."""
         started = time.monotonic()
         try:
-            header = {"run": self.config.name, "cpu_seconds": self._cpu_seconds()}
+            header = {"run": self.folder.name, "cpu_seconds": self._cpu_seconds()}
             parts = saving.capture(run, run.teacher) | run.writer.bookmark()
             checkpoint.write(self.folder / store.CHECKPOINT, header | parts)
         except TypeError as error:
@@ -171,7 +172,7 @@ class Worker:
 
     def _continue(self, run: Run) -> None:
         """Start from a finished run with a smaller budget, if one allows it."""
-        namesakes = self.folder.parent.glob(f"{continuing.stem(self.folder.name)}_*")
+        namesakes = self.folder.parent.glob(f"{store.stem(self.folder.name)}_*")
         if not (shorter := continuing.best_shorter(self.config, namesakes)):
             return
         obstacle = shorter.obstacle
@@ -195,7 +196,7 @@ class Worker:
             saved, tables = resuming.read_with_tables(path)
             needed = "run", "cpu_seconds", "tables", "state"
             check_fields(Run, saved, needed, known=["pickle", "checksums"])
-            if saved["run"] != self.config.name:
+            if saved["run"] != self.folder.name:
                 raise resuming.Unusable(path, "is another run's")
         except resuming.Unusable as damage:
             _log(f"{damage}, so the run starts again; it is kept as *{resuming.SUFFIX}")

@@ -1,12 +1,11 @@
 """From what the user asks for to a run's configuration, complete and checked."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from teachbench.benchmarks import parts
-from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.config import RunConfig, is_json
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.training.files import present_sources, tidied
@@ -19,7 +18,6 @@ from teachbench.benchmarks.training.pairing import (
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.limits import check_sizes
-from teachbench.migrations.identity import later_settings
 from teachbench.settings import convert, declared_settings, resolve_settings
 from teachbench.teachers import teacher_class
 
@@ -42,9 +40,7 @@ def _resolve(
     own = resolve_settings(make, given, owner, defaults)
     resolved = tidied(owner, make, own | files | switches, [*given.values(), *files.values()])
     for key, value in list(resolved.items()):
-        try:
-            json.dumps(value)
-        except TypeError:
+        if not is_json(value):
             is_default = value is declared_settings(make)[key].default
             require(is_default, f"{owner} setting {key} must be a number, text or a list of those")
             del resolved[key]
@@ -125,9 +121,4 @@ def configure(
         count_scouting=count_scouting,
         smoke=smoke,
     )
-    unstated = {}
-    for owner in parts.OWNERS:
-        name, settings = getattr(config, owner), config.settings(owner)
-        later = later_settings(name, parts.factory(owner, name))
-        unstated[owner] = [key for key in later if settings.get(key) == later[key]]
-    return replace(config, sources=present_sources(config), unstated=unstated)
+    return replace(config, sources=present_sources(config))

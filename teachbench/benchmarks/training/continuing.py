@@ -6,7 +6,6 @@ there followed the budget, a longer run passes through that very state, and may 
 
 import csv
 import io
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,11 +15,13 @@ from typing import Any, NamedTuple
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.training import saving
+from teachbench.benchmarks.training.lookup import Matcher
 from teachbench.benchmarks.training.run import Run
+from teachbench.benchmarks.training.stored import stored_config
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC
+from teachbench.errors import InputError
 from teachbench.storage import checkpoint, resuming, store
-from teachbench.storage.damage import Damaged, reading
 from teachbench.students import Student
 
 OBSTACLE = "cannot_continue"
@@ -103,31 +104,25 @@ def _misplaced_episodes(short: RunConfig, long: RunConfig) -> str | None:
 
 
 def _shorter(config: RunConfig, folder: Path) -> Shorter | None:
-    with suppress(Damaged), reading(folder):
-        description = json.loads((folder / store.RUN).read_bytes())
-        sizes = {key: description["config"][key] for key in ("steps", "evaluations")}
-        short = replace(config, **sizes)
-        if short.steps < config.steps and short.name == folder.name:
-            obstacle = json.loads((folder / store.RESULT).read_bytes()).get(OBSTACLE)
+    with suppress(InputError):
+        stored = stored_config(folder)
+        short = replace(config, steps=stored.steps, evaluations=stored.evaluations)
+        if short.steps < config.steps and Matcher(config).is_same(short, stored):
+            obstacle = store.read_object(folder / store.RESULT).get(OBSTACLE)
             if not (obstacle or (folder / store.CONTINUATION).is_file()):
                 obstacle = f"it has no {store.CONTINUATION}"
-            if description.get("arithmetic") != ARITHMETIC:
+            if store.read_run(folder).get("arithmetic") != ARITHMETIC:
                 obstacle = "it was made by a release with other arithmetic"
             misplaced = _misplaced_episodes(short, config) or _misplaced_tests(short, config)
             return Shorter(folder, short, obstacle or misplaced)
     return None
 
 
-def stem(name: str) -> str:
-    """What the names of runs with the same parts and seed share."""
-    return name.rpartition("_")[0]
-
-
 def finished_by_stem(root: Path) -> defaultdict[str, list[Path]]:
-    """Group the finished runs of a results folder by `stem`."""
+    """Group the finished runs of a results folder by `store.stem`."""
     finished = defaultdict(list)
     for path in root.glob(f"*/{store.RESULT}"):
-        finished[stem(path.parent.name)].append(path.parent)
+        finished[store.stem(path.parent.name)].append(path.parent)
     return finished
 
 

@@ -12,7 +12,6 @@ from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profile
 from teachbench.benchmarks.training import aids, guides
 from teachbench.errors import require
-from teachbench.migrations.identity import SOURCE_KEYS, is_left_as_written, unmarked_files
 from teachbench.settings import File, Written, declared_files, declared_settings
 from teachbench.storage.interest_tables import read_boring_pairs
 
@@ -20,10 +19,17 @@ IMPORTS = " imports"
 """After an owner, the key of the hash of the user's modules that its code imports."""
 
 
+def _unmarked(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, File]:
+    """Return the settings of a user's part that are files by their name alone."""
+    kinds = ["test_set", "pool", "teachmyagent"] if owner == "profile" else []
+    if owner == "teacher":
+        kinds = [kind for kind in ("classroom", "guide") if kind in part.requirements(settings)]
+    return {} if plugins.is_ours(part) else {kind: File(kind) for kind in kinds}
+
+
 def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, File]:
     """The settings that name a file."""
-    needs = part.requirements(settings) if owner == "teacher" else ()
-    files = added_files(owner, part) | unmarked_files(part, owner, needs) | declared_files(part)
+    files = added_files(owner, part) | _unmarked(owner, part, settings) | declared_files(part)
     given = {key: file for key, file in files.items() if settings.get(key)}
     return {key: file for key, file in given.items() if settings[key] not in file.words}
 
@@ -39,10 +45,12 @@ def tidied(
     tidy, declared = dict(settings), declared_settings(part)
     for key, (kind, words) in _paths(owner, part, settings).items():
         value, path = settings[key], Path(str(settings[key])).expanduser()
-        is_left = key in declared and is_left_as_written(kind, value, declared[key].default)
+        # A profile's own `pool` need not be a path, and a default object is left to its owner.
+        is_object = key in declared and value is declared[key].default and type(value) is not str
+        is_left = is_object or (key in declared and kind == "pool")
         if str(value) in written:
             beside = written[str(value)].folder / path
-            # Release 1 looked for all but test sets from the current folder.
+            # All but a test set may also lie in the current folder.
             if beside.exists() or kind == "test_set" or not (is_left or path.exists()):
                 path, is_left = beside, False
         if is_left:
@@ -59,15 +67,15 @@ def present_sources(config: RunConfig, owners: Iterable[str] = OWNERS) -> dict[s
     hashes, homes = {}, dict[str, Path]()
     for owner in owners:
         name, settings = getattr(config, owner), config.settings(owner)
-        hashes[owner] = plugins.source_hash(name, part := factory(owner, name))
-        hashes[owner + IMPORTS] = plugins.helpers_hash(helpers := plugins.helpers(name, part))
-        for module, file in helpers.items():
+        part = factory(owner, name)
+        hashes[owner], hashes[owner + IMPORTS] = plugins.code_hashes(name, part)
+        for module, file in plugins.helpers(name, part).items():
             other = homes.setdefault(module, file)
             require(other == file, f"one run cannot import both {other} and {file}; rename one")
         for key, (kind, _) in _paths(owner, part, settings).items():
             if kind in _DIGESTS:
-                source = f"{owner}_{key}"
-                hashes[SOURCE_KEYS.get(source, source)] = _DIGESTS[kind](settings[key], config)
+                source = f"{owner}_{key}".replace("profile_test_set", "test_set")
+                hashes[source] = _DIGESTS[kind](settings[key], config)
     return {source: digest for source, digest in hashes.items() if digest}
 
 

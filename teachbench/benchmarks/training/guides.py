@@ -163,7 +163,7 @@ def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
     state = store.run_state(runs[0])[0]
     require(state == "finished", f"the guide's run in {place!r} is {state}, not finished")
     try:
-        config = json.loads((runs[0] / store.RUN).read_bytes())["config"]
+        config = store.read_run(runs[0], migrate=False)["config"]  # The digest covers it.
         with np.load(runs[0] / store.POLICY, allow_pickle=False) as arrays:
             return str(config["student"]), dict(config["student_settings"]), dict(arrays)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):

@@ -21,12 +21,11 @@ from teachbench.benchmarks.training.stored import (
     check_code,
     finished_student,
     read_config,
-    read_object,
     restored,
 )
 from teachbench.benchmarks.training.versions import versions
 from teachbench.errors import InputError, located, require
-from teachbench.migrations.identity import later_settings
+from teachbench.migrations.runs import with_fingerprints
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 from teachbench.storage.locks import locked
@@ -42,7 +41,7 @@ def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
     else:
         require("test_set" in settable("profile", name), f"{name} cannot be given a test set")
         settings["test_set"] = str(test_set)
-        if "validation" in (*added_switches("profile", part), *later_settings(name, part)):
+        if "validation" in added_switches("profile", part):
             settings.pop("validation", None)
         elif "validation" in settings:
             settings["validation"] = False
@@ -52,17 +51,30 @@ def _with_test_set(config: RunConfig, test_set: Path | None) -> RunConfig:
         config, student_settings=config.student_settings | dict.fromkeys(config.aids())
     )
     now = present_sources(unaided, ("profile", "student"))
-    for source in now.keys() & config.sources.keys() - {"test_set"}:
-        is_same = now[source] == config.sources[source]
+    stored = with_fingerprints(config.sources, config.fingerprints(("profile", "student")))
+    for source in now.keys() & stored.keys() - {"test_set"}:
+        is_same = now[source] == stored[source]
         require(is_same, f"its {source.replace('_', ' ')} has changed since it was made")
     tested = {"test_set": now["test_set"]} if test_set else {}
     return replace(config, sources=config.sources | tested)
 
 
+def _as_written(config: RunConfig, original: dict[str, Any]) -> RunConfig:
+    """Put the new test into the run's own unmigrated form, so that any release names it alike."""
+    changed = {
+        key: value
+        for key, value in config.profile_settings.items()
+        if key in original["profile_settings"] or (key in ("validation", "test_set") and value)
+    }
+    tested = {key: digest for key, digest in config.sources.items() if key == "test_set"}
+    sources = original["sources"] | tested
+    return replace(RunConfig(**original), profile_settings=changed, evaluations=1, sources=sources)
+
+
 def _is_done(target: Path, digest: str) -> bool:
     """Return whether `target` has this policy's scores. Refuse it if it holds other work."""
     if (target / store.RESULT).is_file():
-        is_same = read_object(target / store.RESULT).get("policy_digests") == [digest]
+        is_same = store.read_object(target / store.RESULT).get("policy_digests") == [digest]
         require(is_same, f"{target} holds another policy with the same settings")
         return True
     require(
@@ -80,13 +92,15 @@ def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path
     config = read_config(folder)
     check_code(config, ("profile", "student"), trust, "evaluating")
     config = _with_test_set(config, test_set)
-    profile, target = config.make_profile(), root / config.name
+    description = store.read_run(folder, migrate=False)
+    written = _as_written(config, description["config"])
+    profile, target = config.make_profile(), root / written.name
     batch = profile.make_batch(1, config.engine)
     student = finished_student(folder, config, batch)
     digest = store.policy_digest(policy := student.get_policy())
     if _is_done(target, digest):
         return target
-    description, old = read_object(folder / store.RUN), read_object(folder / store.RESULT)
+    old = store.read_object(folder / store.RESULT)
     with reading(folder / store.RESULT):
         counts = {key: int(old[key]) for key in ("steps", "trained_steps")}
 
@@ -107,10 +121,10 @@ def retest(folder: Path, test_set: Path | None, root: Path, trust: bool) -> Path
         "scripts": {} if config.smoke else script_scores(profile),
         "curve": [final],
         "policy_digests": [digest],
-        "identity": config.identity,
+        "identity": written.identity,
     }
 
-    news = {"config": config.stored(), "versions": versions(), EVALUATED_FROM: folder.name}
+    news = {"config": written.stored(), "versions": versions(), EVALUATED_FROM: folder.name}
     with locked(target) as lock:
         if _is_done(target, digest):  # By another command, while this one played.
             return target

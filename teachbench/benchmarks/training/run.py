@@ -12,6 +12,7 @@ import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.profiles.base import Profile, TaskPermutation
 from teachbench.benchmarks.profiles.tested import Tested
 from teachbench.benchmarks.training.aids import Demonstrator, make_shaping
@@ -54,7 +55,10 @@ def describe(config: RunConfig) -> dict[str, Any]:
     return {
         "format_version": store.FORMAT_VERSION,
         "config": config.stored(),
-        "later_defaults": config.later_defaults(),
+        "defaults": {
+            f"{x}.{key}": item for x in OWNERS for key, item in config.defaults(x).items()
+        },
+        "fingerprints": config.fingerprints(),
         "knowledge_levels": config.levels(),
         **({"privileged": True} if config.is_privileged() else {}),
         "control": config.is_control(),
@@ -154,7 +158,12 @@ class Run(Training):
         """Start the run's folder afresh."""
         folder.mkdir(parents=True, exist_ok=True)
         started = {"arithmetic": ARITHMETIC, "versions": versions()}
-        store.write_json(folder / store.RUN, describe(self.config) | started)
+        description = describe(self.config) | started
+        if folder.name != self.config.name and (folder / store.RUN).is_file():
+            # An earlier release planned it, and the folder's name is the hash of that form.
+            planned = store.read_run(folder, migrate=False)
+            description |= {x: planned[x] for x in ("config", "later_defaults") if x in planned}
+        store.write_json(folder / store.RUN, description)
         self.writer = store.RunWriter(folder, guard=guard)
 
     def execute(self, root: Path) -> Path:

@@ -11,25 +11,19 @@ from typing import Any
 import numpy as np
 
 from teachbench import plugins
-from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.config import RunConfig, is_json
 from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
 from teachbench.benchmarks.training.files import IMPORTS, present_sources, tidied
 from teachbench.benchmarks.training.guides import student_on_cpu
 from teachbench.errors import InputError, located, require
 from teachbench.interfaces import Batch
-from teachbench.migrations.identity import later_settings
+from teachbench.migrations.runs import with_fingerprints
 from teachbench.settings import declared_settings, resolve_settings
 from teachbench.storage import store
-from teachbench.storage.damage import reading
 from teachbench.students import Student
 
 EVALUATED_FROM = "evaluated_from"
 """In run.json: the run whose policy `evaluate` played to make this one."""
-
-
-def read_object(path: Path) -> dict[str, Any]:
-    with reading(path):
-        return {**json.loads(path.read_bytes())}
 
 
 def read_config(folder: Path) -> RunConfig:
@@ -43,18 +37,11 @@ def read_config(folder: Path) -> RunConfig:
 
 
 def stored_config(folder: Path) -> RunConfig:
-    """The configuration as run.json has it. Only `restored` makes it fit to build parts from."""
+    """Read a run's migrated configuration. Only `restored` makes it fit to build parts from."""
     try:
-        config = RunConfig(**json.loads((folder / store.RUN).read_bytes())["config"])
-        is_whole = all(
-            isinstance(getattr(config, owner), str) and isinstance(config.settings(owner), dict)
-            for owner in OWNERS
-        )
-    except (ValueError, KeyError, TypeError, RecursionError):
-        is_whole = False
-    if not is_whole:
-        raise InputError(f"{folder / store.RUN} is damaged, or from a later teachbench")
-    return config
+        return RunConfig(**store.read_run(folder)["config"])
+    except TypeError:
+        raise InputError(f"{folder / store.RUN} is damaged, or from a later teachbench") from None
 
 
 def check_code(config: RunConfig, owners: Iterable[str], trust: bool, doing: str) -> None:
@@ -86,11 +73,10 @@ def restored(config: RunConfig, owners: Iterable[str]) -> RunConfig:
             for key, value in stored.items()
             if key not in added and _text(value) != defaults.get(key)
         }
-        unstated = [key for key in later_settings(name, part) if key not in stored]
         resolved = resolve_settings(part, given, owner) | added
-        kept = {key: value for key, value in resolved.items() if key in (*stored, *unstated)}
+        kept = {key: value for key, value in resolved.items() if key in stored or is_json(value)}
         settings: dict[str, Any] = {f"{owner}_settings": tidied(owner, part, kept)}
-        config = replace(config, **settings, unstated=config.unstated | {owner: unstated})
+        config = replace(config, **settings)
     return config
 
 
@@ -104,9 +90,11 @@ def as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
             settings = config.teacher_settings | {"classroom": str(beside)}
             config = replace(config, teacher_settings=settings)
     with located("this run cannot be repeated here", OSError):
+        config = replace(config, sources=with_fingerprints(config.sources, config.fingerprints()))
         for owner in OWNERS:  # Before the settings, which changed code may no longer take.
             name = getattr(config, owner)
-            is_same = plugins.source_hash(name, factory(owner, name)) == config.sources.get(owner)
+            digest, _ = plugins.code_hashes(name, factory(owner, name))
+            is_same = digest == config.sources.get(owner)
             require(is_same, f"its {owner} {name!r} has changed since it was made")
         config = restored(config, OWNERS)
         now = present_sources(config)

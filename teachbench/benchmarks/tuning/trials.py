@@ -15,18 +15,19 @@ from typing import Any, NamedTuple
 
 from tqdm import TqdmWarning
 
+from teachbench.benchmarks.config import without_places
 from teachbench.benchmarks.sweeps.local import carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.stages import seated
 from teachbench.benchmarks.tuning.search import Point, Search
 from teachbench.errors import require
-from teachbench.migrations.identity import without_places
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 from teachbench.storage.locks import locked
 
 STUDY = "study.json"
 _SPOKEN = {"sources": "code or files", "seed": "seeds", "count_scouting": "kind of steps"}
+_MIGRATED = ("profile_settings", "teacher_settings", "student_settings", "sources", "knowledge")
 
 Measure = Callable[[Sequence[Path]], float]
 """A trial's value, from the folders of its runs."""
@@ -52,12 +53,22 @@ def _terms(search: Search, plan: Plan) -> dict[str, Any]:
     return {"space": {key: span._asdict() for key, span in search.space.items()}} | shared
 
 
+def _differences(stored: dict[str, Any], search: Search, terms: dict[str, Any]) -> list[str]:
+    """Return the terms that differ, unless an earlier release only wrote them in another form."""
+    keys = [key for key, value in stored["terms"].items() if value != terms.get(key)]
+    if keys and all(x in _MIGRATED and len(stored["terms"][x]) == len(terms[x]) for x in keys):
+        plans = (seated(search.plan(x)) for x in stored["trials"] if not search.refusal(x))
+        if any(all(plan.folder(run).is_dir() for run in plan.runs) for plan in plans):
+            return []
+    return keys
+
+
 def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Point]:
     if not path.exists():
         return []
     with reading(path):
         stored = json.loads(path.read_bytes())
-        for key in (key for key in stored["terms"] if stored["terms"][key] != terms.get(key)):
+        for key in _differences(stored, search, terms):
             states = {store.run_state(folder)[0] for folder in store.run_folders(path.parent)}
             require(
                 not states & {"finished", "running"},
@@ -86,7 +97,7 @@ def _run(search: Search, shared: Plan, points: list[Point], measure: Measure) ->
     refusals = [search.refusal(point) for point in points]
     plans = {n: search.plan(point) for n, point in enumerate(points) if not refusals[n]}
     runs = {config.name: config for plan in plans.values() for config in plan.runs}
-    carry_out(Plan(list(runs.values()), shared.root, shared.options))
+    carry_out(Plan(list(runs.values()), shared.root, shared.options).located())
     for n, point in enumerate(points):
         refused = Trial(point, [], problem=refusals[n])
         yield _judge(point, plans[n], measure) if n in plans else refused

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
-from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.config import RunConfig, short_hash, without_places
 from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
@@ -20,7 +20,6 @@ from teachbench.benchmarks.training.stored import (
     as_it_ran,
     check_code,
     read_config,
-    read_object,
 )
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
 from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
@@ -64,12 +63,13 @@ def verify(
 ) -> Agreement | Difference:
     """Repeat the run, or at least `steps` of it. An InputError says why that cannot be done."""
     require(steps is None or steps >= 1, f"steps must be at least 1, not {steps}")
-    config, description = read_config(folder), read_object(folder / store.RUN)
+    config, description = read_config(folder), store.read_run(folder)
     _check_revision(description)
     check_code(config, OWNERS, trust, "verifying")
-    result = read_object(folder / store.RESULT)
+    result = store.read_object(folder / store.RESULT)
     with reading(folder / store.RUN):
-        identity, theirs = config.identity, {**description["versions"]}
+        identity = short_hash(without_places(store.read_run(folder, migrate=False)["config"]))
+        theirs = {**description["versions"]}
     try:
         # This also catches a changed setting that would leave no trace in the steps repeated.
         place, source = f"{store.RESULT}, identity", f"but {store.RUN}'s configuration has"
@@ -102,11 +102,9 @@ def _check_revision(description: dict[str, Any]) -> None:
 
 
 def _compare_description(stored: dict[str, Any], config: RunConfig) -> None:
-    ours = as_stored(describe(config))
-    if isinstance(known := stored.get("later_defaults"), dict):  # A release may add settings.
-        ours["later_defaults"] = {key: ours["later_defaults"].get(key, ABSENT) for key in known}
-    exempt = dict.fromkeys(["config", "arithmetic", "versions"])  # Each has a check of its own.
-    compare(store.RUN, stored | exempt, ours | exempt)
+    # The first three have checks of their own, and the others describe the code, not the run.
+    exempt = dict.fromkeys(["config", "arithmetic", "versions", "defaults", "fingerprints"])
+    compare(store.RUN, stored | exempt, as_stored(describe(config)) | exempt)
 
 
 @contextmanager

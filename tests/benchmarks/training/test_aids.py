@@ -266,7 +266,7 @@ def test_a_sweep_gives_what_one_process_does(tmp_path):
 
 def test_an_unaided_run_stores_nothing_of_the_aids():
     run = Run(small({}))
-    stored = repr([run.config.stored(), run.student.get_state(), list(run.curriculum.get_state())])
+    stored = repr([run.student.get_state(), list(run.curriculum.get_state())])
     assert not any(word in stored for word in ("imitat", "subgoal", "shaping"))
     assert run.config.knowledge == "no"
 

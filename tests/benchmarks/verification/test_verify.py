@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.benchmarks.training.versions import ARITHMETIC
-from teachbench.migrations.identity import FIRST_SETTINGS
 from teachbench.storage import checkpoint, store
 
 RUN = Path("run")
@@ -328,16 +328,10 @@ def test_the_users_code_needs_trust_and_must_be_unchanged(command, monkeypatch):
     assert status == 2 and "its teacher 'mine.py:Mine' has changed" in errors
 
 
-def test_a_later_setting_at_its_default_passes(command, monkeypatch):
-    monkeypatch.setitem(FIRST_SETTINGS, "teachbench.teachers.riac:Riac", "capacity")
-    folder = made(toy("riac", steps=30, split_attempts=3))
-    stored = json.loads((folder / store.RUN).read_text())["config"]
-    assert "min_side" not in stored["teacher_settings"]
-    assert command(f"verify {folder}")[0] == 0
-    edit_json(store.RUN, ["later_defaults", "teacher.min_side"], 0.3, folder)
-    assert command(f"verify {folder}")[0] == 1
-    edit_json(store.RUN, ["later_defaults"], {}, folder)  # As if the setting came after the run.
-    assert command(f"verify {folder}")[0] == 0
+def test_a_run_from_before_a_setting_passes(command):
+    config = toy("riac", steps=30, split_attempts=3)
+    older = {key: value for key, value in config.teacher_settings.items() if key != "min_side"}
+    assert command(f"verify {made(replace(config, teacher_settings=older))}")[0] == 0
 
 
 def test_a_thinned_run_passes(command):
