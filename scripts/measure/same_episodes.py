@@ -111,9 +111,7 @@ def compare(revision: str, keep: Path, work: Path, words: list[str]) -> tuple[in
         ours = start(work, name)
         for run in unwanted:  # A sweep skips what is finished.
             shutil.copytree(theirs / run, ours / run, dirs_exist_ok=True)
-        for (
-            run
-        ) in runs:  # A planned run keeps its folder, however new ones are named.
+        for run in runs:  # A planned run keeps its folder, however new ones are named.
             if not (ours / run).exists():
                 (ours / run).mkdir(parents=True)
                 shutil.copy(theirs / run / "run.json", ours / run)

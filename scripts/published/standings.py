@@ -73,7 +73,7 @@ def standings(suite):
     apart = set(pairs.loc[pairs["p_holm"] < LEVEL, ["first", "second"]].itertuples(False, None))
     compared = overall.query("seeds > 1 and teacher != 'control'")
     groups, runs = letters(list(compared["label"]), apart), results.scores.groupby("label")
-    levels = runs["knowledge"].agg(lambda each: min(each, key=list(LEVELS).index))
+    levels = runs["knowledge"].agg(lambda each: max(each, key=list(LEVELS).index))
     scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
     cost = results.scores["run"].map(over_random(suite)).groupby(results.scores["label"]).median()
     cost = cost.dropna().map("{:.1f}×".format)

@@ -81,8 +81,20 @@ def _of_teacher(key: str) -> bool:
     return key.startswith("teacher") or key == "knowledge"
 
 
+def _teacher_parts(runs: Sequence[StoredRun]) -> list[dict[str, Any]]:
+    """Return each run's teacher settings, with low knowledge throughout if a profile needs it."""
+    parts = {run: {key: x for key, x in run.settings.items() if _of_teacher(key)} for run in runs}
+    for group in grouped(runs, lambda run: signature(parts[run] | {"knowledge": None})).values():
+        by_profile = grouped(group, lambda run: run.settings["profile"]).values()
+        levels = [{run.settings["knowledge"] for run in own} for own in by_profile]
+        if any("low" in own and "no" not in own for own in levels):
+            for run in (run for run in group if "low" in run.levels):
+                parts[run]["knowledge"] = "low"
+    return [parts[run] for run in runs]
+
+
 def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
-    parts = [{key: item for key, item in run.settings.items() if _of_teacher(key)} for run in runs]
+    parts = _teacher_parts(runs)
     # One run's alias names all with its settings, such as seeds that were added without it.
     aliases = {
         signature(part): run.alias for part, run in zip(parts, runs, strict=True) if run.alias

@@ -42,3 +42,11 @@ def test_parkour_pools_bodies_that_two_releases_stored(tmp_path):
     for body in ("fish", "climber"):
         write_run(tmp_path, profile=f"parkour-{body}")
     assert "parkour overall · ppo" in tb.load(tmp_path).challenges
+
+
+def test_a_teacher_that_needs_knowledge_on_one_profile_only_has_one_label(tmp_path):
+    write_run(tmp_path, "accel", levels=("no", "low"))
+    write_run(tmp_path, "accel", levels=("low",), maze=True)
+    write_run(tmp_path, "accel", levels=("high",))
+    counts = tb.load(tmp_path).scores["label"].value_counts().to_dict()
+    assert counts == {"accel (low knowledge)": 2, "accel (high knowledge)": 1}

@@ -49,7 +49,7 @@ def found(config):
     return find_runs(Path("out"), [config]).get(config.name)
 
 
-@pytest.mark.parametrize("key", ["teacher.fit_period", "student.epochs", "profile.roughness"])
+@pytest.mark.parametrize("key", ["teacher.fit_period", "student.epochs", "profile.body"])
 def test_a_run_from_before_a_setting_had_its_default(key):
     def made(**changes):
         return configure("baseline", "alp-gmm", profile_version=1, **changes)
@@ -59,7 +59,7 @@ def test_a_run_from_before_a_setting_had_its_default(key):
     config = made(settings={key: default})
     folder = plan_as_before(without(config, owner, setting))
     assert folder.name != config.name and found(config) == folder
-    assert found(made(settings={key: (default or 0) + 1})) is None
+    assert found(made(settings={key: "spider" if owner == "profile" else default + 1})) is None
     assert found(made(settings={key: default}, seed=1)) is None
 
 
@@ -120,7 +120,10 @@ def test_a_class_keeps_its_module_in_pickles_when_a_comment_is_edited():
 
 def test_a_notebooks_class_keeps_its_runs_when_its_docstrings_and_layout_change():
     def name(body):
-        exec(f"class Mine(tb.Teacher):\n def sample(self):\n{body}", cell := {"tb": tb})
+        exec(
+            f"class Mine(tb.Teacher):\n def sample(self):\n{body}",
+            cell := {"tb": tb, "__name__": "__main__"},
+        )
         return configure("toy", cell["Mine"]).name
 
     first = name("  if self.rng: return 1")

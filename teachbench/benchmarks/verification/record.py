@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.benchmarks.training.continuing import OBSTACLE
-from teachbench.benchmarks.training.evaluation import Marks
+from teachbench.benchmarks.training.evaluation import Evaluation
 from teachbench.benchmarks.training.run import Run
 from teachbench.benchmarks.verification.differences import (
     ABSENT,
@@ -157,7 +157,7 @@ class Record:
             )
         returns = np.array([float(row["return"]) for row in rows])
         successes = [row["success"] == "1" for row in rows if "success" in row]
-        return {"steps": step, **evaluator.summary(Marks(None, returns, [], successes))}
+        return {"steps": step, **evaluator.summary(Evaluation(None, returns, [], successes))}
 
 
 def _compare_figures(
