@@ -57,6 +57,7 @@ def main():
         config = configure(
             options.profile,
             teacher,
+            profile_version=1,
             seed=options.seed,
             steps=options.steps,
             evaluations=4,

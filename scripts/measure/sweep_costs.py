@@ -14,7 +14,7 @@ from pathlib import Path
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.storage import store
 
-DEFAULT_RUNS = "sweep --profiles baseline --teachers alp-gmm"
+DEFAULT_RUNS = "sweep --profiles baseline --profile-version 1 --teachers alp-gmm"
 
 
 def seconds_of(line: str, out: Path) -> float:
@@ -50,10 +50,14 @@ def memory(out: Path) -> None:
 def planning(out: Path) -> None:
     teachers = ["random", "alp-gmm", "covar-gmm", "riac", "adr"]
     names = {
-        run.name for run in make_plan(Sweep(suite="stumps", teachers=teachers, seeds=250)).runs
+        run.name
+        for run in make_plan(
+            Sweep(suite="stumps", teachers=teachers, seeds=250, profile_version=1)
+        ).runs
     }
     print(f"{len(names):,} runs planned in {time.process_time():.1f} CPU-seconds, imports included")
-    seconds_of(f"sweep stumps --teachers {' '.join(teachers)} --seeds 250 --dry-run", out)
+    options = "--profile-version 1 --dry-run"
+    seconds_of(f"sweep stumps --teachers {' '.join(teachers)} --seeds 250 {options}", out)
     print(f"their dry run, which also builds each part: {sum(os.times()[2:4]):.1f} CPU-seconds")
 
 

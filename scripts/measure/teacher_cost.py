@@ -67,7 +67,7 @@ def growth(name: str) -> list[str]:
 
 
 def share(name: str) -> list[str]:
-    run = Run(configure("baseline", name, knowledge="high"))
+    run = Run(configure("baseline", name, profile_version=1, knowledge="high"))
     seconds: dict[str, list[float]] = {"sample": [], "update": []}
 
     def timed(method: Callable[..., Any]) -> Callable[..., Any]:
