@@ -48,3 +48,12 @@ def located(place: object, *others: type[Exception]) -> Iterator[None]:
         yield
     except caught as error:
         raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
+def writing(path: object) -> Iterator[None]:
+    """Report a failure to write this file as an InputError."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

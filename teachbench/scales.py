@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.spreadsheets import escape_formula
 
 _LONGEST_LABEL = 200
 
@@ -20,9 +21,8 @@ def label(value: Any) -> str:
     is_anonymous = type(value).__repr__ is object.__repr__  # Its address differs between runs.
     name = type(value).__name__ if is_anonymous else value
     name = value.__qualname__ if isinstance(value, FunctionType) else name
-    text = " ".join(str(name).split())
-    is_formula = text.startswith(tuple("=+-@")) and not isinstance(value, int | float | np.number)
-    return "'" * is_formula + text[:_LONGEST_LABEL]
+    text = " ".join(str(name).split())[:_LONGEST_LABEL]
+    return text if isinstance(value, int | float | np.number) else escape_formula(text)
 
 
 def in_order(values: Any, name: str) -> list[Any]:

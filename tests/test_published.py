@@ -11,7 +11,7 @@ import pytest
 
 import teachbench as tb
 from teachbench.analysis.runs import StoredRun
-from teachbench.analysis.verdicts import FAILING
+from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.training.configure import configure

@@ -11,7 +11,7 @@ from sweeps import CONTROLS
 from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
 from teachbench.analysis.metrics import SCORE
-from teachbench.analysis.verdicts import TESTS
+from teachbench.analysis.validity import TESTS
 from teachbench.benchmarks.profiles.suites import tier_of
 from teachbench.benchmarks.training.configure import configure
 from teachbench.storage import store

@@ -15,8 +15,8 @@ from sweeps import DEVELOPED_ON, FINALISTS, FINDINGS, HELD_BACK, OTHER_TERMS, ST
 import teachbench as tb
 from teachbench.analysis import differences, statistics
 from teachbench.analysis.export import number_text, p_text
-from teachbench.analysis.ground import common_ground
 from teachbench.analysis.results import samples_of
+from teachbench.analysis.shared import shared_challenges
 
 COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", "maze-keys")
 """The profiles of the two overall scores."""
@@ -185,7 +185,7 @@ def ascent_held_back():
 def _final(suite):
     counted = set(COUNTED).intersection(ranked(suite).scores["profile"])
     results = load("finalists").filter(profile=counted)
-    fresh = {each.label: each.scores for each in common_ground(samples_of(results)).compared}
+    fresh = {each.label: each.scores for each in shared_challenges(samples_of(results)).compared}
     rows = [
         ({"Suite": f"`{suite}`", "Teachers": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
         for first, second in combinations(FINALISTS[suite], 2)

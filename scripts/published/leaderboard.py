@@ -11,7 +11,7 @@ from teachbench.analysis import figures
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.figures.canvas import FittedFigure
-from teachbench.analysis.verdicts import FAILING
+from teachbench.analysis.validity import FAILING
 
 LEADERS = 5
 """How many the README shows."""

@@ -23,7 +23,7 @@ _FOR_USERS = PALETTE[7:10]
 CONTROL, SCRIPT = "#000000", "#8a94a0"
 _LEAST_DISTANCE = 25  # In CIELAB, where about 2 can just be seen.
 _RGB_TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
-"""From linear sRGB, with white at 1."""
+"""The matrix from linear sRGB to XYZ, with white at 1."""
 
 
 def _lab(colour: str) -> np.ndarray:
@@ -34,12 +34,12 @@ def _lab(colour: str) -> np.ndarray:
 
 
 def distance(colour: str, others: Iterable[str]) -> float:
-    """To the nearest."""
+    """Return the CIELAB distance to the nearest of the other colours."""
     return min((float(np.linalg.norm(_lab(colour) - _lab(x))) for x in others), default=np.inf)
 
 
 def distinct(colours: Sequence[str]) -> list[str]:
-    """The same, but one that is too like an earlier one gives way to the farthest there is."""
+    """Replace each colour that is too like an earlier one with the palette's most distant."""
     chosen: list[str] = []
     for colour in colours:
         if distance(colour, chosen) < _LEAST_DISTANCE:
@@ -49,7 +49,7 @@ def distinct(colours: Sequence[str]) -> list[str]:
 
 
 def teacher_colours(teachers: Iterable[str]) -> dict[str, str]:
-    """A built-in teacher always has the same colour. Others take, by name, those that are free."""
+    """Give built-in teachers their fixed colours, and others the free ones in order of name."""
     names = sorted(set(teachers))
     others = [colour for colour in PALETTE if colour not in _FOR_USERS]
     built_in = dict(zip(TEACHERS.entries, cycle(others), strict=False))

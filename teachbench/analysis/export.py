@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from teachbench.analysis.labels import count_text
+from teachbench.spreadsheets import escape_formula
 
 NOTHING = "–"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _greek_name(letter: str) -> str:
-    """pdfLaTeX has Greek letters only in formulas."""
+    """Return LaTeX's name of a Greek letter, which pdfLaTeX has only in formulas."""
     name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
     return name.title() if letter.isupper() else name.lower()
 
@@ -63,7 +63,7 @@ def p_text(p: float) -> str:
 
 
 def digits_for(values: Iterable[float]) -> int:
-    """One decimal for percentages, and more where all are small, as a maze's returns are."""
+    """Choose the number of decimals: one, or three if all the values are below 2."""
     largest = max((abs(value) for value in values if not isnan(value)), default=0)
     return 1 if largest >= 2 or largest == 0 else 3
 
@@ -125,11 +125,9 @@ def readable_pairwise(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cell(value: Any) -> str:
-    if value is None:
+    if value is None or (isinstance(value, float) and isnan(value)):
         return NOTHING
-    if isinstance(value, float):
-        return NOTHING if isnan(value) else f"{value:.6g}"
-    return " ".join(str(value).split())
+    return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
 
 
 def _rows(table: pd.DataFrame) -> list[list[str]]:
@@ -138,13 +136,11 @@ def _rows(table: pd.DataFrame) -> list[list[str]]:
 
 
 def _no_formula(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+    return escape_formula(value) if isinstance(value, str) else value
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run text that starts like a formula, so that gets an apostrophe."""
+    """Write CSV, with an apostrophe before text that a spreadsheet would run as a formula."""
     safe = table.astype(object).map(_no_formula).rename(columns=_no_formula)
     return safe.to_csv(index=False, lineterminator="\n")
 

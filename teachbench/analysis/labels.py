@@ -18,7 +18,7 @@ _ABSENT = "unset"
 
 
 def count_text(count: float) -> str:
-    """6000000 as 6M."""
+    """Format a count briefly, such as 6M."""
     for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if count >= size:
             return f"{count / size:.3g}{unit}"
@@ -51,8 +51,8 @@ def setting_text(key: str, value: Any) -> str:
     return f"{key.removeprefix('teacher.').removeprefix('profile.')}={value}"
 
 
-def _telling(group: Sequence[Settings]) -> tuple[list[str], bool]:
-    """The keys to show, and whether that is all that differs. Many are cut to those needed."""
+def _distinguishing_keys(group: Sequence[Settings]) -> tuple[list[str], bool]:
+    """Return enough keys to tell the settings apart, and whether no other key differs."""
     keys = differing(group)
     shown = sorted(keys, key=lambda key: (not key.endswith(_FOREMOST), "." in key))
     for key in reversed(shown.copy()):
@@ -64,10 +64,10 @@ def _telling(group: Sequence[Settings]) -> tuple[list[str], bool]:
 
 
 def _names(parts: Sequence[Settings], head: Callable[[Settings], str]) -> list[str]:
-    """A name for each, the same only for equal settings."""
+    """Name each group of settings, so that only equal ones share a name."""
     names: dict[Hashable, str] = {}
     for name, group in grouped({signature(part): part for part in parts}.values(), head).items():
-        keys, complete = _telling(group)
+        keys, complete = _distinguishing_keys(group)
         for part in group:
             words = [setting_text(key, part.get(key, _ABSENT)) for key in keys]
             text = f"{name} ({', '.join(words if complete else [*words, '…'])})" if keys else name
@@ -133,13 +133,13 @@ def challenge_labels(runs: Sequence[StoredRun]) -> list[str]:
 
 
 def short_names(challenges: Sequence[str]) -> list[str]:
-    """One student throughout goes unsaid."""
+    """Drop the student from the challenges' names, if all have the same one."""
     students = {name.partition(" · ")[2].partition(" (")[0] for name in challenges if " · " in name}
     said = f" · {students.pop()}" if len(students) == 1 else ""
     return [name.replace(said, "", 1) for name in challenges]
 
 
-def telling_columns(runs: Sequence[StoredRun]) -> list[str]:
+def distinguishing_columns(runs: Sequence[StoredRun]) -> list[str]:
     """Every setting of a profile, and each other setting that tells two runs apart."""
     everything = [run.settings for run in runs]
     keys = [key for settings in everything for key in settings if key.startswith("profile.")]

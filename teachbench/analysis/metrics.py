@@ -37,7 +37,7 @@ class Metric(NamedTuple):
         return self.name in ("score", "mean_return")
 
     def of(self, run: StoredRun) -> float:
-        """NaN where the run's profile has no such measure."""
+        """Return a run's value, or NaN if its profile has no such measure."""
         if self.name.startswith(_MEASURE):
             return run.measures.get(self.name.removeprefix(_MEASURE), nan)
         return self.area(run) if self.name == "auc" else run.result[self.name]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from teachbench.analysis import export, statistics
-from teachbench.analysis.comparisons import against_rival, describe_test
+from teachbench.analysis.comparisons import against_baseline, describe_test
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import NOTHING, latex_text, markdown_text
-from teachbench.analysis.ground import Ground, common_ground
 from teachbench.analysis.labels import short_names
 from teachbench.analysis.samples import Challenges, Sample, all_samples, seeds_text
+from teachbench.analysis.shared import SharedChallenges, shared_challenges
 from teachbench.analysis.tables import baseline_of
 from teachbench.errors import require
 
@@ -31,7 +31,7 @@ class _Cell(NamedTuple):
 
 
 def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _Cell]:
-    tests = against_rival(samples, against)
+    tests = against_baseline(samples, against)
     means = {each: statistics.mean(each.scores) for each in samples if each.seeds}
     best = max((round(means[x].value, digits) for x in means if not x.control), default=nan)
     cells = {}
@@ -45,25 +45,26 @@ def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _
     return cells
 
 
-def _caption(ground: Ground, against: str) -> list[str]:
-    """Its sentences. The second starts with the marks, which each form writes in its own way."""
-    samples, first = all_samples(ground.shared), ground.compared[0]
-    seeds = seeds_text([*samples, *ground.teachers])
-    rival = baseline_of(ground.teachers, against)
+def _caption(shared: SharedChallenges, against: str) -> list[str]:
+    """Return the caption's three parts. Each format puts its own marks before the second."""
+    samples, first = all_samples(shared.finished), shared.compared[0]
+    seeds = seeds_text([*samples, *shared.teachers])
+    baseline = baseline_of(shared.teachers, against)
     marks = (
-        f"above or below {rival.label} at p < {LEVEL} ({describe_test(samples, ground.teachers)}, "
-        "two-sided, with Holm's correction within each column)."
-        if rival and rival.seeds
+        f"above or below {baseline.label} at p < {LEVEL} "
+        f"({describe_test(samples, shared.teachers)}, two-sided, "
+        "with Holm's correction within each column)."
+        if baseline and baseline.seeds
         else ""
     )
-    rest = ["Overall: each seed's mean over the challenges."] * (len(ground.shared) > 1)
+    rest = ["Overall: each seed's mean over the challenges."] * (len(shared.finished) > 1)
     rest += ["Bold: the highest mean, which need not differ significantly from the next."]
     rest += ["Scored on validation tasks."] * first.runs[0].validation
     rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
     if any(each.control and each.seeds for each in samples):
         rest.append("The control is told the test distribution, and is neither ranked nor marked.")
-    if ground.omissions:
-        rest.append(f"L{ground.omissions[1:]}.")
+    if shared.omissions:
+        rest.append(f"L{shared.omissions[1:]}.")
     meaning = first.metric.meaning
     return [f"Mean {meaning} ± the 95% t interval, over {seeds}.", marks, " ".join(rest)]
 
@@ -74,7 +75,7 @@ def _plain(cell: _Cell, bold: Callable[[str], str] = str) -> str:
 
 
 def _latex_cell(cell: _Cell) -> str:
-    """Two columns, so that the means line up."""
+    """Write a cell as two columns, so that the means line up."""
     mean = latex_text(cell.mean.replace("-", "−"))
     mean = rf"\textbf{{{mean}}}" if cell.is_best else mean
     margin = cell.margin and rf"{{\scriptsize$\pm${cell.margin}}}"
@@ -114,20 +115,20 @@ def _latex(
 
 
 def paper_table(challenges: Challenges, against: str, form: str) -> str:
-    """`form` is "latex", "markdown" or "csv"."""
-    ground = common_ground(challenges)
-    require(ground.compared, "no teacher has a seed that finished every shared challenge")
-    groups = dict(zip(short_names([*ground.shared]), ground.shared.values(), strict=True))
+    """Write the table. `form` is "latex", "markdown" or "csv"."""
+    shared = shared_challenges(challenges)
+    require(shared.compared, "no teacher has a seed that finished every shared challenge")
+    groups = dict(zip(short_names([*shared.finished]), shared.finished.values(), strict=True))
     if len(groups) > 1:
-        groups["Overall" + "′" * ("Overall" in groups)] = ground.teachers
+        groups["Overall" + "′" * ("Overall" in groups)] = shared.teachers
     digits = export.digits_for(each.mean.value for each in all_samples(groups))
     columns = {name: _column(samples, against, digits) for name, samples in groups.items()}
-    caption = _caption(ground, against)
+    caption = _caption(shared, against)
     if form == "latex":
-        return _latex(ground.teachers, columns, caption)
+        return _latex(shared.teachers, columns, caption)
     rows = {
         sample.label: [cells.get(sample.label, _Cell()) for cells in columns.values()]
-        for sample in ground.teachers
+        for sample in shared.teachers
     }
     if form == "csv":
         body = [[label, *map(_plain, cells)] for label, cells in rows.items()]

@@ -14,7 +14,6 @@ from matplotlib import rc_context, rcParamsDefault
 from teachbench.analysis import comparisons, export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.colours import SCRIPT
-from teachbench.analysis.ground import common_ground, worth_ranking
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.metrics import Metric
 from teachbench.analysis.report_pictures import (
@@ -28,10 +27,11 @@ from teachbench.analysis.report_pictures import (
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
-from teachbench.analysis.tables import rival_name
+from teachbench.analysis.shared import rankable, shared_challenges
+from teachbench.analysis.tables import baseline_name
 from teachbench.analysis.tables import summary as summary_of
-from teachbench.analysis.verdicts import failed_tests
-from teachbench.errors import InputError
+from teachbench.analysis.validity import failed_checks
+from teachbench.errors import writing
 from teachbench.storage import store
 from teachbench.version import __version__
 
@@ -42,7 +42,7 @@ _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "teachbench"}
 
 
 def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
-    """Over the runs that were scored on another engine than they trained on."""
+    """Compare the two scores of runs that were scored on another engine than they trained on."""
     crossed = []
     for run in runs:
         tasks = final_tasks(run)
@@ -63,7 +63,7 @@ def _engine_gap(runs: Sequence[StoredRun]) -> dict[str, Any] | None:
 
 
 def _measures(samples: Sequence[Sample]) -> dict[str, dict[str, statistics.Estimate]]:
-    """By name and label: what a profile measures beside the score."""
+    """Estimate the profile's other measures, by name and label."""
     names = dict.fromkeys(key for each in samples for run in each.counted for key in run.measures)
 
     def estimate(sample: Sample, name: str) -> statistics.Estimate:
@@ -109,7 +109,7 @@ def _section(name: str, results: Results, view: View, animated: bool) -> dict[st
         },
         "scripts": script_scores(samples),
         "notes": shared,
-        "failed": failed_tests(everything[0]),
+        "failed": failed_checks(everything[0]),
         "compared": summary["p_holm"].notna().any() or summary["improvement"].notna().any(),
         "scouting": (summary["trained_steps"] < summary["steps"]).any(),
         "measures": _measures(samples),
@@ -125,9 +125,9 @@ def _contents(
     runs = own + published
     results, alone = Results(runs), Results(own)
     challenges = samples_of(results, metric)
-    view = View(rival_name(challenges, against), Metric.named(metric, runs))
-    samples, ground = all_samples(samples_of(results)), common_ground(challenges)
-    overall = comparisons.overall(ground, view.against)
+    view = View(baseline_name(challenges, against), Metric.named(metric, runs))
+    samples, shared = all_samples(samples_of(results)), shared_challenges(challenges)
+    overall = comparisons.overall(shared, view.against)
     shown = list(results.summary(metric=metric)["challenge"].unique()) if samples else []
     versions = defaultdict(list)
     for name, version in sorted({(key, str(x)) for run in runs for key, x in run.versions.items()}):
@@ -136,8 +136,8 @@ def _contents(
     if radars and not any(radar.source for radar in radars):
         radars = [replace(radars[0], title=f"Ratio to {view.against}")]
     overview: list[Picture] = []
-    worth = worth_ranking(challenges)
-    if len(worth) > 1:
+    ranked = rankable(challenges)
+    if len(ranked) > 1:
         caption = "Grey: no finished run, or no script."
         overview = [
             figure_picture("Overall", "", figures.plot_overall, results, **view.options(results)),
@@ -159,12 +159,12 @@ def _contents(
         "leaderboard": comparisons.leaderboard(challenges).to_dict("records"),
         "overall": overall.set_index("label").to_dict("index"),
         "digits": 1 if view.metric.is_percentage else export.digits_for(overall["mean"]),
-        "ground": ground,
-        "rival": view.against,
+        "shared": shared,
+        "baseline": view.against,
         "metric": view.metric,
-        "test": comparisons.describe_test(ground.teachers),
-        "ranked": len(worth),
-        "on_validation": any(samples[0].runs[0].validation for samples in worth.values()),
+        "test": comparisons.describe_test(shared.teachers),
+        "ranked": len(ranked),
+        "on_validation": any(samples[0].runs[0].validation for samples in ranked.values()),
         "overview": overview,
         "radars": radars,
         "sections": [
@@ -211,9 +211,6 @@ def report_runs(
     )
     pages.filters |= {"number": export.number_text, "steps": count_text, "p": export.p_text}
     page = pages.get_template(REPORT).render(contents, interval=export.interval_text)
-    try:
-        with store.replacing(folder / REPORT, durable=False) as file:
-            file.write(page.encode(errors="replace"))
-    except OSError as error:
-        raise InputError(f"cannot write {folder / REPORT}: {error.strerror}") from None
+    with writing(folder / REPORT), store.replacing(folder / REPORT, durable=False) as file:
+        file.write(page.encode(errors="replace"))
     return folder / REPORT

@@ -16,11 +16,11 @@ from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
 from teachbench.analysis.figures.diagnostics import has_diagnostics, logged_names
 from teachbench.analysis.figures.inheritance import has_classroom
-from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.metrics import Metric
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.shared import rankable
 from teachbench.analysis.tables import baseline_of
 from teachbench.knowledge import LEVELS
 from teachbench.storage import store
@@ -46,10 +46,10 @@ class View(NamedTuple):
     metric: Metric
 
     def options(self, results: Results) -> dict[str, Any]:
-        """For a figure of some of the runs, among which the rival may not be."""
+        """Return a figure's keywords, without `against` if these runs lack the baseline."""
         groups = samples_of(results).values()
-        has_rival = any(baseline_of(samples, self.against) for samples in groups)
-        return {"metric": self.metric.name} | ({"against": self.against} if has_rival else {})
+        has_baseline = any(baseline_of(samples, self.against) for samples in groups)
+        return {"metric": self.metric.name} | ({"against": self.against} if has_baseline else {})
 
 
 def _picture(title: str, caption: str, kind: str, draw: Callable[[], bytes]) -> Picture:
@@ -73,7 +73,7 @@ def figure_picture(
 
 
 def final_tasks(run: StoredRun) -> pd.DataFrame | None:
-    """None if damaged: the figure of mastered tasks says so."""
+    """Return the last evaluation, or None if it is damaged, which a figure reports."""
     try:
         return run.final_evaluation
     except Damaged:
@@ -81,7 +81,7 @@ def final_tasks(run: StoredRun) -> pd.DataFrame | None:
 
 
 def _with_episodes(results: Results) -> Results:
-    """Without the teachers whose finished runs keep no episodes, as published ones do not."""
+    """Drop the teachers whose finished runs keep no episodes, such as published ones."""
     (samples,) = samples_of(results).values()
     kept = [
         sample.label
@@ -91,7 +91,7 @@ def _with_episodes(results: Results) -> Results:
     return results.filter(label=kept) if kept else results
 
 
-def _diagnoses(results: Results) -> Iterator[Picture]:
+def _diagnostic_pictures(results: Results) -> Iterator[Picture]:
     caption = (
         "Mastered: the return passed the threshold. Partly solved: it got over halfway there from "
         "the lowest return. Steps on tasks that are always mastered or always failed teach little."
@@ -129,7 +129,7 @@ def challenge_pictures(
     if tasks is not None and tasks["group"].notna().any():
         yield figure_picture("Solved rate by family", caption, figures.plot_families, results)
     if not smoke and any(map(has_diagnostics, runs)):
-        yield from _diagnoses(results)
+        yield from _diagnostic_pictures(results)
     results = _with_episodes(results)
     if any(map(has_classroom, runs)):
         caption = "A lesson is one of the earlier student's mixtures. At most 24 seeds a teacher."
@@ -152,7 +152,7 @@ def challenge_pictures(
 
 
 def radar_pictures(results: Results, view: View) -> Iterator[Picture]:
-    challenges = worth_ranking(samples_of(results, view.metric.name))
+    challenges = rankable(samples_of(results, view.metric.name))
     groups = {"": list(challenges)}
     if len(challenges) > _MOST_RADAR_AXES:
         groups = defaultdict(list)

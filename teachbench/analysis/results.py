@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,11 @@ import pandas as pd
 from teachbench.analysis import comparisons, export, labels, paper, tables
 from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
-from teachbench.analysis.ground import common_ground
 from teachbench.analysis.parkour import pooled_parkour
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, spell_alike, with_defaults
 from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
-from teachbench.errors import InputError, checked_label, match_name, require
+from teachbench.analysis.shared import shared_challenges
+from teachbench.errors import checked_label, match_name, require, writing
 from teachbench.names import PROFILES, TEACHERS
 from teachbench.settings import convert
 
@@ -33,18 +33,18 @@ _TABLES = ("summary", "paper", "overall", "pairwise", "leaderboard", *_OF_RUNS)
 
 
 def _column(key: str) -> str:
-    """A profile's settings go by their own names: body, not profile.body."""
+    """Return a setting's column name: body for profile.body, unless that name is taken."""
     short = key.removeprefix("profile.")
     return key if short in _TAKEN else short
 
 
-def _further(run: StoredRun) -> dict[str, float]:
+def _extra_columns(run: StoredRun) -> dict[str, float]:
     kinds = {"measure": run.measures, "script": run.scripts}
     return {f"{kind}.{name}": item for kind in kinds for name, item in kinds[kind].items()}
 
 
 def _distinct(runs: Iterable[StoredRun]) -> list[StoredRun]:
-    """A run that lies in two folders is still one seed."""
+    """Drop duplicates, so that a run in two folders counts as one seed."""
     kept, names = [], set()
     alike = labels.grouped(runs, lambda run: labels.signature(run.settings) or run.folder)
     for copies in alike.values():
@@ -64,6 +64,37 @@ def _position(name: str, names: Iterable[str]) -> tuple[int, str]:
     return known.index(name) if name in known else len(known), name
 
 
+def _exporter(form: str, description: str) -> Callable[..., str]:
+    """Make the method of `Results` that writes a table in this format."""
+
+    def method(
+        self: "Results",
+        path: Location | None = None,
+        *,
+        table: str = "summary",
+        against: str = "random",
+        metric: str = "score",
+    ) -> str:
+        """Return a table as FORMAT.
+
+        Args:
+            path: A file to write it to as well.
+            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
+                "unfinished".
+            against: The teacher, or label, that the first three compare with.
+            metric: As for `summary`.
+        """
+        text = self._text(form, table, against, metric)
+        if path is not None:
+            with writing(path):
+                Path(path).write_text(text, encoding="utf-8")
+        return text
+
+    method.__name__, method.__qualname__ = f"to_{form}", f"Results.to_{form}"
+    method.__doc__ = str(method.__doc__).replace("FORMAT", description)
+    return method
+
+
 class Results:
     """Runs in any state. `teachbench.load` makes one.
 
@@ -76,7 +107,7 @@ class Results:
         described = [run for run in self._runs if run.settings]
         self._label = dict(zip(described, labels.teacher_labels(described), strict=True))
         self._challenge = dict(zip(described, labels.challenge_labels(described), strict=True))
-        self._keys = list(dict.fromkeys([*_ALWAYS, *labels.telling_columns(described)]))
+        self._keys = list(dict.fromkeys([*_ALWAYS, *labels.distinguishing_columns(described)]))
         described.sort(
             key=lambda run: (
                 _position(run.settings["profile"], PROFILES.entries),
@@ -90,7 +121,7 @@ class Results:
         self._runs = described + [run for run in self._runs if not run.settings]
 
     def _subset(self, runs: Sequence[StoredRun]) -> "Results":
-        """Some of the runs, with the labels and columns that they have among all."""
+        """Return some of the runs, keeping their present labels and columns."""
         subset = object.__new__(Results)
         subset._runs, subset._keys = list(runs), self._keys
         subset._label, subset._challenge = self._label, self._challenge
@@ -110,14 +141,14 @@ class Results:
 
     def _finished_rows(self, *, whole_curves: bool) -> pd.DataFrame:
         runs = [run for run in self._runs if run.finished]
-        further = dict.fromkeys(column for run in runs for column in _further(run))
+        extra = dict.fromkeys(column for run in runs for column in _extra_columns(run))
         rows = []
         for run in runs:
             identity = self._identity(run)
             for point in run.curve[:-1] if whole_curves else ():
                 rows.append(identity | point | {"training_engine_score": point["score"]})
-            rows.append(identity | run.result | _further(run))
-        return self._frame(rows, ["steps", "score", *_OF_RESULT, *further])
+            rows.append(identity | run.result | _extra_columns(run))
+        return self._frame(rows, ["steps", "score", *_OF_RESULT, *extra])
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -126,7 +157,7 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """The same columns, with a row for each evaluation of each finished run."""
+        """The columns of `scores`, with a row for each evaluation of each finished run."""
         return self._finished_rows(whole_curves=True)
 
     @cached_property
@@ -179,7 +210,7 @@ class Results:
             metric: "score", "mean_return", "auc", "training_engine_score" or "measure.NAME".
         """
         challenges = measured(self._samples | self._overall._samples, metric)
-        return tables.summary(challenges, tables.rival_name(self._samples, against))
+        return tables.summary(challenges, tables.baseline_name(self._samples, against))
 
     def leaderboard(self, *, metric: str = "score") -> pd.DataFrame:
         """A row for each competing teacher, in the order of `overall`, with each challenge's mean.
@@ -190,7 +221,7 @@ class Results:
         return comparisons.leaderboard(samples_of(self, metric))
 
     def overall(self, against: str = "random", *, metric: str = "score") -> pd.DataFrame:
-        """A row for each teacher, the best first, tested against one rival across challenges.
+        """A row for each teacher, the best first, tested against one baseline across challenges.
 
         The unit is a seed's mean over the challenges that all the teachers share. The test is
         Welch's, or a paired one where each seed is a student. `note` says what was left out.
@@ -200,8 +231,8 @@ class Results:
             metric: As for `summary`.
         """
         challenges = samples_of(self, metric)
-        ground = common_ground(challenges)
-        return comparisons.overall(ground, tables.rival_name({"": ground.teachers}, against))
+        shared = shared_challenges(challenges)
+        return comparisons.overall(shared, tables.baseline_name({"": shared.teachers}, against))
 
     def pairwise(self, *, metric: str = "score") -> pd.DataFrame:
         """The test of `overall` with a row for each pair of teachers, corrected for all pairs.
@@ -209,7 +240,7 @@ class Results:
         Args:
             metric: As for `summary`.
         """
-        return comparisons.pairwise(common_ground(samples_of(self, metric)))
+        return comparisons.pairwise(shared_challenges(samples_of(self, metric)))
 
     def seeds_needed(
         self,
@@ -234,7 +265,7 @@ class Results:
         return comparisons.seeds_needed(samples_of(self, metric), gap, power, tests)
 
     def _values(self, run: StoredRun) -> dict[str, tuple[Any, ...]]:
-        """What a filter may ask of a run."""
+        """Return the values by which `filter` can select this run."""
         values = run.settings | {_column(key): item for key, item in run.settings.items()}
         values |= {"run": run.name, "state": run.state}
         values |= {"challenge": self._challenge.get(run), "label": self._label.get(run)}
@@ -359,7 +390,7 @@ class Results:
     def _text(self, form: str, table: str, against: str, metric: str) -> str:
         table = match_name("table", table, _TABLES)
         challenges = samples_of(self, metric)
-        against = tables.rival_name(challenges, against)
+        against = tables.baseline_name(challenges, against)
         if table == "paper":
             return paper.paper_table(challenges, against, form)
         options = {} if table in ("pairwise", "leaderboard") else {"against": against}
@@ -369,64 +400,11 @@ class Results:
             frame = export.READABLE[table](frame)
         return export.WRITERS[form](frame)
 
-    def to_csv(
-        self,
-        path: Location | None = None,
-        *,
-        table: str = "summary",
-        against: str = "random",
-        metric: str = "score",
-    ) -> str:
-        """A table as CSV. Text that starts like a formula gets a leading apostrophe.
+    to_csv = _exporter("csv", "CSV. Text that starts like a formula gets a leading apostrophe")
+    to_markdown = _exporter("markdown", "Markdown")
+    to_latex = _exporter("latex", 'LaTeX, for booktabs. "paper" is a whole float, with its caption')
 
-        Args:
-            path: A file to write it to as well.
-            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
-                "unfinished".
-            against: The teacher, or label, that the first three compare with.
-            metric: As for `summary`.
-        """
-        return _written(self._text("csv", table, against, metric), path)
-
-    def to_markdown(
-        self,
-        path: Location | None = None,
-        *,
-        table: str = "summary",
-        against: str = "random",
-        metric: str = "score",
-    ) -> str:
-        """A table as Markdown.
-
-        Args:
-            path: A file to write it to as well.
-            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
-                "unfinished".
-            against: The teacher, or label, that the first three compare with.
-            metric: As for `summary`.
-        """
-        return _written(self._text("markdown", table, against, metric), path)
-
-    def to_latex(
-        self,
-        path: Location | None = None,
-        *,
-        table: str = "summary",
-        against: str = "random",
-        metric: str = "score",
-    ) -> str:
-        """A table for LaTeX's booktabs package. "paper" is a whole float, with its caption.
-
-        Args:
-            path: A file to write it to as well.
-            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
-                "unfinished".
-            against: The teacher, or label, that the first three compare with.
-            metric: As for `summary`.
-        """
-        return _written(self._text("latex", table, against, metric), path)
-
-    def _census(self) -> str:
+    def _state_counts(self) -> str:
         counts = Counter(run.state for run in self._runs)
         states = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         return f"{len(self._runs)} run{'s' * (len(self._runs) > 1)}: {states}"
@@ -435,26 +413,17 @@ class Results:
         return export.readable_summary(self.summary()) if self._samples else self.unfinished
 
     def __repr__(self) -> str:
-        return f"{self._census()}\n{self._readable().to_string(index=False, max_rows=60)}"
+        return f"{self._state_counts()}\n{self._readable().to_string(index=False, max_rows=60)}"
 
     def _repr_html_(self) -> str:
         table = self._readable().to_html(
             index=False, max_rows=60, border=0, classes="tex2jax_ignore mathjax_ignore"
         )
-        return f"<p>{self._census()}</p>{table}"
-
-
-def _written(text: str, path: Location | None) -> str:
-    if path is not None:
-        try:
-            Path(path).write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
-    return text
+        return f"<p>{self._state_counts()}</p>{table}"
 
 
 def samples_of(results: Results, metric: str = "score") -> Challenges:
-    """By challenge, for the figures and the report."""
+    """Return the samples of each challenge, scored by this metric."""
     require(isinstance(results, Results), "a figure takes the results that teachbench.load returns")
     return measured(results._samples, metric)
 
@@ -482,7 +451,7 @@ def load(*folders: Location, baselines: bool = False) -> Results:
     spell_alike(runs := with_defaults(runs))
     results = Results(runs + baselines_for(runs) if baselines else runs)
     if not all(run.finished for run in results._runs):
-        message = f"{results._census()}. Only finished runs have scores; see .unfinished"
+        message = f"{results._state_counts()}. Only finished runs have scores; see .unfinished"
         warnings.warn(message, stacklevel=2)
     return results
 

@@ -17,21 +17,22 @@ from teachbench.analysis.runs import StoredRun
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A seed counts once all of its runs have finished: several, where a profile pools variants.
+    """The runs of one teacher on one challenge.
 
-    Counting the rest of such a seed would reward a teacher for failing on the harder body.
+    Where a profile pools variants, a seed counts only once all its runs have finished. Counting
+    part of a seed would reward a teacher for failing on the harder body.
     """
 
     label: str
     colour: str
     runs: list[StoredRun]
-    """In any state."""
+    """All its runs, finished or not."""
     seeds: list[list[StoredRun]]
     lacking: list[str]
     """Pooled variants that some seed has not finished."""
     metric: Metric = SCORE
     weights: list[float] | None = None
-    """Of each run in a seed, where the sample spans challenges."""
+    """The weight of each run in a seed, where the sample spans challenges."""
 
     @property
     def teacher(self) -> str:
@@ -57,13 +58,20 @@ class Sample:
         return self.label + f" [{seeds} of {seeds + self.missing} seeds]" * bool(self.missing)
 
     @property
+    def caveats(self) -> list[str]:
+        """Notes on why its scores are no ordinary result."""
+        notes = ["smoke runs"] * bool(self.runs[0].settings.get("smoke"))
+        notes += ["scored on validation tasks"] * self.runs[0].validation
+        return notes + ["told the test distribution: not ranked"] * self.control
+
+    @property
     def scores(self) -> np.ndarray:
-        """By its metric."""
+        """The value of the metric for each seed."""
         return np.array([*self.score_by_seed.values()])
 
     @cached_property
     def score_by_seed(self) -> dict[int, float]:
-        """Over several challenges, each weighs the same, however many variants it pools."""
+        """Each seed's mean. Challenges weigh the same, however many variants each pools."""
         return {
             self.number_of(seed): float(
                 np.average([self.metric.of(run) for run in seed], weights=self.weights)
@@ -84,7 +92,7 @@ class Sample:
         return seed[0].settings["seed"]
 
     def by_seed(self, measure: Callable[[StoredRun], Any]) -> np.ndarray:
-        """A number or an array for each seed."""
+        """Average a measure over each seed's runs, in an array of shape (seeds, ...)."""
         return np.array([np.mean([measure(run) for run in seed], axis=0) for seed in self.seeds])
 
 
@@ -96,14 +104,14 @@ def all_samples(challenges: Challenges) -> list[Sample]:
 
 
 def seeds_text(samples: Sequence[Sample]) -> str:
-    """Such as "5 seeds", or "3 to 5 seeds"."""
+    """Describe the number of seeds, such as "5 seeds", or "3 to 5 seeds"."""
     counts = [len(sample.seeds) for sample in samples if sample.seeds] or [0]
     span = " to ".join(map(str, sorted({min(counts), max(counts)})))
     return f"{span} seed{'s' * (span != '1')}"
 
 
 def measured(challenges: Challenges, name: str) -> Challenges:
-    """The same by another metric. A challenge that has no such measure is left out."""
+    """Score the samples by this metric, leaving out challenges that lack it."""
     metric = Metric.named(name, (run for each in all_samples(challenges) for run in each.counted))
     if metric == SCORE:
         return challenges
@@ -121,7 +129,7 @@ def measured(challenges: Challenges, name: str) -> Challenges:
 
 
 def script_scores(samples: Sequence[Sample]) -> dict[str, float]:
-    """Of one challenge's scripts, the best first. They have a score, and no other metric."""
+    """Return the scores of a challenge's scripted policies, best first. Other metrics have none."""
     samples = [sample for sample in samples if sample.metric == SCORE]
     pairs = [pair for sample in samples for run in sample.counted for pair in run.scripts.items()]
     means = {

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from teachbench.analysis.differences import around, squared_error, welch
+from teachbench.analysis.differences import squared_error, t_interval, welch
 from teachbench.errors import InputError, require
 
 _QUANTILE = 0.975
@@ -47,7 +47,7 @@ def mean(scores: ArrayLike) -> Estimate:
     sample = _sample(scores)
     if not len(sample):
         return Estimate()
-    return Estimate(*around(float(sample.mean()), squared_error(sample), len(sample) - 1))
+    return Estimate(*t_interval(float(sample.mean()), squared_error(sample), len(sample) - 1))
 
 
 def interquartile_mean(scores: ArrayLike) -> Estimate:
@@ -64,8 +64,8 @@ def interquartile_mean(scores: ArrayLike) -> Estimate:
         return mean(sample)
     kept = sample[cut:-cut]
     winsorised = squared_error(sample.clip(kept[0], kept[-1])) * count * (count - 1)
-    freedom = len(kept) - 1
-    return Estimate(*around(float(kept.mean()), winsorised / (len(kept) * freedom), freedom))
+    dof = len(kept) - 1
+    return Estimate(*t_interval(float(kept.mean()), winsorised / (len(kept) * dof), dof))
 
 
 def ratio(scores: ArrayLike, baseline: ArrayLike) -> Estimate:

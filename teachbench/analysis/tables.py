@@ -26,7 +26,7 @@ def baseline_of(samples: Sequence[Sample], against: str = "random") -> Sample | 
 
 
 def spelled_name(name: object, valid: Collection[str]) -> str:
-    """The label or teacher that is meant. `Mine` will do for `my.py:Mine`."""
+    """Resolve the name of a label or teacher. `Mine` will do for `my.py:Mine`."""
     name = getattr(name, "__name__", name)
     short = [each for each in valid if each.rpartition(":")[2] == name]
     if isinstance(name, str) and name in valid:
@@ -34,8 +34,8 @@ def spelled_name(name: object, valid: Collection[str]) -> str:
     return short[0] if len(short) == 1 else match_name("teacher", name, valid)
 
 
-def rival_name(challenges: Challenges, against: str) -> str:
-    """The rival as the samples spell it. Only Random, the default, may be absent."""
+def baseline_name(challenges: Challenges, against: str) -> str:
+    """Resolve the baseline's name among the samples. Only Random, the default, may be absent."""
     if against == "random":
         return against
     samples = all_samples(challenges)
@@ -54,12 +54,7 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
         notes.append(f"seeds without {' or '.join(sample.lacking)} do not count")
     if not sample.seeds:
         return notes
-    if sample.runs[0].settings.get("smoke"):
-        notes.append("smoke runs")
-    if sample.runs[0].validation:
-        notes.append("scored on validation tasks")
-    if sample.control:
-        notes.append("told the test distribution: not ranked")
+    notes += sample.caveats
     if len(sample.seeds) == 1:
         notes.append("one seed: no interval or test")
     elif isnan(statistics.mean(sample.scores).low):
@@ -79,11 +74,11 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
 
 def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any]:
     scores = sample.scores
-    rival = baseline.scores if baseline and baseline is not sample else np.empty(0)
+    others = baseline.scores if baseline and baseline is not sample else np.empty(0)
     metric, ratio = sample.metric, Estimate()
-    if (scores >= 0).all() and (rival >= 0).all():
+    if (scores >= 0).all() and (others >= 0).all():
         is_unit = baseline is sample and scores.any()
-        ratio = Estimate(1.0) if is_unit else statistics.ratio(scores, rival)
+        ratio = Estimate(1.0) if is_unit else statistics.ratio(scores, others)
     areas = sample.by_seed(metric.area) if metric.has_curve else np.empty(0)
     return {
         "label": sample.label,
@@ -94,8 +89,8 @@ def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any
         **estimate_columns("iqm", metric.bounded(statistics.interquartile_mean(scores))),
         **estimate_columns("auc", metric.bounded(statistics.mean(areas))),
         **estimate_columns("ratio", ratio),
-        **estimate_columns("improvement", statistics.probability_of_improvement(scores, rival)),
-        "p": statistics.welch_test(scores, rival),
+        **estimate_columns("improvement", statistics.probability_of_improvement(scores, others)),
+        "p": statistics.welch_test(scores, others),
         "p_holm": np.nan,
         "steps": statistics.mean(sample.by_seed(lambda run: run.result["steps"])).value,
         "trained_steps": statistics.mean(

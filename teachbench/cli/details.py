@@ -4,7 +4,7 @@ import inspect
 import re
 from typing import Any
 
-from teachbench.analysis.verdicts import FAILING
+from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.parts import added_switches, canonical, factory
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal

@@ -4,7 +4,7 @@ import ast
 from argparse import Namespace
 from pathlib import Path
 
-from teachbench.analysis.verdicts import FAILING
+from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.cli.printing import print_table
 from teachbench.names import FAMILIES, FAMILY_OF, PROFILES, STUDENTS, TEACHERS

@@ -8,6 +8,9 @@ from teachbench.errors import InputError, match_name
 from teachbench.version import __version__
 
 _OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_WORKERS = "runs at once (default: one per core, if memory allows)"
+_KNOWLEDGE = "no, low or high (default: the least that will do)"
 _METRICS = "score (the default), mean_return, auc or measure.NAME"
 
 
@@ -42,15 +45,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _add_settings(parser: argparse.ArgumentParser, example: str) -> None:
-    parser.add_argument(
-        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help=example
-    )
+    parser.add_argument("--set", **_MANY, default=[], metavar="KEY=VALUE", help=example)
 
 
-def _add_work(parser: argparse.ArgumentParser) -> None:
+def _add_output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", help="the results folder; repeating a command continues it")
-    add("--workers", metavar="N", help="runs at once (default: one per core, if memory allows)")
+    add("--workers", metavar="N", help=_WORKERS)
     add("--dry-run", action="store_true", help="show the runs and their time, and do nothing")
     add("--trust", action="store_true", help="unpickle checkpoints in DIR that you did not make")
 
@@ -66,11 +67,11 @@ def _add_shared(parser: argparse.ArgumentParser, validation: bool = True) -> Non
     if validation:
         add("--validation", action="store_true", default=None, help="test on the validation tasks")
     add("--equal", metavar="STEPS", help="total (the default: scouting counts) or trained")
-    _add_work(parser)
-    _add_care(parser)
+    _add_output(parser)
+    _add_supervision(parser)
 
 
-def _add_care(parser: argparse.ArgumentParser) -> None:
+def _add_supervision(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--checkpoint-every", metavar="SECONDS", help="default: 60, or more if saving is slow")
     add("--hang-after", metavar="SECONDS", help="fail a run that takes no step (default: 1800)")
@@ -84,8 +85,8 @@ def _add_resume(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a results folder, or one run's own")
     add("--trust", action="store_true", help="run the user's own code that DIR names or holds")
-    add("--workers", metavar="N", help="runs at once (default: one per core, if memory allows)")
-    _add_care(parser)
+    add("--workers", metavar="N", help=_WORKERS)
+    _add_supervision(parser)
 
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
@@ -93,21 +94,20 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--profile", required=True, metavar="P", help="a name, or my_file.py:function")
     add("--teacher", required=True, metavar="T", help=_OWN_CODE)
     add("--student", metavar="S", help="default: ppo")
-    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    add("--knowledge", metavar="K", help=_KNOWLEDGE)
     add("--seed", default="0", metavar="N", help="default: 0")
     _add_shared(parser)
 
 
 def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("source", nargs="?", metavar="SUITE | FILE", help="a suite, or a TOML or YAML sweep file")
-    add("--profiles", **many, metavar="P", help="names, or my_file.py:function")
-    add("--teachers", **many, metavar="T", help=f"each {_OWN_CODE} (default: all)")
-    add("--students", **many, metavar="S", help="default: ppo")
-    add("--knowledge", **many, metavar="K", help="no, low, high (default: the least that will do)")
+    add("--profiles", **_MANY, metavar="P", help="names, or my_file.py:function")
+    add("--teachers", **_MANY, metavar="T", help=f"each {_OWN_CODE} (default: all)")
+    add("--students", **_MANY, metavar="S", help="default: ppo")
+    add("--knowledge", **_MANY, metavar="K", help="no, low, high (default: the least that will do)")
     add("--seeds", metavar="N", help="N for seeds 0 to N-1 (default: 5), or 100,101, or 100-104")
-    add("--grid", **many, default=[], metavar="KEY=A,B", help="a setting with several values")
+    add("--grid", **_MANY, default=[], metavar="KEY=A,B", help="a setting with several values")
     _add_shared(parser)
     add("--shard", metavar="I/N", help="do only the Ith of N parts, counting from 1")
     add = parser.add_argument_group("Slurm").add_argument
@@ -116,7 +116,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="LIMIT", help="per job, as Slurm writes it (default: 4:00:00)")
     add("--memory", metavar="SIZE", help="per job, such as 4G")
     add("--gpus", metavar="N", help="per job")
-    add("--sbatch", **many, metavar="OPTION", help="for sbatch, such as account=lab or exclusive")
+    add("--sbatch", **_MANY, metavar="OPTION", help="for sbatch, such as account=lab or exclusive")
 
 
 def _add_rank(parser: argparse.ArgumentParser) -> None:
@@ -124,24 +124,23 @@ def _add_rank(parser: argparse.ArgumentParser) -> None:
     add("teachers", nargs="+", metavar="TEACHER", help=_OWN_CODE)
     add("--suite", required=True, metavar="S", help="hard, stumps, toy, maze, parkour or meta")
     add("--seeds", default="5", metavar="N", help="default: 5")
-    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    add("--knowledge", metavar="K", help=_KNOWLEDGE)
     _add_settings(parser, "a setting: teacher.KEY=VALUE")
-    _add_work(parser)
+    _add_output(parser)
 
 
 def _add_tune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     ranges = "teacher.KEY=LOW:HIGH, with :log or :int after it, or teacher.KEY=A,B,C"
-    add("--profiles", **many, required=True, metavar="P", help="names, or my_file.py:function")
+    add("--profiles", **_MANY, required=True, metavar="P", help="names, or my_file.py:function")
     add("--teacher", required=True, metavar="T", help=_OWN_CODE)
-    add("--space", **many, required=True, metavar="KEY=RANGE", help=ranges)
+    add("--space", **_MANY, required=True, metavar="KEY=RANGE", help=ranges)
     add("--trials", default="20", metavar="N", help="settings to try, in all (default: 20)")
     add("--seeds", default="2", metavar="N", help="per trial, from 10000 (default: 2), or 100-104")
     add("--metric", default="score", metavar="M", help=_METRICS)
     add("--batch", default="4", metavar="N", help="trials that run together (default: 4)")
-    add("--students", **many, metavar="S", help="default: ppo")
-    add("--knowledge", metavar="K", help="no, low or high (default: the least that will do)")
+    add("--students", **_MANY, metavar="S", help="default: ppo")
+    add("--knowledge", metavar="K", help=_KNOWLEDGE)
     _add_shared(parser, validation=False)
 
 

@@ -16,5 +16,5 @@ def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
 
 
 def _printable(cell: object) -> str:
-    """Text from a folder must not steer the terminal."""
+    """Blank out control characters, so that stored text cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in str(cell))

@@ -1,4 +1,4 @@
-"""The commands that hand over to one function each."""
+"""The commands `status`, `report`, `evaluate`, `replay`, `check` and `speed`."""
 
 import sys
 from argparse import Namespace
@@ -38,8 +38,9 @@ def status(parsed: Namespace) -> int:
 def report(parsed: Namespace) -> None:
     from teachbench.analysis.report import write_report
 
-    folder = Path(parsed.folder).expanduser()
-    print(write_report(folder, parsed.baselines, against=parsed.against, metric=parsed.metric))
+    print(
+        write_report(parsed.folder, parsed.baselines, against=parsed.against, metric=parsed.metric)
+    )
 
 
 def evaluate(parsed: Namespace) -> int:

@@ -1,12 +1,12 @@
 """OMNI's table: whether a group of tasks is still interesting once another is done well."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from teachbench.errors import located, match_name, require
 from teachbench.settings import convert
+from teachbench.spreadsheets import escape_formula
 from teachbench.storage.tables import read_table
 from teachbench.storage.tables.columns import Columns
 
@@ -20,7 +20,7 @@ def as_cell(group: str) -> str:
 
     A name that looks like the result gets one too, so that no two groups share a spelling.
     """
-    return f"'{group}" if re.match(r"['\s]*[-=+@]", group) else group
+    return escape_formula(group, ignored="'")
 
 
 def read_boring_pairs(path: Path, groups: Iterable[str]) -> list[tuple[str, str]]:

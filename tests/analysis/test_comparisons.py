@@ -138,7 +138,7 @@ def test_the_stated_chance_to_find_a_difference_is_the_tests_own(seeds, paired, 
         differences.difference(dict(enumerate(a + effect)), dict(enumerate(b)), paired).p < 0.05
         for a, b in zip(first, second, strict=True)
     ]
-    stated = differences.chance_to_find(effect, seeds, paired) * (1 if effect else 2)
+    stated = differences.power_of_test(effect, seeds, paired) * (1 if effect else 2)
     assert np.mean(found) == pytest.approx(stated, abs=3 * np.sqrt(stated * (1 - stated) / 2000))
     assert effect or 0.03 < stated < 0.0501
 
@@ -149,7 +149,7 @@ def test_seeds_needed_is_the_fewest_that_give_the_power(two):
     assert list(plan["challenge"]) == ["baseline · ppo", "rugged · ppo", "overall"]
     row = plan.iloc[-1]
     assert row["deviation"] == pytest.approx(np.sqrt((4 + 19) / 2))
-    fewer = differences.chance_to_find(5 / row["deviation"], row["seeds"] - 1, paired=False)
+    fewer = differences.power_of_test(5 / row["deviation"], row["seeds"] - 1, paired=False)
     assert fewer < 0.8 <= row["power"] and row["seeds"] < row["seeds_high"]
     assert results.seeds_needed(5, rivals=9)["seeds"][2] > row["seeds"]
     assert results.seeds_needed(1e6)["seeds"][2] == 2

@@ -49,7 +49,7 @@ def checked_width(width: float | None) -> float:
 
 
 def sized_axes(ax: Axes | None, height: float, *, bare: bool, width: float = PAGE_WIDTH) -> Axes:
-    """The caller's axes as they are, or ours at the right size. Bare ones fill their figure."""
+    """Return the caller's axes unchanged, or ours at this size. Bare ones fill their figure."""
     # Publishers refuse Matplotlib's Type 3 fonts. It reads these on saving, and has no such
     # setting for one figure.
     rcParams.update({"pdf.fonttype": 42, "ps.fonttype": 42})
@@ -78,7 +78,7 @@ def add_legend(ax: Axes, lines: Sequence[Any], titles: Sequence[str], **place: A
 
 
 def add_caption(ax: Axes, text: str) -> None:
-    """At the foot of a figure that is laid out for these axes alone, or else under their name."""
+    """Add a caption under the x label, or at the foot of a figure that has only these axes."""
     figure = ax.figure
     is_alone = (
         isinstance(figure, Figure) and figure.get_constrained_layout() and figure.axes == [ax]
@@ -120,7 +120,7 @@ def _tick_text(end: End) -> str:
 
 
 class Box(NamedTuple):
-    """In inches from the top left."""
+    """A rectangle, in inches from the top left."""
 
     left: float
     top: float
@@ -131,7 +131,7 @@ class Box(NamedTuple):
         return self.left + self.width * share
 
     def y(self, share: Any) -> Any:
-        """Shares count from the bottom."""
+        """Return the y of a fraction of the height, counted from the bottom."""
         return self.top + self.height * (1 - share)
 
 
@@ -169,7 +169,7 @@ class Canvas:
         self.rectangle(box, fill=False, edgecolor=RULE, linewidth=0.6, zorder=1)
 
     def image(self, box: Box, values: np.ndarray, norm: Normalize | None = None) -> AxesImage:
-        """Row 0 is at the bottom."""
+        """Draw a heat map, with row 0 at the bottom."""
         extent = box.x(0), box.x(1), box.y(0), box.y(1)
         style: dict[str, Any] = {"interpolation": "none", "origin": "lower", "aspect": "equal"}
         return self.ax.imshow(values, HEAT, norm, extent=extent, **style)
@@ -182,7 +182,7 @@ class Canvas:
             self.note(x - 0.14, box.y(0.5), name, "right", rotation=90)
 
     def key(self, meaning: str, norm: Normalize, ticks: Mapping[float, str]) -> None:
-        """What the colours mean, along the bottom edge."""
+        """Draw a colour bar along the bottom edge."""
         bar = Box(WIDTH - 2.4, self.height - 0.3, 2.1, 0.09)
         self.image(bar, np.linspace(0, 1, 64)[None], Normalize(0, 1))
         self.note(bar.left - 0.1, bar.y(0.5), meaning, "right")

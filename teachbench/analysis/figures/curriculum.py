@@ -14,12 +14,18 @@ from PIL import Image
 
 from teachbench.analysis.figures import canvas
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels
-from teachbench.analysis.figures.page import on_a_page
+from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import LETTER
-from teachbench.analysis.figures.visits import Axis, Ranges, parameter, parameter_ranges, visits_of
+from teachbench.analysis.figures.training_tasks import (
+    Axis,
+    Ranges,
+    parameter,
+    parameter_ranges,
+    training_tasks_by_sample,
+)
 from teachbench.analysis.results import Location, Results
 from teachbench.analysis.samples import Sample, seeds_text
-from teachbench.errors import InputError, require
+from teachbench.errors import require, writing
 
 _DENSITY = PowerNorm(0.5, 0, 9, clip=True)
 _DENSITY_TICKS = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
@@ -33,7 +39,7 @@ def _about(samples: Sequence[Sample]) -> str:
 
 
 def _bins(episodes: float, most: int) -> int:
-    """Few enough that a cell holds several episodes."""
+    """Choose a number of bins that leaves several episodes in each cell."""
     return int(np.clip(np.sqrt(episodes / 8), 4, most))
 
 
@@ -55,7 +61,7 @@ def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
 
 
 def _y_ticks(panels: Panels, box: Box, axis: Axis) -> None:
-    """Every option of a Choice is named where there is room."""
+    """Label the y axis, with every option of a Choice where there is room."""
     ticks = axis.ticks
     if len(ticks) != axis.levels or box.height / len(ticks) < 0.1:
         panels.y_ticks(box, ticks[0], ticks[-1])
@@ -65,12 +71,12 @@ def _y_ticks(panels: Panels, box: Box, axis: Axis) -> None:
 
 
 def _tick_room(*axes: Axis) -> float:
-    """What the names of options need, beyond the room for a number."""
+    """Return the extra width that options' names need as tick labels."""
     longest = max(len(tick) if isinstance(tick, str) else 0 for axis in axes for tick in axis.ticks)
     return LETTER * max(0, longest - 2)
 
 
-@on_a_page
+@fit_to_page
 def plot_curriculum(
     results: Results, ax: Axes | None = None, *, dimensions: Sequence[str] | None = None
 ) -> Axes:
@@ -82,7 +88,7 @@ def plot_curriculum(
         dimensions: The names of the task parameters to show, of any number. Without it, all.
     """
     samples = canvas.one_challenge(results)
-    tables = visits_of(samples)
+    tables = training_tasks_by_sample(samples)
     ranges = parameter_ranges(samples, tables, dimensions)
     roomy = len(ranges) <= 4
     most_ticks = min(8, max(len(axis.ticks) for axis in ranges.values()))
@@ -112,7 +118,7 @@ class _TaskSpace:
         self, results: Results, ax: Axes | None, dimensions: Sequence[str] | None, span: float
     ) -> None:
         samples = canvas.one_challenge(results)
-        self.tables, self.span = visits_of(samples), span
+        self.tables, self.span = training_tasks_by_sample(samples), span
         ranges = parameter_ranges(samples, self.tables, dimensions)
         require(dimensions is None or len(ranges) == 2, "dimensions must name two task parameters")
         if len(ranges) < 2:
@@ -139,7 +145,7 @@ class _TaskSpace:
         self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
 
 
-@on_a_page
+@fit_to_page
 def plot_task_space(
     results: Results,
     ax: Axes | None = None,
@@ -199,13 +205,12 @@ def animate_curriculum(
         frames: The number of pictures, from 2 to 200.
     """
     path = Path(path)
-    if path.suffix.lower() != ".gif":
-        raise InputError(f"the animation's name must end in .gif, not {path.name}")
-    if not (isinstance(frames, int) and 2 <= frames <= 200):
-        raise InputError(f"frames must be 2 to 200, not {frames}")
+    is_gif = path.suffix.lower() == ".gif"
+    require(is_gif, f"the animation's name must end in .gif, not {path.name}")
+    require(
+        isinstance(frames, int) and 2 <= frames <= 200, f"frames must be 2 to 200, not {frames}"
+    )
     gif = curriculum_gif(results, dimensions, frames)
-    try:
+    with writing(path):
         path.write_bytes(gif)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
     return path

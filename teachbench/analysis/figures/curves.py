@@ -21,7 +21,7 @@ from teachbench.analysis.figures.canvas import (
     plain_frame,
     sized_axes,
 )
-from teachbench.analysis.figures.page import foremost, on_a_page, shown_text
+from teachbench.analysis.figures.page import fit_to_page, shown_text, top_samples
 from teachbench.analysis.figures.style import (
     FAINT,
     MOST_COLOURS,
@@ -33,7 +33,7 @@ from teachbench.analysis.figures.style import (
 from teachbench.analysis.labels import count_text
 from teachbench.analysis.results import Results
 from teachbench.analysis.samples import Sample, script_scores, seeds_text
-from teachbench.analysis.tables import baseline_of, rival_name
+from teachbench.analysis.tables import baseline_name, baseline_of
 from teachbench.errors import match_name, require
 
 _MARKERS = "osD^vPX<>h"
@@ -58,7 +58,7 @@ class Curve(NamedTuple):
 
     @classmethod
     def over_seeds(cls, x: np.ndarray, values: np.ndarray) -> "Curve":
-        """`values` has a row for each seed, with NaN where that seed has nothing to say."""
+        """`values` has a row for each seed, with NaN where that seed has no value."""
         estimates = [statistics.mean(column[~np.isnan(column)]) for column in values.T]
         mean, low, high = np.reshape(estimates, (-1, 3)).T
         return cls(x, mean, np.fmin(low, mean), np.fmax(high, mean))
@@ -84,7 +84,7 @@ class _Chart:
     curves: Curves
     scripts: Mapping[str, float]
     names: tuple[str, str]
-    """Of the x and y axes."""
+    """The names of the x and y axes."""
     limits: tuple[float, float]
     about: str
 
@@ -151,7 +151,7 @@ def _side_by_side(ax: Axes | None, chart: _Chart, baseline: Sample | None) -> Ax
 
 
 def _limits(curves: Curves, least: float, ceiling: float) -> tuple[float, float]:
-    """From 0 or below, to at least `least`. A wide interval must not flatten the curves."""
+    """Choose y limits that cover 0 and `least`, without letting a wide interval flatten curves."""
     means = np.concatenate([curve.mean for curve in curves.values()])
     reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
     lowest, highest = np.nanmin(means, initial=0), np.nanmax(means, initial=0)
@@ -176,7 +176,7 @@ def draw_curves(
     if panels is None:
         panels = width == PAGE_WIDTH and sum(not x.control for x in samples) > MOST_OVERLAID
     require(width == PAGE_WIDTH or not panels, "panels take the page's width: give no width")
-    shown = samples if panels else foremost(samples, MOST_COLOURS, against)
+    shown = samples if panels else top_samples(samples, MOST_COLOURS, against)
     curves = {sample: curves[sample] for sample in shown}
     about = f"Mean over {seeds_text(shown)}, with its 95% interval."
     about = about if any(len(each.seeds) > 1 for each in shown) else "1 seed, so no interval."
@@ -187,7 +187,7 @@ def draw_curves(
     return _overlay(ax, chart, width)
 
 
-@on_a_page
+@fit_to_page
 def plot_curves(
     results: Results,
     ax: Axes | None = None,
@@ -205,7 +205,7 @@ def plot_curves(
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         x: Which steps the x axis counts: all of them, or only those that the student learned from.
         panels: Whether each teacher gets a panel. Without it, they do past six teachers. One
-            panel shows at most ten: the rival, your own, and the best of the rest.
+            panel shows at most ten: the baseline, your own, and the best of the rest.
         against: The teacher, or label, that is drawn behind each panel.
         metric: "score" or "mean_return", the two that are measured throughout a run.
         width: Of the figure that is made, in inches: 3.25 for one column of two. It has one panel.
@@ -227,6 +227,6 @@ def plot_curves(
         scale=(10, 100) if measured.is_percentage else (0, np.inf),
         panels=panels,
         scripts=script_scores(samples),
-        against=rival_name({"": samples}, against),
+        against=baseline_name({"": samples}, against),
         width=checked_width(width),
     )

@@ -1,4 +1,4 @@
-"""Why a teacher did as it did: the student's losses, the teacher's numbers, and the steps' fate."""
+"""Figures of the student's losses, the teacher's logged numbers, and where the steps went."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from teachbench.analysis.colours import PALETTE, distinct
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.curves import CONTROL_LINE, Curve, line_styles
-from teachbench.analysis.figures.page import foremost, on_a_page, shown_text
+from teachbench.analysis.figures.page import fit_to_page, shown_text, top_samples
 from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH, wrapped
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
@@ -33,7 +33,7 @@ _OUTCOMES = {
 
 @lru_cache(maxsize=256)
 def _by_period(run: StoredRun) -> pd.DataFrame:
-    """Means in each twentieth of the run. A share weighs by the steps that it is a share of."""
+    """Average the diagnostics over each twentieth of the run, weighting shares by their steps."""
     table = run.diagnostics()
     periods = np.ceil(table.pop("step").to_numpy(float) / run.result["steps"] * _PERIODS) - 1
     means = table.replace([np.inf, -np.inf], np.nan).groupby(periods).mean()
@@ -61,12 +61,12 @@ def logged_names(samples: Sequence[Sample], *prefixes: str) -> list[str]:
 
 
 def _values(sample: Sample, names: Sequence[str]) -> np.ndarray:
-    """By seed, period and name."""
+    """Return the diagnostics in an array of shape (seeds, periods, names)."""
     return sample.by_seed(lambda run: _by_period(run).reindex(columns=names).to_numpy(float))
 
 
 def _key_places(titles: Sequence[str]) -> list[tuple[float, float]]:
-    """Names in rows, each as an x and a y from the top of the first."""
+    """Lay out a legend's titles in rows, and return the x and y of each."""
     places: list[tuple[float, float]] = []
     x, y = 0.3, 0.0
     for title in titles:
@@ -108,7 +108,7 @@ def plot_diagnostics(
         names: Columns of `results.diagnostics`. Without it, the student's and the teachers'.
     """
     everyone = _logged(results)
-    samples = foremost(everyone, MOST_COLOURS)
+    samples = top_samples(everyone, MOST_COLOURS)
     chosen = logged_names(samples, "student.", "teacher.")
     if names is not None:
         wanted = [names] if isinstance(names, str) else names
@@ -140,7 +140,7 @@ def plot_diagnostics(
     return canvas.ax
 
 
-@on_a_page
+@fit_to_page
 def plot_step_shares(
     results: Results, ax: Axes | None = None, *, by: Literal["outcome", "tag"] = "outcome"
 ) -> Axes:

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from teachbench.analysis.figures.canvas import Canvas, NothingToDraw, Panels, one_challenge
-from teachbench.analysis.figures.page import on_a_page
+from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import LINE
-from teachbench.analysis.figures.visits import Axis, scales_in
+from teachbench.analysis.figures.training_tasks import Axis, scales_in
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
@@ -53,20 +53,20 @@ def has_classroom(run: StoredRun) -> bool:
 
 @lru_cache(maxsize=256)
 def _read(run: StoredRun) -> _Inheritance | None:
-    """None if the run ended before it could report a choice."""
+    """Read what a run inherited, or return None if it ended before choosing."""
     try:
         snapshots = [line["snapshot"] for line in run.snapshots()]
-        choice = next((each for each in snapshots if each["kind"] == "inheritance"), None)
-        if choice is None:
+        stored = next((each for each in snapshots if each["kind"] == "inheritance"), None)
+        if stored is None:
             return None
         return _Inheritance(
             run.settings["seed"],
-            choice["prior"]["seed"],
-            _words(choice["traits"]),
-            _words(choice["prior"]["traits"]),
+            stored["prior"]["seed"],
+            _words(stored["traits"]),
+            _words(stored["prior"]["traits"]),
             [
                 tuple(np.array(lesson[key], float) for key in ("means", "covariances", "progress"))
-                for lesson in choice["lessons"]
+                for lesson in stored["lessons"]
             ],
             [each["cause"] for each in snapshots if each["kind"] == "lesson"],
         )
@@ -74,18 +74,18 @@ def _read(run: StoredRun) -> _Inheritance | None:
         raise Damaged(f"the snapshots of {run.folder} are damaged") from None
 
 
-def _heirs(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
+def _choices(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
     found = {}
     for sample in one_challenge(results):
         runs = filter(has_classroom, sample.counted[:most])
-        if heirs := [heir for heir in map(_read, runs) if heir]:
-            found[sample] = heirs
+        if choices := [choice for choice in map(_read, runs) if choice]:
+            found[sample] = choices
     if not found:
         raise NothingToDraw("no run inherited a curriculum")
     return found
 
 
-@on_a_page
+@fit_to_page
 def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
     """A table of each teacher's first 24 students, with the earlier one chosen for each.
 
@@ -93,39 +93,41 @@ def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
         results: Runs of one challenge, some of them of `again` or `in`.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
-    found = _heirs(results, _MOST_ROWS)
+    found = _choices(results, _MOST_ROWS)
     canvas = Canvas(
         ax,
-        LINE * (1.5 + sum(len(heirs) + 1.7 for heirs in found.values())),
+        LINE * (1.5 + sum(len(choices) + 1.7 for choices in found.values())),
         "A row is 1 seed; no statistic or interval.",
     )
     y = LINE
     for heading, x in _COLUMNS.items():
         canvas.note(x, y, heading, "left")
-    for sample, heirs in found.items():
+    for sample, choices in found.items():
         canvas.name(0.12, y + 0.9 * LINE, sample.title, sample.colour)
         y += 1.7 * LINE
-        for heir in heirs:
+        for choice in choices:
             y += LINE
             is_pooled = sample.runs[0].settings.get("teacher.form") == "P"
             cells = (
-                f"seed {heir.seed}   {heir.traits}",
-                f"seed {heir.prior_seed}   {heir.prior_traits}",
-                f"{'all' if is_pooled else len(heir.causes) + 1} of {len(heir.lessons)}",
-                str(heir.causes.count("patience")),
+                f"seed {choice.seed}   {choice.traits}",
+                f"seed {choice.prior_seed}   {choice.prior_traits}",
+                f"{'all' if is_pooled else len(choice.causes) + 1} of {len(choice.lessons)}",
+                str(choice.causes.count("patience")),
             )
             for text, x in zip(cells, _COLUMNS.values(), strict=True):
                 canvas.text(x, y, text, 7)
     return canvas.ax
 
 
-def _timetable(heir: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.ndarray) -> Any:
-    """For each cell of a plane, the mean place in the curriculum of the lessons that draw there."""
+def _mean_lesson_position(
+    choice: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> Any:
+    """Return the mean position of the lessons that sample each cell of a plane."""
     centres = (np.arange(_CELLS) + 0.5) / _CELLS
     points = low + (high - low) * np.stack(np.meshgrid(centres, centres), axis=-1)
     blur = np.diag(((high - low) / _CELLS) ** 2 / 4)  # So that none slips between the cells.
     densities = []
-    for means, covariances, progress in heir.lessons:
+    for means, covariances, progress in choice.lessons:
         spreads = covariances[:, dims][:, :, dims] + blur
         offsets = points - means[:, None, None, dims]
         squares = ((offsets @ np.linalg.inv(spreads)[:, None]) * offsets).sum(axis=-1)
@@ -136,7 +138,7 @@ def _timetable(heir: _Inheritance, dims: np.ndarray, low: np.ndarray, high: np.n
     return np.tensordot(np.linspace(0, 1, len(densities)), densities, 1) / total
 
 
-@on_a_page
+@fit_to_page
 def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
     """The curriculum that each teacher's first four students inherited, over two parameters.
 
@@ -144,14 +146,16 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
         results: Runs of one challenge, some of them of `again` or `in`.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
-    found = _heirs(results, _MOST_PANELS)
-    pairs = [(sample, heir) for sample, heirs in found.items() for heir in heirs]
+    found = _choices(results, _MOST_PANELS)
+    pairs = [(sample, choice) for sample, choices in found.items() for choice in choices]
     space = pairs[0][0].runs[0].space
     dims = np.flatnonzero(np.less(space["low"], space["high"]))[:2]
     if len(dims) < 2:
         raise NothingToDraw("these tasks have only one parameter that varies")
     low, high = np.array(space["low"])[dims], np.array(space["high"])[dims]
-    titles = [f"{each.label}, seed {heir.seed}, from {heir.prior_seed}" for each, heir in pairs]
+    titles = [
+        f"{each.label}, seed {choice.seed}, from {choice.prior_seed}" for each, choice in pairs
+    ]
     panels = Panels(
         ax,
         [sample for sample, _ in pairs],
@@ -159,8 +163,8 @@ def plot_inheritance(results: Results, ax: Axes | None = None) -> Axes:
         titles=titles,
         about="A panel is 1 seed: the mean place of the lessons that draw there; no interval.",
     )
-    for box, (_, heir) in zip(panels.boxes, pairs, strict=True):
-        panels.image(box, _timetable(heir, dims, low, high), _ORDER)
+    for box, (_, choice) in zip(panels.boxes, pairs, strict=True):
+        panels.image(box, _mean_lesson_position(choice, dims, low, high), _ORDER)
     scales = scales_in(pairs[0][0].runs[0])
     for draw, dim in zip((panels.x_axis, panels.y_axis), dims, strict=True):
         name = space["names"][dim]

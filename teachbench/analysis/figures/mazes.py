@@ -8,9 +8,13 @@ from matplotlib.axes import Axes
 
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.curves import Curve, draw_curves
-from teachbench.analysis.figures.page import on_a_page
+from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import WIDTH
-from teachbench.analysis.figures.visits import parameter, run_visits, visits_of
+from teachbench.analysis.figures.training_tasks import (
+    parameter,
+    training_tasks,
+    training_tasks_by_sample,
+)
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
@@ -30,13 +34,13 @@ _PIXELS = 120
 
 def _maze_samples(results: Results) -> list[Sample]:
     samples = one_challenge(results)
-    if not any("task.grid" in table for table in visits_of(samples)):
+    if not any("task.grid" in table for table in training_tasks_by_sample(samples)):
         raise NothingToDraw("these tasks are not mazes")
     return samples
 
 
 def _picture(run: StoredRun, grid: str) -> np.ndarray:
-    """Square, with the last row first."""
+    """Draw a level, padded to a square and with its last row first."""
     try:
         level = levels.from_text(grid)
     except InputError as error:
@@ -47,7 +51,7 @@ def _picture(run: StoredRun, grid: str) -> np.ndarray:
     return np.pad(picture, padding, constant_values=255)[::-1]
 
 
-@on_a_page
+@fit_to_page
 def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
     """For each teacher's first seed, the level trained on at ten evenly spaced moments.
 
@@ -61,11 +65,11 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
     panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0, about=about)
     moments = np.linspace(0, 1, _LEVELS_SHOWN)
     for box, sample in zip(panels.boxes, samples, strict=True):
-        visits = run_visits(sample.counted[0]) if sample.seeds else pd.DataFrame()
-        if visits.empty:
+        tasks = training_tasks(sample.counted[0]) if sample.seeds else pd.DataFrame()
+        if tasks.empty:
             continue
-        nearest = np.abs(visits["time"].to_numpy() - moments[:, None]).argmin(axis=1)
-        for column, grid in enumerate(visits["task.grid"].iloc[nearest].map(str)):
+        nearest = np.abs(tasks["time"].to_numpy() - moments[:, None]).argmin(axis=1)
+        for column, grid in enumerate(tasks["task.grid"].iloc[nearest].map(str)):
             square = Box(box.left + column * pitch, box.top, box.height, box.height)
             panels.image(square, _picture(sample.counted[0], grid))
     panels.x_axis("start of training", "end")
@@ -73,16 +77,16 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
 
 
 def _by_period(run: StoredRun, measure: str) -> np.ndarray:
-    visits = run_visits(run)
-    values = pd.Series(parameter(visits, measure))
+    tasks = training_tasks(run)
+    values = pd.Series(parameter(tasks, measure))
     if measure == "path_length":
-        values = values.where(parameter(visits, "solvable") > 0)
-    periods = (visits["time"].to_numpy() * _PERIODS).astype(int).clip(max=_PERIODS - 1)
+        values = values.where(parameter(tasks, "solvable") > 0)
+    periods = (tasks["time"].to_numpy() * _PERIODS).astype(int).clip(max=_PERIODS - 1)
     means = values.groupby(periods).mean().reindex(range(_PERIODS)).to_numpy()
     return 100 * means if measure == "solvable" else means
 
 
-@on_a_page
+@fit_to_page
 def plot_level_measure(
     results: Results,
     ax: Axes | None = None,

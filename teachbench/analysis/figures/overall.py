@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from teachbench.analysis.comparisons import against_rival, describe_test
+from teachbench.analysis.comparisons import against_baseline, describe_test
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import p_text
 from teachbench.analysis.figures import canvas
 from teachbench.analysis.figures.style import FAINT, INK, LINE, height_of, wrapped
-from teachbench.analysis.ground import common_ground
 from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import seeds_text
-from teachbench.analysis.tables import baseline_of, rival_name
+from teachbench.analysis.shared import shared_challenges
+from teachbench.analysis.tables import baseline_name, baseline_of
 
 _MOST_NAMED = 6
 
@@ -43,23 +43,23 @@ def plot_overall(
         metric: As for `Results.summary`.
         width: Of the figure that is made, in inches: 3.25 for one column of two.
     """
-    ground = common_ground(samples_of(results, metric))
-    if not ground.compared:
+    shared = shared_challenges(samples_of(results, metric))
+    if not shared.compared:
         raise canvas.NothingToDraw("no teacher has a seed that finished every shared challenge")
-    against, width = rival_name({"": ground.teachers}, against), canvas.checked_width(width)
-    samples = [sample for sample in ground.teachers if sample.seeds]
-    rival, tests = baseline_of(samples, against), against_rival(samples, against)
-    names = short_names(list(ground.challenges))
+    against, width = baseline_name({"": shared.teachers}, against), canvas.checked_width(width)
+    samples = [sample for sample in shared.teachers if sample.seeds]
+    baseline, tests = baseline_of(samples, against), against_baseline(samples, against)
+    names = short_names(list(shared.challenges))
     where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} challenges"
     about = f"Mean over {seeds_text(samples)} with its 95% interval; dots are seeds. On {where}."
-    if rival:
-        about += f" p: {describe_test(samples)} against {rival.label}, with Holm's correction."
-    if absent := len(ground.teachers) - len(samples):
+    if baseline:
+        about += f" p: {describe_test(samples)} against {baseline.label}, with Holm's correction."
+    if absent := len(shared.teachers) - len(samples):
         about += f" Teachers left out for lack of runs: {absent}."
     titles = [wrapped(x.title + " (told the test)" * x.control, 0.38 * width) for x in samples]
     about = wrapped(about, 1.1 * width)
     pitch = 0.07 + height_of(*titles)
-    height = pitch * len(samples) + 0.6 + LINE * bool(rival) + height_of(about)
+    height = pitch * len(samples) + 0.6 + LINE * bool(baseline) + height_of(about)
     ax = canvas.sized_axes(ax, height, bare=False, width=width)
     for row, (sample, title) in enumerate(zip(samples, titles, strict=True)):
         (mean, low, high), rows = sample.mean, np.full(len(sample.seeds), row)
@@ -69,8 +69,8 @@ def plot_overall(
         _beside(ax, 0, row, title)
         if sample in tests and not isnan(p := tests[sample][1]):
             _beside(ax, 1, row, p_text(p), weight="bold" if p < LEVEL else "normal")
-    if rival:
-        ax.axvline(rival.mean.value, color=FAINT, ls="--", lw=0.8, zorder=1)
+    if baseline:
+        ax.axvline(baseline.mean.value, color=FAINT, ls="--", lw=0.8, zorder=1)
         _beside(ax, 1, -0.5, "p", color=FAINT, va="bottom")
     ax.set(ylim=(len(samples) - 0.5, -0.5), yticks=[])
     canvas.plain_frame(ax, "x")

@@ -16,13 +16,13 @@ from teachbench.names import TEACHERS
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 
-def foremost(samples: Sequence[Sample], most: int, against: str = "random") -> list[Sample]:
-    """The rival, the user's own teachers and then the best, in their usual order."""
-    rival = baseline_of(samples, against)
+def top_samples(samples: Sequence[Sample], most: int, against: str = "random") -> list[Sample]:
+    """Select the baseline, the user's teachers and then the best, keeping their order."""
+    baseline = baseline_of(samples, against)
 
     def rank(sample: Sample) -> tuple[bool, bool, float]:
         is_ours = sample.teacher in TEACHERS.entries and not sample.runs[0].alias
-        return sample is not rival, is_ours, -sample.mean.value if sample.seeds else float("inf")
+        return sample is not baseline, is_ours, -sample.mean.value if sample.seeds else float("inf")
 
     kept = sorted(samples, key=rank)[:most]
     return [sample for sample in samples if sample in kept]
@@ -32,8 +32,8 @@ def shown_text(shown: int, count: int) -> str:
     return f" Shown: {shown} of {count} teachers." * (shown < count)
 
 
-def on_a_page(plot: Plot) -> Plot:
-    """For a figure with a panel for each teacher: one that it makes itself has as many as fit."""
+def fit_to_page(plot: Plot) -> Plot:
+    """Decorate a plot with a panel per teacher, so that its own figure shows as many as fit."""
 
     @wraps(plot)
     def fitted(results: Results, ax: Axes | None = None, **options: Any) -> Axes:
@@ -47,7 +47,7 @@ def on_a_page(plot: Plot) -> Plot:
         while (height := drawn.figure.get_figheight()) > room and shown > 1:
             pyplot.close(drawn.figure)
             shown = max(1, int(shown * room / height))
-            labels = [sample.label for sample in foremost(samples, shown)]
+            labels = [sample.label for sample in top_samples(samples, shown)]
             drawn = plot(results.filter(label=labels), None, **options)
         if words := shown_text(shown, len(samples)):
             drawn.figure.set_figheight(height + LINE)

@@ -12,18 +12,18 @@ from teachbench.analysis import tables
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, add_legend
 from teachbench.analysis.figures.curves import line_styles
 from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, height_of, wrapped
-from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, seeds_text
-from teachbench.analysis.tables import baseline_of, rival_name
+from teachbench.analysis.shared import rankable
+from teachbench.analysis.tables import baseline_name, baseline_of
 
 Rows = dict[Sample, pd.DataFrame]
 """Each teacher's rows of the summary, one for each axis."""
 
 
 class _Web:
-    """Axes run counter-clockwise from the right."""
+    """The grid of a radar chart, whose axes run counter-clockwise from the right."""
 
     def __init__(self, canvas: Canvas, box: Box, count: int, rings: np.ndarray) -> None:
         self.canvas, self.box, self.rings = canvas, box, rings
@@ -92,7 +92,7 @@ def _side_by_side(
 
 
 def _rings(highest: float) -> np.ndarray:
-    """Linear up to 4. Past that they double, or one large ratio would shrink all the others."""
+    """Space the rings linearly up to 4, and otherwise double them, so that small ratios show."""
     if highest > 4:
         return 2.0 ** np.arange(1 + np.ceil(np.log2(highest)))
     return np.array(MaxNLocator(4, steps=[1, 2, 5]).tick_values(0, max(1.2, highest)))[1:]
@@ -115,14 +115,14 @@ def plot_radar(
         against: The teacher, or label, in Random's place.
         metric: As for `Results.summary`. Values below 0 give no ratio.
     """
-    challenges = worth_ranking(samples_of(results, metric))
-    against = rival_name(challenges, against)
+    challenges = rankable(samples_of(results, metric))
+    against = baseline_name(challenges, against)
     results = results.filter(challenge=list(challenges))
     if knowledge is not None:
         results = results.filter(knowledge=knowledge)
     kept = samples_of(results, metric)
-    samples, rivals = all_samples(kept), [baseline_of(each, against) for each in kept.values()]
-    teachers = {each.label: each for each in samples if each not in rivals and not each.control}
+    samples, baselines = all_samples(kept), [baseline_of(each, against) for each in kept.values()]
+    teachers = {each.label: each for each in samples if each not in baselines and not each.control}
     summary = tables.summary(kept, against)
     summary = summary[summary["label"].isin(teachers) & summary["challenge"].isin(challenges)]
     axes = list(summary.dropna(subset="ratio")["challenge"].unique())
@@ -136,10 +136,10 @@ def plot_radar(
         for label, sample in teachers.items()
     }
     rings = _rings(summary["ratio"].max())
-    rival = next(filter(None, rivals)).label
+    baseline = next(filter(None, baselines)).label
     about = (
         f"Ratio of the mean {samples[0].metric.meaning} over {seeds_text(samples)}; no interval. "
-        f"Dashed: {rival}. Star: better than it (Welch, Holm, p < 0.05)."
+        f"Dashed: {baseline}. Star: better than it (Welch, Holm, p < 0.05)."
     )
     if left_out := len(challenges) - len(axes):
         about += f" Challenges left out for lack of a ratio: {left_out}."

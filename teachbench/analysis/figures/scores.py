@@ -10,11 +10,11 @@ from matplotlib.colors import Normalize
 from teachbench.analysis.colours import CONTROL, SCRIPT
 from teachbench.analysis.export import digits_for, number_text
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
-from teachbench.analysis.figures.page import on_a_page
+from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
-from teachbench.analysis.ground import worth_ranking
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, script_scores, seeds_text
+from teachbench.analysis.shared import rankable
 
 _MASTERED = "seeds that mastered the task"
 _PERCENT, _PERCENT_TICKS = Normalize(0, 100), {0.0: "0", 50.0: "50", 100.0: "100%"}
@@ -117,7 +117,7 @@ def _draw_plane(
     return panels.ax
 
 
-@on_a_page
+@fit_to_page
 def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
     """Which test tasks were mastered: a map if they vary in two parameters, or else a row each.
 
@@ -136,7 +136,7 @@ def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
     return _draw_table(ax, _names(samples), [], shares[:, order], meaning, samples)
 
 
-@on_a_page
+@fit_to_page
 def plot_families(results: Results, ax: Axes | None = None) -> Axes:
     """The solved rate in each family of test tasks, such as each kind of maze.
 
@@ -169,7 +169,7 @@ def plot_leaderboard(results: Results, ax: Axes | None = None, *, metric: str = 
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         metric: As for `Results.summary`.
     """
-    challenges = worth_ranking(samples_of(results, metric))
+    challenges = rankable(samples_of(results, metric))
     samples = all_samples(challenges)
     colours = {sample.label: sample.colour for sample in samples}
     board = results.leaderboard(metric=metric)

@@ -5,15 +5,15 @@ import textwrap
 from matplotlib import colormaps
 
 WIDTH = 7.2
-"""Of the sheet that panels are laid out on, which is then scaled to the page."""
+"""The width of the sheet that panels are laid out on, which is then scaled to the page."""
 PAGE_WIDTH, PAGE_HEIGHT = 6.75, 9.0
 LETTER, LINE = 0.068, 0.14
-"""The room that text takes."""
+"""The width of a letter and the height of a line."""
 INK, FAINT, RULE = "#1f2933", "#66707c", "#d5dae0"
 HEAT = colormaps["YlGnBu"].with_extremes(bad="#e9ebee")
 MOST_OVERLAID = 6
 MOST_COLOURS = 10
-"""More cannot be told apart."""
+"""The most colours that can be told apart."""
 
 
 def wrapped(text: str, inches: float) -> str:
@@ -24,5 +24,5 @@ def wrapped(text: str, inches: float) -> str:
 
 
 def height_of(*texts: str) -> float:
-    """Of the tallest."""
+    """Return the height of the tallest text."""
     return LINE * (1 + max(text.count("\n") for text in texts))

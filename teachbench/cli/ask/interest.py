@@ -61,7 +61,7 @@ class Interest:
         }
 
     def rows(self, replies: Sequence[str]) -> list[dict[str, str]]:
-        """What cannot be read counts as interesting, as in OMNI."""
+        """Build the table. An unreadable reply counts as interesting, as in OMNI."""
         return [
             {
                 "mastered": as_cell(mastered),

@@ -9,7 +9,7 @@ class Questionnaire(Protocol):
 
     questions: list[str]
     most_tokens: int
-    """Ample for one reply."""
+    """The limit on the tokens of one reply."""
 
     def rows(self, replies: Sequence[str]) -> list[dict[str, str]]: ...
 

@@ -11,7 +11,7 @@ from teachbench.errors import InputError, require
 from teachbench.variables import hidden_variables
 
 KEY_VARIABLE = "TEACHBENCH_API_KEY"
-"""Our own, so that a key that is set for one service never goes to another."""
+"""Our own variable, so that a key that is set for one service never goes to another."""
 _PATH = "/chat/completions"
 # Values of `finish_reason`. Services have more words for a normal end than for these.
 _FAILED = ("error", "abort", "insufficient_system_resource")

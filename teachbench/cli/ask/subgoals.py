@@ -35,7 +35,7 @@ _HEADING = re.compile(r"subgoals\W{0,3}:", re.IGNORECASE)
 
 
 def question(grid: np.ndarray) -> str:
-    """The objects come in reading order, which says nothing of the answer."""
+    """Write a level's question. Objects are listed in reading order, which gives no hint."""
     width = grid.shape[1]
     objects = (
         f"- {_NAMES[grid.item(at)]} at {(at % width, at // width)}" for at in subgoals.objects(grid)

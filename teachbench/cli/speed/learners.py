@@ -67,7 +67,7 @@ def sbx_ppo(envs: VecEnv) -> Any:
 
 
 class _PapersEncoder(BaseFeaturesExtractor):
-    """Stable-Baselines3 hands it the heading as one-hot."""
+    """The maze papers' encoder. Stable-Baselines3 gives it the heading as a one-hot vector."""
 
     def __init__(self, space: gymnasium.Space) -> None:
         super().__init__(space, features_dim=149)

@@ -57,7 +57,7 @@ def _ours(name: str, engine: str, seconds: float, task: Any = None, **options: A
 
 
 def _envpool(name: str, **options: Any) -> Stepper:
-    """It spends the step after an episode on the reset, which counts in its favour as a step."""
+    """Make an EnvPool stepper. Its resets take a step each, which count in its favour."""
     import envpool
 
     pool = envpool.make_gymnasium(name, num_envs=_POOL_SIZE, num_threads=1, seed=0, **options)

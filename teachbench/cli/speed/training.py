@@ -31,7 +31,7 @@ Trainer = Callable[[], int]
 
 
 def _ours(profile_name: str, **given: Any) -> Trainer:
-    """With no settings, the profile's own student."""
+    """Build our PPO with these settings, or else with the profile's own."""
     profile = PROFILES.load(profile_name)()
     settings = resolve_settings(PPO, given or profile.student_settings["ppo"], "student")
     batch = profile.make_batch(settings["n_envs"], None)
@@ -57,7 +57,7 @@ def _peer(model: Any) -> Trainer:
 
 
 def _rates(trainers: dict[str, Trainer], seconds: float) -> dict[str, float]:
-    """Whoever has had least time goes next, so that a busy computer slows all of them alike."""
+    """Measure steps per CPU-second, interleaving the trainers so that load slows all alike."""
     with threadpool_limits(1):
         # The first rollout and update compile or load code, which is no part of anyone's speed.
         untimed = {label: train() for label, train in trainers.items()}

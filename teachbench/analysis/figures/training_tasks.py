@@ -53,7 +53,7 @@ def scales_in(run: StoredRun) -> dict[str, Scale]:
 
 
 def in_coordinates(table: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
-    """With the real values of its task columns turned into coordinates of the box."""
+    """Convert a table's task columns from real values to coordinates of the box."""
     for name, scale in scales_in(run).items():
         if (key := f"task.{name}") in table:
             places = {value: scale._coordinate(value) for value in table[key].unique()}
@@ -62,7 +62,7 @@ def in_coordinates(table: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=256)  # Several figures in a row read the same runs.
-def run_visits(run: StoredRun) -> pd.DataFrame:
+def training_tasks(run: StoredRun) -> pd.DataFrame:
     """Task columns of training episodes, and "time", the share of the run gone when each ended."""
     episodes = run.episodes()
     episodes = episodes[episodes["role"] == "train"]
@@ -72,11 +72,11 @@ def run_visits(run: StoredRun) -> pd.DataFrame:
     return in_coordinates(episodes.filter(regex=r"^task\."), run).assign(time=time)
 
 
-def visits_of(samples: Sequence[Sample]) -> list[pd.DataFrame]:
+def training_tasks_by_sample(samples: Sequence[Sample]) -> list[pd.DataFrame]:
     """A table for each sample, with all of its seeds."""
     tables = []
     for sample in samples:
-        found = [table for table in map(run_visits, sample.counted) if len(table)]
+        found = [table for table in map(training_tasks, sample.counted) if len(table)]
         tables.append(pd.concat(found) if found else pd.DataFrame({"time": np.empty(0)}))
     if all(table.empty for table in tables):
         raise NothingToDraw("no training episode has ended")
@@ -84,7 +84,7 @@ def visits_of(samples: Sequence[Sample]) -> list[pd.DataFrame]:
 
 
 def parameter(table: pd.DataFrame, name: str) -> np.ndarray:
-    """NaN where a table lacks it, as a maze's generator settings may be lacking."""
+    """Return a task parameter's column as numbers, or NaN if the table lacks it."""
     if f"task.{name}" not in table:
         return np.full(len(table), np.nan)
     return pd.to_numeric(table[f"task.{name}"], errors="coerce").to_numpy(float)

@@ -1,15 +1,15 @@
-"""Common ground: the challenges on which teachers can be compared as a whole."""
+"""The shared challenges: those on which teachers can be compared as a whole."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.samples import Challenges, Sample, all_samples
-from teachbench.analysis.verdicts import soundest
+from teachbench.analysis.validity import most_valid
 
 
-def worth_ranking(challenges: Challenges) -> Challenges:
-    """Validation runs, and after them smoke runs, are ranked only where there is nothing better."""
+def rankable(challenges: Challenges) -> Challenges:
+    """Return the ordinary challenges, or else the validation ones, or else the smoke ones."""
     firsts = {name: samples[0].runs[0] for name, samples in challenges.items()}
     kinds = {
         name: (bool(run.settings.get("smoke")), run.validation) for name, run in firsts.items()
@@ -18,11 +18,11 @@ def worth_ranking(challenges: Challenges) -> Challenges:
 
 
 @dataclass(frozen=True)
-class Ground:
-    shared: Challenges
-    """Those that every compared teacher has finished."""
+class SharedChallenges:
+    finished: Challenges
+    """The challenges that every compared teacher has finished."""
     challenges: Challenges
-    """Those of them that count, as doing best in the four tests of a challenge."""
+    """The finished challenges that count, which do best in the validity checks."""
     left_out: dict[str, str]
     """Each other challenge, with the reason."""
     teachers: list[Sample]
@@ -42,7 +42,7 @@ class Ground:
 
 
 def _joined(parts: Sequence[Sample], count: int) -> Sample:
-    """One teacher's samples as one, with the seeds that `count` of them have."""
+    """Merge one teacher's samples, keeping the seeds that `count` of them have."""
     seeds = grouped((seed for part in parts for seed in part.seeds), Sample.number_of)
     whole = {number: groups for number, groups in seeds.items() if len(groups) == count}
     first, sizes = parts[0], [len(group) for group in next(iter(whole.values()), ())]
@@ -57,9 +57,9 @@ def _joined(parts: Sequence[Sample], count: int) -> Sample:
     )
 
 
-def common_ground(everything: Challenges) -> Ground:
-    """Where no challenge has every teacher, the most teachers that meet on one are compared."""
-    challenges = worth_ranking(everything)
+def shared_challenges(everything: Challenges) -> SharedChallenges:
+    """Find the challenges to compare on. If none has every teacher, take those with the most."""
+    challenges = rankable(everything)
     present = {
         name: {sample.label for sample in samples if sample.seeds and not sample.control}
         for name, samples in challenges.items()
@@ -67,18 +67,18 @@ def common_ground(everything: Challenges) -> Ground:
     fields = list(present.values())
     widest = max(fields, key=lambda field: (len(field), fields.count(field)), default=set())
     shared = {name: challenges[name] for name in present if widest and present[name] == widest}
-    sound = soundest({name: samples[0].runs[0] for name, samples in shared.items()})
-    counted = {name: shared[name] for name in sound}
+    valid = most_valid({name: samples[0].runs[0] for name, samples in shared.items()})
+    counted = {name: shared[name] for name in valid}
     reasons = dict.fromkeys(everything, "as smoke or validation runs")
     reasons |= dict.fromkeys(present, "as not every teacher finished")
     reasons |= dict.fromkeys(shared, "as failing the four tests of a challenge")
     left_out = {name: why for name, why in reasons.items() if name not in counted}
-    on_ground = grouped(all_samples(counted), lambda sample: sample.label)
+    by_label = grouped(all_samples(counted), lambda sample: sample.label)
     teachers = [
-        _joined(on_ground[label], len(counted)) if label in on_ground else _joined(parts, 0)
+        _joined(by_label[label], len(counted)) if label in by_label else _joined(parts, 0)
         for label, parts in grouped(all_samples(challenges), lambda sample: sample.label).items()
     ]
     teachers.sort(
         key=lambda each: (each.control, not each.seeds, -each.scores.mean() if each.seeds else 0)
     )
-    return Ground(shared, counted, left_out, teachers)
+    return SharedChallenges(shared, counted, left_out, teachers)
