@@ -288,7 +288,7 @@ def test_an_aid_is_expert_knowledge(aids):
         ("maze-60", SUBGOALS, "needs the keys and doors of maze-keys"),
         ("maze-keys", {"subgoals": "some.csv"}, "levels of a profile.pool"),
         ("maze-keys", SUBGOALS | {"action_repeat": 2}, "needs student.action_repeat=1"),
-        ("maze-keys", SUBGOALS | {"subgoal_accuracy": 2}, "between 0 and 1"),
+        ("maze-keys", SUBGOALS | {"subgoal_accuracy": 2}, "from 0 to 1"),
     ],
 )
 def test_an_aid_that_cannot_be_given_is_refused_before_training(profile, aids, message):

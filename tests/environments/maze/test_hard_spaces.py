@@ -10,6 +10,7 @@ from scipy.stats import ks_2samp
 
 from teachbench import InputError, Task
 from teachbench.benchmarks.profiles.hard_mazes import maze_60, maze_keys
+from teachbench.benchmarks.training.configure import resolve_profile
 from teachbench.environments.maze import keys, levels, spaces
 from teachbench.environments.maze.batch import Mazes
 from teachbench.environments.maze.keys import KeySpace
@@ -128,4 +129,4 @@ def test_a_batch_with_fewer_actions_refuses_the_rest(count):
 @pytest.mark.parametrize("name", ["walls", "lava", "partitions", "edits", "max_steps"])
 def test_a_negative_setting_is_refused_by_name(name):
     with pytest.raises(InputError, match=f"{name} must be"):
-        maze_keys(**{name: -1})
+        resolve_profile("maze-keys", {name: -1})
