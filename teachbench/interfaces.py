@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def zeros(cls, size: int) -> "Outcome":
-        """For a step to add to."""
+        """Make an empty outcome, for a step to add to."""
         return cls(np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int))
 
 
@@ -74,26 +74,26 @@ class Batch(Stateful, ABC):
         return False
 
     def stepper(self, actions: np.ndarray, repeats: np.ndarray, outcome: Outcome) -> Routine:
-        """`step` on what these arrays then hold, into a zeroed outcome. Good until a `start`."""
+        """Return a compiled `step` from these arrays to a zeroed outcome, valid until `start`."""
         raise NotImplementedError
 
     def starter(self, tasks: Sequence[Task], picks: np.ndarray) -> Routine | None:
-        """Compiled code that starts `tasks[picks[slot]]` in each slot whose pick is not -1.
+        """Return compiled code that starts `tasks[picks[slot]]` wherever the pick is not -1.
 
-        None if the batch has none. It holds while only these tasks are started.
+        None if the batch has none. It is valid while only these tasks are started.
         """
         return None
 
     @abstractmethod
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        """A Task, or bare parameters, checked. None stands for a draw from the usual tasks."""
+        """Check a Task or bare parameters. For None, draw one of the usual tasks."""
 
     def judge(self, slot: int, episode: Episode) -> Episode:
-        """The slot's episode as it ends, with whatever only the environment knows of it."""
+        """Add to a finished episode what only the environment knows, such as its success."""
         return episode
 
     def positions(self, slot: int) -> np.ndarray:
-        """The slot's `Episode.positions` so far, where the profile `has_positions`."""
+        """Return the slot's `Episode.positions` so far, where the profile `has_positions`."""
         raise NotImplementedError
 
     def warm_up(self, task: Task) -> None:
@@ -102,7 +102,7 @@ class Batch(Stateful, ABC):
         self.step(np.array([self.action_space.sample()]), np.ones(1, int))
 
     def render(self, slot: int) -> np.ndarray:
-        """The slot as an RGB image."""
+        """Draw the slot as an RGB image."""
         raise InputError("this environment draws no pictures")
 
 
@@ -111,11 +111,11 @@ class Shaping(Stateful, ABC):
 
     @abstractmethod
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
-        """The batch has just begun these episodes."""
+        """Note that the batch has just begun these episodes."""
 
     @abstractmethod
     def bonuses(self) -> np.ndarray:
-        """What each slot has earned by the step that the batch has just taken."""
+        """Return each slot's bonus for the step that the batch has just taken."""
 
 
 class Transition(NamedTuple):
@@ -140,6 +140,13 @@ class Loop(Protocol):
     @property
     def progress(self) -> float:
         """The share of the budget that is spent. At 1, `step` must not be called again."""
+
+    @property
+    def cut(self) -> np.ndarray:
+        """Shape (slots,): whether the last step ended an episode at its task's `step_limit`.
+
+        These are also `truncated`. Bootstrap from them even if you take time-outs as terminal.
+        """
 
     def step(self, actions: np.ndarray) -> Transition: ...
 
@@ -180,12 +187,17 @@ class Trajectory(NamedTuple):
     rewards: np.ndarray
     terminated: bool
 
+    @property
+    def cut(self) -> bool:
+        """Whether its task's `step_limit` or a probe's budget ended it, and not the environment.
+
+        Its last state is then not terminal, even for a student that takes time-outs as terminal.
+        """
+        return isinstance(self, CutTrajectory)
+
 
 class CutTrajectory(Trajectory):
-    """An episode that its task's `step_limit` or a probe's budget ended, and not the environment.
-
-    Its last state is never terminal, even for a student that takes time-outs as terminal.
-    """
+    """A subclass and not a fourth field, since students unpack a Trajectory's three."""
 
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]

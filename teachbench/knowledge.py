@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+from teachbench.capabilities import CAPABILITIES, KNOWLEDGE
 from teachbench.errors import InputError
 from teachbench.tasks import Task
 
@@ -25,7 +26,7 @@ class Knowledge:
 
 
 def is_success(total_reward: float, threshold: float, task: Task) -> bool:
-    """Return whether a return passes the threshold. Part of a track pays that part of it."""
+    """Compare a return with the threshold, scaled down by the share that a late start skips."""
     return bool(total_reward > threshold * (1 - task.start))
 
 
@@ -33,16 +34,10 @@ class MissingKnowledge(InputError):
     """A teacher has not been told something that it cannot work without."""
 
 
-_MEANINGS = {
-    "return_range": ("the scale of returns", "(lowest, highest)"),
-    "easy_start": ("an easy task to start from", "(a value for each parameter)"),
-}
-
-
 def needed(knowledge: Knowledge, name: str, teacher: object, settings: str = "") -> Any:
-    """Return a field that the teacher cannot do without, or refuse. `settings` would serve too."""
+    """Return a required field, or refuse. `settings` names any that could be given instead."""
     if (value := getattr(knowledge, name)) is None:
-        meaning, form = _MEANINGS[name]
+        meaning, form = CAPABILITIES[name].meaning, CAPABILITIES[name].form
         raise MissingKnowledge(
             f"{type(teacher).__name__} needs {meaning}: make it with "
             f"knowledge=teachbench.Knowledge({name}={form}){settings and f', or give {settings}'}"
@@ -50,27 +45,25 @@ def needed(knowledge: Knowledge, name: str, teacher: object, settings: str = "")
     return value
 
 
+_ORDER = ["no", "low", "high"]
 LEVELS = {
-    "no": (),
-    "low": ("return_range", "success_threshold"),
-    "high": ("return_range", "success_threshold", "easy_start", "difficulty", "optimal_return"),
+    level: tuple(name for name in KNOWLEDGE if CAPABILITIES[name].level in _ORDER[: rank + 1])
+    for rank, level in enumerate(_ORDER)
 }
-DEMONSTRATIONS = ("start", "guide")
-"""Needs that show the student the way to the goal, which only level "high" allows."""
+"""The fields of Knowledge that each level shows."""
 AIDS = ("imitate", "subgoals")
-"""A student's settings that do the same. Each is a path, or SOLVER."""
+"""A student's settings that show it the way, and need level "high". Each is a path, or SOLVER."""
 SOLVER = "solver"
 TEST_DISTRIBUTION = "test_distribution"
 """The need of a control, whose space then samples as the test does. It is outside the levels."""
 
 
 def sufficient_levels(requirements: Collection[str]) -> list[str]:
-    if set(requirements) & {*DEMONSTRATIONS, *AIDS}:
-        return ["high"]
-    needed = set(requirements) & set(LEVELS["high"])
-    return [level for level, shown in LEVELS.items() if needed <= set(shown)]
+    """Return the levels that allow all these capabilities and aids, the lowest first."""
+    levels = ("high" if name in AIDS else CAPABILITIES[name].level for name in requirements)
+    return _ORDER[max(map(_ORDER.index, levels), default=0) :]
 
 
 def granted(known: Knowledge, level: str, wanted: Collection[str]) -> Knowledge:
-    """The part of what is known that the teacher declares and the level allows."""
+    """Return the part of what is known that the teacher declares and the level allows."""
     return Knowledge(**{name: getattr(known, name) for name in LEVELS[level] if name in wanted})

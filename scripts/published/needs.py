@@ -7,25 +7,12 @@ from pages import markdown
 import teachbench as tb
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal, check_pairing
-from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, sufficient_levels
+from teachbench.capabilities import CAPABILITIES, KNOWLEDGE
+from teachbench.knowledge import TEST_DISTRIBUTION, sufficient_levels
 from teachbench.names import TEACHERS
 from teachbench.settings import resolve_settings
 from teachbench.teachers import teacher_class
 
-NEEDS = {
-    "probe": "probes",
-    "values": "the critic's values",
-    "critic": "a critic",
-    "trajectories": "trajectories",
-    "rival": "a second student",
-    "start": "later starts",
-    "positions": "positions",
-    "guide": "a guide",
-    "guide_values": "its values",
-    "step_limit": "step limits",
-    "classroom": "earlier runs",
-    "table": "a table of interest",
-}
 # The user brings these, whatever the tasks are.
 _FILES = dict.fromkeys(("classroom", "guide", "table"), "given")
 
@@ -50,7 +37,7 @@ def where_teachers_run():
         if TEST_DISTRIBUTION in required:
             continue
         on_levels = "by a box" if "box" in required else "yes"
-        others = [NEEDS[name] for name in required if name not in ("box", *LEVELS["high"])]
+        others = [CAPABILITIES[x].meaning for x in required if x not in ("box", *KNOWLEDGE)]
         rows.append(
             {
                 "Teacher": f"`{teacher}`",

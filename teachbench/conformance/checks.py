@@ -14,12 +14,12 @@ import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.training import saving
+from teachbench.capabilities import capabilities_of
 from teachbench.conformance.teacher_trial import GLOBAL_SEED, HIGHEST, TeacherTrial
 from teachbench.conformance.verdict import Check
 from teachbench.environments.maze.spaces import MazeSpace
-from teachbench.errors import InputError, match_name, require
+from teachbench.errors import InputError, require
 from teachbench.interfaces import Trajectory
-from teachbench.knowledge import DEMONSTRATIONS, LEVELS, TEST_DISTRIBUTION
 from teachbench.state import lasting_attributes
 from teachbench.storage import checkpoint
 from teachbench.tasks import BoxSpace, Episode, TaskSpace
@@ -31,9 +31,6 @@ _STEPS = 2400  # About 800 episodes: several fits of a mixture.
 _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
 _SECONDS_TO_SET_UP = 8
-_SERVICES = ("critic", "values", "preview", "trajectories", "probe", "rival", "classroom")
-_FOR_STARTS = (*DEMONSTRATIONS, "guide_values", "frozen_student", "step_limit", "positions")
-_NEEDS = ("box", "table", TEST_DISTRIBUTION, *_SERVICES, *_FOR_STARTS, *LEVELS["high"])
 
 
 class TeacherSubject:
@@ -89,12 +86,7 @@ def declares(subject: TeacherSubject) -> None:
 
     `requires` and `uses` are tuples of names, such as ("box", "success_threshold").
     """
-    declared = subject.cls.requirements(subject.settings), subject.cls.uses
-    for names, valid in zip(declared, (_NEEDS, LEVELS["high"]), strict=True):
-        require(not isinstance(names, str), f"{names!r} is a string, not a tuple")
-        for name in names:
-            found = match_name("need", name, valid)
-            require(found == name, f"write {found!r}, not {name!r}")
+    capabilities_of(subject.cls.requirements(subject.settings), subject.cls.uses)
 
 
 def builds(subject: TeacherSubject) -> None:

@@ -124,18 +124,17 @@ def is_unmoved_by_tests(subject: StudentSubject) -> None:
 
     Let policy, critic, appraise and diagnostics leave self.rng, normalisers and memory alone.
     """
-    trial = subject.trial()
-    student, due = trial.student, [0.9, 0.6, 0.3, 0.0]
+    due = [0.9, 0.6, 0.3, 0.0]
 
     def test() -> None:
         if due and trial.loop.progress >= due[-1]:
             due.pop()
-            trial.returns(), trial.returns(explore=True), _estimates(student)
+            trial.returns(), trial.returns(explore=True), _estimates(trial.student)
 
-    trial.loop.on_step = test
+    trial = subject.trial(on_step=test)
     while trial.loop.progress < 1:
         trial.learn()
-        type(student).diagnostics(student)
+        type(trial.student).diagnostics(trial.student)
     require(trial.digest() == subject.reference.digest(), "tests changed the final policy")
 
 

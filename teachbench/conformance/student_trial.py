@@ -67,8 +67,11 @@ class Signs(Batch):
 class _Masked(Curriculum):
     """With a `decoy`, one episode in four is not learnable, and pays that at every step."""
 
-    decoy: float | None = None
     transient = ("decoy",)
+
+    def __init__(self, collector: Collector, decoy: float | None, **options: Any) -> None:
+        super().__init__(Random(SIDES), collector, **options)
+        self.decoy = decoy
 
     def step(self, actions: np.ndarray) -> Transition:
         require(self.progress < 1, "loop.step was called after loop.progress had reached 1")
@@ -91,16 +94,14 @@ class StudentTrial:
         seed: int = 0,
         pay: float = 1.0,
         decoy: float | None = None,
+        on_step: Callable[[], None] = lambda: None,
     ) -> None:
         seed_global_generators(GLOBAL_SEED)  # As a run does.
         self.kind, sample = kind, Signs(1, kind)
         self.student = cls(sample.observation_space, sample.action_space, seed=seed, **settings)
-        collector, repeat = (
-            Collector(Signs(self.student.n_envs, kind, pay), 0),
-            self.student.action_repeat,
-        )
-        self.loop = _Masked(Random(SIDES), collector, budget=budget, action_repeat=repeat)
-        self.loop.decoy = decoy
+        collector = Collector(Signs(self.student.n_envs, kind, pay), 0)
+        repeat = self.student.action_repeat
+        self.loop = _Masked(collector, decoy, budget=budget, action_repeat=repeat, on_step=on_step)
         self.loop.begin()
 
     def learn(self) -> None:
@@ -117,7 +118,7 @@ class StudentTrial:
         return policy_digest(self.student.get_policy())
 
     def returns(self, explore: bool = False, slots: int = 7) -> list[float]:
-        """As shares of the most that a task pays."""
+        """Play the test tasks, and return each return as a share of the highest possible."""
         policy = self.student.policy(np.random.default_rng(0), explore)
         episodes = Collector(Signs(slots, self.kind), 0).play(policy, _TESTS, 1)
         return [episode.total_reward / _STEPS for episode in episodes]

@@ -1,6 +1,6 @@
 """A short run of a teacher in the real loop, with a stand-in environment and student."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -11,8 +11,9 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Solver
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.saving import seed_global_generators
+from teachbench.capabilities import KNOWLEDGE
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
-from teachbench.knowledge import DEMONSTRATIONS, Knowledge, granted, sufficient_levels
+from teachbench.knowledge import Knowledge, granted, sufficient_levels
 from teachbench.pools import difficulty_scale
 from teachbench.rollout.collector import Collector
 from teachbench.scales import scales_of
@@ -72,12 +73,12 @@ class Hurdles(Batch):
         return Outcome(rewards, ended, np.zeros(self.size, bool), steps)
 
     def positions(self, slot: int) -> np.ndarray:
-        """It falls unless it succeeds, and the later the more it earns."""
+        """Move steadily, to a share of the track that is the return over the threshold."""
         return np.linspace(0, max(0, self.reached[slot]), self.lengths[slot] + 1)
 
 
 class Jumper(Student):
-    """Its action is its skill, which grows with the share of the budget that it has trained for."""
+    """A stand-in student, whose action is a skill that grows with the progress of training."""
 
     state_fields = "n_envs skill"
 
@@ -151,7 +152,7 @@ def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
 
 
 class TeacherTrial(Training):
-    """The teacher knows no more than it must, unless it is `informed`. `flat` returns are all 0."""
+    """A short run. The teacher has least knowledge unless `informed`. `flat` makes returns 0."""
 
     transient = ("space", "flat", "started", "snapshots")
     curriculum_class = _Lossy
@@ -177,7 +178,7 @@ class TeacherTrial(Training):
             difficulty=difficulty_scale(space, easy_start),
             optimal_return=lambda task: HIGHEST,
         )
-        least = sufficient_levels(set(required) - set(DEMONSTRATIONS))[0]
+        least = sufficient_levels(set(required) & set(KNOWLEDGE))[0]
         knowledge = granted(known, "high" if informed else least, (*required, *cls.uses))
         seed_global_generators(GLOBAL_SEED)  # As a run does.
         teacher = teacher_with(cls, space, seed, knowledge, settings)
@@ -187,15 +188,17 @@ class TeacherTrial(Training):
         self.snapshots: list[Any] = []
         seeds = {"student": 0, "curriculum": seed, "services": 0}
         super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
-        if {"guide", "guide_values"} <= set(required):
-            self.curriculum.guide = Solver(lambda task: [1] * _length(task))
         if "classroom" in required:
             cast(Any, teacher).join(_classroom(teacher.space, budget // 4))
         if "table" in required and not settings.get("table"):
             cast(Any, teacher).consult([(0, -1)])  # The first arm makes the last one boring.
 
-    def _make_collector(self, size: int) -> Collector:
-        return Collector(Hurdles(size, self.space, self.started, self.flat), THRESHOLD)
+    def _make_collector(self, size: int, needs: Collection[str]) -> Collector:
+        return Collector(Hurdles(size, self.space, self.started, self.flat), THRESHOLD, needs=needs)
+
+    def _make_guide(self, batch: Batch) -> Solver | None:
+        is_needed = {"guide", "guide_values"} <= set(self.teacher.requires)
+        return Solver(lambda task: [1] * _length(task)) if is_needed else None
 
     def _record(self, role: str, episode: Episode) -> None:
         if role == "train":

@@ -1,7 +1,7 @@
 """Playing tasks in a batch and adding up their episodes."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -9,66 +9,62 @@ import numpy as np
 
 from teachbench.interfaces import Batch, Outcome, Policy
 from teachbench.knowledge import is_success
-from teachbench.rollout.recorder import EstimateValues, Recorder, make_recorder
+from teachbench.rollout.recorder import EstimateValues, make_recorder
 from teachbench.state import Stateful
 from teachbench.tasks import DISCOUNT, Episode, Task
 
 # By length. NumPy's `power` rounds differently from one processor to the next.
 DISCOUNTS = np.r_[1, np.full(60_000, DISCOUNT), 0].cumprod()
 PLAYED = SimpleNamespace(decisions=0)
-"""Counts up in tests and probes too, which tells a long one from a process that hangs."""
+"""Decisions made in tests and probes. A worker reports it, to show that it has not hung."""
 _PROBES_PER_BUDGET = 10
 
 
 def probe_limit(budget: int) -> int:
-    """The most steps of one probe, so that the student gets to train even on a token budget."""
+    """Return the most steps of one probe, so that the student trains even on a tiny budget."""
     return max(1, budget // _PROBES_PER_BUDGET)
 
 
 def ration(repeats: np.ndarray, left: int) -> np.ndarray:
-    """Each slot's steps, cut from the last slot backwards so that they add up to at most `left`."""
+    """Reduce the repeats, from the last slot backwards, until they add up to at most `left`."""
     return np.clip(left - (repeats.cumsum() - repeats), 0, repeats)
 
 
 class Collector(Stateful):
-    """A batch, with the running totals of the episode in each slot."""
+    """Plays tasks in a batch, and keeps the running totals of the episode in each slot.
+
+    `needs` are the capabilities that its episodes serve. With "values" they wait in `recorder` for
+    a critic, and with "trajectories" or "positions" they carry those.
+    """
 
     state_fields = """batch success_threshold tasks returns discounted lengths first_observations
         recorder"""
-    transient = ("permutation", "gives_positions")
-    gives_positions = False
+    transient = ("permutation", "needs")
 
     def __init__(
         self,
         batch: Batch,
         success_threshold: float,
         permutation: Callable[[Task], Task] | None = None,
+        needs: Collection[str] = (),
     ) -> None:
-        self.batch = batch
-        self.success_threshold = success_threshold
-        self.permutation = permutation
+        self.batch, self.success_threshold = batch, success_threshold
+        self.permutation, self.needs = permutation, needs
         self.tasks: dict[int, Task] = {}
         self.returns = np.zeros(batch.size)
         self.discounted = np.zeros(batch.size)
         self.lengths = np.zeros(batch.size, int)
         self.first_observations = batch.observations.copy()
-        self.recorder: Recorder | None = None
+        self.recorder = make_recorder(batch.observations, batch.action_space, needs)
 
-    def record(self, *, for_critic: bool, for_teacher: bool) -> None:
-        """From now on, episodes wait in `recorder` for a critic, or carry their trajectories."""
-        batch = self.batch
-        self.recorder = make_recorder(
-            batch.observations, batch.action_space, for_critic=for_critic, for_teacher=for_teacher
-        )
-
-    def with_estimates(self, episodes: list[Episode], appraise: EstimateValues) -> list[Episode]:
-        """What `play` has just given, with a critic's estimates."""
+    def with_estimates(self, episodes: list[Episode], estimate: EstimateValues) -> list[Episode]:
+        """Add a critic's estimates to the episodes that `play` has just returned."""
         assert self.recorder
-        appraised = self.recorder.release(appraise)
-        return [appraised[episode] for episode in episodes]
+        estimated = self.recorder.release(estimate)
+        return [estimated[episode] for episode in episodes]
 
     def played(self, task: Task) -> Task:
-        """The task as the environment gets it."""
+        """Return the task as the environment gets it."""
         return self.permutation(task) if self.permutation else task
 
     def start(self, slots: list[int], tasks: Sequence[Task]) -> None:
@@ -81,13 +77,13 @@ class Collector(Stateful):
             self.recorder.start(slots, self.batch.observations)
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
-        """The outcome, and the episodes that it ended, by slot."""
+        """Step the batch, and return the outcome with the episodes that ended, by slot."""
         return self.add(self.batch.step(actions, repeats), actions)
 
     def step_within_limits(
         self, actions: np.ndarray, repeats: np.ndarray
     ) -> tuple[Outcome, dict[int, Episode], list[int]]:
-        """`step`, and the slots that it truncated because of their tasks' `step_limit`."""
+        """Like `step`, but truncate episodes at their `step_limit`, and return those slots too."""
         outcome = self.batch.step(actions, repeats)
         cut = [
             slot
@@ -123,7 +119,7 @@ class Collector(Stateful):
             discounted_return=float(self.discounted[slot]),
             first_observation=self.first_observations[slot].copy(),
         )
-        if self.gives_positions:
+        if "positions" in self.needs:
             positions = self.batch.positions(slot)
             fell = bool(terminated and positions[-1] < 1)
             episode = replace(episode, positions=positions, fell=fell)
@@ -135,7 +131,7 @@ class Collector(Stateful):
     def play(
         self, policy: Policy, tasks: Sequence[Task], action_repeat: int, limit: int = sys.maxsize
     ) -> list[Episode]:
-        """One episode on each task, in their order.
+        """Play one episode of each task, and return them in that order.
 
         After `limit` steps in all, episodes in play are cut short, and the rest are omitted.
         """

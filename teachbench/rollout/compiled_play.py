@@ -1,4 +1,4 @@
-"""A Collector's side of `segment`: its arrays go in, and finished episodes come out."""
+"""Passing a Collector's arrays to the kernel `play_segment`, and reading its episodes back."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from teachbench.tasks import Episode, Task
 class CompiledPlay:
     """Plays a compiled batch, and starts these queued tasks in it where the batch has a starter.
 
-    It holds for as long as tasks only leave the queue, from its front.
+    It is valid for as long as tasks only leave the queue, from its front.
     """
 
     def __init__(self, collector: Collector, queued: deque[Task]) -> None:

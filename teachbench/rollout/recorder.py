@@ -1,6 +1,6 @@
-"""Keeping whole episodes, for a critic to appraise or for a teacher to read."""
+"""Keeping whole episodes, for a critic to evaluate or for a teacher to read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from teachbench.tasks import Episode, Estimates
 
 EstimateValues = Callable[[Sequence[Trajectory]], list[Estimates]]
 
-# A recurrent critic appraises dozens of episodes for the price of one, so they wait for about a
+# A recurrent critic evaluates dozens of episodes for the price of one, so they wait for about a
 # rollout's worth: this many decisions for each slot.
 _DECISIONS_PER_CRITIC_CALL = 64
 
@@ -76,16 +76,16 @@ class Recorder(Stateful):
         self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated, is_cut))
         self.waiting_decisions += len(rewards) - 1
 
-    def due(self, appraise: EstimateValues) -> list[Episode]:
-        """The waiting episodes with their estimates, once there are enough. Until then, none."""
+    def due(self, estimate: EstimateValues) -> list[Episode]:
+        """Return the waiting episodes with their estimates if there are enough, or else none."""
         if self.waiting_decisions < _DECISIONS_PER_CRITIC_CALL * len(self.decisions):
             return []
-        return list(self.release(appraise).values())
+        return list(self.release(estimate).values())
 
-    def release(self, appraise: EstimateValues) -> dict[Episode, Episode]:
-        """Each waiting episode, and the same with its estimates."""
+    def release(self, estimate: EstimateValues) -> dict[Episode, Episode]:
+        """Empty the waiting list, and map each of its episodes to a copy with estimates."""
         waiting, self.waiting, self.waiting_decisions = self.waiting, [], 0
-        estimates = appraise([_trajectory(*entry[1:]) for entry in waiting]) if waiting else []
+        estimates = estimate([_trajectory(*entry[1:]) for entry in waiting]) if waiting else []
         return {
             episode: replace(episode, estimates=each)
             for (episode, *_), each in zip(waiting, estimates, strict=True)
@@ -124,9 +124,9 @@ class TrajectoryRecorder(Recorder):
 
 
 def make_recorder(
-    observations: np.ndarray, action_space: Space, *, for_critic: bool, for_teacher: bool
+    observations: np.ndarray, action_space: Space, needs: Collection[str]
 ) -> Recorder | None:
-    """One in which episodes wait for a critic, or get their trajectories, or both."""
-    if for_teacher:
-        return TrajectoryRecorder(observations, action_space, for_critic)
-    return Recorder(observations) if for_critic else None
+    """Make the recorder that the capabilities "values" and "trajectories" need, if any."""
+    if "trajectories" in needs:
+        return TrajectoryRecorder(observations, action_space, "values" in needs)
+    return Recorder(observations) if "values" in needs else None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from teachbench.capabilities import capabilities_of
 from teachbench.errors import require
 from teachbench.knowledge import Knowledge
 from teachbench.names import TEACHERS
@@ -61,7 +62,7 @@ def teacher_with(
     require(isinstance(space, TaskSpace), "space must be a task space, such as a BoxSpace")
     require(isinstance(seed, Integral) and seed >= 0, f"seed must be 0 or more, not {seed!r}")
     resolved = resolve_settings(cls, settings, "teacher")
-    if "box" in cls.requirements(resolved):
+    if "box" in capabilities_of(cls.requirements(resolved), cls.uses):
         require(isinstance(space, BoxSpace), f"{name} needs a BoxSpace")
     made_with, knowledge = {"seed": seed, "settings": dict(resolved)}, knowledge or Knowledge()
     low, high = knowledge.return_range or (0, 1)

@@ -125,8 +125,10 @@ class _ModelServices(LearnerServices):
     """The model has found the values already, so they are taken as it acts."""
 
     def __init__(self, model: Any, teacher: Teacher, probe_env: Any, budget: Any) -> None:
-        super().__init__(teacher, _as_learner(model), _ModelView(model), probe_env, budget)
-        self.model, self.gives_values = model, True
+        super().__init__(
+            teacher, _as_learner(model), _ModelView(model), probe_env, budget, ["values"]
+        )
+        self.model = model
         self.steps_before = 0
         """The teacher's steps that the model's count has forgotten, since `learn` reset it."""
         self.trails: dict[int, _Trail] = {}
@@ -218,7 +220,7 @@ class _ModelServices(LearnerServices):
         pairs = zip(step["values"].flatten().tolist(), step["rewards"].tolist(), strict=True)
         for slot, (value, reward) in enumerate(pairs):
             trail = self.trails.get(slot) or self.trails.setdefault(slot, _Trail())
-            if self.gives_trajectories or not trail.values:
+            if "trajectories" in self.needs or not trail.values:
                 trail.observations.append(self.view.row(_take(model._last_obs, slot)))
                 trail.actions.append(step.get("clipped_actions", step["actions"])[slot])
             trail.values.append(value)
@@ -236,11 +238,11 @@ class _ModelServices(LearnerServices):
         if info.get("TimeLimit.truncated"):
             if state := step.get("lstm_states"):
                 state = type(state)(*(tuple(x[:, [slot]] for x in pair) for pair in state))
-            last = self._values([reached], state, is_first=False)[0][0]
-        if self.gives_trajectories:
+            last = self.agent.values([reached], state, is_first=False)[0][0]
+        if "trajectories" in self.needs:
             seen, taken = np.array([*trail.observations, reached]), np.array(trail.actions)
             episode = replace(episode, observations=seen, actions=taken)
-        estimates = self.estimates([*trail.values, last], trail.rewards)
+        estimates = self.agent.estimates([*trail.values, last], trail.rewards)
         return replace(episode, first_observation=trail.observations[0], estimates=estimates)
 
 
@@ -282,13 +284,13 @@ class TeacherCallback(BaseCallback):
             for name in ("steps_before", "trails", "spoiled", "is_disturbed"):
                 setattr(services, name, getattr(earlier, name))
         # Here, since `learn` resets the environment before it starts its callbacks.
-        teacher.services = cast(Any, services)
+        teacher.services = services
         services.find_links()
 
     def _on_training_start(self) -> None:
         services = self._services
         require(self.model is services.model, _MISMATCH)
-        services.teacher.services = cast(Any, services)
+        services.teacher.services = services
         services.begin()
 
     def _on_step(self) -> bool:

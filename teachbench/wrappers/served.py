@@ -56,12 +56,7 @@ class ServedVectorEnv(vector.VectorWrapper):
         assert isinstance(services.view, VectorView)
         self._link, self._services, self._view = link, services, services.view
         self._mode, self._first = autoreset_mode(envs), services.view.blank(envs.num_envs)
-        self._recorder = make_recorder(
-            self._first,
-            envs.single_action_space,
-            for_critic=services.gives_values,
-            for_teacher=services.gives_trajectories,
-        )
+        self._recorder = make_recorder(self._first, envs.single_action_space, services.needs)
         # `_followed` is true where the episode in play has been watched from its start.
         self._followed, self._ended, self._terminated = np.zeros((3, envs.num_envs), bool)
         self._has_looked_out = False
@@ -138,14 +133,14 @@ class ServedVectorEnv(vector.VectorWrapper):
             if recorder:
                 episode = recorder.finish(slot, episode, bool(self._terminated[slot]))
             reports.append(episode)
-        if recorder and services.gives_values:
-            reports = recorder.due(services.appraise)
+        if recorder and "values" in services.needs:
+            reports = recorder.due(services.agent.appraise)
         for report in reports:
             services.teacher.update(report)
 
     def close(self, **options: Any) -> None:
         """Episodes that still wait for the critic are passed on."""
         if self._recorder:
-            for report in self._recorder.release(self._services.appraise).values():
+            for report in self._recorder.release(self._services.agent.appraise).values():
                 self._services.teacher.update(report)
         super().close(**options)

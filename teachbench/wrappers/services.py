@@ -1,54 +1,36 @@
-"""A teacher's services in a user's own loop, by the harness's own Collector and Recorder."""
+"""A teacher's services in a user's own loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from gymnasium import Space
 
+from teachbench.capabilities import capabilities_of, not_in_own_loop
 from teachbench.errors import InputError, require
-from teachbench.interfaces import CutTrajectory, Policy, Trajectory
+from teachbench.interfaces import Policy, Trajectory
 from teachbench.knowledge import is_success
 from teachbench.rollout.collector import Collector, probe_limit
+from teachbench.rollout.services import Services
 from teachbench.settings import parse_count
-from teachbench.tasks import Episode, Estimates, Task
+from teachbench.tasks import Episode, Estimates
 from teachbench.teachers import Teacher
 from teachbench.wrappers.learner import Learner
 from teachbench.wrappers.probes import ProbeBatch
 from teachbench.wrappers.view import View
 
-_OWN_RUNS = "which only teachbench's own runs have: see teachbench.gym_profile"
-_REMEDY = (
-    "use teachbench.share_teacher(envs, teacher, learner=teachbench.Learner({}){}), or "
-    "Stable-Baselines3 with callback=teachbench.TeacherCallback(model, teacher{})"
-)
-_PROBE_ENV = ", probe_env=..."
-_SERVICES = {
-    "rival": f"a second student, {_OWN_RUNS}",
-    "classroom": f"a classroom, {_OWN_RUNS}",
-    "guide": f"a guide, {_OWN_RUNS}",
-    "guide_values": f"a guide's values, {_OWN_RUNS}",
-    "frozen_student": f"a frozen copy of the student, {_OWN_RUNS}",
-    "step_limit": f"a step limit for each task, {_OWN_RUNS}",
-    "positions": f"positions along a track, {_OWN_RUNS}",
-    "probe": "to play tasks without learning: " + _REMEDY.format("act", _PROBE_ENV, _PROBE_ENV),
-    "preview": "its tasks' first observations: " + _REMEDY.format("...", _PROBE_ENV, _PROBE_ENV),
-    "values": "a critic's estimates: " + _REMEDY.format("value=...", "", ""),
-    "critic": "a critic: " + _REMEDY.format("value=...", "", ""),
-    "trajectories": "whole episodes: " + _REMEDY.format("...", "", ""),
-}
-
 
 def check_services(teacher: Teacher, offered: Sequence[str]) -> None:
-    for service, remedy in _SERVICES.items():
-        if service in teacher.requires and service not in offered:
-            raise InputError(f"{type(teacher).__name__} needs {remedy}")
+    """Refuse a teacher that needs more of a user's own loop than is offered."""
+    for name, capability in capabilities_of(teacher.requires).items():
+        if (capability.runs_only or capability.learner) and name not in offered:
+            raise not_in_own_loop(teacher, name)
 
 
 def judged(episode: Episode, teacher: Teacher) -> Episode:
-    """Where the wrapper has no rule for success, the threshold that the teacher knows decides."""
+    """Set `success` by the teacher's threshold, unless the wrapper's rule has set it."""
     threshold = teacher.knowledge.success_threshold
     if episode.success is not None or threshold is None:
         return episode
@@ -61,8 +43,72 @@ def read_budget(budget: int | str | None) -> int | None:
     return steps
 
 
-class LearnerServices:
-    """A teacher's Services. Whoever steps the environment counts steps, and passes `held` on."""
+class LearnerAgent:
+    """A user's Learner, with the methods of a Student that services use."""
+
+    action_repeat = 1
+
+    def __init__(self, learner: Learner | None, view: View, batch: ProbeBatch | None) -> None:
+        self._learner, self.view, self.batch = learner, view, batch
+
+    @property
+    def learner(self) -> Learner:
+        if self._learner is None:
+            raise InputError("this teacher needs the learner: give share_teacher one")
+        return self._learner
+
+    def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
+        learner, state = self.learner, None
+        batch = self.batch if learner._takes_masks else None
+
+        def act(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+            nonlocal state
+            more = {"masks": batch.masks()} if batch else {}
+            actions, state = learner._call("act", self.view.batch(rows), state, starts, **more)
+            return actions
+
+        return act
+
+    def values(self, rows: Any, state: Any = None, is_first: bool = True) -> tuple[Any, Any]:
+        starts = np.full(len(rows), is_first)
+        values, state = self.learner._call("value", self.view.batch(rows), state, starts)
+        return values.astype(float).ravel(), state
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        return self.view.unscaled(self.values(observations)[0] / self.learner.reward_scale)
+
+    def _values_along(self, episodes: list[np.ndarray]) -> list[np.ndarray]:
+        """Return each episode's values. A recurrent critic replays the episodes side by side."""
+        lengths = list(map(len, episodes))
+        if not self.learner.recurrent:
+            return np.split(self.values(np.concatenate(episodes))[0], np.cumsum(lengths)[:-1])
+        table, state = np.zeros((len(episodes), max(lengths))), None
+        for t in range(max(lengths)):
+            rows = [each[min(t, len(each) - 1)] for each in episodes]
+            table[:, t], state = self.values(rows, state, is_first=t == 0)
+        return [row[:length] for row, length in zip(table, lengths, strict=True)]
+
+    def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
+        along = self._values_along([each.observations for each in trajectories])
+        estimates = []
+        for values, each in zip(along, trajectories, strict=True):
+            bootstraps = self.learner.bootstrap_timeouts or each.cut
+            last = values[-1] if bootstraps and not each.terminated else 0
+            estimates.append(self.estimates(np.append(values[:-1], last), each.rewards))
+        return estimates
+
+    def estimates(self, values: Any, rewards: Any) -> Estimates:
+        learner = self.learner
+        return Estimates(
+            values=np.array(values, float),
+            rewards=learner.reward_scale * np.array(rewards, float),
+            gamma=learner.gamma,
+            gae_lambda=learner.gae_lambda,
+        )
+
+
+class LearnerServices(Services):
+    """Services in a user's loop. Its vector wrapper or callback counts steps and reports `held`."""
 
     def __init__(
         self,
@@ -71,6 +117,7 @@ class LearnerServices:
         view: View,
         probe_env: Any,
         budget: int | str | None,
+        extra_needs: Collection[str] = (),
     ) -> None:
         require(isinstance(teacher, Teacher), f"give a teacher, not {teacher!r}")
         require(isinstance(learner, Learner | None), "learner must be a teachbench.Learner")
@@ -79,7 +126,6 @@ class LearnerServices:
         offered += ["probe"] if learner and learner.act and probe_env is not None else []
         check_services(teacher, offered)
         self.teacher, self.view, self.total = teacher, view, read_budget(budget)
-        self._learner = learner
         self.batch = None if probe_env is None else ProbeBatch(probe_env, view)
         if self.batch and learner and learner.act:
             require(
@@ -87,22 +133,17 @@ class LearnerServices:
                 "probe_env has action_masks(), which probes would ignore: give the learner's act "
                 "an argument `masks`",
             )
-        self.gives_values = "values" in teacher.requires
-        self.gives_trajectories = "trajectories" in teacher.requires
+        self.agent = LearnerAgent(learner, view, self.batch)
+        super().__init__(teacher, self.agent, teacher.rng)
+        self.needs = {*teacher.requires, *extra_needs}
         self.links: list[Any] = []
-        """Those of the environment that the learner trains on."""
+        """The links of the environment that the learner trains on."""
         self.held: list[tuple[int, Episode | None]] = []
-        """The slots whose episodes are over, each with what the teacher is to hear, if anything."""
+        """Slots whose episodes have ended, each with its episode, or None if not to be reported."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickled or copied teacher leaves the learner and its workers behind."""
+        """Pickle as None, so that a copy of the teacher holds no learner and no workers."""
         return type(None), ()
-
-    @property
-    def learner(self) -> Learner:
-        if self._learner is None:
-            raise InputError("this teacher needs the learner: give share_teacher one")
-        return self._learner
 
     def count(self, name: str) -> int:
         """Return one of the counts of steps, which are kept in the teacher to be saved with it."""
@@ -129,7 +170,7 @@ class LearnerServices:
         return probe_limit(self.budget)
 
     def note_step(self, is_paused: bool) -> None:
-        """Called before each step of the learner's environment, by whomever."""
+        """Note that the learner's environment is about to be stepped, by any caller."""
 
     def hold(self, slot: int, episode: Episode | None) -> None:
         self.held.append((slot, episode))
@@ -137,74 +178,18 @@ class LearnerServices:
     def spaces(self) -> tuple[Space, Space]:
         return self.view.row_space, self.view.action_space
 
-    def _values(self, rows: Any, state: Any = None, is_first: bool = True) -> tuple[Any, Any]:
-        starts = np.full(len(rows), is_first)
-        values, state = self.learner._call("value", self.view.batch(rows), state, starts)
-        return values.astype(float).ravel(), state
+    def _make_collector(self) -> Collector:
+        assert self.batch
+        return Collector(self.batch, math.inf, needs=self.needs)
 
-    def critic(self, observations: np.ndarray) -> np.ndarray:
-        return self.view.unscaled(self._values(observations)[0] / self.learner.reward_scale)
+    def _require(self, service: str) -> None:
+        if service in ("probe", "preview"):
+            if self.batch is None:
+                raise InputError("to show or play tasks without learning, give a probe_env")
+            self.batch.check_own()
 
-    def _values_along(self, episodes: list[np.ndarray]) -> list[np.ndarray]:
-        """With memory, the episodes are replayed side by side."""
-        lengths = list(map(len, episodes))
-        if not self.learner.recurrent:
-            return np.split(self._values(np.concatenate(episodes))[0], np.cumsum(lengths)[:-1])
-        table, state = np.zeros((len(episodes), max(lengths))), None
-        for t in range(max(lengths)):
-            rows = [each[min(t, len(each) - 1)] for each in episodes]
-            table[:, t], state = self._values(rows, state, is_first=t == 0)
-        return [row[:length] for row, length in zip(table, lengths, strict=True)]
-
-    def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
-        along = self._values_along([each.observations for each in trajectories])
-        estimates = []
-        for values, each in zip(along, trajectories, strict=True):
-            bootstraps = self.learner.bootstrap_timeouts or isinstance(each, CutTrajectory)
-            last = values[-1] if bootstraps and not each.terminated else 0
-            estimates.append(self.estimates(np.append(values[:-1], last), each.rewards))
-        return estimates
-
-    def estimates(self, values: Any, rewards: Any) -> Estimates:
-        learner = self.learner
-        return Estimates(
-            values=np.array(values, float),
-            rewards=learner.reward_scale * np.array(rewards, float),
-            gamma=learner.gamma,
-            gae_lambda=learner.gae_lambda,
-        )
-
-    def _probes(self) -> ProbeBatch:
-        if self.batch is None:
-            raise InputError("to show or play tasks without learning, give a probe_env")
-        self.batch.check_own()
-        return self.batch
-
-    def preview(self, tasks: Sequence[Task]) -> np.ndarray:
-        require(len(tasks), "preview needs at least one task")
-        batch, rows = self._probes(), []
-        for task in tasks:
-            batch.start([0], [task])
-            rows.append(batch.observations[0].copy())
-        return np.array(rows)
-
-    def _policy(self, batch: ProbeBatch) -> Policy:
-        learner, state = self.learner, None
-        takes_masks = learner._takes_masks
-
-        def act(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
-            nonlocal state
-            more = {"masks": batch.masks()} if takes_masks else {}
-            actions, state = learner._call("act", self.view.batch(rows), state, starts, **more)
-            return actions
-
-        return act
-
-    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        scout = Collector(batch := self._probes(), math.inf)
-        scout.record(for_critic=self.gives_values, for_teacher=self.gives_trajectories)
-        episodes = scout.play(self._policy(batch), tasks, 1, self._probe_limit())
+    def _count_scouting(self, role: str, episodes: list[Episode], limit: int) -> None:
         self.add_steps("scouting", sum(episode.length for episode in episodes))
-        if self.gives_values:
-            episodes = scout.with_estimates(episodes, self.appraise)
-        return [judged(episode, self.teacher) for episode in episodes]
+
+    def _for_teacher(self, episode: Episode) -> Episode:
+        return judged(episode, self.teacher)

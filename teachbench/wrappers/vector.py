@@ -154,5 +154,5 @@ def share_teacher(
         check_probes_see_alike(view)
     shared = _shared(envs, teacher)
     services.links = [link := shared.unwrapped._teaching.link]
-    teacher.services = cast(Any, services)
+    teacher.services = services
     return ServedVectorEnv(shared, link, services)

@@ -49,6 +49,8 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 class Noise(Stateful):
     """A Loop of random observations and endings, whose rewards depend on the actions."""
 
+    cut = np.False_
+
     def __init__(self, student, budget=1000, learnable=0.8):
         self.rng, self.budget, self.learnable = np.random.default_rng(1), budget, learnable
         self.shape = (student.n_envs, *student.observation_space.shape)
@@ -75,6 +77,8 @@ class Noise(Stateful):
 
 class Cue:
     """A Loop that shows a sign, and `delay` steps later pays for an action that matches it."""
+
+    cut = np.False_
 
     def __init__(self, slots, delay, budget):
         self.rng, self.slots = np.random.default_rng(0), slots

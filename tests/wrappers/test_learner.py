@@ -80,8 +80,9 @@ class Fixed(Student):
 
 
 class Harness(Training):
-    def _make_collector(self, size):
-        return Collector(GymBatch(size, make_env=Ledger, apply_task=apply_task, max_steps=LIMIT), 0)
+    def _make_collector(self, size, needs):
+        batch = GymBatch(size, make_env=Ledger, apply_task=apply_task, max_steps=LIMIT)
+        return Collector(batch, 0, needs=needs)
 
     def _record(self, role, episode):
         pass

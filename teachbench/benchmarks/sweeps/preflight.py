@@ -75,7 +75,7 @@ def _try_aids(config: RunConfig) -> None:
     if "subgoals" in config.aids():
         make_shaping(config, profile, batch, seed=0)
     if "imitate" in config.aids():
-        player = Collector(batch, profile.success_threshold)
+        player = Collector(batch, profile.success_threshold, needs=["trajectories"])
         brief = config.student_settings | {"imitation_before": 1}
         student: Any = student_on_cpu(config.student, brief, batch)
         student.study(Demonstrator(config, profile, player, seed=0).play(limit=1))

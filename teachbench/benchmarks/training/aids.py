@@ -21,7 +21,10 @@ _MOST_DRAWS = 1000
 
 
 class Demonstrator:
-    """Plays uniform draws from the training space, one at a time, and never a test task."""
+    """Plays uniform draws from the training space, one at a time, and never a test task.
+
+    Its collector has one slot, and needs "trajectories".
+    """
 
     def __init__(
         self, config: RunConfig, profile: Profile, collector: Collector, seed: int
@@ -33,10 +36,9 @@ class Demonstrator:
         self.guide = make_guide(place, profile, config.student, collector.batch, seed + 1)
         held = self.guide.action_repeat
         require(held == self.action_repeat, f"imitating this guide needs action_repeat={held}")
-        collector.record(for_critic=False, for_teacher=True)
 
     def _draw(self) -> tuple[Task, Policy, int]:
-        """A task, who plays it, and for how many steps at most."""
+        """Draw a task, and return it with its policy and its most steps."""
         for _ in range(_MOST_DRAWS):
             task = (self.profile.pool or self.profile.space).sample(self.rng)
             if (played := self.collector.played(task)) in self.tests:
@@ -52,7 +54,7 @@ class Demonstrator:
         )
 
     def play(self, limit: int) -> list[Episode]:
-        """Whole episodes until the student's buffer is full, or `limit` steps are spent."""
+        """Play whole episodes until the student's buffer is full, or `limit` steps are spent."""
         episodes: list[Episode] = []
         decisions = 0
         while decisions < self.wanted and limit > 0:

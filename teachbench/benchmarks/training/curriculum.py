@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -27,6 +27,9 @@ class Curriculum(Stateful, CompiledLoop):
     The teacher is asked for `queue` tasks ahead. When those run short, it gets every episode that
     has finished meanwhile, and is asked again. With no queue, that is whenever an episode ends.
 
+    If the collector needs "values", `estimate` adds them to each episode before it is reported.
+    The collector is kept as `player`, which is the name of a stored field.
+
     `on_episode` is called with each training episode after the teacher's `update`, unless the
     episode waits for the critic. `on_step` is called after every step, except that `play` skips
     it while fewer steps than `next_milestone` are spent and the teacher is not consulted.
@@ -38,19 +41,12 @@ class Curriculum(Stateful, CompiledLoop):
         "on_episode",
         "on_step",
         "next_milestone",
-        "_appraise",
-        "honours_limits",
+        "_estimate",
         "cut",
         "queue",
         "_compiled",
     )
     shaping: Shaping | None = None
-    honours_limits = False
-    cut: Sequence[int] = ()
-    """The slots that the last step truncated at their tasks' `step_limit`.
-
-    A student that takes time-outs as terminal must still bootstrap from these.
-    """
 
     def __init__(
         self,
@@ -62,6 +58,9 @@ class Curriculum(Stateful, CompiledLoop):
         action_repeat: int = 1,
         queue: int = 0,
         seed: int = 0,
+        estimate: EstimateValues | None = None,
+        guide: Guide | None = None,
+        shaping: Shaping | None = None,
         on_episode: Callable[[Episode], None] = lambda episode: None,
         on_step: Callable[[], None] = lambda: None,
         next_milestone: Callable[[], int] = lambda: sys.maxsize,
@@ -72,8 +71,11 @@ class Curriculum(Stateful, CompiledLoop):
         self.rng = np.random.default_rng(seed)
         self.on_episode, self.on_step, self.next_milestone = on_episode, on_step, next_milestone
         self.trained_steps = self.scouting_steps = 0
-        self._appraise: EstimateValues | None = None
-        self.guide: Guide | None = None
+        self._estimate = estimate if "values" in collector.needs else None
+        self.guide = guide
+        if shaping:  # Other runs' checkpoints have no such field.
+            self.shaping = shaping
+        self.cut = np.zeros(collector.batch.size, bool)
         self.queue = queue
         self.queued: deque[Task] = deque()
         self.finished: list[Episode] = []
@@ -82,11 +84,6 @@ class Curriculum(Stateful, CompiledLoop):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state({"queued": export(deque()), "finished": []} | state)  # Up to 0.2.0.
         self._compiled = None
-
-    def report_with(self, appraise: EstimateValues | None, trajectories: bool) -> None:
-        """Add a critic's estimates, or its trajectory, to every episode. Call it before `begin`."""
-        self._appraise = appraise
-        self.player.record(for_critic=appraise is not None, for_teacher=trajectories)
 
     @property
     def steps(self) -> int:
@@ -119,8 +116,10 @@ class Curriculum(Stateful, CompiledLoop):
             actions, guided = self.guide.take_over(self.player, actions)
             repeats[guided] = np.minimum(repeats[guided], self.guide.action_repeat)
             learnable &= ~guided
-        if self.honours_limits:
-            outcome, ended, self.cut = self.player.step_within_limits(actions, repeats)
+        if "step_limit" in self.player.needs:
+            outcome, ended, cut = self.player.step_within_limits(actions, repeats)
+            self.cut = np.zeros_like(self.cut)
+            self.cut[cut] = True
         else:
             outcome, ended = self.player.step(actions, repeats)
         guided_steps = int(outcome.steps[~learnable].sum()) if self.guide else 0
@@ -143,7 +142,7 @@ class Curriculum(Stateful, CompiledLoop):
         if self._needs_single_steps():
             run_once(decide)
             return 1, self.step(segment.actions.copy())
-        self.cut = ()
+        self.cut = np.zeros(self.player.batch.size, bool)
         repeats, stride = self._repeats(), self.player.batch.size * self.action_repeat
         most = max(1, min(self.left, self.next_milestone() - self.spent) // stride)
         segment = segment._replace(rewards=segment.rewards[:most])
@@ -154,8 +153,8 @@ class Curriculum(Stateful, CompiledLoop):
         return count, self._conclude(*self.player.add(outcome, segment.actions), repeats > 0)
 
     def _needs_single_steps(self) -> bool:
-        """Compiled code knows of no guide and no step limit."""
-        return bool(self.guide or self.honours_limits) and any(
+        """Return whether a task has a guide or a step limit, which compiled code ignores."""
+        return bool(self.guide or "step_limit" in self.player.needs) and any(
             task.guided_steps or task.step_limit is not None
             for task in (*self.player.tasks.values(), *self.queued)
         )
@@ -189,12 +188,12 @@ class Curriculum(Stateful, CompiledLoop):
         self.trained_steps += steps
 
     def _reports(self, episode: Episode) -> Iterable[Episode]:
-        """What the teacher is to hear now that this episode has ended."""
+        """Return the episodes to report now: this one, or those whose estimates are ready."""
         recorder = self.player.recorder
-        return recorder.due(self._appraise) if recorder and self._appraise else (episode,)
+        return recorder.due(self._estimate) if recorder and self._estimate else (episode,)
 
     def censored(self, episode: Episode) -> Episode:
-        """Success would give away the threshold to a teacher that may not know it."""
+        """Remove `success` unless the teacher knows the threshold, which it would give away."""
         if self.teacher.knowledge.success_threshold is None:
             fields: dict[str, Any] = vars(episode) | {"success": None}
             return Episode(**fields)  # Quicker than `replace`.

@@ -26,7 +26,7 @@ class Guide(Stateful, ABC):
     action_repeat = 1
 
     def take_over(self, collector: Collector, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The actions with the guide's in place of the student's, and the slots where that is."""
+        """Replace the student's actions in guided slots. Return the actions and that mask."""
         limits = [collector.tasks[slot].guided_steps for slot in range(collector.batch.size)]
         actions, guided = np.array(actions), collector.lengths < limits
         self._act(collector, actions, guided)
@@ -76,7 +76,7 @@ class Solver(Guide):
         limit: int,
         rng: np.random.Generator,
     ) -> list[np.ndarray]:
-        """Minus the steps that are left."""
+        """Return minus the number of steps that are left, before each step."""
         lengths = np.array([len(self.solve(collector.played(task))) for task in tasks], int)
         pairs = zip(lengths, ration(lengths, limit), strict=True)
         return [np.arange(played, dtype=float) - length for length, played in pairs]
@@ -85,7 +85,7 @@ class Solver(Guide):
 class StudentGuide(Guide):
     """An earlier run's student, acting as it did when tested.
 
-    Its memory is hidden in its policy, so its state is what it has seen, and is shown again.
+    A recurrent policy hides its memory, so the observations are stored, and replayed on resuming.
     """
 
     state_fields = "action_repeat rng seen decisions"
@@ -116,7 +116,6 @@ class StudentGuide(Guide):
         rng: np.random.Generator,
     ) -> list[np.ndarray]:
         hold = min(hold, self.action_repeat)  # As when it guides, so that it takes the same way.
-        collector.record(for_critic=True, for_teacher=False)
         episodes = collector.play(self.student.policy(rng), tasks, hold, limit)
         played = [
             estimates_of(episode).values.repeat(hold)[: episode.length]
@@ -127,7 +126,7 @@ class StudentGuide(Guide):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         self._recall()
-        restore(state["rng"], self.rng)  # Showing it again drew on the generator.
+        restore(state["rng"], self.rng)  # Replaying drew on the generator.
 
     def _recall(self) -> None:
         self.policy = self.student.policy(self.rng)
@@ -155,7 +154,7 @@ class Frozen(StudentGuide):
 
 
 def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
-    """The student of the one run in this folder: its name, its settings and its policy."""
+    """Read the name, settings and policy of the student of the one run in this folder."""
     root = Path(place).expanduser()
     runs = store.run_folders(root) if root.is_dir() else []
     require(runs, f"a guide must be a run's folder, and there is no run in {place!r}")
@@ -171,7 +170,7 @@ def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
 
 
 def digest(place: str) -> str:
-    """A hash of all that the guide's actions depend on."""
+    """Hash all that the guide's actions depend on."""
     student, settings, arrays = _read(place)
     content = hashlib.sha256(json.dumps([student, settings], sort_keys=True).encode())
     for name in sorted(arrays):
@@ -180,7 +179,7 @@ def digest(place: str) -> str:
 
 
 def student_on_cpu(name: str, settings: dict[str, Any], batch: Batch) -> Student:
-    """A new student of a run, whatever device that run trains on."""
+    """Make a run's student on the CPU, whatever device that run trains on."""
     cls, on_cpu = student_class(name), {"device": "cpu"} if "device" in settings else {}
     resolved = resolve_settings(cls, settings | on_cpu, "student")
     return cls(batch.observation_space, batch.action_space, seed=0, **resolved)
@@ -194,7 +193,7 @@ def make_guide(
     seed: int,
     needs_values: bool = False,
 ) -> Guide:
-    """The student stored in `place`, or else the profile's solver. `pupil` is the run's student."""
+    """Load the student in `place`, or else use the solver. `pupil` names the run's student."""
     if not place:
         assert profile.solver
         return Solver(profile.solver)

@@ -17,7 +17,7 @@ _KINDS = ("mastered", "partial", "failed", "probe", "rival")
 
 
 class MetricsLogger(Stateful):
-    """Gathers for a hundredth of the budget, or a rollout if that is longer, and then reports."""
+    """Averages diagnostics over each hundredth of the budget, or each rollout if that is longer."""
 
     state_fields = "period logged kinds tags"
     transient = ("halfway",)
@@ -54,7 +54,7 @@ class MetricsLogger(Stateful):
         self.period = int(progress * PERIODS)
 
     def rows(self, step: int, progress: float, student: Student) -> list[dict[str, Any]]:
-        """For diagnostics.csv, and none until the period is over."""
+        """Return the period's rows of diagnostics.csv once it is over, and none before."""
         if int(progress * PERIODS) == self.period:
             return []
         # From the class: a user's student may have an older attribute of that name.

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from teachbench.benchmarks.training.metrics import MetricsLogger
 from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC, versions
-from teachbench.interfaces import Batch
+from teachbench.interfaces import Batch, Shaping
 from teachbench.knowledge import granted
 from teachbench.pools import PoolSpace
 from teachbench.rollout.collector import Collector, probe_limit
@@ -70,7 +70,7 @@ def describe(config: RunConfig) -> dict[str, Any]:
 
 
 def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, TaskPermutation | None]:
-    """The teacher, told no more than its level allows, and the permutation that it sees through."""
+    """Build the teacher with the knowledge that its level allows, and any task permutation."""
     seeds = seeds_of(config)
     knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
     hide = None if config.is_control() else profile.permutation  # A control sees the true tasks.
@@ -122,18 +122,12 @@ class Run(Training):
         sample = profile.make_batch(1, config.engine)
         spaces = sample.observation_space, sample.action_space
         make_student = partial(student_class(config.student), *spaces, **config.student_settings)
-        terms = config.steps, config.count_scouting, profile.queue
-        super().__init__(teacher, make_student, seeds, *terms)
         self.logbook = MetricsLogger(profile)
         self.budget_use: str | None = None
         """How the teacher's choices have come to depend on the budget, if they have."""
-        self.services.note = self.logbook.note
-        self.services.on_budget_use = partial(setattr, self, "budget_use")
-        if guide := build_guide(config, profile, self.curriculum.player.batch):
-            self.curriculum.guide = guide
-        if "subgoals" in config.aids():
-            for _, loop in self.services.learners():
-                loop.shaping = make_shaping(config, profile, loop.player.batch, seeds["aids"])
+        super().__init__(
+            teacher, make_student, seeds, config.steps, config.count_scouting, profile.queue
+        )
         seed = seeds["evaluation"]
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
@@ -167,7 +161,7 @@ class Run(Training):
         self.writer = store.RunWriter(folder, guard=guard)
 
     def execute(self, root: Path) -> Path:
-        """The whole run in this process, with no checkpoints. Returns its folder under `root`."""
+        """Do the whole run in this process, with no checkpoints. Return its folder in `root`."""
         started = time.process_time()
         self.write_to(root / self.config.name)
         self.train()
@@ -175,11 +169,25 @@ class Run(Training):
         self.writer.finish(result, self.student.get_policy())
         return self.writer.folder
 
-    def _make_collector(self, size: int) -> Collector:
+    def _make_collector(self, size: int, needs: Collection[str]) -> Collector:
         batch = self.profile.make_batch(size, self.config.engine)
         batch.patience = self.student.give_up_after
         permutation = self.permutation.to_environment if self.permutation else None
-        return Collector(batch, self.profile.success_threshold, permutation)
+        return Collector(batch, self.profile.success_threshold, permutation, needs)
+
+    def _make_guide(self, batch: Batch) -> Guide | None:
+        return build_guide(self.config, self.profile, batch)
+
+    def _make_shaping(self, batch: Batch) -> Shaping | None:
+        if "subgoals" not in self.config.aids():
+            return None
+        return make_shaping(self.config, self.profile, batch, seeds_of(self.config)["aids"])
+
+    def _log(self, numbers: Mapping[str, float]) -> None:
+        self.logbook.note(numbers)
+
+    def _note_budget_use(self, how: str) -> None:
+        self.budget_use = how
 
     def _begin(self) -> None:
         if "imitate" in self.config.aids():
@@ -188,9 +196,8 @@ class Run(Training):
 
     def _demonstrate(self) -> None:
         seed, limit = seeds_of(self.config)["aids"], probe_limit(self.curriculum.budget)
-        episodes = Demonstrator(self.config, self.profile, self._make_collector(1), seed).play(
-            limit
-        )
+        collector = self._make_collector(1, ["trajectories"])
+        episodes = Demonstrator(self.config, self.profile, collector, seed).play(limit)
         for episode in episodes:
             self.curriculum.scouting_steps += episode.length
             self._record("demonstration", episode)
@@ -277,7 +284,7 @@ class Run(Training):
         }
 
     def conclude(self) -> dict[str, Any]:
-        """The run's result, from a last test on the profile's scoring engine."""
+        """Test a last time, on the profile's scoring engine, and return the run's result."""
         self._after_step()
         engine, batch = self.config.engine, self.curriculum.player.batch
         counts = self.curriculum.steps, self.curriculum.trained_steps

@@ -1,7 +1,6 @@
-"""What the harness does for a teacher on request."""
+"""A teacher's services in a run, which alone has a guide and an antagonist."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 from gymnasium import Space
@@ -9,70 +8,47 @@ from gymnasium import Space
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Frozen
 from teachbench.errors import InputError, require
+from teachbench.interfaces import Shaping
 from teachbench.rollout.collector import Collector, probe_limit
-from teachbench.state import Stateful
+from teachbench.rollout.recorder import EstimateValues
+from teachbench.rollout.services import Services
 from teachbench.students import Student
-from teachbench.tasks import Episode, Task, draw_seed
+from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 
 _SCOUT_SLOTS = 64
 
 
-class RunServices(Stateful):
-    """The Services of one run. A teacher gets only those that it has declared."""
+class RunServices(Services):
+    """The services of one run. A teacher gets only those that it has declared."""
 
     state_fields = "_rng _rival _rival_loop"
-    transient = (
-        "_declared",
-        "_curriculum",
-        "_student",
-        "_scout",
-        "_make_collector",
-        "_on_episode",
-        "note",
-        "on_budget_use",
-    )
-    note: Callable[[dict[str, float]], None] | None = None
-    """Hears what the teacher logs."""
+    transient = ("_curriculum", "_scout", "_collector_for", "_on_episode", "_on_budget_use", "note")
+    _student: Student
 
     def __init__(
         self,
         curriculum: Curriculum,
         student: Student,
-        make_student: Callable[..., Student],
-        make_collector: Callable[[int], Collector],
+        rng: np.random.Generator,
+        antagonist: "tuple[Student, AntagonistLoop] | None",
+        *,
+        make_collector: Callable[[int, Collection[str]], Collector],
         on_episode: Callable[[str, Episode], None],
-        seed: int,
+        on_log: Callable[[Mapping[str, float]], None],
+        on_budget_use: Callable[[str], None],
     ) -> None:
-        declared = curriculum.teacher.requires
-        if "classroom" in declared:  # Its pre-test is a probe, except on the toy.
-            declared = (*declared, "probe")
-        self._declared, self._curriculum, self._student = declared, curriculum, student
-        self._make_collector, self._on_episode = make_collector, on_episode
+        super().__init__(curriculum.teacher, student, rng)
+        self._curriculum, self._collector_for = curriculum, make_collector
+        self._on_episode, self.note, self._on_budget_use = on_episode, on_log, on_budget_use
         self._scout: Collector | None = None
-        self.on_budget_use: Callable[[str], None] = lambda how: None
-        self._rng = np.random.default_rng(seed)
-        self._equip(curriculum, student)
-        if "rival" in declared:
-            self._rival = rival = make_student(seed=draw_seed(self._rng))
-            on_rival = partial(on_episode, "rival")
-            self._rival_loop = _RivalLoop(curriculum, make_collector(rival.n_envs), on_rival)
-            self._equip(self._rival_loop, rival)
-        if "frozen_student" in declared:
-            require("guide" not in declared, "require 'guide' or 'frozen_student', not both")
-            copy = make_student(seed=draw_seed(self._rng))
-            curriculum.guide = Frozen(copy, student.n_envs, draw_seed(self._rng))
-
-    def _equip(self, loop: Curriculum, student: Student) -> None:
-        appraise = student.appraise if "values" in self._declared else None
-        loop.report_with(appraise, "trajectories" in self._declared)
-        loop.honours_limits = "step_limit" in self._declared
-        loop.player.gives_positions = "positions" in self._declared
+        if antagonist:  # Other runs' checkpoints have no such fields.
+            self._rival, self._rival_loop = antagonist
 
     def learners(self) -> list[tuple[Student, Curriculum]]:
-        """The student and any rival, each with the loop that it trains on."""
-        rivals = [(self._rival, self._rival_loop)] if "rival" in self._declared else []
-        return [(self._student, self._curriculum), *rivals]
+        """Return the student and any antagonist, each with the loop that it trains on."""
+        others = [(self._rival, self._rival_loop)] if hasattr(self, "_rival") else []
+        return [(self._student, self._curriculum), *others]
 
     @property
     def steps(self) -> int:
@@ -80,91 +56,70 @@ class RunServices(Stateful):
 
     @property
     def budget(self) -> int:
-        self.on_budget_use("the teacher reads the budget")
+        self._on_budget_use("the teacher reads the budget")
         return self._curriculum.budget
 
-    def critic(self, observations: np.ndarray) -> np.ndarray:
-        self._check("critic")
-        return self._student.critic(observations)
-
-    def preview(self, tasks: Sequence[Task]) -> np.ndarray:
-        self._check("preview")
-        require(len(tasks), "preview needs at least one task")
-        collector, rows = self._make_collector(_SCOUT_SLOTS), []
-        for first in range(0, len(tasks), _SCOUT_SLOTS):
-            some = tasks[first : first + _SCOUT_SLOTS]
-            collector.start(list(range(len(some))), some)
-            rows.append(collector.batch.observations[: len(some)].copy())
-        return np.concatenate(rows)
-
     def spaces(self) -> tuple[Space, Space]:
-        self._check("trajectories")
+        self._require("trajectories")
         batch = self._curriculum.player.batch
         return getattr(batch, "structured_space", batch.observation_space), batch.action_space
 
-    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        return self._probe("probe", tasks)
-
     def guide_values(self, tasks: Sequence[Task]) -> list[np.ndarray]:
-        self._check("guide_values")
-        curriculum = self._curriculum
-        if curriculum.guide is None:
+        self._require("guide_values")
+        curriculum, guide = self._curriculum, self._curriculum.guide
+        if guide is None:
             raise InputError("add 'guide' to the teacher's `requires` to use its values")
-        self.on_budget_use("the budget limits the guide's demonstrations")
-        collector, limit = self._make_collector(_SCOUT_SLOTS), self._probe_limit()
-        values = curriculum.guide.values(
-            collector, tasks, curriculum.action_repeat, limit, self._rng
-        )
+        self._on_budget_use("the budget limits the guide's demonstrations")
+        collector, limit = self._collector_for(_SCOUT_SLOTS, ["values"]), self._probe_limit()
+        values = guide.values(collector, tasks, curriculum.action_repeat, limit, self._rng)
         curriculum.scouting_steps += sum(map(len, values))
         return values
 
     def freeze_student(self) -> None:
-        self._check("frozen_student")
+        self._require("frozen_student")
         guide = self._curriculum.guide
         assert isinstance(guide, Frozen)
         guide.become(self._student.get_policy())
 
     def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
-        return self._probe("rival", tasks)
+        self._require("rival")
+        return self._probe("rival", self._rival, tasks)
 
     def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
-        self._check("rival")
+        self._require("rival")
         return self._rival_loop.catch_up(self._rival, sample)
 
-    def _probe(self, service: str, tasks: Sequence[Task]) -> list[Episode]:
-        self._check(service)
-        student = self._rival if service == "rival" else self._student
-        curriculum, scout = self._curriculum, self._scout_collector()
-        policy = student.policy(self._rng, explore=True)
-        limit = self._probe_limit()
-        episodes = scout.play(policy, tasks, student.action_repeat, limit)
-        if limit - sum(each.length for each in episodes) < _SCOUT_SLOTS * student.action_repeat:
-            self.on_budget_use("the budget limited the teacher's scouting")
-        for episode in episodes:
-            curriculum.scouting_steps += episode.length
-            self._on_episode(service, episode)
-        if "values" in self._declared:
-            episodes = scout.with_estimates(episodes, student.appraise)
-        return [curriculum.censored(episode) for episode in episodes]
+    def _make_collector(self) -> Collector:
+        return self._collector_for(_SCOUT_SLOTS, self._curriculum.player.needs)
+
+    def _probe_collector(self) -> Collector:
+        self._scout = self._scout or self._make_collector()  # A batch is slow to build.
+        return self._scout
+
+    def _require(self, service: str) -> None:
+        declared = self._curriculum.player.needs
+        is_pretest = service == "probe" and "classroom" in declared
+        message = f"add {service!r} to the teacher's `requires` to use it"
+        require(service in declared or is_pretest, message)
 
     def _probe_limit(self) -> int:
         share, left = probe_limit(self._curriculum.budget), self._curriculum.left
         return min(share, left) if self._curriculum.count_scouting else share
 
-    def _scout_collector(self) -> Collector:
-        if self._scout is None:
-            self._scout = self._make_collector(_SCOUT_SLOTS)
-            asked = self._declared
-            self._scout.gives_positions = "positions" in asked
-            self._scout.record(for_critic="values" in asked, for_teacher="trajectories" in asked)
-        return self._scout
+    def _count_scouting(self, role: str, episodes: list[Episode], limit: int) -> None:
+        unspent = limit - sum(each.length for each in episodes)
+        if unspent < _SCOUT_SLOTS * self._student.action_repeat:
+            self._on_budget_use("the budget limited the teacher's scouting")
+        for episode in episodes:
+            self._curriculum.scouting_steps += episode.length
+            self._on_episode(role, episode)
 
-    def _check(self, service: str) -> None:
-        require(service in self._declared, f"add {service!r} to the teacher's `requires` to use it")
+    def _for_teacher(self, episode: Episode) -> Episode:
+        return self._curriculum.censored(episode)
 
 
 class _Relay(Teacher):
-    """Stands for the run's teacher in the rival's loop."""
+    """The teacher of the antagonist's loop: it takes tasks from `source`, and keeps episodes."""
 
     state_fields = "episodes"
     transient = ("source",)
@@ -181,14 +136,19 @@ class _Relay(Teacher):
         self.episodes.append(episode)
 
 
-class _RivalLoop(Curriculum):
-    """The rival's own slots. Its steps are the run's scouting, and its schedules follow the run."""
+class AntagonistLoop(Curriculum):
+    """The antagonist's slots. Its steps count as scouting, and its schedules follow the run."""
 
     transient = ("main",)
     teacher: _Relay
 
     def __init__(
-        self, main: Curriculum, collector: Collector, on_episode: Callable[[Episode], None]
+        self,
+        main: Curriculum,
+        collector: Collector,
+        estimate: EstimateValues,
+        shaping: Shaping | None,
+        on_episode: Callable[[Episode], None],
     ) -> None:
         super().__init__(
             _Relay(main.teacher),
@@ -196,6 +156,8 @@ class _RivalLoop(Curriculum):
             # It learns by whole rollouts, one of which could use up a token budget.
             budget=main.budget // 2 if main.count_scouting else main.budget,
             action_repeat=main.action_repeat,
+            estimate=estimate,
+            shaping=shaping,
             on_episode=on_episode,
         )
         self.main = main
@@ -213,11 +175,11 @@ class _RivalLoop(Curriculum):
         self.trained_steps += steps
         self.main.scouting_steps += steps
 
-    def catch_up(self, rival: Student, sample: Callable[[], Task]) -> list[Episode]:
+    def catch_up(self, antagonist: Student, sample: Callable[[], Task]) -> list[Episode]:
         self.teacher.source = sample
         while self.trained_steps < self.main.trained_steps and self.progress < 1:
             if not self.player.tasks:
                 self.begin()
-            rival.learn(self)
+            antagonist.learn(self)
         episodes, self.teacher.episodes = self.teacher.episodes, []
         return episodes

@@ -24,7 +24,6 @@ from teachbench.errors import require
 from teachbench.extras import TORCH
 from teachbench.interfaces import (
     CompiledLoop,
-    CutTrajectory,
     Loop,
     Policy,
     Segment,
@@ -399,10 +398,7 @@ class PPO(Student):
             self.starts = ended[t] = transition.terminated | transition.truncated
             rewards[t], learnable[t] = transition.rewards, transition.learnable
             # The critic stands in for what follows a time-out, or the end of the rollout.
-            terminal = transition.terminated if self.bootstrap_timeouts else ended[t]
-            if interrupted := getattr(loop, "cut", None):  # By the teacher, and not by the game.
-                terminal = terminal.copy()
-                terminal[interrupted] = False
+            terminal = transition.terminated if self.bootstrap_timeouts else ended[t] & ~loop.cut
             if len(cut := ((ended[t] | is_over) & ~terminal).nonzero()[0]):
                 carried = self.hidden_state.take(cut, axis=1), self.headings[cut]
                 final_values[t, cut] = self._values(transition.next_observations[cut], *carried)
@@ -497,7 +493,7 @@ class PPO(Student):
 
     def _estimates(self, trajectory: Trajectory, values: np.ndarray) -> Estimates:
         values = values[: len(trajectory.observations)].astype(float)
-        bootstraps = self.bootstrap_timeouts or isinstance(trajectory, CutTrajectory)
+        bootstraps = self.bootstrap_timeouts or trajectory.cut
         if trajectory.terminated or not bootstraps:
             values[-1] = 0
         rewards = self.rewards(trajectory.rewards)

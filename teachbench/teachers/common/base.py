@@ -2,101 +2,21 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import Space
 
+from teachbench.capabilities import capabilities_of
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
+from teachbench.rollout.services import Services
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.batches import Taken, read_group
 
 _TRIES_FOR_A_NEW_TASK = 32
-_SERVICES = {
-    "probe": "to play tasks without learning",
-    "rival": "a second student",
-    "preview": "its tasks' first observations",
-    "guide_values": "a guide's values",
-    "frozen_student": "a frozen copy of the student",
-}
-
-
-class Services(Protocol):
-    """What the harness does for a teacher that lists it in `requires`."""
-
-    @property
-    def steps(self) -> int:
-        """Environment steps so far, scouting included. Always available."""
-
-    @property
-    def budget(self) -> int:
-        """The steps that the run will take. Always available."""
-
-    def critic(self, observations: np.ndarray) -> np.ndarray:
-        """The student's present estimate of each observation's value.
-
-        Args:
-            observations: One in each row, such as episodes' `first_observation`.
-        """
-
-    def preview(self, tasks: Sequence[Task]) -> np.ndarray:
-        """What the student would first see of each task, a row each. It costs no steps.
-
-        Args:
-            tasks: At least one.
-        """
-
-    def spaces(self) -> tuple[Space, Space]:
-        """The spaces of observations and of actions. Needs "trajectories".
-
-        A maze's observations are a Dict. In an episode they are flat rows, the `image` first.
-        """
-
-    def probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        """Let the student play each task once without learning. The steps count as scouting.
-
-        A call spends at most a tenth of the budget, and no more than is left. Episodes in play
-        are then cut short, and tasks not yet begun are omitted.
-
-        Args:
-            tasks: What to play. List a task several times to have it played several times.
-        """
-
-    def guide_values(self, tasks: Sequence[Task]) -> list[np.ndarray]:
-        """Let the guide play each task, and give its value before each step. Needs "guide" too.
-
-        A solver's value is minus the steps that are left. The steps count as scouting, and are
-        limited as those of `probe` are. A task that the guide has not begun has no values.
-
-        Args:
-            tasks: What to play, each once.
-        """
-
-    def freeze_student(self) -> None:
-        """From now on, a copy of the student as it is plays the tasks' `guided_steps`.
-
-        Needs "frozen_student", in place of "guide". Before the first call, the copy is untrained.
-        """
-
-    def train_rival(self, sample: Callable[[], Task]) -> list[Episode]:
-        """Train a second student on tasks from `sample` until it has had the student's steps.
-
-        Needs "rival". The steps count as scouting. Returns the episodes that ended, often none.
-
-        Args:
-            sample: Gives the second student's next task, each time that it needs one.
-        """
-
-    def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
-        """Like `probe`, played by the second student. Needs "rival".
-
-        Args:
-            tasks: What to play, each once.
-        """
 
 
 class Teacher(Stateful, ABC):
@@ -133,7 +53,7 @@ class Teacher(Stateful, ABC):
     _made_with: dict[str, Any] | None = None
     """The seed and the settings that `make_teacher` gave it."""
     _process: int | None = None
-    """Where it was made. A worker with a copy is elsewhere."""
+    """The id of the process that made it, by which a copy in a worker is recognised."""
     _step_counts: Mapping[str, int] = {}
     """How far training has come in a user's own loop. A run keeps its own count."""
 
@@ -146,7 +66,7 @@ class Teacher(Stateful, ABC):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        """`requires`, for a teacher whose needs depend on its settings.
+        """Return `requires`. Override it if the needs depend on the settings.
 
         Args:
             settings: The teacher's settings, by name.
@@ -160,7 +80,7 @@ class Teacher(Stateful, ABC):
 
     @abstractmethod
     def sample(self) -> Task:
-        """The next task to train on."""
+        """Return the next task to train on."""
 
     def update(self, episode: Episode) -> None:
         """Take note of a finished episode. `episode.task` is the very task that was issued.
@@ -170,7 +90,7 @@ class Teacher(Stateful, ABC):
         """
 
     def sample_batch(self, count: int) -> list[Task]:
-        """Several tasks, which are distinct where the space has that many.
+        """Return several tasks, which are distinct where the space has that many.
 
         A task that repeats is drawn again. Once the teacher offers nothing new, untagged draws from
         the space fill the batch.
@@ -255,7 +175,7 @@ class Teacher(Stateful, ABC):
             note(numbers)
 
     def snapshot(self) -> dict[str, Any] | None:
-        """JSON data worth keeping with the run, or None if nothing is new since the last call.
+        """Return JSON data to store with the run, or None if nothing is new since the last call.
 
         The harness asks after every `update`.
         """
@@ -263,7 +183,7 @@ class Teacher(Stateful, ABC):
 
 
 class ReportingTeacher(Teacher):
-    """A teacher that leaves its next snapshot in `news`."""
+    """A teacher that keeps its pending snapshot in `news`."""
 
     state_fields = "news"
 
@@ -277,9 +197,10 @@ class ReportingTeacher(Teacher):
 
 
 def services_of(teacher: Teacher) -> Services:
-    """Its services, or an error that says what it is missing outside a run."""
+    """Return the teacher's services, or raise an error that says what it lacks outside a run."""
     if teacher.services is None:
-        needs = " and ".join(_SERVICES[name] for name in teacher.requires if name in _SERVICES)
+        required = capabilities_of(teacher.requires).values()
+        needs = " and ".join(each.meaning for each in required if each.is_called)
         raise InputError(
             f"{type(teacher).__name__} needs {needs}: use it in a teachbench run, "
             "or set teacher.services"

@@ -101,7 +101,7 @@ def test_no_test_task_is_demonstrated(pool):
 
     def demonstrated(tests):
         profile = replace(config.make_profile(), test_tasks=lambda: tests)
-        player = Collector(profile.make_batch(1, None), success_threshold=0)
+        player = Collector(profile.make_batch(1, None), 0, needs=["trajectories"])
         return {each.task for each in Demonstrator(config, profile, player, seed=0).play(1000)}
 
     assert demonstrated([]) == set(tasks)

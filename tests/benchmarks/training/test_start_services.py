@@ -20,6 +20,13 @@ WALLED = levels.as_task(levels.from_text(">#G"))
 ROLLING = {"roll_in": 0.5, "stages": 8, "pool_size": 50, "patience": 10}
 
 
+class Limiting(tb.Teacher):
+    requires = ("step_limit", "values")
+
+    def sample(self):
+        return replace(WALLED, step_limit=5)
+
+
 def same_policy(one, other):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
@@ -44,8 +51,7 @@ def test_the_maze_student_bootstraps_at_a_step_limit_but_not_at_a_time_out(limit
 
 @pytest.mark.parametrize(("limit", "length"), [(5, 5), (None, 20), (20, 20)])
 def test_the_teacher_gets_the_value_that_the_student_bootstraps_from(limit, length, tmp_path):
-    run = writing(small_run("maze", "snapshot", 1000), tmp_path)
-    run.curriculum.report_with(run.student.appraise, trajectories=False)
+    run = writing(small_run("maze", Limiting, 1000), tmp_path)
     run.teacher.sample = lambda: replace(WALLED, step_limit=limit)
     run.student.rollout_length = length
     run.curriculum.begin()
@@ -54,6 +60,20 @@ def test_the_teacher_gets_the_value_that_the_student_bootstraps_from(limit, leng
     last = [each.estimates.values[-1] for each in recorder.release(run.student.appraise).values()]
     assert last == pytest.approx(rollout.final_values[-1], abs=1e-6)
     assert all(last) == (limit == 5)
+
+
+@pytest.mark.parametrize(("limit", "length"), [(5, 5), (None, 20)])
+def test_a_student_is_told_which_episodes_were_cut(limit, length, tmp_path):
+    run = writing(small_run("maze", Limiting, 1000), tmp_path)
+    run.teacher.sample = lambda: replace(WALLED, step_limit=limit)
+    (loop := run.curriculum).begin()
+    for step in range(1, length + 2):
+        transition = loop.step(np.zeros(run.student.n_envs, int))
+        assert (transition.truncated == (step == length)).all()
+        assert loop.cut.tolist() == [step == limit] * run.student.n_envs
+    told = []
+    loop.player.recorder.release(lambda episodes: told.extend(episodes) or episodes)
+    assert [each.cut for each in told] == [limit == 5] * run.student.n_envs
 
 
 def test_a_probe_that_the_budget_cuts_is_not_terminal(tmp_path):
