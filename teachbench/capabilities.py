@@ -89,12 +89,12 @@ CAPABILITIES = {
     "test_distribution": Capability("the test distribution", (_DRAWS_TESTS,)),
     "start": Capability("later starts", (_STARTS_LATE,), level="high"),
     "positions": Capability("positions along a track", (_HAS_TRACK,), runs_only=True),
-    "step_limit": Capability("a step limit for each task", runs_only=True),
     "frozen_student": Capability(
         "a frozen copy of the student", (_HANDS_OVER,), is_called=True, runs_only=True
     ),
     "guide": Capability("a guide", (_HANDS_OVER, _HAS_GUIDE), level="high", runs_only=True),
     "guide_values": Capability("a guide's values", is_called=True, runs_only=True),
+    "step_limit": Capability("a step limit for each task", runs_only=True),
     "return_range": Capability("the scale of returns", level="low", form="(lowest, highest)"),
     "success_threshold": Capability("the return of a success", level="low", form="a return"),
     "easy_start": Capability(

@@ -68,7 +68,7 @@ class Training(Stateful, ABC):
             self.curriculum,
             student,
             rng,
-            antagonist and (antagonist, self._loop_for(antagonist)),
+            None if antagonist is None else (antagonist, self._loop_for(antagonist)),
             make_collector=self._make_collector,
             on_episode=self._record,
             on_log=self._log,
