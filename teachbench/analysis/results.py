@@ -372,7 +372,7 @@ class Results:
 
         Beside `step` are the student's losses (`student.NAME`), what the teacher logged
         (`teacher.NAME`), and the share of steps by kind of task (`share.KIND`, `tag.TAG`).
-        Published runs, and those of release 1, have no rows.
+        Published runs, and those of 0.1.0, have no rows.
 
         Args:
             run: A name from the `run` column. It may be left out when there is only one run.

@@ -1,4 +1,4 @@
-"""The checkpoint file: plain data in a zip."""
+"""The archive that holds a run's checkpoint or a saved teacher: plain data in a zip."""
 
 import ast
 import json
@@ -18,9 +18,12 @@ FORMAT_VERSION = 2
 _TREE, _ARRAYS, _ARRAY_KEY = "state.json", "arrays.bin", "__array__"
 
 
-def write(path: Path, data: dict[str, Any]) -> None:
+def write(path: Path, data: dict[str, Any], compression: int = zipfile.ZIP_STORED) -> None:
     """Arrays share one member, since a teacher may hold many thousands of small ones."""
-    with store.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        store.replacing(path) as file,
+        zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive,
+    ):
         with archive.open(_ARRAYS, "w", force_zip64=True) as member:
             offset = 0
 
@@ -34,7 +37,7 @@ def write(path: Path, data: dict[str, Any]) -> None:
                 return {_ARRAY_KEY: entry}
 
             tree = json.dumps({"format_version": FORMAT_VERSION, **data}, default=place)
-        archive.writestr(_TREE, tree, zipfile.ZIP_DEFLATED, compresslevel=1)
+        archive.writestr(_TREE, tree, zipfile.ZIP_DEFLATED)
 
 
 @cache
@@ -63,6 +66,6 @@ def read(path: Path) -> dict[str, Any]:
     version = data.pop("format_version")
     require(
         version <= FORMAT_VERSION,
-        f"the checkpoint has format {version}, which needs a later teachbench",
+        f"{path.name} has format {version}, which needs a later teachbench",
     )
     return data

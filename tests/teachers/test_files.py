@@ -15,6 +15,7 @@ import teachbench as tb
 from teachbench.conformance.teacher_trial import TeacherTrial
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.names import TEACHERS
+from teachbench.storage import checkpoint
 
 SPACE = tb.BoxSpace({"x": (0, 1), "mass": tb.LogUniform(0.1, 9), "floor": tb.Choice("a", "b")})
 
@@ -59,7 +60,7 @@ def test_only_what_has_no_plain_form_is_pickled(name, space, is_plain, tmp_path)
     teacher = tb.make_teacher(name, space, 3, knowledge=known)
     go_on(teacher)
     teacher.save(path := tmp_path / "new/teacher.zip")
-    assert ("objects.pickle" not in zipfile.ZipFile(path).namelist()) == is_plain
+    assert (checkpoint.read(path)["pickle"] is None) == is_plain
     assert go_on(tb.load_teacher(path)) == go_on(teacher)
 
 
@@ -113,6 +114,15 @@ def test_bad_files_are_named(tmp_path):
         tb.load_teacher(tmp_path / "none.zip")
     with pytest.raises(tb.InputError, match="cannot write"):
         tb.make_teacher("random", SPACE).save(tmp_path)
+
+
+def test_a_later_format_and_a_runs_checkpoint_are_refused():
+    checkpoint.write(Path("later.zip"), {"format_version": 99})
+    with pytest.raises(tb.InputError, match=r"later\.zip has format 99"):
+        tb.load_teacher("later.zip")
+    checkpoint.write(Path("run.zip"), {"state": {}})
+    with pytest.raises(tb.InputError, match="was not written by teacher"):
+        tb.load_teacher("run.zip")
 
 
 class Named(tb.Teacher):

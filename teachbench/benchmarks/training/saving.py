@@ -1,21 +1,17 @@
 """What goes into a checkpoint: declared state, and a pickle for a user's own teacher alone."""
 
 import inspect
-import io
-import json
 import pickle
 import random
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
-from teachbench.errors import require
 from teachbench.plugins import is_ours
 from teachbench.state import Aside, Stateful, lasting_attributes, setting_aside
-from teachbench.storage import signatures
+from teachbench.storage import pickles
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
 
@@ -42,24 +38,24 @@ def capture(whole: Stateful, teacher: Teacher) -> dict[str, Any]:
         own = teacher.get_state() if saves_itself else lasting_attributes(teacher)
     with setting_aside(aside):
         state = {} if whole is teacher and own is not None else whole.get_state()
-    pickled = _pickle((aside.kept, own, global_generators()), teacher)
-    signed = signatures.sign(pickled, _outline(state))
-    return {"state": state, "pickle": np.frombuffer(signed, np.uint8)}
-
-
-def _outline(state: Any) -> bytes:
-    """Serialise the state without its arrays, which are large and refer to no object."""
-    return json.dumps(state, default=lambda array: {}).encode()
+    objects = aside.kept, own, global_generators()
+    try:
+        pickled = pickles.dump(objects, _rebuilt(teacher), pickles.outline(state))
+    except (pickle.PicklingError, TypeError) as error:
+        message = f"{cls.__name__} cannot be saved ({error}); list that in `transient`"
+        raise TypeError(message) from error
+    return {"state": state, "pickle": pickled}
 
 
 def check_pickle(captured: dict[str, Any]) -> None:
     """Refuse a checkpoint whose pickle this user did not sign."""
-    require(
-        "pickle" not in captured
-        or signatures.is_own(captured["pickle"].tobytes(), _outline(captured.get("state"))),
-        f"it holds pickled code that your key ({signatures.key_path()}) did not sign; allow it "
-        "with --trust (trust=True in Python), or move the file away to train from the start",
+    remedy = (
+        "allow it with --trust (trust=True in Python), "
+        "or move the file away to train from the start"
     )
+    if "pickle" in captured:
+        context = pickles.outline(captured.get("state"))
+        pickles.require_own(captured["pickle"], context, "it", remedy)
 
 
 def reinstate(
@@ -72,7 +68,7 @@ def reinstate(
         return
     if not trust:
         check_pickle(captured)
-    kept, own, generators = _unpickle(captured["pickle"].tobytes(), teacher)
+    kept, own, generators = pickles.load(captured["pickle"], _rebuilt(teacher))
     with setting_aside(Aside(kept)):
         if own is not None:
             (vars(teacher).update if is_ours(cls.get_state) else teacher.set_state)(own)
@@ -81,34 +77,9 @@ def reinstate(
     set_global_generators(*generators)
 
 
-def _fixtures(teacher: Teacher) -> dict[str, Any]:
-    """What the harness has built anew by the time that a pickle is read."""
-    supplied = {name: getattr(teacher, name, None) for name in Teacher.transient}
-    return {name: item for name, item in supplied.items() if item is not None} | {"self": teacher}
-
-
-def _pickle(value: Any, teacher: Teacher) -> bytes:
-    names = {id(item): name for name, item in _fixtures(teacher).items()}
-
-    class Pickler(cloudpickle.Pickler):
-        def persistent_id(self, item: Any) -> str | None:
-            return names.get(id(item))
-
-    file = io.BytesIO()
-    try:
-        Pickler(file).dump(value)
-    except (pickle.PicklingError, TypeError) as error:
-        message = f"{type(teacher).__name__} cannot be saved ({error}); list that in `transient`"
-        raise TypeError(message) from error
-    return file.getvalue()
-
-
-def _unpickle(data: bytes, teacher: Teacher) -> Any:
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: str) -> Any:
-            return _fixtures(teacher)[name]
-
-    return Unpickler(io.BytesIO(data)).load()
+def _rebuilt(teacher: Teacher) -> dict[str, Any]:
+    """Return what the harness builds anew before it reads a pickle."""
+    return {name: getattr(teacher, name, None) for name in Teacher.transient} | {"self": teacher}
 
 
 # Users' code may draw on the global generators, though it should not.

@@ -1,7 +1,5 @@
-"""A teacher alone in a file: a zip of JSON and arrays, and a pickle for what has no plain form."""
+"""A teacher alone in a file: the archive of a checkpoint, with the recipe that makes it again."""
 
-import io
-import json
 import os
 import pickle
 import sys
@@ -13,21 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from teachbench.errors import InputError, require
-from teachbench.migrations.teachers import make_for_state
+from teachbench.migrations.teachers import make_for_state, read_first_format
 from teachbench.names import TEACHERS
 from teachbench.plugins import is_ours
 from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.scales import scales_of
 from teachbench.settings import declared_files
 from teachbench.state import Aside, export, restore, setting_aside
-from teachbench.storage import signatures, store
+from teachbench.storage import checkpoint, pickles
 from teachbench.tasks import BoxSpace, Point, TaskSpace
 
-FORMAT_VERSION = 1
-_TREE, _PICKLE, _ARRAY_KEY = "teacher.json", "objects.pickle", "__array__"
 _NAMES = {reference: name for name, reference in TEACHERS.entries.items()}
 
 
@@ -70,94 +65,63 @@ def _recipe(teacher: Any) -> dict[str, Any]:
     return {"made": export(made), "state": teacher.get_state()}
 
 
-def _pickled(objects: list[Any], teacher: Any) -> bytes:
-    class Pickler(cloudpickle.Pickler):
-        def persistent_id(self, item: Any) -> str | None:
-            return "services" if item is not None and item is teacher.services else None
+def _context(tree: dict[str, Any]) -> bytes:
+    """Return what the signature covers. The word keeps a run's pickle from passing as one."""
+    return pickles.outline(["teacher", tree])
 
+
+def _archive(teacher: Any, tree: dict[str, Any], objects: list[Any]) -> dict[str, Any]:
     # No other process could import a `file.py:Class` by its module's name.
-    home, file = sys.modules.get(type(teacher).__module__), io.BytesIO()
+    home = sys.modules.get(type(teacher).__module__)
     if home and home.__spec__ is None and home.__name__ != "__main__":
         cloudpickle.register_pickle_by_value(home)
-    Pickler(file).dump(objects)
-    return file.getvalue()
+    outside = {"services": teacher.services}
+    pickled = pickles.dump(objects, outside, _context(tree)) if objects else None
+    return {"teacher": tree, "pickle": pickled}
 
 
-class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, name: str) -> None:
-        """The services stay behind."""
-
-
-def _contents(teacher: Any) -> tuple[dict[str, Any], bytes | None]:
+def _contents(teacher: Any) -> dict[str, Any]:
     """A user's teacher is pickled in one piece, so that what its attributes share stays shared."""
     try:
         if not (is_ours(type(teacher)) and teacher._made_with):
-            return {}, _pickled([teacher], teacher)
+            return _archive(teacher, {}, [teacher])
     except (pickle.PicklingError, TypeError):
         if not teacher._made_with:
             raise
     aside = Aside([], takes_unknown=True)
     with setting_aside(aside):
         tree = _recipe(teacher)
-    return tree, _pickled(aside.kept, teacher) if aside.kept else None
+    return _archive(teacher, tree, aside.kept)
 
 
 def write_teacher(teacher: Any, place: str | os.PathLike[str]) -> None:
-    path, arrays = Path(place).expanduser(), list[np.ndarray]()
+    path = Path(place).expanduser()
     try:
-        tree, pickled = _contents(teacher)
+        contents = _contents(teacher)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        checkpoint.write(path, contents, zipfile.ZIP_DEFLATED)
     except (pickle.PicklingError, TypeError) as error:
         remedy = "list that in `transient`, and make the teacher with make_teacher"
         raise InputError(f"{type(teacher).__name__} cannot be saved ({error}): {remedy}") from None
-
-    def refer(array: np.ndarray) -> dict[str, int]:
-        arrays.append(array)
-        return {_ARRAY_KEY: len(arrays) - 1}
-
-    text = json.dumps({"format_version": FORMAT_VERSION, **tree}, default=refer).encode()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            store.replacing(path) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
-            archive.writestr(_TREE, text)
-            if pickled:
-                archive.writestr(_PICKLE, signatures.sign(pickled, text))
-            with archive.open("arrays.npy", "w", force_zip64=True) as member:
-                for array in arrays:
-                    np.save(member, array, allow_pickle=False)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _read(path: Path) -> tuple[dict[str, Any], bytes, bytes | None]:
-    with zipfile.ZipFile(path) as archive:
-        # They lie in the order in which the tree mentions them.
-        arrays = io.BytesIO(archive.read("arrays.npy"))
-        tree = json.loads(
-            text := archive.read(_TREE),
-            object_hook=lambda node: np.load(arrays) if _ARRAY_KEY in node else node,
-        )
-        return tree, text, archive.read(_PICKLE) if _PICKLE in archive.namelist() else None
 
 
 def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust: bool) -> Any:
     path = Path(place).expanduser()
     try:
-        tree, text, pickled = _read(path)
-        version = tree["format_version"]
+        contents, signed = read_first_format(path) or (checkpoint.read(path), None)
+        tree, pickled = contents["teacher"], contents["pickle"]
+    except InputError:  # It is from a later release.
+        raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError):
         raise InputError(f"{path} is damaged, or was not written by teacher.save") from None
-    require(version <= FORMAT_VERSION, f"{path} has format {version}: upgrade teachbench")
     remedy = "allow it with load_teacher(path, trust=True)"
-    require(
-        not pickled or trust or signatures.is_own(pickled, text),
-        f"{path} holds pickled code that your key ({signatures.key_path()}) did not sign; {remedy}",
-    )
-    objects = _Unpickler(io.BytesIO(pickled)).load() if pickled else []
+    if pickled is not None and not trust:
+        pickles.require_own(pickled, signed or _context(tree), path, remedy)
+    objects = [] if pickled is None else pickles.load(pickled, {"services": None})
     if "made" not in tree:
         require(objects, f"{path} is damaged: it holds no teacher")
         return objects[0]
