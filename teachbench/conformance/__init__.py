@@ -34,7 +34,7 @@ def run_checks(subject: checks.TeacherSubject) -> tuple[Finding, ...]:
 
 @contextmanager
 def _as_in_a_run() -> Iterator[None]:
-    """On one thread, and the caller gets its global generators back."""
+    """Limit to one thread, and restore the global generators afterwards."""
     callers_generators = saving.global_generators()
     try:
         with threadpool_limits(1):
@@ -44,7 +44,7 @@ def _as_in_a_run() -> Iterator[None]:
 
 
 def _refuse_bad_settings(subject: checks.TeacherSubject | student_checks.StudentSubject) -> None:
-    """A setting out of range is the caller's mistake. Any other error is left to the checks."""
+    """Raise an InputError from building the subject, and leave other errors to the checks."""
     try:
         subject.trial()
     except Exception as error:

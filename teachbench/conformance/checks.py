@@ -49,7 +49,7 @@ class TeacherSubject:
         return TeacherTrial(self.cls, self.settings, **chosen)
 
     def timed(self, trial: TeacherTrial) -> TeacherTrial:
-        """A teacher that is far too slow gets shorter trials from here on."""
+        """Run and time a trial. If the teacher is far too slow, shorten the later trials."""
         started = time.perf_counter()
         for share in np.linspace(0, 1, 101)[1:]:
             trial.advance(share)
@@ -143,7 +143,7 @@ def credits_the_task(subject: TeacherSubject) -> None:
 
 
 def _learn_blindly(subject: TeacherSubject, seed: int) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """A teacher's attributes before and after an update, unless that looked at the task."""
+    """Return the attributes before and after an update, or none if it read the task."""
     trial, read = subject.trial(slots=1).advance(0.02), set()
 
     class Watched(Episode):

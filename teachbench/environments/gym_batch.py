@@ -133,7 +133,7 @@ class GymBatch(Batch):
         return episode if verdict is None else replace(episode, success=verdict)
 
     def warm_up(self, task: Task) -> None:
-        """Whole episodes, where only their ends can show that a task or a success goes unseen."""
+        """Play whole episodes if only their ends can show an unread task or success key."""
         episodes = EPISODES_WITHOUT_KEY if isinstance(self.rule.rule, str) else 1
         is_doubtful = self.apply_task is None or self.rule.rule is not None
         collector = Collector(self, 0)

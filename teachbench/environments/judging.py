@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import gymnasium
 
-from teachbench.environments.resetting import doubt, layers_of, mentioned
+from teachbench.environments.resetting import doubt, layers_of
 from teachbench.errors import require
+from teachbench.introspection import names_in_class
 from teachbench.tasks import Episode
 
 Success = float | str | Callable[[Episode], bool] | None
@@ -28,7 +29,7 @@ def _takes_one(function: Callable[..., Any]) -> bool:
 
 
 class Judge:
-    """Hears each step's info, and gives each episode's verdict. Slots may share one."""
+    """Reads each step's info, and decides whether an episode succeeded. Slots may share one."""
 
     def __init__(self, rule: Success, at: SuccessAt) -> None:
         is_rule = rule is None or callable(rule) or isinstance(rule, Real | str)
@@ -75,7 +76,7 @@ class Judge:
                 )
             self._is_settled = ever
         # A key that the environment's code names may come only with a success.
-        elif not any(key in mentioned(each.__class__, False) for each in layers_of(env)):
+        elif not any(key in names_in_class(each.__class__, False) for each in layers_of(env)):
             meant = difflib.get_close_matches(key, sorted(self._keys), n=1)
             if meant or self._episodes >= EPISODES_WITHOUT_KEY:
                 found = f"it has had {', '.join(sorted(self._keys)) or 'no keys'}"

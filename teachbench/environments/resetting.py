@@ -2,15 +2,13 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from types import CodeType
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.introspection import names_in_class, names_in_function, resetting_callers, watching
 from teachbench.tasks import Task
 
 ApplyTask = Callable[[Any, Task], object]
@@ -30,41 +28,31 @@ def _is_checked(env: gymnasium.Env) -> bool:
 
 
 def layers_of(env: Any) -> Iterator[Any]:
-    """A single or vector environment and all that it wraps, from the outside in."""
+    """Yield a single or vector environment and all that it wraps, from the outside in."""
     yield env
     if isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
         yield from layers_of(env.env)
+
+
+def resetting_layers(env: Any) -> Iterator[Any]:
+    """Yield the wrappers outside `env` through which the present reset has come."""
+    for outer in resetting_callers():
+        if outer is not env and any(layer is env for layer in layers_of(outer)):
+            yield outer
 
 
 def check_apply_task(apply_task: object) -> None:
     require(apply_task is None or callable(apply_task), "apply_task is a function of (env, task)")
 
 
-def _words(item: Any, with_names: bool) -> Iterator[Any]:
-    if isinstance(item, CodeType):
-        item = (item.co_names if with_names else ()) + item.co_consts
-    if isinstance(item, tuple):  # Such as the keys of a dict.
-        for part in item:
-            yield from _words(part, with_names)
-    else:
-        yield item
-
-
-@cache
-def mentioned(cls: type, with_names: bool = True) -> frozenset[Any]:
-    """Return every constant in the methods of a class, and optionally every name."""
-    members = (member for base in cls.__mro__ for member in vars(base).values())
-    functions = (getattr(each, "fget", getattr(each, "__wrapped__", each)) for each in members)
-    codes = (getattr(function, "__code__", None) for function in functions)
-    return frozenset(_words(tuple(c for c in codes if isinstance(c, CodeType)), with_names))
-
-
 def _knows(layer: Any, name: str) -> bool:
-    return name in vars(layer) or hasattr(type(layer), name) or name in mentioned(layer.__class__)
+    return (
+        name in vars(layer) or hasattr(type(layer), name) or name in names_in_class(layer.__class__)
+    )
 
 
 def _is_scalar(value: Any) -> bool:
-    """A bool is left out, since a flag that `reset` clears has done its work."""
+    """Return whether it is a number or text. A bool is not: `reset` may rightly clear a flag."""
     return isinstance(value, int | float | str | np.number) and not isinstance(value, bool)
 
 
@@ -83,36 +71,6 @@ class _Options(dict[str, Any]):
     # With its own `__iter__`, it is copied through `__getitem__`.
     __getitem__, get, pop = map(_reading, (dict.__getitem__, dict.get, dict.pop))
     __iter__, items, values = map(_reading, (dict.__iter__, dict.items, dict.values))
-
-
-@contextmanager
-def _watching(env: gymnasium.Env, seed: int) -> Iterator[set[str]]:
-    """Note whether `reset` and `step` get called, and put back a seed that a wrapper dropped."""
-    called: set[str] = set()
-    own: dict[str, Any] = {name: vars(env)[name] for name in ("reset", "step") if name in vars(env)}
-    true_reset, true_step = env.reset, env.step
-
-    def withdraw() -> None:
-        for name in ("reset", "step"):
-            vars(env).pop(name, None)
-        vars(env).update(own)
-
-    def reset(*args: Any, **kwargs: Any) -> Any:
-        called.add("reset")
-        withdraw()  # Nothing after it matters, and it may copy the environment.
-        if not args and kwargs.get("seed") is None:
-            kwargs["seed"] = seed
-        return true_reset(*args, **kwargs)
-
-    def step(action: Any) -> Any:
-        called.add("step")
-        return true_step(action)
-
-    vars(env).update(reset=reset, step=step)
-    try:
-        yield called
-    finally:
-        withdraw()
 
 
 class Resetter:
@@ -146,7 +104,7 @@ class Resetter:
         changed = [name for name in before if vars(inner).get(name) is not before[name]]
         applied = {name: vars(inner).get(name) for name in changed if _is_scalar(before[name])}
         seed = int(task.seed) if seed is None else seed
-        with _watching(inner, seed) as called:
+        with watching(inner, seed) as called:
             result = env.reset(seed=seed, options=options)
         is_unreached = "reset" not in called and env.unwrapped is inner
         self.was_swallowed = is_unreached and "step" in called
@@ -168,7 +126,7 @@ class Resetter:
         return result
 
     def end_episode(self) -> None:
-        """An environment may keep its options, and read them as it plays."""
+        """Refuse a task that was never read. An environment may read its options as it plays."""
         require(
             self._options is None or self._options.was_read,
             'the environment never read options["task"] in reset, so tasks differ in their seeds '
@@ -177,6 +135,7 @@ class Resetter:
         self._options = None
 
     def apply(self, env: gymnasium.Env, task: Task, outside: Iterable[Any] = ()) -> None:
+        """Call `apply_task`, and pass what it set on a wrapper to the layers that read it."""
         if self.apply_task is None:
             return
         before = {id(layer): dict(vars(layer)) for layer in layers_of(env)}
@@ -200,7 +159,9 @@ class Resetter:
 
 
 def _mentions(layers: list[Any], name: str) -> bool:
-    return any(hasattr(type(each), name) or name in mentioned(each.__class__) for each in layers)
+    return any(
+        hasattr(type(each), name) or name in names_in_class(each.__class__) for each in layers
+    )
 
 
 def _check_new_attributes(
@@ -220,7 +181,7 @@ def _check_new_attributes(
     }
     untouched = sorted(vars(layers[-1]).keys() - changed)
     # It may have changed an attribute in place, or set it to what it was.
-    names = apply_task.__code__.co_names if hasattr(apply_task, "__code__") else ()
+    names = names_in_function(apply_task)
     is_idle = changed == {name for _, name in unread} and set(untouched).isdisjoint(names)
     for _, name in unread:
         meant = difflib.get_close_matches(name, untouched, n=1, cutoff=0.8)

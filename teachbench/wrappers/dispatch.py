@@ -20,27 +20,27 @@ _REMEMBERED_TICKETS = 3
 
 @dataclass(frozen=True)
 class TaskMessage:
-    """A task with its number. One without a task takes back the last."""
+    """A numbered task for a worker. Without a task, it withdraws the one that is queued."""
 
     ticket: int
     task: Task | None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A tag's class may be a notebook's, which a worker cannot import."""
+        """Use cloudpickle, since a tag's class may be a notebook's, which no worker can import."""
         try:
-            return _opened, (self.ticket, cloudpickle.dumps(self.task))
+            return _unpickled, (self.ticket, cloudpickle.dumps(self.task))
         except (TypeError, pickle.PicklingError):
             return TaskMessage, (self.ticket, self.task and replace(self.task, tag=None))
 
 
-def _opened(ticket: int, pickled: bytes) -> TaskMessage:
+def _unpickled(ticket: int, pickled: bytes) -> TaskMessage:
     return TaskMessage(ticket, pickle.loads(pickled))
 
 
 class EpisodeMessage(NamedTuple):
     ticket: int
     episode: Episode
-    """Without its task, which stays with the teacher."""
+    """It has no task: the dispatcher keeps that, and finds it by the ticket."""
     is_cut: bool
 
 
@@ -49,9 +49,9 @@ Reply = tuple[list[EpisodeMessage], bool]
 
 
 class TaskQueue:
-    """A teacher elsewhere, who leaves tasks here and collects the episodes."""
+    """A worker's link to a shared teacher: its next task, and its episodes not yet collected."""
 
-    is_paused = False  # The teacher's side sees to that.
+    is_paused = False  # The dispatcher handles pauses.
 
     def __init__(self) -> None:
         self.spare: TaskMessage | None = None
@@ -60,7 +60,7 @@ class TaskQueue:
         self.reports: list[EpisodeMessage] = []
 
     def sample(self) -> Task:
-        """The task left here. Some wrappers reset twice in a row: they get the last one again."""
+        """Take the queued task. A wrapper that resets twice in a row gets the last one again."""
         self.previous = self.current
         if self.spare and self.spare.task:
             self.current, self.spare = self.spare, None
@@ -98,9 +98,9 @@ class TaskQueue:
 
 
 class Dispatcher:
-    """The teacher's round of the workers' mailboxes.
+    """Collects finished episodes from the workers, and sends each a new task.
 
-    A worker that resets within a step cannot stop to ask. The round then runs `ahead`, and each
+    A worker that resets within a step cannot stop to ask. With `ahead`, therefore, each
     worker holds one task in advance.
     """
 
@@ -115,14 +115,14 @@ class Dispatcher:
         self.link, self.ahead = LocalLink(teacher, workers), ahead
         self._collect, self._deliver = collect, deliver
         self._issued: list[dict[int, Task]] = [{} for _ in range(workers)]
-        """By ticket. The teacher is owed the very task, and no test task is among them."""
+        """Each worker's training tasks by ticket, so that an episode carries the very object."""
         self._tickets = 0
         self._wanting = np.ones(workers, bool)
         self._ended = np.zeros(workers, bool)
-        """Where the vector environment has seen an end of which the worker has not yet told."""
+        """Where the vector environment has seen an end that the worker has not yet reported."""
 
     def collect(self, due: np.ndarray | bool = True) -> None:
-        """From these workers at least. Each that is asked costs a trip between processes."""
+        """Collect episodes from at least these workers. Each costs a trip between processes."""
         slots = np.full(len(self._issued), due).nonzero()[0].tolist()
         for slot, (reports, wants) in self._collect(slots):
             self._wanting[slot] = wants
@@ -135,7 +135,7 @@ class Dispatcher:
                 self._ended[slot] = False
 
     def deliver(self, due: np.ndarray | bool = True) -> None:
-        """Leave a task for each of these workers that has none."""
+        """Queue a task for each of these workers that has none."""
         messages: list[TaskMessage | None] = [None] * len(self._issued)
         for slot in (self._wanting & due).nonzero()[0].tolist():
             task, issued = self.link.sample(), self._issued[slot]
@@ -161,7 +161,7 @@ class Dispatcher:
             self._settle(restarted, due=self._ended | self.link.is_paused)
 
     def _settle(self, restarted: np.ndarray | bool, due: np.ndarray | bool) -> None:
-        if self.link.is_paused:  # What was in play has been tampered with.
+        if self.link.is_paused:  # Training episodes in play are now spoiled.
             self._issued = [{} for _ in self._issued]
         self.collect(due)
         self._ended &= np.logical_not(restarted)
@@ -169,7 +169,7 @@ class Dispatcher:
             self.deliver()
 
     def _pause(self, tests: Iterator[Task] | None) -> None:
-        """Tasks that wait in mailboxes are taken back, and the teacher's are kept for later."""
+        """Switch to test tasks, or back with None. Queued training tasks are kept for later."""
         self.collect()
         for slot in (~self._wanting).nonzero()[0]:
             if not self.link.is_paused and self._issued[slot]:

@@ -74,7 +74,7 @@ class Learner:
     def _call(
         self, name: str, observations: Any, state: Any, starts: np.ndarray, **more: Any
     ) -> tuple[np.ndarray, Any]:
-        """The result of `act` or `value`, checked, and the next state."""
+        """Call `act` or `value`, and return its checked result with the next state."""
         function = getattr(self, name)
         require(function, f"this teacher needs the learner's {name}: give it to teachbench.Learner")
         if self.recurrent:

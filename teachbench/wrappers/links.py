@@ -6,17 +6,17 @@ from collections import deque
 from collections.abc import Iterator
 
 from teachbench.errors import InputError, require
+from teachbench.introspection import is_in_evaluation, worker_frame
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
-from teachbench.wrappers.callers import is_in_evaluation, worker_frame
 from teachbench.wrappers.services import LearnerServices, check_services, judged
 
 _ABANDONED_BEFORE_CHECK = 20
 
 
 class LocalLink:
-    """A teacher in this process."""
+    """The link to a teacher in this process."""
 
     def __init__(self, teacher: Teacher, slots: int = 1) -> None:
         require(
@@ -52,7 +52,7 @@ class LocalLink:
         return next_task(self.teacher, self.teacher.rng)
 
     def put_back(self, task: Task) -> None:
-        """The task was not played after all, and is the next to be."""
+        """Keep a task that was not played after all, to be issued next."""
         if not self.is_paused:
             self._unplayed.append(task)
 
@@ -62,7 +62,7 @@ class LocalLink:
             learner.note_step(self.is_paused)
 
     def update(self, episode: Episode | None, slot: int = 0) -> None:
-        """The slot's episode is over. None stands for one that the teacher is not to hear of."""
+        """Report the end of the slot's episode. With None, the teacher is not updated."""
         if episode and is_in_evaluation():
             episode = None
         if episode:
@@ -80,7 +80,7 @@ class LocalLink:
             self.teacher.update(episode)
 
     def cut(self, episode: Episode | None, slot: int = 0) -> None:
-        """A reset has come before the episode's end."""
+        """Drop an episode that a reset has ended, and refuse if most are dropped."""
         self.update(None, slot)
         if episode is None or self.is_paused or is_in_evaluation():
             return

@@ -14,7 +14,7 @@ from teachbench.wrappers.probes import curriculum_wrapper_in
 
 
 def _switches(envs: Any) -> list[tuple[Any, LocalLink]]:
-    """What can be paused, each with its link to the teacher."""
+    """Return what can be paused, each with its link to the teacher."""
     inner = getattr(envs, "unwrapped", None)
     if shared := getattr(inner, "_teaching", None):
         return [(shared, shared.link)]

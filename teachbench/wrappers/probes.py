@@ -100,7 +100,7 @@ class ProbeBatch(Batch):
         return Outcome(self.view.rewarded(rewards), terminated, truncated, steps)
 
     def judge(self, slot: int, episode: Episode) -> Episode:
-        """The teacher hears what reached the CurriculumWrapper, as in training."""
+        """Take the return and success from the CurriculumWrapper, as in training."""
         first = episode.first_observation
         return replace(self.wrappers[slot]._episode(), task=episode.task, first_observation=first)
 
@@ -109,7 +109,7 @@ class ProbeBatch(Batch):
         return self.envs[0].has_wrapper_attr("action_masks")
 
     def masks(self) -> np.ndarray | None:
-        """A row for each slot. One that has not begun borrows another's."""
+        """Return each slot's action mask. A slot that has not begun gets another's."""
         if self.has_masks:
             found = {at: self.envs[at].get_wrapper_attr("action_masks")() for at in self.infos}
         else:

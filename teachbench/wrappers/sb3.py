@@ -12,10 +12,10 @@ from stable_baselines3.common.preprocessing import maybe_transpose
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from teachbench.errors import require
+from teachbench.introspection import hook_vec_env, is_in_rollout
 from teachbench.rollout.collector import probe_limit
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
-from teachbench.wrappers.callers import is_in_rollout
 from teachbench.wrappers.dispatch import UNWRAPPED, Dispatcher, TaskMessage
 from teachbench.wrappers.learner import Learner
 from teachbench.wrappers.links import LocalLink
@@ -29,7 +29,7 @@ _MISMATCH = (
 
 
 def teach_in_place(envs: Any, teacher: Teacher) -> None:
-    """EvalCallback needs both its environments to have the same layers, so this adds none."""
+    """Share a teacher among a VecEnv's workers, without adding a wrapper."""
     require(envs.has_attr("_open_queue"), UNWRAPPED)
 
     def collect(slots: list[int]) -> Any:
@@ -40,25 +40,18 @@ def teach_in_place(envs: Any, teacher: Teacher) -> None:
             if message:
                 envs.env_method("_queue_task", message, indices=worker)
 
-    def reset() -> Any:
-        dispatcher.before_reset()
-        observations = type(envs).reset(envs)
-        dispatcher.after_reset()
-        return observations
-
-    def step_wait() -> Any:
-        result = type(envs).step_wait(envs)
+    def after_step(dones: np.ndarray) -> None:
         dispatcher.link.note_step()
-        dispatcher.after_step(result[2], restarted=True)
-        return result
+        dispatcher.after_step(dones, restarted=True)
 
     dispatcher = Dispatcher(teacher, envs.num_envs, collect, deliver, True)
     envs.env_method("_open_queue")
-    envs._teaching, envs.reset, envs.step_wait = dispatcher, reset, step_wait
+    envs._teaching = dispatcher
+    hook_vec_env(envs, dispatcher.before_reset, dispatcher.after_reset, after_step)
 
 
 class _ModelView(View):
-    """Through the model's VecNormalize and VecTransposeImage, where it has them."""
+    """A view through the model's VecNormalize and VecTransposeImage, where it has them."""
 
     def __init__(self, model: Any) -> None:
         super().__init__(model.observation_space, model.action_space)
@@ -122,7 +115,7 @@ class _Trail:
 
 
 class _ModelServices(LearnerServices):
-    """The model has found the values already, so they are taken as it acts."""
+    """Services for a stock model. Training episodes get the values that it computed as it acted."""
 
     def __init__(self, model: Any, teacher: Teacher, probe_env: Any, budget: Any) -> None:
         super().__init__(
@@ -130,10 +123,10 @@ class _ModelServices(LearnerServices):
         )
         self.model = model
         self.steps_before = 0
-        """The teacher's steps that the model's count has forgotten, since `learn` reset it."""
+        """The teacher's steps from before `learn` last reset the model's count."""
         self.trails: dict[int, _Trail] = {}
         self.spoiled: set[int] = set()
-        """Slots whose episode somebody else has played a part of."""
+        """Slots whose episode was partly played outside the model's rollout."""
         self.expected: int | None = None
         """The model's count at its next step, while a `learn` has the callback."""
         self.is_own_step = self.is_disturbed = False
@@ -169,7 +162,7 @@ class _ModelServices(LearnerServices):
         return probe_limit(self._end())  # A limit on probes is no schedule.
 
     def find_links(self) -> bool:
-        """Whether the teacher teaches on the model's environment."""
+        """Find the links, and return whether the teacher teaches on the model's environment."""
         envs, links = self.model.env, []
         if shared := envs and getattr(envs.unwrapped, "_teaching", None):
             links = [shared.link]

@@ -8,10 +8,10 @@ from gymnasium import vector
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 
+from teachbench.environments.resetting import resetting_layers
 from teachbench.errors import require
 from teachbench.interfaces import Outcome
 from teachbench.rollout.recorder import make_recorder
-from teachbench.wrappers.callers import resetting_layers
 from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.services import LearnerServices
 from teachbench.wrappers.view import VectorView
@@ -27,7 +27,7 @@ _SPOILED_BY = {
 
 
 def autoreset_mode(envs: vector.VectorEnv) -> AutoresetMode:
-    """Vector environments of one kind share their metadata, so an own attribute comes first."""
+    """Return the autoreset mode. An attribute comes first, since a class shares its metadata."""
     inner = envs.unwrapped
     usual = inner.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
     return AutoresetMode(getattr(inner, "autoreset_mode", usual))
@@ -59,20 +59,20 @@ class ServedVectorEnv(vector.VectorWrapper):
         self._recorder = make_recorder(self._first, envs.single_action_space, services.needs)
         # `_followed` is true where the episode in play has been watched from its start.
         self._followed, self._ended, self._terminated = np.zeros((3, envs.num_envs), bool)
-        self._has_looked_out = False
+        self._has_checked_outside = False
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        if not self._has_looked_out:
-            self._look_out()
+        if not self._has_checked_outside:
+            self._check_outer_wrappers()
         mask = reset_mask(self, options)
         observations, info = self.env.reset(seed=seed, options=options)
-        self._pass_on()
+        self._report()
         self._followed &= ~mask | self._ended  # After a lost life, the episode goes on.
         self._ended = self._ended & ~mask
         self._begin(mask, observations)
         return observations, info
 
-    def _look_out(self) -> None:
+    def _check_outer_wrappers(self) -> None:
         teacher = self._services.teacher
         for layer in resetting_layers(self):
             for kind, services in _SPOILED_BY.items():
@@ -81,7 +81,7 @@ class ServedVectorEnv(vector.VectorWrapper):
                     f"{type(teacher).__name__}'s calls of act and value would not pass through "
                     f"{type(layer).__name__}: give share_teacher the environment with it on",
                 )
-        self._has_looked_out = True
+        self._has_checked_outside = True
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = result = self.env.step(actions)
@@ -97,7 +97,7 @@ class ServedVectorEnv(vector.VectorWrapper):
                     np.asarray(rewards), terminated, truncated, ~idle & self._followed
                 )
                 self._recorder.add(outcome, self._reached(observations, info), np.asarray(actions))
-        self._pass_on()
+        self._report()
         self._begin(restarted, observations)
         return result
 
@@ -121,7 +121,7 @@ class ServedVectorEnv(vector.VectorWrapper):
             if self._recorder:
                 self._recorder.start(slots, rows)
 
-    def _pass_on(self) -> None:
+    def _report(self) -> None:
         services, recorder = self._services, self._recorder
         held, services.held = services.held, []
         reports = []
@@ -139,7 +139,7 @@ class ServedVectorEnv(vector.VectorWrapper):
             services.teacher.update(report)
 
     def close(self, **options: Any) -> None:
-        """Episodes that still wait for the critic are passed on."""
+        """Report the episodes that still wait for the critic, and close."""
         if self._recorder:
             for report in self._recorder.release(self._services.agent.appraise).values():
                 self._services.teacher.update(report)

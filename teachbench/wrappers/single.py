@@ -16,11 +16,12 @@ from teachbench.environments.resetting import (
     check_apply_task,
     doubt,
     layers_of,
+    resetting_layers,
 )
 from teachbench.errors import require
+from teachbench.introspection import forwards_refusals
 from teachbench.tasks import DISCOUNT, Episode, Task
 from teachbench.teachers import Teacher
-from teachbench.wrappers.callers import forwards_refusals, resetting_layers
 from teachbench.wrappers.dispatch import Reply, TaskMessage, TaskQueue
 from teachbench.wrappers.links import LocalLink
 from teachbench.wrappers.specs import spec_of
@@ -138,12 +139,12 @@ class CurriculumWrapper(gymnasium.Wrapper):
             )
 
     def _has_timed_out(self) -> bool:
-        """Whether a TimeLimit outside has ended the episode. Its limit is not public."""
+        """Return whether a TimeLimit outside has ended the episode. Its limit is not public."""
         limits = (each for each in resetting_layers(self) if isinstance(each, TimeLimit))
         return any(self._length >= limit._max_episode_steps for limit in limits)
 
     def _episode(self) -> Episode:
-        """The latest, as far as it has come."""
+        """Return the latest episode, as far as it has been played."""
         assert self._task is not None
         episode = Episode(
             task=self._task,

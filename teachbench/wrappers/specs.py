@@ -14,7 +14,7 @@ _originals: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 def spec_of(wrapper: gymnasium.Wrapper) -> EnvSpec:
-    """Nondeterministic, since two resets with one seed get two tasks."""
+    """Make the spec. It is nondeterministic, since two resets with one seed get two tasks."""
     _originals[id(wrapper)] = wrapper
     which = {"original": id(wrapper)}
     if (inner := wrapper.env.spec) is None:

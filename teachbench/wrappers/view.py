@@ -16,7 +16,7 @@ from teachbench.errors import require
 
 
 class View:
-    """Teachers get observations as rows of one array, so a Dict or a Tuple is flattened."""
+    """Converts between a learner's observations and a teacher's rows, which are flat arrays."""
 
     def __init__(self, observation_space: Space, action_space: Space) -> None:
         require(
@@ -35,7 +35,7 @@ class View:
         return np.zeros((slots, *self.row_space.shape), self.row_space.dtype)
 
     def batch(self, rows: Sequence[np.ndarray] | np.ndarray) -> Any:
-        """As a vector environment would give them."""
+        """Turn rows into observations, batched as a vector environment would."""
         if not self.has_parts:
             return np.array(rows, self.row_space.dtype)
         parts = [unflatten(self.space, row) for row in rows]
@@ -43,20 +43,20 @@ class View:
         return concatenate(self.space, parts, room)
 
     def observed(self, observation: Any) -> Any:
-        """What the learner would see of a single environment's observation."""
+        """Normalise a single environment's observation as the learner's are."""
         return observation
 
     def rewarded(self, rewards: np.ndarray) -> np.ndarray:
-        """Likewise, of its rewards."""
+        """Scale a single environment's rewards as the learner's are."""
         return rewards
 
     def unscaled(self, values: np.ndarray) -> np.ndarray:
-        """From the units of the vector environment's rewards to those of a single one's."""
+        """Convert values from the learner's scale of rewards to a single environment's."""
         return values
 
 
 class VectorView(View):
-    """Through a Gymnasium vector environment, whose normalisers it applies but does not update."""
+    """A view that applies a Gymnasium vector environment's normalisers, without updating them."""
 
     def __init__(self, envs: gymnasium.vector.VectorEnv) -> None:
         super().__init__(envs.single_observation_space, envs.single_action_space)

@@ -28,7 +28,7 @@ class Evaluation(NamedTuple):
     returns: np.ndarray
     lengths: list[int]
     successes: list[bool] | None = None
-    """Where the environment judges, and not the threshold."""
+    """Given only if the environment, and not the threshold, decides success."""
 
 
 def task_columns(space: TaskSpace, task: Task, prefix: str = "task") -> dict[str, Any]:
@@ -48,7 +48,7 @@ class Evaluator:
             self.tasks = self.interim_tasks = self.interim_tasks[::stride]
 
     def tasks_of(self, is_interim: bool) -> list[Task]:
-        """A test before the last plays only the first layout of each task."""
+        """Return the test tasks. A test before the last plays only the first layout of each."""
         return self.interim_tasks if is_interim else self.tasks
 
     def _play(

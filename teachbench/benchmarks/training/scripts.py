@@ -1,4 +1,4 @@
-"""The scores of a profile's scripts. Each run stores them, since analysis plays nothing."""
+"""The scores of a profile's scripted policies. Runs store them, since analysis plays nothing."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _SLOTS = 128
 
 
 def _score(profile: Profile, script: Script) -> float:
-    """On the default engine, with one layout and seed, to be cheap and the same in every run."""
+    """Score it on the default engine with one layout and seed: cheap, and alike in every run."""
     tasks = profile.test_tasks()
     tasks = tasks[: len(tasks) // profile.layouts]
     batch = profile.make_test_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
