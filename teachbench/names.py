@@ -115,8 +115,6 @@ RECORDS = {
     "choice": "teachbench.scales:Choice",
     "fit": "teachbench.teachers.common.lessons:Fit",
     "lesson": "teachbench.teachers.common.lessons:Lesson",
-    "mixture": "teachbench.teachers.common.mixture:Mixture",
-    "level": "teachbench.teachers.common.regret.buffer:Level",
-    "visit": "teachbench.teachers.reinforce_ada:Visit",
+    "mixture": "teachbench.teachers.numerics.mixture:Mixture",
 }
 """The dataclasses that state may hold. `state.record` adds a teacher's own as it is imported."""

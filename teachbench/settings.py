@@ -129,6 +129,9 @@ def _convert_items(value: Any, kind: Any, what: str) -> Any:
 def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
     if type(None) in kinds and (value is None or str(value).lower() in ("none", "null")):
         return None
+    by_origin = {typing.get_origin(kind): kind for kind in kinds}
+    if {Callable, Literal} <= by_origin.keys():  # A function, or the name of a built-in one.
+        return value if callable(value) else convert(value, by_origin[Literal], what)
     *others, last = (kind for kind in kinds if kind is not type(None))
     for kind in others:
         try:

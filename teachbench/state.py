@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.migrations.fields import upgrade_fields
 from teachbench.migrations.modules import record_of_format_1
 from teachbench.migrations.records import LATER_FIELDS
 from teachbench.names import RECORDS
@@ -75,7 +76,7 @@ class Stateful:
     state_fields: ClassVar[str] = ""
     """The fields that this class stores beside those of its bases, with spaces between them.
 
-    They are a format: a change needs a `set_state` that still reads the old fields.
+    They are a format: a change needs a step in `migrations/fields.py`.
     """
     transient: ClassVar[tuple[str, ...]] = ()
     """Attributes that are not saved, since the constructor or the harness makes them anew."""
@@ -95,7 +96,7 @@ class Stateful:
         Args:
             state: What `get_state` returned, on an object built with the same arguments.
         """
-        cls, state = type(self), dict(state)
+        cls, state = type(self), upgrade_fields(self, state, restore, export)
         known = {*_declared(cls), *state.pop(_ATTACHED, ())}
         if is_ours(cls.get_state) and is_ours(cls.set_state):  # Or the user chooses the fields.
             # Format 1 did not list what a user's teacher had attached to the parts that it holds.
@@ -104,6 +105,12 @@ class Stateful:
             check_fields(cls, state, needed, state if is_open else known)
         for name, data in state.items():
             setattr(self, name, restore(data, getattr(self, name, None)))
+
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(upgrade_fields(self, attributes or {}))
+        for name, value in slots.items():
+            setattr(self, name, value)
 
 
 def _declared(cls: type) -> set[str]:

@@ -20,6 +20,7 @@ from teachbench.registry import import_object
 from teachbench.settings import declared_settings, setting_names
 from teachbench.students import Student, student_class
 from teachbench.students.sb3.student import Sb3Student
+from teachbench.teachers import parts
 
 ROOT = Path(__file__).parents[1]
 HOOK = runpy.run_path(str(ROOT / "scripts/generate/docs_hook.py"))
@@ -119,6 +120,15 @@ def test_every_setting_is_described_and_no_other(name):
     part = PARTS[name]
     assert set(setting_names(part)) - {"preset"} - set(meanings(part)) == set()
     assert stale(part) == set()
+
+
+@pytest.mark.parametrize("name", sorted(set(parts.__all__) - {"Score"}))
+def test_every_part_is_described_and_on_the_site(name):
+    part = getattr(parts, name)
+    assert part.__doc__ and stale(part) == set()
+    assert f"::: teachbench.teachers.parts.{name}\n" in DOCS
+    if isinstance(part, type):
+        assert arguments(part) <= set(meanings(part))
 
 
 def test_missing_and_stale_lines_are_noticed():

@@ -24,7 +24,7 @@ from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.pools import PoolSpace
 from teachbench.storage import checkpoint
 from teachbench.storage.pool_files import read_pool
-from teachbench.teachers.common.pool.catalogue import Catalogue, bands, cells
+from teachbench.teachers.parts.tables import TaskTable, bands, cells
 
 RNG = np.random.default_rng(0)
 MASSES = tb.BoxSpace({"mass": tb.LogUniform(0.01, 10)})
@@ -126,7 +126,7 @@ def test_arms_share_out_the_items_and_keep_equals_together(values, count):
 
 
 def test_a_box_is_cut_into_a_grid_whatever_its_units():
-    catalogue = Catalogue(tb.BoxSpace({"a": (0, 1), "b": (0, 1000)}), 10_000, RNG)
+    catalogue = TaskTable(tb.BoxSpace({"a": (0, 1), "b": (0, 1000)}), 10_000, RNG)
     for arm in catalogue.arms(16):
         assert np.ptp(np.array(catalogue.items)[arm], axis=0) == pytest.approx(
             [0.25, 250], rel=0.15

@@ -22,7 +22,7 @@ from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpac
 from teachbench.teachers import Teacher, teacher_with
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Fit
-from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.numerics.mixture import Mixture
 
 LOWEST, HIGHEST, THRESHOLD = -150.0, 350.0, 230.0
 GLOBAL_SEED = 8191

@@ -13,27 +13,49 @@ MOVED_MODULES = {
     "teachers.base": "teachers.common.base",
     "teachers.box": "teachers.common.box",
     "teachers.classroom": "teachers.common.classroom",
-    "teachers.flow": "teachers.common.flow",
-    "teachers.gaussian": "teachers.common.gaussian",
+    "teachers.common.flow": "teachers.numerics.flow",
+    "teachers.common.gaussian": "teachers.numerics.gaussian",
+    "teachers.common.history": "teachers.numerics.history",
+    "teachers.common.kernel_regression": "teachers.numerics.kernel_regression",
+    "teachers.common.mixture": "teachers.numerics.mixture",
+    "teachers.common.neighbours": "teachers.numerics.neighbours",
+    "teachers.common.perceptron": "teachers.numerics.perceptron",
+    "teachers.common.pool": "teachers.bases",
+    "teachers.common.pool.catalogue": "teachers.parts.tables",
+    "teachers.common.pool.competence": "teachers.numerics.competence",
+    "teachers.common.pool.ladder": "teachers.parts.stages",
+    "teachers.common.pool.mastery": "teachers.bases.mastery",
+    "teachers.common.pool.syllabus": "teachers.bases.syllabus",
+    "teachers.common.regret.buffer": "teachers.parts.buffers",
+    "teachers.common.regret.replay": "teachers.parts.replay",
+    "teachers.common.survey": "teachers.parts.measuring",
+    "teachers.flow": "teachers.numerics.flow",
+    "teachers.gaussian": "teachers.numerics.gaussian",
     "teachers.gmm": "teachers.alp_gmm",
-    "teachers.history": "teachers.common.history",
+    "teachers.history": "teachers.numerics.history",
     "teachers.lessons": "teachers.common.lessons",
-    "teachers.mixture": "teachers.common.mixture",
-    "teachers.perceptron": "teachers.common.perceptron",
-    "teachers.pool": "teachers.common.pool",
-    "teachers.pool.catalogue": "teachers.common.pool.catalogue",
-    "teachers.pool.competence": "teachers.common.pool.competence",
-    "teachers.pool.ladder": "teachers.common.pool.ladder",
-    "teachers.pool.ranking": "teachers.common.pool.ranking",
+    "teachers.mixture": "teachers.numerics.mixture",
+    "teachers.perceptron": "teachers.numerics.perceptron",
+    "teachers.pool": "teachers.bases",
+    "teachers.pool.catalogue": "teachers.parts.tables",
+    "teachers.pool.competence": "teachers.numerics.competence",
+    "teachers.pool.ladder": "teachers.parts.stages",
+    "teachers.pool.ranking": "teachers.bases.ranking",
     "teachers.regret": "teachers.common.regret",
     "teachers.regret.adversary": "teachers.common.regret.adversary",
-    "teachers.regret.buffer": "teachers.common.regret.buffer",
+    "teachers.regret.buffer": "teachers.parts.buffers",
     "teachers.regret.designer": "teachers.common.regret.designer",
     "teachers.regret.drafting": "teachers.common.regret.designable",
-    "teachers.regret.replay": "teachers.common.regret.replay",
+    "teachers.regret.replay": "teachers.parts.replay",
     "teachers.regret.vae": "teachers.common.regret.vae",
 }
 """Where modules are now. Only those with a class that a pickled teacher can hold need a row."""
+RENAMED_CLASSES = {
+    "teachers.parts.measuring": {"Survey": "EvaluationRound"},
+    "teachers.parts.stages": {"Ladder": "StageSchedule"},
+    "teachers.parts.tables": {"Catalogue": "TaskTable"},
+}
+"""By the module that they are in now."""
 
 
 class _MovedModules:
@@ -49,7 +71,9 @@ class _MovedModules:
 
     def exec_module(self, module: ModuleType) -> None:
         place = MOVED_MODULES[module.__name__.partition(".")[2]]
-        sys.modules[module.__name__] = importlib.import_module(f"teachbench.{place}")
+        moved = sys.modules[module.__name__] = importlib.import_module(f"teachbench.{place}")
+        for old, new in RENAMED_CLASSES.get(place, {}).items():
+            setattr(moved, old, getattr(moved, new))
 
 
 def keep_moved_modules_importable() -> None:

@@ -1,18 +1,20 @@
 """Adaptive trajectory sampling, from SkillMimic-V2 (Yu et al., 2025; arXiv 2505.02094)."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import Count, Share, Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.ranges import require_at_least, require_share
-from teachbench.teachers.common.sampling import choose_proportionally
 
 _SHARPNESS = 10
 
 
+@configurable
 class AdaptiveStarts(Teacher):
     """Draws starts along the way to the goal, and most often those from which the student fails.
 
@@ -22,20 +24,18 @@ class AdaptiveStarts(Teacher):
     """
 
     requires = ("start", "success_threshold")
-    state_fields = "alpha scores"
+    state_fields = "scores"
 
-    def __init__(
-        self, space: TaskSpace, seed: int = 0, *, starts: int = 16, alpha: float = 0.5
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, starts=starts)
-        require_share(alpha=alpha)
-        self.alpha, self.scores = alpha, np.zeros(starts)
+    starts: Annotated[Count, Smoke(4)] = 16
+    alpha: Share = 0.5
+
+    def __post_init__(self) -> None:
+        self.scores = np.zeros(self.starts)
 
     def sample(self) -> Task:
         count = len(self.scores)
         if self.rng.random() < self.alpha:
-            start = choose_proportionally(np.exp(-_SHARPNESS * self.scores), self.rng)
+            start = parts.choose_proportionally(np.exp(-_SHARPNESS * self.scores), self.rng)
         else:
             start = int(self.rng.integers(count))
         return replace(self.space.sample(self.rng), tag=start, start=start / count)

@@ -2,21 +2,22 @@
 
 import math
 from statistics import fmean
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import Positive, Share, Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers.bases.ranking import RankingTeacher
+from teachbench.teachers.bases.setting_types import Batch
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import return_of, succeeded, unknown_success
-from teachbench.teachers.common.pool.ranking import RankingTeacher
-from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
 
 HARDEST = 100.0
 
 
+@configurable
 class AdaRft(RankingTeacher, ReportingTeacher):
     """Draws the tasks nearest a target difficulty, which moves to hold the success rate steady.
 
@@ -26,30 +27,18 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         step: η, the bound on a move of D, on a scale from 0 to 100.
         sensitivity: With success rate R, D moves by η·tanh(`sensitivity`·(R − `target_rate`)).
         target_rate: The success rate at which D stands still.
-        **settings: Those of `RankingTeacher`.
     """
 
     presets: ClassVar = {"paper": {"step": 50.0}}
-    state_fields = "batch step sensitivity target_rate target successes order difficulties queue"
+    state_fields = "target successes order difficulties queue"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        batch: int = 64,
-        step: float = 10.0,
-        sensitivity: float = 2.0,
-        target_rate: float = 0.5,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, knowledge, **settings)
-        require_at_least(1, batch=batch)
-        require_positive(step=step, sensitivity=sensitivity)
-        require_share(target_rate=target_rate)
-        self.batch, self.step = batch, step
-        self.sensitivity, self.target_rate = sensitivity, target_rate
+    batch: Annotated[Batch, Smoke(8)] = 64
+    step: Positive = 10.0
+    sensitivity: Positive = 2.0
+    target_rate: Share = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.target = 0.0
         self.successes: list[float] = []
         self.rank(self.known_difficulties())
@@ -68,7 +57,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         return self.catalogue.task(self.queue.pop(), self.rng)
 
     def _sample_batch(self, count: int, taken: Taken) -> list[Task]:
-        """The paper's batch: the B items nearest the target, which moves once they are back."""
+        """Return the paper's batch: the B items nearest the target, which moves after them."""
         self.probe_if_due()
         self.batch, size = count or self.batch, min(count, len(self.order))
         tasks: list[Task] = []
@@ -78,7 +67,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
         return tasks + super()._sample_batch(count - len(tasks), taken)
 
     def _nearest(self, size: int) -> list[int]:
-        """So many items nearest the target, shuffled, and with ties broken at random."""
+        """Return `size` items nearest the target, shuffled, and with ties broken at random."""
         values = self.difficulties
         middle = int(values.searchsorted(self.target))
         around = values[max(0, middle - size) : middle + size]

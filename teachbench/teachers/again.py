@@ -18,7 +18,7 @@ from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm, Origin
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Form, Lesson, Syllabus, distil
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.parts.selection import choose_proportionally
 
 PAPER_ALP_GMM: dict[str, Any] = {
     "min_components": 2,

@@ -21,10 +21,10 @@ from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.base import ReportingTeacher, Teacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
-from teachbench.teachers.common.mixture import Mixture
-from teachbench.teachers.common.mixture_fitting import fit_mixture
-from teachbench.teachers.common.neighbours import IndexedHistory
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.numerics.mixture import Mixture
+from teachbench.teachers.numerics.mixture_fitting import fit_mixture
+from teachbench.teachers.numerics.neighbours import IndexedHistory
+from teachbench.teachers.parts.selection import choose_proportionally
 
 TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 _EPISODES_WITHOUT_PROGRESS = 6

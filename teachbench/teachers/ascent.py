@@ -11,7 +11,7 @@ from teachbench.declare import Count, Limit, NonNegative, Range, Share, configur
 from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.parts.selection import choose_proportionally
 
 _UNIFORM_EPISODES = 32
 _PLANS_PER_WINDOW = 8

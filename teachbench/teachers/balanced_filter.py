@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
+from teachbench.declare import Count, Range, Smoke, configurable
 from teachbench.errors import require
 from teachbench.pools import PoolSpace
-from teachbench.state import export
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Batch, SeveralAttempts
 from teachbench.teachers.common.base import ReportingTeacher, Services
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import return_of, succeeded, unknown_success
 from teachbench.teachers.common.passes import Order, Passes
-from teachbench.teachers.common.ranges import require_at_least
 
 _MOST_OPEN_TRIALS = 1000
 
 
+@configurable
 class BalancedFilter(ReportingTeacher):
     """Tries each task a few times, and trains on those with a success rate near one half.
 
@@ -33,41 +35,28 @@ class BalancedFilter(ReportingTeacher):
     """
 
     requires = ("probe", "success_threshold")
-    state_fields = "attempts band probe batch rounds repeats queue trials candidates rewards source"
-    rewards: tuple[float, ...] = ()
-    """Where success is not reported, the distinct rewards so far."""
-    source: Passes | None = None
+    state_fields = "queue visits candidates rewards source"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        attempts: int = 4,
-        band: float = 0.25,
-        batch: int = 16,
-        rounds: int = 4,
-        repeats: int = 16,
-        probe: bool = True,
-        order: Order | None = None,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(2, attempts=attempts)
-        require_at_least(1, batch=batch, rounds=rounds, repeats=repeats)
-        require(0 <= band < 0.5, f"band must be from 0 to below 0.5, not {band}")
-        self.attempts, self.band, self.probe = attempts, band, probe
-        self.batch, self.rounds, self.repeats = batch, rounds, repeats
+    attempts: Annotated[SeveralAttempts, Smoke(2)] = 4
+    band: Annotated[float, Range(0, 0.5, open_high=True)] = 0.25
+    batch: Annotated[Batch, Smoke(4)] = 16
+    rounds: Annotated[Count, Smoke(1)] = 4
+    repeats: Count = 16
+    probe: bool = True
+    order: Order | None = None
+
+    def __post_init__(self) -> None:
+        attempts, band = self.attempts, self.band
         can_pass = self.passes([trial % 2 == 1 for trial in range(attempts)])
         require(can_pass, f"no rate of {attempts} attempts lies within {band} of one half")
         self.queue: list[Task] = []
-        self.trials: dict[int, list[bool]] = {}
+        self.visits = parts.Visits(attempts)
         self.candidates = 0
-        if order or (repeats == 1 and isinstance(space, PoolSpace)):
-            self.source = Passes(space, order or "shuffled")
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        fresh = {"source": export(self.source)} if self.source else {}  # Release 0.2.0 had none.
-        super().set_state(fresh | state)
+        self.rewards: tuple[float, ...] = ()
+        """Where success is not reported, the distinct rewards so far."""
+        self.source: Passes | None = None
+        if self.order or (self.repeats == 1 and isinstance(self.space, PoolSpace)):
+            self.source = Passes(self.space, self.order or "shuffled")
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -84,7 +73,7 @@ class BalancedFilter(ReportingTeacher):
             if self.probe and self.services:
                 self._fill_batch(self.services)
             else:
-                self.queue = [self._candidate()] * self.attempts
+                self.queue = self.visits.repeat([self._candidate()])
         return self.queue.pop()
 
     def _candidate(self, taken: Taken | None = None) -> Task:
@@ -111,12 +100,8 @@ class BalancedFilter(ReportingTeacher):
 
     def _judge(self, episode: Episode) -> bool:
         """Whether this episode completes a trial that its task passes."""
-        successes = self.trials.setdefault(episode.task.tag, [])
-        successes.append(self._outcome(episode))
-        if len(successes) == self.attempts:
-            del self.trials[episode.task.tag]
-        if len(self.trials) > _MOST_OPEN_TRIALS:
-            del self.trials[min(self.trials)]
+        successes = self.visits.add(episode.task.tag, self._outcome(episode))
+        self.visits.forget_beyond(_MOST_OPEN_TRIALS)
         return self.passes(successes)
 
     def _fill_batch(self, services: Services) -> None:
@@ -124,11 +109,11 @@ class BalancedFilter(ReportingTeacher):
         first = self.candidates
         for _ in range(self.rounds):
             drawn = [self._candidate() for _ in range(self.batch)]
-            episodes = services.probe([task for task in drawn for _ in range(self.attempts)])
+            episodes = services.probe(self.visits.repeat(drawn))
             kept += [episode.task for episode in episodes if self._judge(episode)]
             if len(kept) >= self.batch or not episodes:
                 break
-        self.trials.clear()
+        self.visits.returned.clear()
         self.news = {"kind": "filter", "candidates": self.candidates - first, "passed": len(kept)}
         kept += [self.space.sample(self.rng) for _ in range(self.batch - len(kept))]
         self.queue = [replace(task, tag=None) for task in kept[: self.batch]] * self.repeats
@@ -139,7 +124,7 @@ class BalancedFilter(ReportingTeacher):
             self.queue[:0] = [replace(episode.task, tag=None)] * self.repeats
 
     def _sample_besides(self, taken: Taken) -> Task:
-        """A kept task that is due again, or else a new candidate. The caller makes the attempts."""
+        """Return a kept task that is due, or a new candidate. The caller makes the attempts."""
         for place in reversed(range(len(self.queue))):
             if self.queue[place] not in taken:
                 return self.queue.pop(place)

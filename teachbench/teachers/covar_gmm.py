@@ -4,7 +4,7 @@ import numpy as np
 
 from teachbench.declare import configurable
 from teachbench.teachers.alp_gmm import GmmTeacher
-from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.numerics.mixture import Mixture
 
 
 @configurable

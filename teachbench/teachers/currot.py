@@ -12,7 +12,7 @@ from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
-from teachbench.teachers.common.kernel_regression import ReturnModel
+from teachbench.teachers.numerics.kernel_regression import ReturnModel
 
 _JITTER = 0.001
 _WIDEST_NOISE = 0.25

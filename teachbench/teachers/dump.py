@@ -3,63 +3,46 @@
 from collections import deque
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.declare import Count, Positive, Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.arms import ArmTeacher
+from teachbench.teachers.bases.setting_types import Batch
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.ranges import require_at_least, require_positive
-from teachbench.teachers.common.regret.scores import l1_value_loss
-from teachbench.teachers.common.sampling import choose_proportionally
 
 
-class Dump(ReportingTeacher):
+@configurable
+class Dump(ArmTeacher):
     """A UCB bandit over groups of tasks, whose payoff is the size of the student's advantages.
 
     Args:
-        pool_size: The number of draws that become the pool, where the space is not one already.
-        arms: The number of arms, of about equal size, where the pool has no groups.
         advantage: `critic` takes an episode's mean absolute GAE, and needs an on-policy critic.
             `return` takes its return less a moving mean of the arm's.
         window: The latest episodes of an arm that make L, its mean absolute advantage.
         temperature: Arms are drawn from softmax(U / `temperature`), where U is the upper confidence
             bound on L.
-        batch: Episodes between renewals of the arms' odds.
+        batch: Episodes between renewals of the arms' probabilities.
     """
 
     requires = ("values",)
     uses = ("difficulty",)
-    state_fields = """advantage window temperature batch catalogue arms recent sizes baselines
-        counts probabilities episodes"""
+    state_fields = "recent sizes baselines counts probabilities episodes"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        pool_size: int = 10_000,
-        arms: int = 16,
-        advantage: Literal["critic", "return"] = "critic",
-        window: int = 300,
-        temperature: float = 0.1,
-        batch: int = 32,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(1, window=window, batch=batch)
-        require_positive(temperature=temperature)
-        self.advantage, self.window = advantage, window
-        self.temperature, self.batch = temperature, batch
-        self.catalogue = Catalogue(space, pool_size, self.rng)
-        self.arms = self.catalogue.arms(arms, self.knowledge.difficulty)
+    advantage: Literal["critic", "return"] = "critic"
+    window: Count = 300
+    temperature: Positive = 0.1
+    batch: Annotated[Batch, Smoke(4)] = 32
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.recent: dict[int, deque[float]] = {}
-        self.sizes, self.baselines = np.zeros((2, len(self.arms)))
-        self.counts = np.zeros(len(self.arms), int)
-        self.probabilities = np.full(len(self.arms), 1 / len(self.arms))
+        self.sizes, self.baselines = np.zeros((2, len(self.arm_items)))
+        self.counts = np.zeros(len(self.arm_items), int)
+        self.probabilities = np.full(len(self.arm_items), 1 / len(self.arm_items))
         self.episodes = 0
 
     @classmethod
@@ -67,8 +50,7 @@ class Dump(ReportingTeacher):
         return () if settings.get("advantage") == "return" else cls.requires
 
     def sample(self) -> Task:
-        arm = choose_proportionally(self.probabilities, self.rng)
-        return self.catalogue.draw(self.arms[arm], self.rng, arm)
+        return self.pull(parts.choose_proportionally(self.probabilities, self.rng))
 
     def update(self, episode: Episode) -> None:
         if (arm := episode.task.tag) is None:
@@ -98,14 +80,14 @@ class Dump(ReportingTeacher):
         self.episodes += 1
 
     def _report(self) -> None:
-        if self.episodes % (self.batch * len(self.arms)) == 0:
+        if self.episodes % (self.batch * len(self.arm_items)) == 0:
             shown = self.probabilities.round(9)  # The last digit of exp varies by processor.
             self.news = {"kind": "arms", "probabilities": shown.tolist()}
 
     def _absolute_advantage(self, arm: int, episode: Episode) -> float:
-        """The critic's, or else the return's over a moving mean of the arm's earlier returns."""
+        """Return the critic's L1 value loss, or the return's distance from the arm's mean."""
         if self.advantage == "critic" and episode.estimates is not None:
-            return l1_value_loss(episode.estimates)
+            return parts.l1_value_loss([episode])
         surprise, count = return_of(episode) - self.baselines[arm], self.counts[arm]
         self.baselines[arm] += surprise / min(count + 1, 10)
         return abs(float(surprise)) if count else 0.0
@@ -113,5 +95,5 @@ class Dump(ReportingTeacher):
 
 def arm_probabilities(advantages: np.ndarray, counts: np.ndarray, temperature: float) -> np.ndarray:
     bounds = advantages + np.sqrt(2 * np.log(counts.sum() + 1) / (counts + 1))
-    weights = np.exp((bounds - bounds.max()) / temperature)
+    weights = parts.boltzmann_weights(bounds, temperature)
     return weights / weights.sum()

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from statistics import fmean
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.evolving import EvolvingTeacher
+from teachbench.declare import Count, Range, Share, Smoke, configurable
+from teachbench.errors import require
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.evolving import EvolvingTeacher
 from teachbench.teachers.common.outcomes import return_of, succeeded
-from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.parts.scores import ScoreFunction, score_requirements
 
 _SCORES: dict[str, Callable[[list[float]], float]] = {
     "range": lambda returns: max(returns) - min(returns),
@@ -19,61 +22,53 @@ _SCORES: dict[str, Callable[[list[float]], float]] = {
 }
 
 
+@configurable
 class Eva(EvolvingTeacher):
     """Trains on a set of tasks, and then on variants of those whose returns differed most.
 
     Args:
         score: What makes a task a parent. `range`: its highest return less its lowest.
             `over-mean`: less its mean. `over-second`: less its second highest. `mixed`: p(1 − p)
-            for a success rate p, after DreamGym.
+            for a success rate p, after DreamGym. It may also be a function of a task's episodes.
         size: N, the tasks in a set.
-        plays: How many times each is played, with one seed.
         variants: Of each parent. There are N / `variants` parents.
         fresh_share: The share of a set that is drawn afresh, in place of variants.
     """
 
-    state_fields = "score variants fresh_share"
+    transient = ("score",)
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        score: Literal["range", "over-mean", "over-second", "mixed"] = "range",
-        size: int = 128,
-        plays: int = 6,
-        variants: int = 4,
-        fresh_share: float = 0.2,
-    ) -> None:
-        super().__init__(space, seed, size, plays)
-        require_at_least(2, plays=plays)
-        require_at_least(1, variants=variants)
-        require_at_least(variants, size=size)
-        require_share(fresh_share=fresh_share)
-        self.score, self.variants, self.fresh_share = score, variants, fresh_share
+    score: ScoreFunction | Literal["range", "over-mean", "over-second", "mixed"] = "range"
+    plays: Annotated[int, Range(2), Smoke(2)] = 6
+    variants: Annotated[Count, Smoke(2)] = 4
+    fresh_share: Share = 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        size, variants = self.size, self.variants
+        require(size >= variants, f"size must be at least {variants}, not {size}")
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("success_threshold",) if settings.get("score") == "mixed" else ()
+        return score_requirements(cls, settings, _SCORES | {"mixed": parts.learnability})
 
     def update(self, episode: Episode) -> None:
-        is_mixed = self.score == "mixed"
-        outcome = succeeded(episode, self.knowledge) if is_mixed else return_of(episode)
+        outcome: Any = episode  # The named scores need only a number, which is cheaper to store.
+        if self.score == "mixed":
+            outcome = succeeded(episode, self.knowledge)
+        elif not callable(self.score):
+            outcome = return_of(episode)
         self.survey.record(episode.task, outcome)
 
-    def evolve(self, tasks: list[Task], outcomes: list[list[float]]) -> list[Task]:
-        score = _SCORES[self.score]
-        scores = np.array([score(each) if len(each) > 1 else np.nan for each in outcomes])
+    def _score(self, outcomes: list[Any]) -> float:
+        if callable(self.score):
+            return parts.score_visit(self.score, outcomes, self.knowledge)
+        return _SCORES[self.score](outcomes)
+
+    def evolve(self, tasks: list[Task], outcomes: list[list[Any]]) -> list[Task]:
+        scores = np.array([self._score(each) if len(each) > 1 else np.nan for each in outcomes])
         weights = np.nan_to_num(scores - np.nanmin(scores))
-        parents = _draw_distinct(weights, self.size // self.variants, self.rng)
-        litter = self.rng.permutation(parents.repeat(self.variants))
-        kept = litter[: round((1 - self.fresh_share) * self.size)]
+        parents = parts.choose_distinct(weights, self.size // self.variants, self.rng)
+        shuffled = self.rng.permutation(parents.repeat(self.variants))
+        kept = shuffled[: round((1 - self.fresh_share) * self.size)]
         self.log(score=np.nanmean(scores))
         return [self.space.mutate(tasks[parent], self.rng) for parent in kept]
-
-
-def _draw_distinct(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """In proportion and without replacement. Where too few have weight, the rest uniformly."""
-    # A race: each waits for an exponential time whose rate is its weight, and the first win.
-    waits = rng.exponential(size=len(weights))
-    return np.lexsort((waits / np.where(weights > 0, weights, 1), weights == 0))[:count]

@@ -3,16 +3,18 @@
 from collections import deque
 from dataclasses import replace
 from statistics import median
+from typing import Annotated
 
+from teachbench.declare import Count, Share, Smoke, configurable
 from teachbench.errors import InputError
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.batches import Taken
-from teachbench.teachers.common.ranges import require_at_least, require_share
 
 _REPLAY = "replay"
 
 
+@configurable
 class FailureReplay(Teacher):
     """Sets the walker down shortly before a place where it fell, on the same task.
 
@@ -26,27 +28,19 @@ class FailureReplay(Teacher):
     """
 
     requires = ("start", "positions")
-    state_fields = "lead replay_probability replays begin_at ring covered has_begun"
+    state_fields = "ring covered has_begun"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        lead: int = 75,
-        capacity: int = 20,
-        replay_probability: float = 0.75,
-        replays: int = 10,
-        begin_at: float = 0.1,
-        window: int = 64,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, lead=lead, capacity=capacity, replays=replays, window=window)
-        require_share(replay_probability=replay_probability, begin_at=begin_at)
-        self.lead, self.replay_probability, self.replays = lead, replay_probability, replays
-        self.begin_at, self.has_begun = begin_at, begin_at == 0
-        self.covered: deque[float] = deque(maxlen=window)
-        self.ring: deque[tuple[Task, int]] = deque(maxlen=capacity)
+    lead: Count = 75
+    capacity: Count = 20
+    replay_probability: Share = 0.75
+    replays: Count = 10
+    begin_at: Annotated[Share, Smoke(0)] = 0.1
+    window: Count = 64
+
+    def __post_init__(self) -> None:
+        self.has_begun = self.begin_at == 0
+        self.covered: deque[float] = deque(maxlen=self.window)
+        self.ring: deque[tuple[Task, int]] = deque(maxlen=self.capacity)
         """Each place as a task, with the replays that it has had."""
 
     def sample(self) -> Task:

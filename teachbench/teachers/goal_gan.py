@@ -11,7 +11,7 @@ from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.perceptron import Perceptron
+from teachbench.teachers.numerics.perceptron import Perceptron
 
 _BATCH = 64
 _PRETRAINING_TASKS = 1_000

@@ -4,16 +4,19 @@ from dataclasses import replace
 from statistics import fmean, median
 from typing import Annotated, Literal
 
+from teachbench.declare import Duration, Share, configurable
 from teachbench.settings import File
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Stages
+from teachbench.teachers.bases.staging import StagingTeacher
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher
-from teachbench.teachers.common.ranges import require_at_least, require_share
 
 WHOLE_EPISODE = 10**9
 
 
-class JumpStart(LadderTeacher):
+@configurable
+class JumpStart(StagingTeacher):
     """A guide plays the first steps of each episode, and ever fewer as the student keeps up.
 
     In stage 0 the guide plays alone, which sets the horizon and the return to keep up with.
@@ -27,32 +30,22 @@ class JumpStart(LadderTeacher):
         horizon: The number of steps from which h falls. With none, the guide's median length in the
             first window, which it plays alone.
         tolerance: A stage ends when a window's mean return is within this share of the best so far.
-        window: Tasks issued in a row that are judged together, once nine in ten are back.
         patience: A stage also ends after this many of its own tasks. With none, each stage, the
             guide's own included, has an equal share of the budget, or outside a run 1,000 tasks.
     """
 
     requires = ("guide",)
-    state_fields = "schedule horizon tolerance best guide_lengths"
+    state_fields = "best guide_lengths"
+    transient = ("guide",)
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        guide: Annotated[str | None, File("guide")] = None,
-        schedule: Literal["curriculum", "random"] = "curriculum",
-        stages: int = 16,
-        horizon: int | None = None,
-        tolerance: float = 0.2,
-        window: int = 32,
-        patience: int | None = None,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, stages=stages, horizon=horizon)
-        require_share(tolerance=tolerance)
-        self.schedule, self.horizon, self.tolerance = schedule, horizon, tolerance
-        self.ladder = Ladder(stages + 1, window, patience)
+    guide: Annotated[str | None, File("guide")] = None
+    schedule: Literal["curriculum", "random"] = "curriculum"
+    stages: Stages = 16
+    horizon: Duration | None = None
+    tolerance: Share = 0.2
+
+    def __post_init__(self) -> None:
+        self.ladder = parts.StageSchedule(self.stages + 1, self.window, self.patience)
         self.best: float | None = None
         self.guide_lengths: list[int] = []
 

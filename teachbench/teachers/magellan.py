@@ -2,20 +2,22 @@
 
 import math
 from collections import deque
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import Count, Duration, Limit, Positive, Range, Share, Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Batch, Period
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.pool.competence import Competence
-from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
+from teachbench.teachers.numerics.competence import Competence
 
 _ARMS_WITHOUT_FEATURES = 64
 
 
+@configurable
 class Magellan(ReportingTeacher):
     """Learns to predict the student's success, and draws tasks whose prediction is changing.
 
@@ -38,46 +40,35 @@ class Magellan(ReportingTeacher):
 
     requires = ("success_threshold",)
     presets: ClassVar = {"paper": {"learning_rate": 1e-4}}
-    state_fields = """period batch copy_period min_progress uniform_share uniform_decay catalogue
-        features competence items successes predictions running_progress episodes"""
+    state_fields = """catalogue features competence items successes predictions running_progress
+        episodes"""
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        pool_size: int = 10_000,
-        period: int = 8,
-        hidden: int = 128,
-        learning_rate: float = 1e-3,
-        capacity: int = 5000,
-        batch: int = 256,
-        copy_period: int = 32,
-        copies: int = 4,
-        min_progress: float = 0.01,
-        uniform_share: float = 0.2,
-        uniform_decay: float = 320,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, period=period, hidden=hidden, capacity=capacity, batch=batch)
-        require_at_least(1, copy_period=copy_period)
-        require_at_least(2, copies=copies)
-        require_positive(learning_rate=learning_rate, uniform_decay=uniform_decay)
-        require_share(min_progress=min_progress, uniform_share=uniform_share)
-        self.period, self.batch, self.copy_period = period, batch, copy_period
-        self.min_progress = min_progress
-        self.uniform_share, self.uniform_decay = uniform_share, uniform_decay
-        self.catalogue = Catalogue(space, pool_size, self.rng)
+    pool_size: Annotated[Batch, Smoke(200)] = 10_000
+    period: Period = 8
+    hidden: Annotated[Count, Limit(16_384)] = 128
+    learning_rate: Positive = 1e-3
+    capacity: Count = 5000
+    batch: Annotated[Batch, Smoke(16)] = 256
+    copy_period: Duration = 32
+    copies: Annotated[int, Range(2), Limit(1000)] = 4
+    min_progress: Share = 0.01
+    uniform_share: Share = 0.2
+    uniform_decay: Positive = 320
+
+    def __post_init__(self) -> None:
+        self.catalogue = parts.TaskTable(self.space, self.pool_size, self.rng)
         self.features = self._features().astype(np.float32)
-        self.competence = Competence(self.features.shape[1], hidden, learning_rate, self.rng)
-        self.items, self.successes = np.zeros(capacity, int), np.zeros(capacity, np.float32)
+        inputs = self.features.shape[1]
+        self.competence = Competence(inputs, self.hidden, self.learning_rate, self.rng)
+        self.items = np.zeros(self.capacity, int)
+        self.successes = np.zeros(self.capacity, np.float32)
         # The pool is fixed, so a copy's predictions can stand for the copy.
-        self.predictions = deque([np.full(self.catalogue.size, 0.5, np.float32)], maxlen=copies)
+        self.predictions = deque([np.full(self.catalogue.size, 0.5, np.float32)], self.copies)
         self.running_progress = np.zeros(self.catalogue.size)
         self.episodes = 0
 
     def _features(self) -> np.ndarray:
-        """Where items have none, each arm gets a random code."""
+        """Return (items, d) features. Where items have none, each arm gets a random code."""
         if self.catalogue.features.shape[1]:
             return self.catalogue.features
         features = np.zeros((self.catalogue.size, _ARMS_WITHOUT_FEATURES), np.float32)
@@ -122,6 +113,6 @@ class Magellan(ReportingTeacher):
 
 
 def draw_recent(held: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Places in a queue, the oldest 0, with odds in proportion to 1, 2, ... `held`."""
+    """Draw (count,) places in a queue, the oldest 0, in proportion to 1, 2, ... `held`."""
     tickets = rng.integers(held * (held + 1) // 2, size=count)
     return ((np.sqrt(8 * tickets + 1) - 1) // 2).astype(int)

@@ -1,33 +1,30 @@
 """NCC (Monette et al., RLC 2025; arXiv 2505.20659): NCC-Learn and NCC-Reg."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from teachbench.errors import require
+from teachbench.declare import Limit, NonNegative, Positive, Range, Smoke, Whole, configurable
 from teachbench.kernels.compiling import kernel
 from teachbench.kernels.elementary import exp, log
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Attempts, Period
 from teachbench.teachers.common.base import ReportingTeacher, services_of
-from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.probing import probe_visits
-from teachbench.teachers.common.ranges import require_at_least, require_positive
-from teachbench.teachers.common.regret.scores import NEEDS, exact_regret, learnability
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.parts.scores import ScoreFunction, attempts_for, score_requirements
 
-_RATE_AND_ENTROPY = {"learnability": (0.1, 0.05), "exact-regret": (0.005, 0.032)}
-_LEAST_ODDS = 1e-5
-_LARGEST_BUFFER = 50_000  # Whose least odds already add up to one half.
+_FLOOR = 1e-5
+_LARGEST_BUFFER = 50_000  # Its floors already add up to one half.
 _PAPER = {"capacity": 4000, "batch": 256, "attempts": 5, "period": 65_536, "scouting": None}
 
 
 def project(point: np.ndarray) -> np.ndarray:
-    """Π: the nearest point that adds up to 1 and is nowhere below the least odds."""
+    """Return Π(point), the nearest distribution with no probability below the floor."""
     falling = np.sort(point)[::-1]
-    spare = 1 - _LEAST_ODDS * len(point)
+    spare = 1 - _FLOOR * len(point)
     shift = ((falling.cumsum() - spare) / np.arange(1, len(point) + 1)).max()
-    return np.maximum(point - shift, 0) + _LEAST_ODDS
+    return np.maximum(point - shift, 0) + _FLOOR
 
 
 @kernel
@@ -41,11 +38,13 @@ def _climb(
         point[i] += rate * gradient * exp(-0.4 * log(squares[i] + 1e-7))
 
 
+@configurable
 class Ncc(ReportingTeacher):
-    """Learns its odds y on a buffer of levels by gradient ascent on y·score + α·entropy(y).
+    """Learns a distribution y on a level buffer by gradient ascent on y·score + α·entropy(y).
 
     Args:
-        score: `learnability` is NCC-Learn, and `exact-regret` NCC-Reg.
+        score: `learnability` is NCC-Learn, and `exact-regret` NCC-Reg. It may also be a function
+            of one visit's episodes.
         capacity: The levels in the buffer.
         batch: New levels that compete for a place at each rescoring.
         attempts: Episodes behind a level's score.
@@ -62,37 +61,25 @@ class Ncc(ReportingTeacher):
         "paper-regret": _PAPER | {"score": "exact-regret"},
         "laptop": {"capacity": 512, "batch": 256, "attempts": 2},
     }
-    state_fields = """score batch attempts period scouting learning_rate entropy levels scores odds
-        squares in_use trained ascents next_rescoring"""
+    state_fields = "levels scores odds squares in_use trained ascents next_rescoring"
+    transient = ("score",)
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        score: Literal["learnability", "exact-regret"] = "learnability",
-        capacity: int = 128,
-        batch: int = 64,
-        attempts: int = 4,
-        period: int = 8192,
-        scouting: float | None = 0.5,
-        learning_rate: float | None = None,
-        entropy: float | None = None,
-    ) -> None:
-        super().__init__(space, seed)
-        require(
-            1 <= capacity <= _LARGEST_BUFFER,
-            f"capacity must be from 1 to {_LARGEST_BUFFER}, not {capacity}",
-        )
-        require_at_least(0, batch=batch, entropy=entropy)
-        require_at_least(2 if score == "learnability" else 1, attempts=attempts)
-        require_positive(period=period, scouting=scouting, learning_rate=learning_rate)
-        self.score, self.batch, self.attempts = score, batch, attempts
-        self.period, self.scouting = period, scouting
-        usual_rate, usual_entropy = _RATE_AND_ENTROPY[score]
-        self.learning_rate = learning_rate or usual_rate
-        self.entropy = usual_entropy if entropy is None else entropy
-        self.levels = [space.sample(self.rng) for _ in range(capacity)]
+    score: ScoreFunction | Literal["learnability", "exact-regret"] = "learnability"
+    capacity: Annotated[int, Range(1, _LARGEST_BUFFER), Smoke(4)] = 128
+    batch: Annotated[Whole, Limit(10**6), Smoke(2)] = 64
+    attempts: Annotated[Attempts, Smoke(2)] = 4
+    period: Annotated[Period, Smoke(256)] = 8192
+    scouting: Positive | None = 0.5
+    learning_rate: Positive | None = None
+    entropy: NonNegative | None = None
+
+    def __post_init__(self) -> None:
+        self.attempts = attempts_for(self.score, self.attempts)
+        rate, entropy = (0.005, 0.032) if self.score == "exact-regret" else (0.1, 0.05)
+        self.learning_rate = self.learning_rate or rate
+        self.entropy = entropy if self.entropy is None else self.entropy
+        capacity = self.capacity
+        self.levels = [self.space.sample(self.rng) for _ in range(capacity)]
         self.scores = np.zeros(capacity)
         self.odds = np.full(capacity, 1 / capacity)
         self.squares = np.full(capacity, 0.1)
@@ -101,7 +88,7 @@ class Ncc(ReportingTeacher):
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
-        return (*cls.requires, *NEEDS[settings.get("score", "learnability")])
+        return score_requirements(cls, settings)
 
     def sample(self) -> Task:
         if self.trained >= self.ascents * self.period:
@@ -112,12 +99,13 @@ class Ncc(ReportingTeacher):
                 self._rescore()
             self._ascend()
         levels, odds = self.in_use
-        return levels[choose_proportionally(odds, self.rng)]
+        return levels[parts.choose_proportionally(odds, self.rng)]
 
     def update(self, episode: Episode) -> None:
         self.trained += episode.length
 
     def _ascend(self) -> None:
+        assert self.learning_rate is not None and self.entropy is not None
         point = self.odds.copy()
         _climb(point, self.squares, self.scores, self.learning_rate, self.entropy)
         self.odds = project(point)
@@ -130,7 +118,7 @@ class Ncc(ReportingTeacher):
             self.scores[place] = known.get(level, self.scores[place])
         new = self._measure([self.space.sample(self.rng) for _ in range(self.batch)])
         admitted = 0
-        for level in sorted(new, key=lambda level: -new[level]):
+        for level in parts.best_first(new):
             if new[level] > self.scores[place := int(self.scores.argmin())]:
                 self.levels[place], self.scores[place] = level, new[level]
                 admitted += 1
@@ -139,10 +127,8 @@ class Ncc(ReportingTeacher):
         self.news = {"kind": "buffer", "mean_score": float(self.scores.mean()), "new": admitted}
 
     def _measure(self, levels: Sequence[Task]) -> dict[Task, float]:
-        visits = probe_visits(services_of(self), levels, self.attempts, self.rng)
-        if self.score == "exact-regret":
-            return {level: exact_regret(visit, self.knowledge) for level, visit in visits.items()}
+        visits = parts.probe_visits(services_of(self), levels, self.attempts, self.rng)
         return {
-            level: learnability([succeeded(episode, self.knowledge) for episode in visit])
+            level: parts.score_visit(self.score, visit, self.knowledge)
             for level, visit in visits.items()
         }

@@ -1,16 +1,20 @@
 """Hints for tasks that always fail, after NuRL (Chen et al., 2025; arXiv 2509.25666)."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import SeveralAttempts
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.ranges import require_at_least
 
 _MOST_OPEN_GROUPS = 10_000
 
 
+@configurable
 class Nurl(Teacher):
     """Plays each task several times, and if all fail, as often again with a later start as a hint.
 
@@ -19,16 +23,16 @@ class Nurl(Teacher):
     """
 
     requires = ("start", "success_threshold")
-    state_fields = "attempts due failures groups"
+    state_fields = "due visits groups"
 
-    def __init__(self, space: TaskSpace, seed: int = 0, *, attempts: int = 4) -> None:
-        super().__init__(space, seed)
-        require_at_least(2, attempts=attempts)
-        self.attempts, self.groups = attempts, 0
+    attempts: Annotated[SeveralAttempts, Smoke(2)] = 4
+
+    def __post_init__(self) -> None:
+        self.groups = 0
         self.due: dict[int, tuple[Task, int]] = {}
         """By the tag of each group, its task and the plays that are still to be issued."""
-        self.failures: dict[int, int] = {}
-        """By the tag of each first group that has had no success so far."""
+        self.visits = parts.Visits(self.attempts)
+        """By tag, the failures of each first group that has had no success so far."""
 
     def sample(self) -> Task:
         return self._issue(next(iter(self.due), None) or self._open(self.space.sample(self.rng)))
@@ -40,9 +44,8 @@ class Nurl(Teacher):
 
     def _open(self, task: Task) -> int:
         tag = self._schedule(task, self.attempts)
-        self.failures[tag] = 0
-        if len(self.failures) > _MOST_OPEN_GROUPS:  # The oldest has lost an episode.
-            del self.failures[next(iter(self.failures))]
+        self.visits.returned[tag] = []
+        self.visits.forget_beyond(_MOST_OPEN_GROUPS)  # The oldest has lost an episode.
         return tag
 
     def _schedule(self, task: Task, plays: int) -> int:
@@ -60,13 +63,10 @@ class Nurl(Teacher):
     def update(self, episode: Episode) -> None:
         task, is_solved = episode.task, succeeded(episode, self.knowledge)
         if is_solved:
-            self.failures.pop(task.tag, None)
-        elif task.tag in self.failures:
-            self.failures[task.tag] += 1
-            if self.failures[task.tag] == self.attempts:
-                del self.failures[task.tag]
-                self._schedule(replace(task, start=self.rng.random()), self.attempts - 1)
-                self._schedule(task, 1)
+            self.visits.returned.pop(task.tag, None)
+        elif task.tag in self.visits.returned and self.visits.add(task.tag, False):
+            self._schedule(replace(task, start=self.rng.random()), self.attempts - 1)
+            self._schedule(task, 1)
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         """Each attempt is a play. Successes come first, so that a group with one earns no hint."""

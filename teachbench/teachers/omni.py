@@ -5,57 +5,50 @@ arXiv 2306.01711.
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
+from teachbench.declare import configurable
 from teachbench.errors import InputError, require
-from teachbench.knowledge import Knowledge
 from teachbench.settings import File
 from teachbench.storage.interest_tables import read_boring_pairs
-from teachbench.tasks import Task, TaskSpace
-from teachbench.teachers.common.ranges import require_positive, require_share
-from teachbench.teachers.learning_progress import LearningProgress
+from teachbench.tasks import Task
+from teachbench.teachers.bases.progress import ProgressTeacher
+from teachbench.teachers.bases.setting_types import Batch, PositiveShare
 
 
-class Omni(LearningProgress):
+@configurable
+class Omni(ProgressTeacher):
     """Learning progress, less the groups that a table calls boring beside those done better.
 
     Args:
         table: A CSV file with the columns `mastered`, `task` and `interesting`: two of the pool's
             groups, and whether the second is still interesting once the first is done well.
-        boring_weight: What a boring group's odds are multiplied by.
-        **settings: Those of `learning-progress`.
+        boring_weight: What a boring group's weight is multiplied by.
     """
 
-    requires = (*LearningProgress.requires, "table")
-    state_fields = "boring_weight rejects"
+    requires = (*ProgressTeacher.requires, "table")
+    state_fields = "rejects"
+    transient = ("table",)
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        table: Annotated[str | None, File("table")] = None,
-        boring_weight: float = 0.001,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, knowledge, **settings)
-        require_share(boring_weight=boring_weight)
-        require_positive(boring_weight=boring_weight)
-        self.boring_weight = boring_weight
+    table: Annotated[str | None, File("table")] = None
+    boring_weight: PositiveShare = 0.001
+    pool_size: Batch = 10_000  # It teaches only pools, so the smoke tier has nothing to shrink.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.rejects: list[list[int]] = []  # For each arm, those that it makes boring.
-        if table:
-            groups = getattr(space, "groups", None) or ()
+        if self.table:
+            groups = getattr(self.space, "groups", None) or ()
             require(groups, "omni's table names groups, so it needs a pool that has them")
-            arm_of = {groups[arm[0]]: number for number, arm in enumerate(self.arms)}
-            pairs = read_boring_pairs(Path(table).expanduser(), arm_of)
+            arm_of = {groups[arm[0]]: number for number, arm in enumerate(self.arm_items)}
+            pairs = read_boring_pairs(Path(self.table).expanduser(), arm_of)
             self.consult((arm_of[mastered], arm_of[task]) for mastered, task in pairs)
 
     def consult(self, boring: Iterable[tuple[int, int]]) -> None:
         """Take the table, as pairs of a mastered arm and one that is then boring."""
-        self.rejects = [[] for _ in self.arms]
+        self.rejects = [[] for _ in self.arm_items]
         for mastered, arm in boring:
             self.rejects[mastered].append(arm)
 
@@ -66,11 +59,11 @@ class Omni(LearningProgress):
 
     def weights(self) -> np.ndarray:
         is_interesting: dict[int, bool] = {}
-        ties = self.rng.random(len(self.arms))
+        ties = self.rng.random(len(self.arm_items))
         for arm in np.lexsort((ties, -self.rates)).tolist():
             if is_interesting.setdefault(arm, True):
                 for rejected in self.rejects[arm]:
                     is_interesting.setdefault(rejected, False)
         self.log(interesting=sum(is_interesting.values()))
         factors = [1 if is_interesting[arm] else self.boring_weight for arm in range(len(ties))]
-        return super().weights() * factors
+        return self.progress() * factors

@@ -7,7 +7,7 @@ from teachbench.declare import configurable
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.regret.adversary import PAPER_ROUNDS, RIVAL, Adversary
-from teachbench.teachers.common.regret.scores import flexible_regret, regret
+from teachbench.teachers.parts.scores import flexible_regret, regret
 
 
 @configurable

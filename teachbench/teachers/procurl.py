@@ -2,22 +2,21 @@
 
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
+from teachbench.declare import Count, Limit, NonNegative, Positive, Smoke, Whole, configurable
 from teachbench.errors import require
 from teachbench.knowledge import needed
-from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace, read_vector
-from teachbench.teachers.common import regression
-from teachbench.teachers.common.arithmetic import squared_distances
+from teachbench.tasks import BoxSpace, Episode, Task, read_vector
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Batch, Period, SeveralAttempts
 from teachbench.teachers.common.base import ReportingTeacher, services_of
 from teachbench.teachers.common.clock import paced
 from teachbench.teachers.common.outcomes import return_of, succeeded
-from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.probing import probe_visits
-from teachbench.teachers.common.ranges import require_at_least, require_positive
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.numerics import regression
+from teachbench.teachers.numerics.arithmetic import squared_distances
 
 _NEEDS = {
     "rollouts": ("probe", "success_threshold"),
@@ -29,19 +28,21 @@ _FITS_PER_POOL = 2
 _PAPER_NETWORK = {"hidden": (256, 128, 64), "epochs": 100, "window": None}
 
 
-def proximal_odds(rates: np.ndarray, beta: float, pull: np.ndarray | float = 1.0) -> np.ndarray:
-    """P(i) ∝ exp(β·p_i(1 − p_i)·pull_i)."""
-    exponents = beta * rates * (1 - rates) * pull
-    odds = np.exp(exponents - exponents.max())
-    return odds / odds.sum()
+def proximal_probabilities(
+    rates: np.ndarray, beta: float, pull: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Return (n,) probabilities P(i) ∝ exp(β·p_i(1 − p_i)·pull_i)."""
+    weights = parts.boltzmann_weights(beta * rates * (1 - rates) * pull)
+    return weights / weights.sum()
 
 
 def target_pull(params: np.ndarray, targets: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    """For each task i, the most over targets j of p_j(1 − p_j)·exp(−‖c_i − c_j‖)."""
+    """Return, for each task i, the most over targets j of p_j(1 − p_j)·exp(−‖c_i − c_j‖)."""
     distances = np.sqrt(squared_distances(params, targets))
     return (rates * (1 - rates) * np.exp(-distances)).max(axis=1)
 
 
+@configurable
 class Procurl(ReportingTeacher):
     """Draws from a pool the tasks whose chance of success, p, is nearest one half.
 
@@ -78,45 +79,33 @@ class Procurl(ReportingTeacher):
         "paper-critic": {"estimate": "critic", "pool_size": 100, "period": 1024, "scale": "range"},
         "target": {"targets": 400},
     }
-    state_fields = """estimate beta period attempts scouting scale hidden epochs pool targets odds
-        recent first_observations trained next_estimate estimates"""
+    state_fields = """pool target_tasks odds recent first_observations trained next_estimate
+        estimates"""
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        estimate: Literal["regression", "rollouts", "critic"] = "regression",
-        beta: float | None = None,
-        pool_size: int | None = None,
-        period: int | None = None,
-        attempts: int = 4,
-        scouting: float | None = 0.5,
-        scale: Literal["pool", "range"] = "pool",
-        hidden: tuple[int, ...] = (32, 16),
-        epochs: int = 20,
-        window: int | None = 512,
-        targets: int = 0,
-        target_low: tuple[float, ...] | None = None,
-        target_high: tuple[float, ...] | None = None,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(0, beta=beta, targets=targets)
-        require_at_least(1, pool_size=pool_size, period=period, epochs=epochs, window=window)
-        require_at_least(1, hidden=min(hidden, default=1))
-        require_at_least(2, attempts=attempts)
-        require_positive(scouting=scouting)
-        require(
-            targets or not (target_low or target_high), "a target's bounds need targets above 0"
-        )
-        self.estimate, self.period, self.scale = estimate, period, scale
-        self.beta = (110 if targets else 20) if beta is None else beta
-        self.attempts, self.scouting, self.hidden, self.epochs = attempts, scouting, hidden, epochs
-        size = pool_size or (128 if estimate == "rollouts" else 1000)
-        self.pool = Catalogue(space, size, self.rng)
-        self.targets = list(self._draw_targets(targets, target_low, target_high)) if targets else []
-        self.odds = proximal_odds(np.zeros(self.pool.size), self.beta)
-        self.recent: deque[tuple[np.ndarray, float]] = deque(maxlen=window)
+    estimate: Literal["regression", "rollouts", "critic"] = "regression"
+    beta: NonNegative | None = None
+    pool_size: Annotated[Batch | None, Smoke(32)] = None
+    period: Period | None = None
+    attempts: SeveralAttempts = 4
+    scouting: Positive | None = 0.5
+    scale: Literal["pool", "range"] = "pool"
+    hidden: Annotated[tuple[Count, ...], Limit(16_384)] = (32, 16)
+    epochs: Annotated[Count, Smoke(2)] = 20
+    window: Count | None = 512
+    targets: Annotated[Whole, Limit(10**6)] = 0
+    target_low: tuple[float, ...] | None = None
+    target_high: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        has_bounds = self.target_low or self.target_high
+        require(self.targets or not has_bounds, "a target's bounds need targets above 0")
+        if self.beta is None:
+            self.beta = 110 if self.targets else 20
+        size = self.pool_size or (128 if self.estimate == "rollouts" else 1000)
+        self.pool = parts.TaskTable(self.space, size, self.rng)
+        self.target_tasks = list(self._draw_targets()) if self.targets else []
+        self.odds = proximal_probabilities(np.zeros(self.pool.size), self.beta)
+        self.recent: deque[tuple[np.ndarray, float]] = deque(maxlen=self.window)
         self.first_observations: np.ndarray | None = None
         self.trained = self.next_estimate = self.estimates = 0
 
@@ -131,7 +120,7 @@ class Procurl(ReportingTeacher):
         return tuple(dict.fromkeys(needs))
 
     def sample(self) -> Task:
-        return self.pool.task(choose_proportionally(self.odds, self.rng), self.rng)
+        return self.pool.task(parts.choose_proportionally(self.odds, self.rng), self.rng)
 
     def update(self, episode: Episode) -> None:
         if self.estimate == "regression":
@@ -150,14 +139,15 @@ class Procurl(ReportingTeacher):
     def _reweigh(self) -> None:
         size = self.pool.size
         if self.estimate == "regression" and self.estimates and not self.estimates % _FITS_PER_POOL:
-            self.pool = Catalogue(self.space, size, self.rng)
+            self.pool = parts.TaskTable(self.space, size, self.rng)
         self.estimates += 1
         ways = {"rollouts": self._play, "critic": self._ask_critic, "regression": self._regress}
-        rates = ways[self.estimate]([*self.pool.items, *self.targets])
+        rates = ways[self.estimate]([*self.pool.items, *self.target_tasks])
         pull: np.ndarray | float = 1.0
-        if self.targets:
-            pull = target_pull(np.array(self.pool.items), np.array(self.targets), rates[size:])
-        self.odds = proximal_odds(rates[:size], self.beta, pull)
+        if targets := self.target_tasks:
+            pull = target_pull(np.array(self.pool.items), np.array(targets), rates[size:])
+        assert self.beta is not None
+        self.odds = proximal_probabilities(rates[:size], self.beta, pull)
         # The last digit of exp varies by processor.
         pooled, drawn = np.round(
             [rates[:size].mean(), (self.odds * rates[:size]).sum()], 6
@@ -167,7 +157,7 @@ class Procurl(ReportingTeacher):
     def _play(self, items: list[Any]) -> np.ndarray:
         services, tasks = services_of(self), [self.space.task(item, self.rng) for item in items]
         before = services.steps
-        visits = probe_visits(services, tasks, self.attempts, self.rng)
+        visits = parts.probe_visits(services, tasks, self.attempts, self.rng)
         if self.scouting:
             paid_off = self.trained + round((services.steps - before) / self.scouting)
             self.next_estimate = max(self.next_estimate, paid_off)
@@ -202,13 +192,13 @@ class Procurl(ReportingTeacher):
         low, high = needed(self.knowledge, "return_range", self)
         return (returns - low) / (high - low)
 
-    def _draw_targets(self, count: int, lows: Any, highs: Any) -> np.ndarray:
+    def _draw_targets(self) -> np.ndarray:
         box = self.space
         require(isinstance(box, BoxSpace), "ProCuRL's targets need a BoxSpace")
         low, high = (
             own if given is None else read_vector(given, box.names)
-            for given, own in ((lows, box.low), (highs, box.high))
+            for given, own in ((self.target_low, box.low), (self.target_high, box.high))
         )
         is_inside = ((box.low <= low) & (low <= high) & (high <= box.high)).all()
         require(is_inside, f"target_low and target_high must be in order, within {box!r}")
-        return low + (high - low) * self.rng.random((count, box.dims))
+        return low + (high - low) * self.rng.random((self.targets, box.dims))

@@ -2,17 +2,21 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.declare import Count, Smoke, configurable
+from teachbench.state import record
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Attempts
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.ranges import require_at_least
 
 _MOST_OPEN_VISITS = 5000
 
 
+@record("visit")
 @dataclass
 class Visit:
     """What has come back of one task so far."""
@@ -22,6 +26,7 @@ class Visit:
     failures: int = 0
 
 
+@configurable
 class ReinforceAda(Teacher):
     """Draws tasks uniformly, and plays each in rounds until it has both succeeded and failed.
 
@@ -33,30 +38,22 @@ class ReinforceAda(Teacher):
     """
 
     requires = ("success_threshold",)
-    state_fields = "rule attempts rounds drawn visits due playing"
+    state_fields = "drawn visits due round"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        rule: Literal["balanced", "positive"] = "balanced",
-        attempts: int = 8,
-        rounds: int = 4,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, attempts=attempts, rounds=rounds)
-        self.rule, self.attempts, self.rounds = rule, attempts, rounds
+    rule: Literal["balanced", "positive"] = "balanced"
+    attempts: Annotated[Attempts, Smoke(4)] = 8
+    rounds: Annotated[Count, Smoke(2)] = 4
+
+    def __post_init__(self) -> None:
         self.drawn = 0
         self.visits: dict[int, Visit] = {}
-        self.due: deque[Task] = deque()  # Tasks that are owed another round.
-        self.playing: list[Task] = []  # What is left to issue of the present round.
+        self.due: deque[Task] = deque()  # Tasks that are due another round.
+        self.round = parts.Visits(self.attempts)
 
     def sample(self) -> Task:
-        if not self.playing:
-            task = self.due.popleft() if self.due else self._open(self.space.sample(self.rng))
-            self.playing = [task] * self.attempts
-        return self.playing.pop()
+        return self.round.issue(
+            lambda: self.due.popleft() if self.due else self._open(self.space.sample(self.rng))
+        )
 
     def _open(self, task: Task) -> Task:
         self.drawn += 1
@@ -89,7 +86,7 @@ class ReinforceAda(Teacher):
             self.due.append(task)
 
     def _sample_besides(self, taken: Taken) -> Task:
-        """A task that is owed a round, or else a new one. The caller makes the attempts."""
+        """Return a task that is due a round, or a new one. The caller makes the attempts."""
         for place, task in enumerate(self.due):
             if task not in taken:
                 del self.due[place]
@@ -98,7 +95,7 @@ class ReinforceAda(Teacher):
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         task = attempts[0].task
-        self.playing = [each for each in self.playing if each.tag != task.tag]
+        self.round.to_issue = [each for each in self.round.to_issue if each.tag != task.tag]
         for episode in attempts:
             visit = self._count(episode)
         if visit:

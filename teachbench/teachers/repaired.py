@@ -1,26 +1,22 @@
 """REPAIRED (Jiang et al., 2021; arXiv 2110.02439)."""
 
 from copy import deepcopy
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from teachbench.tasks import Episode, Task, TaskSpace, draw_seed
+from teachbench.declare import Limit, Range, Smoke, configurable
+from teachbench.tasks import Episode, Task, draw_seed
+from teachbench.teachers import parts
+from teachbench.teachers.bases.replay_settings import PAPER, ProbeSettings
 from teachbench.teachers.common.base import services_of
-from teachbench.teachers.common.ranges import require_at_least
 from teachbench.teachers.common.regret.adversary import PAPER_DESIGNER, Designing
-from teachbench.teachers.common.regret.scores import regret
-from teachbench.teachers.plr import PAPER, RobustPlr
+from teachbench.teachers.parts.scores import regret
 
 
-class Repaired(RobustPlr, Designing):
-    """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students.
-
-    Args:
-        replay_probability: New levels are probed for 1 − `replay_probability` steps for every
-            `replay_probability` that are replayed.
-        **settings: Those of `RobustPlr` and of `Designing`.
-    """
+@configurable
+class Repaired(ProbeSettings, Designing):
+    """Robust PLR on the levels of PAIRED's designer, with a buffer for each of the two students."""
 
     requires: tuple[str, ...] = ("probe", "rival")
     presets: ClassVar = {
@@ -29,38 +25,43 @@ class Repaired(RobustPlr, Designing):
     }
     state_fields = "rival_replay"
 
-    def __init__(
-        self, space: TaskSpace, seed: int = 0, *, replay_probability: float = 0.8, **settings: Any
-    ) -> None:
-        super().__init__(space, seed, replay_probability=replay_probability, **settings)
-        require_at_least(2, batch=self.batch)
+    replay_probability = 0.8
+    batch: Annotated[int, Range(2), Limit(10**6), Smoke(4)] = 64
+
+    def __post_init__(self) -> None:
+        Designing.__post_init__(self)
+        ProbeSettings.__post_init__(self)
         self.rival_replay = deepcopy(self.replay)
         self.rival_replay.rng = np.random.default_rng(draw_seed(self.rng))
 
+    def sample(self) -> Task:
+        while self.is_warming_up:
+            self._scout()
+        return self.replay.issue(self.replay.draw)
+
     def update(self, episode: Episode) -> None:
-        super().update(episode)
+        self.replay.record([episode], self.knowledge)
+        self.scouting.update(episode, self._scout)
         replay = self.rival_replay
         episodes = services_of(self).train_rival(lambda: replay.issue(replay.draw))
-        replay.note(episodes, self.knowledge)
+        replay.record(episodes, self.knowledge)
 
     def _scout(self) -> list[Episode]:
-        levels = self.designer.propose(self.batch)
-        probes = self._probe(levels)
-        episodes = services_of(self).probe_rival(self.rival_replay.visits(levels))
-        self.rival_replay.note_probes(episodes, self.knowledge)
-        student, rival = _returns(probes), _returns(episodes)
+        """Probe a batch of designs with both students, and reward the designer with the regret."""
+        services, levels = services_of(self), self.designer.propose(self.batch)
+        probes = self.replay.probe(services.probe, levels, self.knowledge)
+        student = _returns(probes)
+        antagonist = _returns(self.rival_replay.probe(services.probe_rival, levels, self.knowledge))
         self._reward_designer(
             {
-                number: regret(rival[level], student[level])
+                number: regret(antagonist[level], student[level])
                 for number, level in enumerate(levels)
-                if level in rival and level in student
+                if level in antagonist and level in student
             }
         )
         return probes
 
 
 def _returns(episodes: list[Episode]) -> dict[Task, list[float]]:
-    returns: dict[Task, list[float]] = {}
-    for episode in episodes:
-        returns.setdefault(episode.task, []).append(episode.total_reward)
-    return returns
+    visits = parts.group_by_task(episodes)
+    return {task: [each.total_reward for each in visit] for task, visit in visits.items()}

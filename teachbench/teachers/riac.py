@@ -10,8 +10,8 @@ from teachbench.declare import Count, Range, Smoke, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
-from teachbench.teachers.common.history import History
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.numerics.history import History
+from teachbench.teachers.parts.selection import choose_proportionally
 
 _UNIFORM_SHARE = 0.2
 _MUTATION_SHARE = 0.1

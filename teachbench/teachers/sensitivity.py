@@ -14,7 +14,7 @@ from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.common.clock import Clock
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.survey import Survey
+from teachbench.teachers.parts.measuring import EvaluationRound
 
 
 @configurable
@@ -44,7 +44,7 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
         require(self.warm_up < self.duration, message)
         self.clock = Clock(self.horizon)
         self.start = self.easiest()
-        self.survey = Survey(plays=1)
+        self.survey = EvaluationRound(plays=1)
         self.survey.begin(self._design())
         self.opens_at: np.ndarray | None = None  # For each parameter, a share of the run.
 

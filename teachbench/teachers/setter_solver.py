@@ -12,8 +12,8 @@ from teachbench.declare import Count, Limit, Share, Smoke, configurable
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
-from teachbench.teachers.common.flow import Dense, Flow
 from teachbench.teachers.common.outcomes import succeeded
+from teachbench.teachers.numerics.flow import Dense, Flow
 
 _LEARNING_RATE = 3e-4
 _MARGIN = 1e-4

@@ -1,16 +1,18 @@
 """Sampling For Learnability (Rutherford et al., 2024; arXiv 2408.15099)."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from teachbench.tasks import Task, TaskSpace
+from teachbench.declare import Duration, Share, Smoke, configurable
+from teachbench.tasks import Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Batch, Period, PositiveShare, SeveralAttempts
 from teachbench.teachers.common.base import ReportingTeacher, services_of
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
-from teachbench.teachers.common.regret.scores import learnability
 
 _LEVELS_PER_PROBE = 64
 
 
+@configurable
 class Sfl(ReportingTeacher):
     """Now and then searches random levels for those that the student solves only sometimes.
 
@@ -36,29 +38,16 @@ class Sfl(ReportingTeacher):
         },
         "laptop": {"period": 1_000_000, "candidates": 4096, "attempts": 2, "kept_share": 0.25},
     }
-    state_fields = """period candidates search_steps attempts kept_share replay_probability buffer
-        next_search"""
+    state_fields = "buffer next_search"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        period: int = 500_000,
-        candidates: int = 1024,
-        search_steps: int = 250_000,
-        attempts: int = 4,
-        kept_share: float = 0.1,
-        replay_probability: float = 0.5,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, period=period, candidates=candidates, search_steps=search_steps)
-        require_at_least(2, attempts=attempts)
-        require_share(kept_share=kept_share, replay_probability=replay_probability)
-        require_positive(kept_share=kept_share)
-        self.period, self.candidates, self.search_steps = period, candidates, search_steps
-        self.attempts, self.kept_share = attempts, kept_share
-        self.replay_probability = replay_probability
+    period: Period = 500_000
+    candidates: Annotated[Batch, Smoke(8)] = 1024
+    search_steps: Duration = 250_000
+    attempts: Annotated[SeveralAttempts, Smoke(2)] = 4
+    kept_share: PositiveShare = 0.1
+    replay_probability: Share = 0.5
+
+    def __post_init__(self) -> None:
         self.buffer: list[Task] = []
         self.next_search = 0
 
@@ -72,28 +61,28 @@ class Sfl(ReportingTeacher):
         return self.space.sample(self.rng)
 
     def _search(self) -> None:
-        outcomes = self._try_candidates()
-        if not outcomes:
+        rates = self._success_rates()
+        if not rates:
             return
-        ranked = sorted(outcomes, key=lambda task: -learnability(outcomes[task]))
+        ranked = parts.best_first({task: rate * (1 - rate) for task, rate in rates.items()})
         self.buffer = ranked[: max(1, round(self.kept_share * len(ranked)))]
         self.news = {
             "kind": "learnability",
             "candidates": len(ranked),
             "seeds": [task.seed for task in self.buffer],
-            "success_rates": [sum(outcomes[task]) / len(outcomes[task]) for task in self.buffer],
+            "success_rates": [rates[task] for task in self.buffer],
         }
 
-    def _try_candidates(self) -> dict[Task, list[bool]]:
+    def _success_rates(self) -> dict[Task, float]:
         services = services_of(self)
         end = services.steps + min(self.search_steps, max(1, services.budget // 10))
         outcomes: dict[Task, list[bool]] = {}
         for tried in range(0, self.candidates, _LEVELS_PER_PROBE):
             count = min(_LEVELS_PER_PROBE, self.candidates - tried)
             levels = [self.space.sample(self.rng) for _ in range(count)]
-            episodes = services.probe([task for task in levels for _ in range(self.attempts)])
-            for episode in episodes:
-                outcomes.setdefault(episode.task, []).append(succeeded(episode, self.knowledge))
-            if not episodes or services.steps >= end:
+            visits = parts.probe_visits(services, levels, self.attempts)
+            for task, visit in visits.items():
+                outcomes.setdefault(task, []).extend(succeeded(e, self.knowledge) for e in visit)
+            if not visits or services.steps >= end:
                 break
-        return outcomes
+        return {task: sum(won) / len(won) for task, won in outcomes.items()}

@@ -6,14 +6,16 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from teachbench.declare import Count, Share, Smoke, configurable
 from teachbench.settings import File
 from teachbench.tasks import Task, TaskSpace, draw_seed
+from teachbench.teachers.bases.setting_types import Period
 from teachbench.teachers.common.base import ReportingTeacher, Services, services_of
-from teachbench.teachers.common.k_means import k_means
-from teachbench.teachers.common.pool.catalogue import by_value
-from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.numerics.k_means import k_means
+from teachbench.teachers.parts.tables import by_value
 
 
+@configurable
 class Snapshot(ReportingTeacher):
     """Begins training with short episodes from states that a guide passed through.
 
@@ -28,27 +30,19 @@ class Snapshot(ReportingTeacher):
     """
 
     requires = ("guide", "guide_values", "step_limit")
-    state_fields = "is_solver episodes period cluster_count share step_limit clusters"
+    state_fields = "is_solver snapshots"
+    transient = ("guide",)
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        guide: Annotated[str | None, File("guide")] = None,
-        episodes: int = 10,
-        period: int = 10,
-        clusters: int = 6,
-        share: float = 0.1,
-        step_limit: int = 100,
-    ) -> None:
-        super().__init__(space, seed)
-        require_at_least(1, episodes=episodes, period=period, clusters=clusters)
-        require_at_least(1, step_limit=step_limit)
-        require_share(share=share)
-        self.is_solver, self.episodes, self.period = not guide, episodes, period
-        self.cluster_count, self.share, self.step_limit = clusters, share, step_limit
-        self.clusters: list[list[Task]] | None = None
+    guide: Annotated[str | None, File("guide")] = None
+    episodes: Annotated[Count, Smoke(2)] = 10
+    period: Annotated[Period, Smoke(2)] = 10
+    clusters: Count = 6
+    share: Annotated[Share, Smoke(0.3)] = 0.1
+    step_limit: Annotated[Count, Smoke(10)] = 100
+
+    def __post_init__(self) -> None:
+        self.is_solver = not self.guide
+        self.snapshots: list[list[Task]] | None = None  # By cluster.
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -62,10 +56,10 @@ class Snapshot(ReportingTeacher):
     def sample(self) -> Task:
         services = services_of(self)
         if services.steps < self.share * services.budget:
-            if self.clusters is None:
-                self.clusters = self._collect(services)
-            if self.clusters:
-                cluster = self.clusters[self.rng.integers(len(self.clusters))]
+            if self.snapshots is None:
+                self.snapshots = self._collect(services)
+            if self.snapshots:
+                cluster = self.snapshots[self.rng.integers(len(self.snapshots))]
                 return cluster[self.rng.integers(len(cluster))]
         return self.space.sample(self.rng)
 
@@ -78,7 +72,7 @@ class Snapshot(ReportingTeacher):
                 values.append(along[step])
         if not snapshots:
             return []
-        count = min(self.cluster_count, len(set(values)))
+        count = min(self.clusters, len(set(values)))
         clusters = by_value(k_means(np.array(values)[:, None], count, draw_seed(self.rng)))
         means = [float(np.mean(np.take(values, cluster))) for cluster in clusters]
         self.news = {"kind": "clusters", "values": means, "sizes": list(map(len, clusters))}

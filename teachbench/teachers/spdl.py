@@ -12,7 +12,7 @@ from teachbench.declare import Count, Limit, NonNegative, Positive, Whole, confi
 from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
-from teachbench.teachers.common.gaussian import Gaussian
+from teachbench.teachers.numerics.gaussian import Gaussian
 
 _PERIOD = 50_000
 _FEWEST_PERIODS = 100

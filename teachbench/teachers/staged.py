@@ -1,31 +1,33 @@
 """Staged, a baseline: easy to hard, the curriculum that an expert would write by hand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from teachbench.declare import Positive, Share, configurable
 from teachbench.errors import require
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import DISCOUNT, Episode, Task, TaskSpace
+from teachbench.tasks import DISCOUNT, Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.mastery import HardestFirst, Retrospect
+from teachbench.teachers.bases.ranking import RankingTeacher
+from teachbench.teachers.bases.setting_types import ShareBelowOne, Stages
+from teachbench.teachers.bases.staging import StagingTeacher
+from teachbench.teachers.bases.syllabus import read_lessons
 from teachbench.teachers.common.base import services_of
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.clock import paced
 from teachbench.teachers.common.outcomes import reaches, return_of, succeeded
-from teachbench.teachers.common.pool.catalogue import Arms, bands
-from teachbench.teachers.common.pool.ladder import Ladder, LadderTeacher, check_pace
-from teachbench.teachers.common.pool.mastery import HardestFirst, Retrospect
-from teachbench.teachers.common.pool.ranking import RankingTeacher
-from teachbench.teachers.common.pool.syllabus import Lesson, read_lessons
-from teachbench.teachers.common.ranges import require_at_least, require_positive
+from teachbench.teachers.parts.tables import Arms, bands
 
 _NEVER = 2**62
 _TRIES_IN_A_STAGE = 200
 
 
-class Staged(RankingTeacher, LadderTeacher):
+@configurable
+class Staged(RankingTeacher, StagingTeacher):
     """Opens bands of difficulty in turn, each when the one before is passed or out of time.
 
     Args:
@@ -34,10 +36,6 @@ class Staged(RankingTeacher, LadderTeacher):
             likely.
         pass_rate: A stage ends when this share of a window of its own tasks succeed. `none` leaves
             only the clock.
-        window: Tasks issued in a row that are judged together, once nine in ten are back.
-        patience: A stage also ends after this many of its own tasks, once nine in ten are back.
-            With none, stage k of K ends once the steps, scouting included, reach k/K of the budget,
-            or outside a run after 1,000 tasks.
         lessons: A table in place of the bands, with a dict for each stage. It gives parameters a
             value, a range `[low, high]` or a list of values. It may give a `threshold`, the mean
             return that passes it, or a `pass_rate` of its own, and `until`, the share of the budget
@@ -48,57 +46,45 @@ class Staged(RankingTeacher, LadderTeacher):
             and are drawn in proportion to exp((0.5 − their success) / τ).
         roll_in: β of ROLLIN: the share of episodes whose first steps are played by the student as
             it was when the present stage began.
-        **settings: Those of `RankingTeacher`.
     """
 
-    state_fields = "stages review pass_rate bands retrospect hardest frozen_at"
-    transient = ("lessons", "roll_in")
-    lessons: Sequence[Lesson] = ()
-    retrospect: Retrospect | None = None
-    hardest: HardestFirst | None = None
-    roll_in = 0.0
-    frozen_at = 0
-    """The stage at whose beginning the student was last frozen."""
+    state_fields = "bands retrospect hardest frozen_at"
+    transient = ("lessons",)
     bands: Arms
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        stages: int = 8,
-        review: float | None = None,
-        pass_rate: float | None = 0.7,
-        window: int = 32,
-        patience: int | None = None,
-        lessons: Any = None,
-        review_weakest: bool = False,
-        hardest_first: float | None = None,
-        roll_in: float = 0.0,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, knowledge, **settings)
-        require_at_least(1, stages=stages)
-        require_positive(hardest_first=hardest_first)
-        check_pace(review, pass_rate)
-        rules = (lessons is not None) + review_weakest + (hardest_first is not None)
+    stages: Stages = 8
+    review: ShareBelowOne | None = None
+    pass_rate: Share | None = 0.7
+    lessons: Any = None
+    review_weakest: bool = False
+    hardest_first: Positive | None = None
+    roll_in: ShareBelowOne = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rules = (self.lessons is not None) + self.review_weakest + bool(self.hardest_first)
         require(rules <= 1, "give only one of lessons, review_weakest and hardest_first")
-        require(0 <= roll_in < 1, f"roll_in must be from 0 to below 1, not {roll_in}")
-        require(not (roll_in and hardest_first), "hardest_first has no stages to roll in from")
-        self.stages, self.review, self.pass_rate = stages, review, pass_rate
-        self.roll_in = roll_in
-        if lessons is None:
-            self.rank(self.known_difficulties())
-            self.ladder = Ladder(stages if self.probes else len(self.bands), window, patience)
-            if review_weakest:
-                self.retrospect = Retrospect(self.catalogue.size, self.ladder.stages)
-            if hardest_first:
-                self.hardest = HardestFirst(self.ladder.stages, hardest_first)
+        is_clash = self.roll_in and self.hardest_first
+        require(not is_clash, "hardest_first has no stages to roll in from")
+        self.retrospect: Retrospect | None = None
+        self.hardest: HardestFirst | None = None
+        self.frozen_at = 0  # The stage at whose beginning the student was last frozen.
+        if self.lessons is not None:
+            require(not self.probes, "give lessons or difficulty=probe, not both")
+            self.lessons = read_lessons(self.space, self.lessons)
+            self.bands = []
+            self.review = self.review or 0.0
+            self.ladder = parts.StageSchedule(
+                len(self.lessons), self.window, self.patience or _NEVER
+            )
             return
-        require(not self.probes, "give lessons or difficulty=probe, not both")
-        self.lessons, self.bands, self.review = read_lessons(space, lessons), [], review or 0.0
-        self.ladder = Ladder(len(self.lessons), window, _NEVER if patience is None else patience)
+        self.rank(self.known_difficulties())
+        stages = self.stages if self.probes else len(self.bands)
+        self.ladder = parts.StageSchedule(stages, self.window, self.patience)
+        if self.review_weakest:
+            self.retrospect = Retrospect(self.catalogue.size, stages)
+        if self.hardest_first:
+            self.hardest = HardestFirst(stages, self.hardest_first)
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
@@ -121,7 +107,7 @@ class Staged(RankingTeacher, LadderTeacher):
         return self._rolled_in() or self._draw(*self._choose())
 
     def _rolled_in(self) -> Task | None:
-        """Now and then, a task that begins at a state of the last stage's discounted visits."""
+        """Sometimes return a task that begins at a state of the last stage's discounted visits."""
         if not self.roll_in:
             return None
         services, stage = services_of(self), self.ladder.stage
@@ -135,7 +121,7 @@ class Staged(RankingTeacher, LadderTeacher):
         return replace(self._draw(stage, None), tag=None, guided_steps=steps)
 
     def _choose(self) -> tuple[int, tuple[int, int] | None]:
-        """A stage, and its tag if a window waits for it."""
+        """Draw a stage, with a tag if the task counts toward a window."""
         if self.hardest:
             return self.hardest.draw(self.rng), None
         while self._is_lesson_over():
@@ -144,7 +130,7 @@ class Staged(RankingTeacher, LadderTeacher):
 
     def _is_lesson_over(self) -> bool:
         stage = self.ladder.stage
-        if stage >= len(self.lessons) - 1:
+        if not self.lessons or stage >= len(self.lessons) - 1:
             return False
         until = self.lessons[stage].until
         if until is None and self._bar() is None and self.ladder.patience == _NEVER:

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 
+from teachbench.declare import Count, NonNegative, Positive, Smoke, configurable
 from teachbench.extras import TORCH
 from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.accel import Accel
+from teachbench.tasks import Episode, Task
+from teachbench.teachers.bases.replay_settings import ACCEL_PRESETS, EditSettings
 from teachbench.teachers.common.base import services_of
-from teachbench.teachers.common.ranges import require_at_least, require_positive
-from teachbench.teachers.common.regret.buffer import Level
-from teachbench.teachers.common.regret.replay import Replay
+from teachbench.teachers.parts import Level, Replay
 
 if TYPE_CHECKING:
     from teachbench.teachers.common.regret.transitions import TransitionModel
@@ -45,7 +44,7 @@ class Difficulties(Replay):
         return new
 
     def end_cycle(self, beta: float) -> None:
-        """Co-learnability: the last cycle's levels are credited with this one's mean fall."""
+        """Add co-learnability, this cycle's mean fall, to the scores of the last cycle's levels."""
         if not self.falls:
             return
         self.buffer.add_to_scores(self.previous, beta * sum(self.falls.values()) / len(self.falls))
@@ -55,7 +54,8 @@ class Difficulties(Replay):
             self.difficulties = {task: self.difficulties[task] for task in kept}
 
 
-class Traced(Accel):
+@configurable
+class Traced(EditSettings):
     """ACCEL that also prizes levels which are hard to predict, or after which others get easier.
 
     Args:
@@ -66,43 +66,37 @@ class Traced(Accel):
             a maze's image.
         learning_rate: The model's, for AdamW.
         model_batch: Episodes that are measured together, and give one step of the model.
-        **settings: Those of `Accel`.
     """
 
     presets: ClassVar = {
-        "paper": Accel.presets["paper"] | _PAPER_MODEL | {"batch": 16, "cycle": 4096},
-        "paper-walker": Accel.presets["paper-walker"]
+        "paper": ACCEL_PRESETS["paper"] | _PAPER_MODEL | {"batch": 16, "cycle": 4096},
+        "paper-walker": ACCEL_PRESETS["paper-walker"]
         | _PAPER_MODEL
         | {"alpha": 1.5, "beta": 0.6, "cycle": 32_768},
-        "laptop": Accel.presets["laptop"],
+        "laptop": ACCEL_PRESETS["laptop"],
     }
-    state_fields = "alpha beta cycle model model_batch unmeasured trained"
+    state_fields = "model unmeasured trained"
     replay: Difficulties
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        alpha: float = 1.0,
-        beta: float = 1.0,
-        cycle: int = 8192,
-        size: Literal["small", "paper"] = "small",
-        learning_rate: float = 1e-3,
-        model_batch: int = 16,
-        **settings: Any,
-    ) -> None:
-        super().__init__(space, seed, **settings)
-        require_at_least(0, alpha=alpha, beta=beta)
-        require_positive(cycle=cycle, learning_rate=learning_rate, model_batch=model_batch)
-        self.alpha, self.beta, self.cycle = alpha, beta, cycle
+    alpha: NonNegative = 1.0
+    beta: NonNegative = 1.0
+    cycle: Annotated[Count, Smoke(256)] = 8192
+    size: Literal["small", "paper"] = "small"
+    learning_rate: Positive = 1e-3
+    model_batch: Annotated[Count, Smoke(2)] = 16
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.replay = Difficulties(self.replay)
         self.model: TransitionModel | None = None
-        if alpha:
+        if self.alpha:
             from teachbench.teachers.common.regret import transitions  # Torch is slow to load.
 
-            self.model = transitions.TransitionModel(size, learning_rate, seed)
-        self.model_batch = model_batch if alpha else 1
+            # The teacher's own seed: a draw would shift the stream that it shares with ACCEL.
+            seed = cast(Any, self.rng.bit_generator.seed_seq).entropy
+            self.model = transitions.TransitionModel(self.size, self.learning_rate, seed)
+        else:
+            self.model_batch = 1
         self.unmeasured: list[Episode] = []
         self.trained = 0
 
@@ -113,6 +107,11 @@ class Traced(Accel):
         needs = super().requirements(settings)
         return (*needs, "trajectories") if settings.get("alpha", 1) else needs
 
+    def sample(self) -> Task:
+        while self.is_warming_up:
+            self._probe(self.new_levels())
+        return self.replay.issue(self.replay.draw)
+
     def update(self, episode: Episode) -> None:
         self.unmeasured.append(episode)
         if len(self.unmeasured) < self.model_batch:
@@ -120,21 +119,25 @@ class Traced(Accel):
         episodes, self.unmeasured = self.unmeasured, []
         self._measure(episodes)
         for each in episodes:
-            # ACCEL keeps its parents' episodes, and a checkpoint need not hold all that they saw.
-            super().update(replace(each, observations=None, actions=None))
+            self.replay.record([each], self.knowledge)
+            self.scouting.update(each, lambda: self._probe(self.new_levels()))
+            # The editor keeps its parents' episodes, and a checkpoint need not hold all they saw.
+            parent = replace(each, observations=None, actions=None)
+            self.editor.update(parent, self._probe, self.space, self.rng)
             self.trained += each.length
         if self.trained >= self.cycle:
             self.trained %= self.cycle
             self.replay.end_cycle(self.beta)
 
-    def _probe(self, tasks: Sequence[Task]) -> list[Episode]:
-        episodes = services_of(self).probe(self.replay.visits(tasks))
-        self._measure(episodes)
-        self.replay.note_probes(episodes, self.knowledge)
-        return episodes
+    def _probe(self, tasks: list[Task]) -> list[Episode]:
+        def play(visits: list[Task]) -> list[Episode]:
+            self._measure(episodes := services_of(self).probe(visits))
+            return episodes
+
+        return self.replay.probe(play, tasks, self.knowledge)
 
     def _measure(self, episodes: Sequence[Episode]) -> None:
-        """Episodes of like length go to the model together, which saves padding."""
+        """Note each episode's prediction error. Like lengths go together, to save padding."""
         errors = dict.fromkeys(episodes, 0.0)
         if self.model:
             if self.model.layout is None:

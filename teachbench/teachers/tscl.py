@@ -3,25 +3,23 @@
 import math
 from collections import deque
 from statistics import fmean, linear_regression
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from teachbench.knowledge import Knowledge
-from teachbench.tasks import Episode, Task, TaskSpace
-from teachbench.teachers.common.base import ReportingTeacher
+from teachbench.declare import Positive, Range, Share, Smoke, configurable
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.arms import ArmTeacher
+from teachbench.teachers.bases.setting_types import Batch, PositiveShare
 from teachbench.teachers.common.outcomes import return_of
-from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.ranges import require_at_least, require_positive, require_share
-from teachbench.teachers.common.sampling import choose_proportionally
 
 
-class Tscl(ReportingTeacher):
+@configurable
+class Tscl(ArmTeacher):
     """A bandit over groups of tasks, whose payoff is the slope of each one's learning curve.
 
     Args:
-        pool_size: The number of draws that become the pool, where the space is not one already.
-        arms: The number of arms, of about equal size, where the pool has no groups.
         form: What an arm's payoff Q is. `online`: a moving mean of the change in score. `naive`:
             the same of the slope over `window` episodes, for which the choice is held. `window`:
             the slope of the last `window` scores against their times, and 1 until there are two.
@@ -36,44 +34,30 @@ class Tscl(ReportingTeacher):
     """
 
     uses = ("return_range", "difficulty")
-    state_fields = """form absolute choice window uniform_share temperature learning_rate catalogue
-        arms slopes changes counts history lowest highest held issued episodes"""
+    state_fields = "slopes changes counts history lowest highest held issued episodes"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        pool_size: int = 10_000,
-        arms: int = 16,
-        form: Literal["online", "naive", "window", "sampling"] = "window",
-        absolute: bool = True,
-        choice: Literal["greedy", "softmax"] = "greedy",
-        uniform_share: float = 0.1,
-        temperature: float = 0.0004,
-        learning_rate: float = 0.1,
-        window: int = 10,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(2, window=window)
-        require_share(uniform_share=uniform_share, learning_rate=learning_rate)
-        require_positive(temperature=temperature, learning_rate=learning_rate)
-        self.form, self.absolute, self.choice, self.window = form, absolute, choice, window
-        self.uniform_share, self.temperature = uniform_share, temperature
-        self.learning_rate = learning_rate
-        self.catalogue = Catalogue(space, pool_size, self.rng)
-        self.arms = self.catalogue.arms(arms, self.knowledge.difficulty)
+    arms: Annotated[Batch, Smoke(4)] = 16
+    form: Literal["online", "naive", "window", "sampling"] = "window"
+    absolute: bool = True
+    choice: Literal["greedy", "softmax"] = "greedy"
+    uniform_share: Share = 0.1
+    temperature: Positive = 0.0004
+    learning_rate: PositiveShare = 0.1
+    window: Annotated[int, Range(2)] = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        count = len(self.arm_items)
         # In units of return. An infinite one is not known yet, and counts as 1.
-        self.slopes = np.full(len(self.arms), 0.0 if form in ("online", "naive") else math.inf)
-        self.changes = np.full((len(self.arms), window), math.inf)
-        self.counts = np.zeros(len(self.arms), int)
+        self.slopes = np.full(count, 0.0 if self.form in ("online", "naive") else math.inf)
+        self.changes = np.full((count, self.window), math.inf)
+        self.counts = np.zeros(count, int)
         self.history: dict[int, deque[tuple[int, float]]] = {}
         self.lowest, self.highest = math.inf, -math.inf
         self.held = self.issued = self.episodes = 0
 
     def payoffs(self) -> np.ndarray:
-        """Each arm's Q, with returns as shares of their range. The sampling form draws it anew."""
+        """Return each arm's Q, in shares of the return range. The sampling form draws it anew."""
         slopes = self.slopes
         if self.form == "sampling":
             stored = np.clip(self.counts - 1, 1, self.window)
@@ -83,19 +67,16 @@ class Tscl(ReportingTeacher):
         return np.abs(payoffs) if self.absolute else payoffs
 
     def _choose(self) -> int:
-        payoffs = self.payoffs()
-        if self.choice == "softmax":
-            weights = np.exp((payoffs - payoffs.max()) / self.temperature)
-            return choose_proportionally(weights, self.rng)
-        if self.rng.random() < self.uniform_share:
-            return int(self.rng.integers(len(payoffs)))
-        return choose_proportionally(payoffs == payoffs.max(), self.rng)
+        if self.choice == "greedy":
+            return parts.choose_greedily(self.payoffs(), self.uniform_share, self.rng)
+        weights = parts.boltzmann_weights(self.payoffs(), self.temperature)
+        return parts.choose_proportionally(weights, self.rng)
 
     def sample(self) -> Task:
         if self.form != "naive" or self.issued % self.window == 0:
             self.held = self._choose()
         self.issued += 1
-        return self.catalogue.draw(self.arms[self.held], self.rng, self.held)
+        return self.pull(self.held)
 
     def update(self, episode: Episode) -> None:
         if episode.task.tag is not None:
@@ -115,7 +96,7 @@ class Tscl(ReportingTeacher):
         self.episodes += 1
         if len(history) > 1:
             self._learn(arm, *zip(*history, strict=True))
-        if self.episodes % (32 * len(self.arms)) == 0:
+        if self.episodes % (32 * len(self.arm_items)) == 0:
             self.news = {"kind": "arms", "episodes": self.counts.tolist()}
 
     def _learn(self, arm: int, times: tuple[int, ...], scores: tuple[float, ...]) -> None:

@@ -1,49 +1,42 @@
 """WebRL's self-evolving curriculum (Qi et al., 2024; arXiv 2411.02337)."""
 
 from statistics import fmean
+from typing import Annotated
 
+from teachbench.declare import Share, Smoke, configurable
 from teachbench.errors import require
-from teachbench.tasks import Episode, Task, TaskSpace
+from teachbench.tasks import Episode, Task
+from teachbench.teachers import parts
+from teachbench.teachers.bases.evolving import EvolvingTeacher
+from teachbench.teachers.bases.setting_types import Attempts
 from teachbench.teachers.common.base import services_of
-from teachbench.teachers.common.evolving import EvolvingTeacher
 from teachbench.teachers.common.outcomes import succeeded
-from teachbench.teachers.common.probing import probe_visits
-from teachbench.teachers.common.ranges import require_at_least, require_share
 
 
+@configurable
 class WebRl(EvolvingTeacher):
     """Trains on a set of tasks, and then on those variants of its failures that are within reach.
 
     Args:
         size: The tasks in a set, and the variants that are tried for the next.
-        plays: How many times each task of a set is played in training, with one seed.
         attempts: Probes of each variant.
         lowest_rate: A variant is kept if its probes succeed at least this often.
         highest_rate: A variant is dropped if they succeed more often than this.
     """
 
     requires = ("probe", "success_threshold")
-    state_fields = "attempts lowest_rate highest_rate"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        *,
-        size: int = 128,
-        plays: int = 6,
-        attempts: int = 4,
-        lowest_rate: float = 0.05,
-        highest_rate: float = 0.75,
-    ) -> None:
-        super().__init__(space, seed, size, plays)
-        require_at_least(1, size=size, plays=plays, attempts=attempts)
-        require_share(lowest_rate=lowest_rate, highest_rate=highest_rate)
+    attempts: Annotated[Attempts, Smoke(2)] = 4
+    lowest_rate: Share = 0.05
+    highest_rate: Share = 0.75
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        attempts, lowest, highest = self.attempts, self.lowest_rate, self.highest_rate
         require(
-            any(lowest_rate <= wins / attempts <= highest_rate for wins in range(attempts + 1)),
-            f"no rate of {attempts} attempts lies from {lowest_rate} to {highest_rate}",
+            any(lowest <= wins / attempts <= highest for wins in range(attempts + 1)),
+            f"no rate of {attempts} attempts lies from {lowest} to {highest}",
         )
-        self.attempts, self.lowest_rate, self.highest_rate = attempts, lowest_rate, highest_rate
 
     def sample(self) -> Task:
         services_of(self)  # Or else their lack would show only after a round of training.
@@ -60,7 +53,7 @@ class WebRl(EvolvingTeacher):
             return []
         parents = self.rng.integers(len(failed), size=self.size)
         variants = [self.space.mutate(failed[parent], self.rng) for parent in parents]
-        visits = probe_visits(services_of(self), variants, self.attempts, self.rng)
+        visits = parts.probe_visits(services_of(self), variants, self.attempts, self.rng)
         return [variant for variant, visit in visits.items() if self._is_within_reach(visit)]
 
     def _is_within_reach(self, visit: list[Episode]) -> bool:

@@ -1,4 +1,4 @@
-"""Users' pickles name a class by its module, so release 1's paths must lead to it for good."""
+"""Users' pickles name a class by its module, so a release's paths must lead to it for good."""
 
 import pickle
 
@@ -52,15 +52,37 @@ RELEASE_1_CLASSES = {
     "tscl": "Tscl",
     "uniform": "Random",
 }
-RENAMED = {"adr.Probe": "BoundarySample"}
-PATHS = [
-    f"{module}.{name}" for module, names in RELEASE_1_CLASSES.items() for name in names.split()
-]
+RELEASE_2_CLASSES = {
+    "common.flow": "Flow",
+    "common.gaussian": "Gaussian",
+    "common.history": "History",
+    "common.kernel_regression": "ReturnModel",
+    "common.mixture": "Mixture",
+    "common.neighbours": "IndexedHistory",
+    "common.perceptron": "Perceptron",
+    "common.pool.catalogue": "Catalogue",
+    "common.pool.competence": "Competence",
+    "common.pool.ladder": "Ladder",
+    "common.pool.mastery": "Retrospect HardestFirst OwnStages",
+    "common.pool.syllabus": "Lesson",
+    "common.regret.buffer": "Level LevelBuffer",
+    "common.regret.replay": "Replay",
+    "common.survey": "Survey",
+    "traced": "Difficulties",
+}
+RENAMED = {
+    "Probe": "BoundarySample",
+    "Catalogue": "TaskTable",
+    "Ladder": "StageSchedule",
+    "Survey": "EvaluationRound",
+}
+CLASSES = RELEASE_1_CLASSES | RELEASE_2_CLASSES
+PATHS = [f"{module}.{name}" for module, names in CLASSES.items() for name in names.split()]
 
 
 @pytest.mark.parametrize("path", PATHS)
-def test_pickle_finds_every_class_of_release_1(path):
+def test_pickle_finds_every_class_of_a_release(path):
     module, _, name = path.rpartition(".")
     found = pickle.loads(f"cteachbench.teachers.{module}\n{name}\n.".encode())
-    assert found.__name__ == RENAMED.get(path, name)
+    assert found.__name__ == RENAMED.get(name, name)
     assert pickle.loads(pickle.dumps(found)) is found

@@ -7,8 +7,8 @@ from benchmarks.runs import small_run, train
 from teachers.regret.stand_ins import LINE, FixedStudents, teach
 
 import teachbench as tb
-from teachbench.teachers.common import regression
-from teachbench.teachers.procurl import proximal_odds, target_pull
+from teachbench.teachers.numerics import regression
+from teachbench.teachers.procurl import proximal_probabilities, target_pull
 
 KNOWN = tb.Knowledge(return_range=(0, 1), success_threshold=0)
 ESTIMATES = ["regression", "rollouts", "critic"]
@@ -42,11 +42,11 @@ def cliff(x):
 
 
 def test_the_odds_are_those_worked_by_hand():
-    assert proximal_odds(np.array([0, 0.5, 1]), 20) == pytest.approx(
+    assert proximal_probabilities(np.array([0, 0.5, 1]), 20) == pytest.approx(
         [0.0066, 0.9867, 0.0066], abs=1e-4
     )
-    assert proximal_odds(np.full(4, 0.3), 20) == pytest.approx([0.25] * 4)
-    assert proximal_odds(np.array([0, 0.5]), 1e6) == pytest.approx([0, 1])
+    assert proximal_probabilities(np.full(4, 0.3), 20) == pytest.approx([0.25] * 4)
+    assert proximal_probabilities(np.array([0, 0.5]), 1e6) == pytest.approx([0, 1])
 
 
 @pytest.mark.parametrize("estimate", [*ESTIMATES, None])

@@ -20,7 +20,7 @@ from teachbench.storage.damage import reading
 from teachbench.tasks import Task
 from teachbench.teachers.common.classroom import Classroom, Graduate
 from teachbench.teachers.common.lessons import Fit
-from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.numerics.mixture import Mixture
 
 
 @dataclass(frozen=True)

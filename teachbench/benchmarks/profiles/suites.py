@@ -54,37 +54,6 @@ class Suite:
     tiers: Mapping[str, Tier]
 
 
-# Small enough that students learn and teachers adapt a few times within the token budget.
-_BUFFER = {"capacity": 16, "batch": 4}
-_SMALL: dict[str, Mapping[str, Any]] = {
-    "plr": {"capacity": 16},
-    "robust-plr": _BUFFER,
-    "accel": _BUFFER,
-    "sfl": {"candidates": 8, "attempts": 2},
-    "repaired": _BUFFER,
-    "dump": {"pool_size": 200, "batch": 4},
-    "adarft": {"pool_size": 200, "batch": 8},
-    "balanced-filter": {"attempts": 2, "batch": 4, "rounds": 1},
-    "tscl": {"pool_size": 200, "arms": 4},
-    "magellan": {"pool_size": 200, "batch": 16},
-    "staged": {"pool_size": 200, "window": 8},
-    "reverse": {"window": 8},
-    "jump-start": {"window": 8},
-    "snapshot": {"episodes": 2, "period": 2, "share": 0.3, "step_limit": 10},
-    "failure-replay": {"begin_at": 0},
-    "adaptive-starts": {"starts": 4},
-    "nurl": {"attempts": 2},
-    "procurl": {"pool_size": 32, "epochs": 2},
-    "ncc": {"capacity": 4, "batch": 2, "attempts": 2, "period": 256},
-    "traced": _BUFFER | {"cycle": 256, "model_batch": 2},
-    "learning-progress": {"pool_size": 200, "arms": 4, "attempts": 1},
-    "omni": {"attempts": 1},
-    "eva": {"size": 4, "plays": 2, "variants": 2},
-    "webrl": {"size": 4, "plays": 2, "attempts": 2},
-    "reinforce-ada": {"attempts": 4, "rounds": 2},
-}
-
-
 class _SmokeSettings(Mapping[str, Mapping[str, Any]]):
     """The `Smoke` values of each built-in teacher and student, which is imported on demand."""
 
@@ -92,8 +61,7 @@ class _SmokeSettings(Mapping[str, Mapping[str, Any]]):
         if name not in list(self):
             raise KeyError(name)
         part = (TEACHERS if name in TEACHERS.entries else STUDENTS).load(name)
-        declared = {key: mark.value for key, mark in declared_marks(part, Smoke).items()}
-        return {**_SMALL.get(name, {}), **declared}
+        return {key: mark.value for key, mark in declared_marks(part, Smoke).items()}
 
     def __iter__(self) -> Iterator[str]:
         return iter([*TEACHERS.entries, *STUDENTS.entries])

@@ -42,6 +42,11 @@ def _resolve(
     for key, value in list(resolved.items()):
         if not is_json(value):
             is_default = value is declared_settings(make)[key].default
+            require(
+                is_default or not callable(value),
+                f"a run cannot store the function in {owner} setting {key}: make it the default of "
+                f"a subclass, whose __init__ takes {key}=your_function and passes it to super()",
+            )
             require(is_default, f"{owner} setting {key} must be a number, text or a list of those")
             del resolved[key]
     return resolved

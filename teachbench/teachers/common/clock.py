@@ -3,7 +3,6 @@
 from teachbench.errors import InputError
 from teachbench.state import Stateful
 from teachbench.teachers.common.base import Services
-from teachbench.teachers.common.ranges import require_at_least
 
 
 def paced(services: Services | None, setting: str) -> Services:
@@ -25,7 +24,6 @@ class Clock(Stateful):
     state_fields = "horizon episodes"
 
     def __init__(self, horizon: int | None) -> None:
-        require_at_least(1, horizon=horizon)
         self.horizon, self.episodes = horizon, 0
 
     def count_episode(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from teachbench.state import Stateful
-from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.numerics.mixture import Mixture
 
 Form = Literal["R", "T", "P"]
 _RETURNS_PER_THRESHOLD = 50

@@ -13,9 +13,9 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.mixture import GaussianMixture
 
 from teachbench.errors import InputError
-from teachbench.teachers.common.k_means import _first_centres, _moved, k_means
-from teachbench.teachers.common.mixture import Mixture
-from teachbench.teachers.common.mixture_fitting import fit_components, fit_mixture
+from teachbench.teachers.numerics.k_means import _first_centres, _moved, k_means
+from teachbench.teachers.numerics.mixture import Mixture
+from teachbench.teachers.numerics.mixture_fitting import fit_components, fit_mixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 SEEDS = st.integers(0, 2**32 - 1)
@@ -126,7 +126,7 @@ import sys
 
 from teachbench.benchmarks.sweeps.preflight import preload
 from teachbench.benchmarks.training.configure import configure
-from teachbench.teachers.common import arithmetic, mixture_fitting
+from teachbench.teachers.numerics import arithmetic, mixture_fitting
 
 preload([configure("toy", "alp-gmm", settings={"profile.irrelevant_dims": 9})], lambda: False)
 names = vars(arithmetic) | vars(mixture_fitting)

@@ -7,11 +7,11 @@ from scipy.special import softmax
 from torch.distributions import MultivariateNormal, kl_divergence
 
 from teachbench.teachers.alp_gmm import ProgressHistory
-from teachbench.teachers.common.flow import Flow
-from teachbench.teachers.common.gaussian import Gaussian
-from teachbench.teachers.common.kernel_regression import ReturnModel
-from teachbench.teachers.common.perceptron import Perceptron
 from teachbench.teachers.currot import sliced_displacement
+from teachbench.teachers.numerics.flow import Flow
+from teachbench.teachers.numerics.gaussian import Gaussian
+from teachbench.teachers.numerics.kernel_regression import ReturnModel
+from teachbench.teachers.numerics.perceptron import Perceptron
 
 
 @pytest.fixture

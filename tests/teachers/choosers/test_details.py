@@ -195,7 +195,7 @@ def test_the_indices_are_sobols_with_an_offset_and_lost_episodes():
 @pytest.mark.parametrize(
     ("name", "settings", "cause"),
     [
-        ("learning-progress", {"theta": 0}, "theta must be between 0 and 1"),
+        ("learning-progress", {"theta": 0}, "theta must be above 0 and below 1"),
         ("learning-progress", {"scouting": 0}, "scouting must be above 0"),
         ("omni", {"boring_weight": 0}, "boring_weight must be above 0"),
         ("eva", {"plays": 1}, "plays must be at least 2"),

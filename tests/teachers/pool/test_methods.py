@@ -12,10 +12,10 @@ from teachbench.environments.maze.levels import path_length
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.pools import PoolSpace
 from teachbench.tasks import Estimates
-from teachbench.teachers.common.pool.competence import Competence
 from teachbench.teachers.dump import arm_probabilities
 from teachbench.teachers.jump_start import WHOLE_EPISODE
 from teachbench.teachers.magellan import draw_recent
+from teachbench.teachers.numerics.competence import Competence
 
 THREE = PoolSpace(["a", "b", "c"], difficulties=range(3))
 UNIT = Knowledge(return_range=(0, 1))

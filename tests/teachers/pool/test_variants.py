@@ -107,7 +107,7 @@ def test_it_passes_the_conformance_checks(name, settings):
     [
         ("staged", {"hardest_first": 0}, "hardest_first must be above 0"),
         ("staged", {"review_weakest": True, "lessons": [{}]}, "give only one of"),
-        ("staged", {"roll_in": 1}, "roll_in must be from 0 to below 1"),
+        ("staged", {"roll_in": 1}, "roll_in must be at least 0 and below 1"),
         ("staged", {"roll_in": 0.1, "hardest_first": 1}, "no stages to roll in from"),
         ("staged", {"roll_in": 0.1}, "needs a frozen copy of the student"),
         ("reverse", {"per_task": True, "mixed": True}, "not both"),

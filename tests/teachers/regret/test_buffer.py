@@ -2,9 +2,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+import teachbench as tb
 from teachbench.tasks import Task
-from teachbench.teachers.common.regret.buffer import Level, LevelBuffer
+from teachbench.teachers.parts.buffers import Level, LevelBuffer
 
 
 def level(number):
@@ -73,7 +76,7 @@ def test_a_known_level_is_rescored_in_place():
 
 
 def test_only_the_latest_evicted_levels_are_remembered(monkeypatch):
-    monkeypatch.setattr("teachbench.teachers.common.regret.buffer._REMEMBERED", 2)
+    monkeypatch.setattr("teachbench.teachers.parts.buffers._REMEMBERED", 2)
     buffer = filled(range(6), capacity=1)
     assert [int(task.params[0]) for task in buffer.evicted] == [3, 4]
 
@@ -84,3 +87,27 @@ def test_equal_scores_are_ranked_by_place_on_every_processor():
         buffer.offer(Level(Task(np.zeros(1), seed)), score=seed % 2)
     chances = buffer.probabilities()
     assert (np.diff([*chances[1::2], *chances[::2]]) < 0).all()
+
+
+@given(st.lists(st.floats(-9, 9), min_size=1, max_size=20), st.integers(0, 20))
+def test_the_batch_forms_do_what_single_calls_do(scores, count):
+    single, batched = filled(scores, capacity=5), LevelBuffer(5, 0.5, 0.25)
+    batched.offer_batch([level(number).task for number in range(len(scores))], np.array(scores))
+    rng = np.random.default_rng(0)
+    drawn = batched.draw_batch(count, np.random.default_rng(0))
+    assert drawn == [single.draw(rng) for _ in range(count)]
+    assert batched.probabilities().tolist() == single.probabilities().tolist()
+
+
+@pytest.mark.parametrize(
+    ("misuse", "cause"),
+    [
+        (lambda: LevelBuffer(0), "capacity"),
+        (lambda: LevelBuffer(1).draw(np.random.default_rng(0)), "empty"),
+        (lambda: LevelBuffer(1).offer(level(0), np.nan), "finite"),
+        (lambda: LevelBuffer(1).offer_batch([level(0)], [1, 2]), "1 levels have 2 scores"),
+    ],
+)
+def test_misuse_is_named(misuse, cause):
+    with pytest.raises(tb.InputError, match=cause):
+        misuse()

@@ -8,22 +8,28 @@ from teachers.regret.stand_ins import LINE, episode_of
 
 import teachbench as tb
 from teachbench.tasks import Estimates
-from teachbench.teachers.common.regret import scores
-from teachbench.teachers.common.regret.buffer import Level
+from teachbench.teachers.parts import scores
+from teachbench.teachers.parts.buffers import Level
 
 # δ = (0.5·4 − 1, 0.5·2 − 4, 3 − 2) = (1, −3, 1), and with γλ = 0.25, A = (0.3125, −2.75, 1).
 WORKED = Estimates(
     values=np.array([1.0, 4, 2, 0]), rewards=np.array([0.0, 0, 3]), gamma=0.5, gae_lambda=0.5
 )
+VISIT = [tb.Episode(task=tb.Task(1), total_reward=3, length=3, success=True, estimates=WORKED)]
+
+
+def mna(estimates):
+    visit = [replace(VISIT[0], estimates=estimates)]
+    return scores.maximised_negative_advantage(visit, Level(tb.Task(1)))
 
 
 def test_value_scores_worked_by_hand():
-    assert scores.l1_value_loss(WORKED) == pytest.approx(4.0625 / 3)
-    assert scores.positive_value_loss(WORKED) == pytest.approx(1.3125 / 3)
-    assert scores.max_monte_carlo(WORKED, best_return=3) == pytest.approx(3 - 7 / 3)
+    assert scores.l1_value_loss(VISIT) == pytest.approx(4.0625 / 3)
+    assert scores.positive_value_loss(VISIT) == pytest.approx(1.3125 / 3)
+    assert scores.max_monte_carlo(VISIT, Level(tb.Task(1))) == pytest.approx(3 - 7 / 3)
     # D is (0, −1.5, −1.25) from t = 0, (−3, −2.5) from t = 1, and (0) from t = 2.
     first, second = 0.25 * 1.5 + 0.25 * 1.25, 0.5 * 3 + 0.5 * 2.5
-    assert scores.maximised_negative_advantage(WORKED) == pytest.approx((first + second) / 3)
+    assert mna(WORKED) == pytest.approx((first + second) / 3)
 
 
 @given(st.integers(1, 60), st.sampled_from([0, 0.3, 0.95, 1]), st.integers(0, 99))
@@ -37,13 +43,12 @@ def test_mna_equals_its_recursion(length, decay, seed):
         for n, error in enumerate(errors[start:]):
             shortfall = min(0, shortfall + 0.9**n * error)
             total -= shortfall * decay**n * (1 if start + n == length - 1 else 1 - decay)
-    assert scores.maximised_negative_advantage(estimates) == pytest.approx(total / length)
+    assert mna(estimates) == pytest.approx(total / length)
 
 
 def test_learnability_peaks_at_even_odds():
-    assert [scores.learnability([True] * wins + [False] * (4 - wins)) for wins in range(5)] == [
-        *(0, 0.1875, 0.25, 0.1875, 0)
-    ]
+    visits = [[episode_of(TASK, turn < wins) for turn in range(4)] for wins in range(5)]
+    assert list(map(scores.learnability, visits)) == [0, 0.1875, 0.25, 0.1875, 0]
 
 
 def test_regret_is_the_antagonists_best_less_the_protagonists_mean():

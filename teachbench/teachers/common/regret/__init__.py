@@ -1,1 +1,1 @@
-"""The parts that the regret-based teachers share."""
+"""The networks of the regret-based teachers: designers, and TRACED's transition model."""

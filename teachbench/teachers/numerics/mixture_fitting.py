@@ -12,9 +12,9 @@ import numpy as np
 from teachbench.errors import require
 from teachbench.kernels.compiling import kernel
 from teachbench.kernels.elementary import exp, log
-from teachbench.teachers.common.arithmetic import cholesky
-from teachbench.teachers.common.k_means import k_means
-from teachbench.teachers.common.mixture import Mixture
+from teachbench.teachers.numerics.arithmetic import cholesky
+from teachbench.teachers.numerics.k_means import k_means
+from teachbench.teachers.numerics.mixture import Mixture
 
 _MAX_ITERATIONS = 100
 _TOLERANCE = 1e-3

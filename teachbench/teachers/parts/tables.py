@@ -8,25 +8,31 @@ from typing import Any
 
 import numpy as np
 
+from teachbench.declare import Count
 from teachbench.pools import Difficulty, PoolSpace
+from teachbench.settings import convert
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed
-from teachbench.teachers.common.ranges import require_at_least
 
 Arms = list[np.ndarray]
 """For each arm, the numbers of its items."""
 
 
-class Catalogue(Stateful):
-    """A PoolSpace's own items, or `size` draws from any other space. Its state is its seed."""
+class TaskTable(Stateful):
+    """A fixed, numbered set of tasks, which a bandit can split into arms.
+
+    Args:
+        space: A PoolSpace gives its own items, and any other space `size` draws.
+        size: The number of draws.
+        rng: Gives the seed of the draws, which is all that is stored of them.
+    """
 
     state_fields = "seed size"
     transient = ("space", "items", "features")
 
     def __init__(self, space: TaskSpace, size: int, rng: np.random.Generator) -> None:
-        require_at_least(1, pool_size=size)
         self.space, self.seed = space, draw_seed(rng)
-        self.size = len(space) if isinstance(space, PoolSpace) else size
+        self.size = len(space) if isinstance(space, PoolSpace) else convert(size, Count, "size")
 
     def set_state(self, state: dict[str, Any]) -> None:
         if state["seed"] != self.seed:
@@ -36,6 +42,7 @@ class Catalogue(Stateful):
 
     @cached_property
     def items(self) -> Sequence[Any]:
+        """The parameters of each task."""
         space, rng = self.space, np.random.default_rng(self.seed)
         if isinstance(space, PoolSpace):
             return space.items
@@ -44,14 +51,16 @@ class Catalogue(Stateful):
         return [space.sample(rng).params for _ in range(self.size)]
 
     def task(self, item: int, rng: np.random.Generator, tag: Any = None) -> Task:
+        """Make a task of an item, with a fresh seed."""
         return self.space.task(self.items[item], rng, tag)
 
     def draw(self, arm: np.ndarray, rng: np.random.Generator, tag: Any = None) -> Task:
+        """Make a task of an item drawn uniformly from an arm."""
         return self.task(arm[rng.integers(len(arm))], rng, tag)
 
     @cached_property
     def features(self) -> np.ndarray:
-        """A standardised row for each item. It has no columns if nothing tells the items apart."""
+        """Standardised features, of shape (size, d). d is 0 if nothing tells the items apart."""
         table = self._raw_features()
         table = table[:, np.ptp(table, axis=0) > 0]
         return (table - table.mean(axis=0)) / table.std(axis=0)
@@ -70,7 +79,7 @@ class Catalogue(Stateful):
         return np.array([[cell for cell in row if isinstance(cell, Real)] for row in rows], float)
 
     def difficulties(self, scale: Difficulty | None) -> np.ndarray | None:
-        """By the expert's scale, or else the pool's own. Impossible tasks tie with the hardest."""
+        """Return (size,) difficulties by `scale`, or the pool's own. Infinity ties with the top."""
         if scale is None:
             return self.space.difficulties if isinstance(self.space, PoolSpace) else None
         names = getattr(getattr(self.space, "within", None) or self.space, "names", ())
@@ -79,8 +88,11 @@ class Catalogue(Stateful):
         return np.where(possible, rated, max(rated[possible], default=0))
 
     def arms(self, count: int, scale: Difficulty | None = None) -> Arms:
-        """The pool's groups, or `count` arms: by difficulty, by features or in the listed order."""
-        require_at_least(1, arms=count)
+        """Split the items into arms, each an array of item numbers.
+
+        They are the pool's groups, or at most `count`: by difficulty, features or listed order.
+        """
+        count = convert(count, Count, "the number of arms")
         if groups := getattr(self.space, "groups", None):
             return by_value(np.array(groups))
         if (difficulties := self.difficulties(scale)) is not None:
@@ -96,7 +108,7 @@ def by_value(values: np.ndarray) -> Arms:
 
 
 def bands(values: np.ndarray, count: int) -> Arms:
-    """At most `count` arms of about equal size, lowest values first. Equal values stay together."""
+    """Split into at most `count` even arms, lowest values first. Equal values stay together."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= count:
         return by_value(values)

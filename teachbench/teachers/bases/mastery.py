@@ -6,8 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from teachbench.state import Stateful
-from teachbench.teachers.common.pool.catalogue import Arms
-from teachbench.teachers.common.sampling import choose_proportionally
+from teachbench.teachers.parts.selection import boltzmann_weights, choose_proportionally
+from teachbench.teachers.parts.tables import Arms
 
 _LEAST_MEAN = 0.1
 _ARM_RATE = 0.1
@@ -29,7 +29,7 @@ class Retrospect(Stateful):
             row[1] += 1
 
     def draw(self, earlier: Arms, rng: np.random.Generator) -> tuple[int, int]:
-        """A band and an item of it, by rejection. An unplayed item has its band's mean."""
+        """Draw a band and an item of it, by rejection. An unplayed item has its band's mean."""
         ends = list(accumulate(map(len, earlier)))
         while True:
             band = bisect(ends, place := int(rng.random() * ends[-1]))
@@ -53,9 +53,7 @@ class HardestFirst(Stateful):
         self.success[arm] += _ARM_RATE * (success - self.success[arm])
 
     def draw(self, rng: np.random.Generator) -> int:
-        # The least success in place of 0.5 gives the same odds, and cannot overflow.
-        odds = np.exp((self.success.min() - self.success) / self.temperature)
-        return choose_proportionally(odds, rng)
+        return choose_proportionally(boltzmann_weights(-self.success, self.temperature), rng)
 
 
 class OwnStages(Stateful):

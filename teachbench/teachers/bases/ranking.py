@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from teachbench.knowledge import Knowledge, MissingKnowledge
-from teachbench.tasks import TaskSpace
+from teachbench.declare import Count, Smoke, configurable
+from teachbench.knowledge import MissingKnowledge
+from teachbench.teachers import parts
+from teachbench.teachers.bases.setting_types import Attempts, Batch
 from teachbench.teachers.common.base import Services, Teacher, services_of
-from teachbench.teachers.common.pool.catalogue import Catalogue
-from teachbench.teachers.common.ranges import require_at_least
 
 
+@configurable
 class RankingTeacher(Teacher):
     """Takes each item's difficulty from an expert, or estimates it by probing the student.
 
@@ -26,26 +27,20 @@ class RankingTeacher(Teacher):
     """
 
     requires = ("difficulty", "success_threshold")
-    state_fields = "catalogue probes probe_episodes probes_done arms"
+    state_fields = "catalogue probes_done arms"
 
-    def __init__(
-        self,
-        space: TaskSpace,
-        seed: int = 0,
-        knowledge: Knowledge | None = None,
-        *,
-        pool_size: int = 10_000,
-        difficulty: Literal["expert", "probe"] = "expert",
-        probes: int = 5,
-        probe_arms: int = 16,
-        probe_episodes: int = 4,
-    ) -> None:
-        super().__init__(space, seed, knowledge)
-        require_at_least(1, probes=probes, probe_arms=probe_arms, probe_episodes=probe_episodes)
-        self.catalogue = Catalogue(space, pool_size, self.rng)
-        self.probes = probes if difficulty == "probe" else 0
-        self.probe_episodes, self.probes_done = probe_episodes, 0
-        self.arms = self.catalogue.arms(probe_arms) if self.probes else []
+    pool_size: Annotated[Batch, Smoke(200)] = 10_000
+    difficulty: Literal["expert", "probe"] = "expert"
+    probes: Count = 5
+    probe_arms: Count = 16
+    probe_episodes: Attempts = 4
+
+    def __post_init__(self) -> None:
+        self.catalogue = parts.TaskTable(self.space, self.pool_size, self.rng)
+        if self.difficulty == "expert":
+            self.probes = 0
+        self.probes_done = 0
+        self.arms = self.catalogue.arms(self.probe_arms) if self.probes else []
 
     @classmethod
     def requirements(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:

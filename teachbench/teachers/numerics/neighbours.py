@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from teachbench.teachers.common.arithmetic import product, squared_distances
-from teachbench.teachers.common.history import History
+from teachbench.teachers.numerics.arithmetic import product, squared_distances
+from teachbench.teachers.numerics.history import History
 
 _BLOCK = 2048
 _MOST_TREE_DIMS = 8  # In more, a tree prunes so little that matrix products are faster.

@@ -1,31 +1,40 @@
 """The loop of teachers that make each set of tasks from the last."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
+from teachbench.declare import Count, Smoke, configurable
 from teachbench.errors import require
 from teachbench.pools import PoolSpace
-from teachbench.tasks import Task, TaskSpace
+from teachbench.tasks import Task
+from teachbench.teachers import parts
 from teachbench.teachers.common.base import ReportingTeacher
 from teachbench.teachers.common.batches import Taken
-from teachbench.teachers.common.survey import Survey
 
 
+@configurable
 class EvolvingTeacher(ReportingTeacher):
-    """Trains on a set for a round. The next set is what `evolve` gives, and fresh draws."""
+    """Trains on a set for a round. The next set is what `evolve` gives, and fresh draws.
+
+    Args:
+        size: The tasks in a set.
+        plays: How many times each task of a set is played in training, with one seed.
+    """
 
     designs: ClassVar[bool] = True
-    state_fields = "size survey"
+    state_fields = "survey"
 
-    def __init__(self, space: TaskSpace, seed: int, size: int, plays: int) -> None:
-        super().__init__(space, seed)
+    size: Annotated[Count, Smoke(4)] = 128
+    plays: Annotated[Count, Smoke(2)] = 6
+
+    def __post_init__(self) -> None:
         cause = f"{type(self).__name__} makes new tasks, which a pool cannot give"
-        require(not isinstance(space, PoolSpace), cause)
-        self.size, self.survey = size, Survey(plays)
+        require(not isinstance(self.space, PoolSpace), cause)
+        self.survey = parts.EvaluationRound(self.plays)
 
     @abstractmethod
-    def evolve(self, tasks: list[Task], outcomes: list[list[float]]) -> list[Task]:
-        """At most `size` variants of these tasks. A task may have few outcomes, or none."""
+    def evolve(self, tasks: list[Task], outcomes: list[list[Any]]) -> list[Task]:
+        """Make at most `size` variants of these tasks. A task may have few outcomes, or none."""
 
     def sample(self) -> Task:
         if (survey := self.survey).is_over:

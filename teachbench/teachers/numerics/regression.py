@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from teachbench.teachers.common.arithmetic import product
+from teachbench.teachers.numerics.arithmetic import product
 
 Network = list[np.ndarray]
 """For each layer, its weights with its biases as a last row."""

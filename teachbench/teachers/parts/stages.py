@@ -1,54 +1,52 @@
 """Stages that a student passes one after another."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from teachbench.errors import require
+from teachbench.declare import Count
+from teachbench.settings import convert
 from teachbench.state import Stateful
-from teachbench.tasks import Task
-from teachbench.teachers.common.base import Services, Teacher
-from teachbench.teachers.common.batches import Taken
+from teachbench.teachers.common.base import Services
 from teachbench.teachers.common.outcomes import reaches
-from teachbench.teachers.common.ranges import require_at_least, require_share
+from teachbench.teachers.parts.measuring import QUORUM
 
-_QUORUM = 0.9
 _MOST_OPEN_WINDOWS = 1000
 _PATIENCE_WITHOUT_BUDGET = 1000
 
 
-class Ladder(Stateful):
-    """The present stage, and how the student does on it.
+class StageSchedule(Stateful):
+    """Moves from stage to stage, when the student passes one or its time is up.
 
     Successes often end sooner than failures, so the latest episodes to end flatter the student. A
     window is therefore `window` tasks issued in a row, and is judged once nine in ten are back.
+
+    Args:
+        stages: The number of stages. `stage` is the present one, counted from 0.
+        window: Tasks that are judged together.
+        patience: The most tasks of a stage. With none, each stage has an equal share of the budget,
+            or outside a run 1,000 tasks.
     """
 
     state_fields = "stages window patience stage issued returned windows news"
-    returned = 0
-    """The present stage's results so far."""
 
-    def __init__(self, stages: int, window: int, patience: int | None) -> None:
-        require_at_least(1, stages=stages, window=window, patience=patience)
-        self.stages, self.window, self.patience = stages, window, patience
+    def __init__(self, stages: int, window: int, patience: int | None = None) -> None:
+        self.stages = convert(stages, Count, "stages")
+        self.window = convert(window, Count, "window")
+        self.patience = convert(patience, Count | None, "patience")
         self.stage = self.issued = self.returned = 0
         self.windows: dict[int, list[float]] = {}
         self.news: dict[str, Any] | None = None
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        # State from release 0.2.0 has no count of results.
-        super().set_state({"returned": state["issued"]} | state)
-
     def issue(self, services: Services | None) -> tuple[int, int]:
-        """The tag for a task of the present stage. One that is out of time is left first."""
+        """Return the tag (stage, window) for a new task, after leaving a stage that is overdue."""
         if services and self.patience is None:
             is_late = services.steps * self.stages >= services.budget * (self.stage + 1)
         else:
             patience = self.patience or _PATIENCE_WITHOUT_BUDGET
-            is_late = self.issued >= patience and self.returned >= _QUORUM * patience
+            is_late = self.issued >= patience and self.returned >= QUORUM * patience
         if is_late:
             self.climb("time")
         self.issued += 1
@@ -57,7 +55,7 @@ class Ladder(Stateful):
     def choose(
         self, review: float | None, rng: np.random.Generator, services: Services | None
     ) -> tuple[int, tuple[int, int] | None]:
-        """A stage to play, and its tag if it is the present one. `review` is the others' share."""
+        """Draw a stage, with a tag if it is the present one. `review` is earlier stages' share."""
         earlier = self.stage / (self.stage + 1) if review is None else review
         if self.stage and rng.random() < earlier:
             return int(rng.integers(self.stage)), None
@@ -65,7 +63,7 @@ class Ladder(Stateful):
         return tag[0], tag
 
     def record(self, tag: Any, value: float) -> Sequence[float]:
-        """The values of the window that this one completes, and otherwise none."""
+        """Record a result, and return its window's results if it completes that window."""
         if not (isinstance(tag, tuple) and tag[0] == self.stage):
             return ()
         self.returned += 1
@@ -73,44 +71,22 @@ class Ladder(Stateful):
         values.append(value)
         if len(self.windows) > _MOST_OPEN_WINDOWS:
             del self.windows[min(self.windows)]
-        return values if len(values) - 1 < _QUORUM * self.window <= len(values) else ()
+        return values if len(values) - 1 < QUORUM * self.window <= len(values) else ()
 
     def climb_on_success(self, tag: Any, success: float, pass_rate: float | None) -> None:
+        """Record a result, and move on if it completes a window that reaches `pass_rate`."""
         window = self.record(tag, success)
         if window and pass_rate is not None and reaches(fmean(window), pass_rate):
             self.climb("passed")
 
     def climb(self, cause: str) -> None:
+        """Move to the next stage, if there is one. The snapshot gives `cause`."""
         if self.stage + 1 < self.stages:
             self.stage += 1
             self.issued, self.returned, self.windows = 0, 0, {}
             self.news = {"kind": "stage", "stage": self.stage, "cause": cause}
 
     def snapshot(self) -> dict[str, Any] | None:
+        """Return the latest change of stage, once."""
         news, self.news = self.news, None
         return news
-
-
-class LadderTeacher(Teacher):
-    """A teacher whose snapshots are the climbs of its `ladder`."""
-
-    state_fields = "ladder"
-    ladder: Ladder
-
-    def snapshot(self) -> dict[str, Any] | None:
-        return self.ladder.snapshot()
-
-    def _sample_besides(self, taken: Taken) -> Task:
-        """A window waits for the tasks that it has issued, so none may be thrown away."""
-        task = self.sample()
-        if task not in taken:
-            return task
-        return replace(
-            taken.other(), tag=task.tag, start=task.start, guided_steps=task.guided_steps
-        )
-
-
-def check_pace(review: float | None, pass_rate: float | None) -> None:
-    # With nothing but review, the present stage would never be played, and so never left.
-    require(review is None or 0 <= review < 1, f"review must be from 0 to below 1, not {review}")
-    require_share(pass_rate=pass_rate)

@@ -15,7 +15,7 @@ class Mixture:
 
     def draw(self, component: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         """A point from one component's marginal over the first `dims` columns."""
-        from teachbench.teachers.common.arithmetic import cholesky  # It loads Numba.
+        from teachbench.teachers.numerics.arithmetic import cholesky  # It loads Numba.
 
         root = np.zeros((dims, dims))
         cholesky(np.array(self.covariances[component], float, order="C"), root, _LEAST_VARIANCE)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from teachbench.teachers.common.arithmetic import squared_distances
+from teachbench.teachers.numerics.arithmetic import squared_distances
 
 _MAX_ITERATIONS = 300
 _TOLERANCE = 1e-4

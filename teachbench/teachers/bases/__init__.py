@@ -1,0 +1,1 @@
+"""What several methods share above the public parts: their settings, and base classes."""

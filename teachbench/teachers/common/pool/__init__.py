@@ -1,1 +1,0 @@
-"""What the teachers of pools, of difficulty and of start states share."""

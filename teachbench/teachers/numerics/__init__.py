@@ -1,0 +1,1 @@
+"""Numerical models that teachers use: mixtures, neighbours and small networks."""
