@@ -14,7 +14,7 @@ from teachbench.analysis.study import Study, trial_value
 from teachbench.benchmarks.sweeps.local import carry_out
 from teachbench.benchmarks.sweeps.plan import make_plan, usual_student
 from teachbench.benchmarks.sweeps.retests import retest_all
-from teachbench.benchmarks.sweeps.stages import seated
+from teachbench.benchmarks.sweeps.stages import with_classrooms
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.tuning.search import open_search
 from teachbench.benchmarks.tuning.spelling import assignments, sweep_command
@@ -111,7 +111,7 @@ def sweep(
         trust=trust,
     )
     failures = carry_out(plan := make_plan(wanted))
-    folders = [plan.folder(config) for config in seated(plan).runs]
+    folders = [plan.folder(config) for config in with_classrooms(plan).runs]
     if failures and not any((folder / store.RESULT).is_file() for folder in folders):
         folder, reason = next(iter(failures.items()))
         raise RuntimeError(f"{reason}; see {folder / store.LOG}")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from gymnasium import Space
 
-from teachbench.errors import InputError
+from teachbench.errors import InputError, require
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task
 
@@ -84,9 +84,13 @@ class Batch(Stateful, ABC):
         """
         return None
 
-    @abstractmethod
     def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        """Check a Task or bare parameters. For None, draw one of the usual tasks."""
+        """Check a Task or bare parameters. For None, draw one of the usual tasks.
+
+        A batch with no tasks of its own takes only a Task.
+        """
+        require(isinstance(value, Task), "this environment takes only tasks from its space")
+        return value
 
     def judge(self, slot: int, episode: Episode) -> Episode:
         """Add to a finished episode what only the environment knows, such as its success."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from teachbench.benchmarks.training.configure import configure
-from teachbench.benchmarks.training.scripts import script_scores
+from teachbench.benchmarks.training.evaluation import script_scores
 from teachbench.environments.maze import scripts as in_mazes
 from teachbench.environments.walker import scripts as on_legs
 from teachbench.names import PROFILES

@@ -10,7 +10,7 @@ from teachbench.analysis.results import load
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
 from teachbench.benchmarks.profiles import suites
-from teachbench.benchmarks.sweeps.stages import seated
+from teachbench.benchmarks.sweeps.stages import with_classrooms
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import print_table
 from teachbench.cli.training import finish, plan_of, show_plan
@@ -32,7 +32,7 @@ def rank(parsed: Namespace) -> int:
         return show_plan(plan, parsed)
     if status := finish(plan):
         return status
-    _print_standing([plan.folder(run) for run in seated(plan).runs])
+    _print_standing([plan.folder(run) for run in with_classrooms(plan).runs])
     own = read_runs(plan.root)  # Any that were run on other terms are challenges of their own.
     print(report_runs(plan.root, own, baselines_for(own, strict=False)))
     return 0

@@ -15,7 +15,7 @@ from teachbench.benchmarks.sweeps.plan import Plan, make_plan, usual_student
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.resuming import plans_to_resume
 from teachbench.benchmarks.sweeps.slurm import submit
-from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
+from teachbench.benchmarks.sweeps.stages import classrooms_to_build, with_classrooms
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.cli import BAD_INPUT, FAILED
@@ -49,7 +49,7 @@ def run(parsed: Namespace) -> int:
     if parsed.dry_run:
         return show_plan(plan, parsed)
     status = finish(plan)
-    for folder in map(plan.folder, seated(plan).runs):
+    for folder in map(plan.folder, with_classrooms(plan).runs):
         if (folder / store.RESULT).is_file():
             print(f"score {json.loads((folder / store.RESULT).read_bytes())['score']:g}: {folder}")
     return status
@@ -102,20 +102,20 @@ def finish(plan: Plan) -> int:
 
 def _submit(plan: Plan, out: str, slurm: dict[str, Any]) -> int:
     if classrooms := classrooms_to_build(plan):
-        check_trust(seated(plan))
+        check_trust(with_classrooms(plan))
         check_parts(plan.runs, devices=False)
         for first in classrooms:
             submit(first, **slurm)
             see = f"`teachbench status {first.root}`"
             print(f"classroom submitted; see {see}, then repeat this command")
         return 0
-    jobs = submit(seated(plan), **slurm)
+    jobs = submit(with_classrooms(plan), **slurm)
     print(f"{counted(len(jobs), 'job')} submitted; next: teachbench status {out}")
     return 0
 
 
 def show_plan(plan: Plan, parsed: Namespace) -> int:
-    stages, workers = [*classrooms_to_build(plan), seated(plan)], plan.options.workers
+    stages, workers = [*classrooms_to_build(plan), with_classrooms(plan)], plan.options.workers
     todo = [run for stage in stages for run in (stage.unfinished() if parsed.out else stage).runs]
     if parsed.out:
         check_trust(stages[-1])

@@ -38,9 +38,6 @@ class Signs(Batch):
         self.size, self.pay, self.observations = size, pay, np.zeros((size, 2), np.float32)
         self.left, self.times_out = np.zeros(size, int), np.zeros(size, bool)
 
-    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        return value
-
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
             self.observations[slot], self.left[slot] = (task.params[0], 1), _STEPS

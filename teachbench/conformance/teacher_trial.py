@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from gymnasium.spaces import Box
 
+from teachbench.benchmarks.meta.stand_in import stand_in_classroom
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Solver
 from teachbench.benchmarks.training.loop import Training
@@ -20,9 +21,6 @@ from teachbench.scales import scales_of
 from teachbench.students import Student
 from teachbench.tasks import BoxSpace, Episode, Estimates, Point, Task, TaskSpace
 from teachbench.teachers import Teacher, teacher_with
-from teachbench.teachers.common.classroom import Classroom, Graduate
-from teachbench.teachers.common.lessons import Fit
-from teachbench.teachers.numerics.mixture import Mixture
 
 LOWEST, HIGHEST, THRESHOLD = -150.0, 350.0, 230.0
 GLOBAL_SEED = 8191
@@ -50,9 +48,6 @@ class Hurdles(Batch):
         self.size, self.space, self.started, self.flat = size, space, started, flat
         self.observations, self.left = np.zeros((size, 1)), np.zeros(size, int)
         self.lengths, self.reached = np.zeros(size, int), np.zeros(size)
-
-    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        return value
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
@@ -135,22 +130,6 @@ def _corner(space: BoxSpace) -> tuple[float, ...]:
     return Point(space.low) if scales_of(space.names) else tuple(space.low)
 
 
-def _classroom(space: BoxSpace, pretest_steps: int) -> Classroom:
-    """One earlier student, who made its way along the diagonal."""
-    spread = np.diag(np.append(space.widths / 10 + 1e-3, 0.1) ** 2)
-    fits = [
-        Fit(
-            Mixture(np.ones(1), np.append(space.low + share * space.widths, 1)[None], spread[None]),
-            np.ones(1),
-            np.full(10, 0.5),
-            np.zeros(10, int),
-        )
-        for share in (0.2, 0.4, 0.6, 0.8)
-    ]
-    graduate = Graduate(run="stand-in", seed=0, read_fits=fits.copy, pretest_scores=np.zeros(1))
-    return Classroom(graduates=[graduate], pretest_steps=pretest_steps, pretest=lambda: np.ones(1))
-
-
 class TeacherTrial(Training):
     """A short run. The teacher has least knowledge unless `informed`. `flat` makes returns 0."""
 
@@ -189,7 +168,7 @@ class TeacherTrial(Training):
         seeds = {"student": 0, "curriculum": seed, "services": 0}
         super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
         if "classroom" in required:
-            cast(Any, teacher).join(_classroom(teacher.space, budget // 4))
+            cast(Any, teacher).join(stand_in_classroom(teacher.space, budget // 4))
         if "table" in required and not settings.get("table"):
             cast(Any, teacher).consult([(0, -1)])  # The first arm makes the last one boring.
 

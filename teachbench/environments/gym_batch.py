@@ -91,10 +91,6 @@ class GymBatch(Batch):
             self.envs[slot] = env
         return self.envs[slot]
 
-    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        require(isinstance(value, Task), "this environment takes only tasks from its space")
-        return value
-
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
             self._observe(slot, self.resetters[slot].reset(self._env(slot), task)[0])

@@ -12,7 +12,8 @@ from teachbench.registry import import_object
 MOVED_MODULES = {
     "teachers.base": "teachers.common.base",
     "teachers.box": "teachers.common.box",
-    "teachers.classroom": "teachers.common.classroom",
+    "teachers.classroom": "teachers.common.lessons",
+    "teachers.common.classroom": "teachers.common.lessons",
     "teachers.common.flow": "teachers.numerics.flow",
     "teachers.common.gaussian": "teachers.numerics.gaussian",
     "teachers.common.history": "teachers.numerics.history",

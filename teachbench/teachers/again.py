@@ -16,8 +16,7 @@ from teachbench.settings import File
 from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task
 from teachbench.teachers.alp_gmm import AlpGmm, Origin
-from teachbench.teachers.common.classroom import Classroom, Graduate
-from teachbench.teachers.common.lessons import Form, Lesson, Syllabus, distil
+from teachbench.teachers.common.lessons import Classroom, Form, Graduate, Lesson, Syllabus, distil
 from teachbench.teachers.parts.selection import choose_proportionally
 
 PAPER_ALP_GMM: dict[str, Any] = {
@@ -232,7 +231,7 @@ class Again(In):
             self._review_last_lesson()
 
     def _review_last_lesson(self) -> None:
-        """Its components' odds become the progress that the new student has made in them."""
+        """Weight its components by the progress that the new student has made in them."""
         self.credited = 0
         if self.owed:
             tasks, returns, _ = map(np.array, zip(*self.window, strict=True))

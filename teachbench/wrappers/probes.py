@@ -68,9 +68,6 @@ class ProbeBatch(Batch):
         are_own = [each._link is link for each, link in zip(self.wrappers, self.links, strict=True)]
         require(all(are_own), "each probe_env must be a new environment, on which nothing trains")
 
-    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
-        return value
-
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):
             env, link, is_first = self.envs[slot], self.links[slot], not self.infos

@@ -10,8 +10,7 @@ from teachbench.errors import InputError
 from teachbench.knowledge import Knowledge
 from teachbench.teachers.again import Inherited
 from teachbench.teachers.alp_gmm import Origin
-from teachbench.teachers.common.classroom import Classroom, Graduate
-from teachbench.teachers.common.lessons import Fit, distil
+from teachbench.teachers.common.lessons import Classroom, Fit, Graduate, distil
 from teachbench.teachers.numerics.mixture import Mixture
 
 SPACE = tb.BoxSpace({"x": (0, 10), "y": (0, 1)})

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,7 @@ from teachbench.names import TEACHERS
 from teachbench.storage import store
 from teachbench.storage.damage import reading
 from teachbench.tasks import Task
-from teachbench.teachers.common.classroom import Classroom, Graduate
-from teachbench.teachers.common.lessons import Fit
+from teachbench.teachers.common.lessons import Classroom, Fit, Graduate
 from teachbench.teachers.numerics.mixture import Mixture
 
 
@@ -52,7 +51,7 @@ class _Member:
             ]
 
     def scores(self, profile: Profile, tasks: list[Task]) -> np.ndarray:
-        """Scaled returns, by evaluation and pre-test task."""
+        """Read its scaled returns, with shape (evaluations, pre-test tasks)."""
         path = self.folder / (store.EVALUATIONS if profile.measure else store.PRETESTS)
         mismatch = (
             f"the classroom's run {self.folder.name} has no scores on this profile's pre-test "
@@ -70,8 +69,8 @@ class _Member:
         return np.interp(returns, profile.return_range, (0, 1))
 
 
-def joins_classrooms(teacher: str) -> bool:
-    """Only a built-in teacher is asked, since a results folder may not choose code to run."""
+def _joins_classrooms(teacher: str) -> bool:
+    """Return whether its runs may be in a classroom. A name from a folder loads no user code."""
     cls = TEACHERS.load(teacher) if teacher in TEACHERS.entries else None
     return getattr(cls, "joins_classrooms", False)
 
@@ -84,7 +83,7 @@ def _members(place: str) -> list[_Member]:
     members, unfinished = [], []
     for folder in folders:
         description = store.read_run(folder, migrate=False)  # The digest covers it.
-        if not joins_classrooms(description["config"]["teacher"]):
+        if not _joins_classrooms(description["config"]["teacher"]):
             continue
         if (state := store.run_state(folder)[0]) != "finished":
             unfinished.append(f"{folder.name} is {state}")
@@ -106,7 +105,7 @@ def _file_digest(path: Path, size: int, changed: int) -> bytes:
 
 
 def digest(place: str) -> str:
-    """A hash of all that a teacher is shown of the classroom, wherever it lies."""
+    """Hash all that a teacher is shown of the classroom, wherever it lies."""
     whole = hashlib.sha256()
     for member in _members(place):
         whole.update(json.dumps(member.config, sort_keys=True).encode())
@@ -117,10 +116,26 @@ def digest(place: str) -> str:
     return whole.hexdigest()[:10]
 
 
-def seat(settings: dict[str, Any], place: str | None) -> dict[str, Any]:
-    """A teacher's settings, in which a classroom that is named wins over one to be built."""
+def with_folder(settings: dict[str, Any], place: str | None) -> dict[str, Any]:
+    """Put this folder in a teacher's settings. A named classroom replaces one to be built."""
     size = None if place else settings["classroom_size"]
     return settings | {"classroom": place or None, "classroom_size": size}
+
+
+def relocated(config: RunConfig, folder: Path) -> RunConfig:
+    """Find a classroom that the sweep built beside the run's folder, if the results have moved."""
+    place = Path(str(config.teacher_settings.get("classroom")))
+    beside = folder.resolve().parent / place.name
+    if "teacher_classroom" not in config.sources or place.exists() or not beside.is_dir():
+        return config
+    return replace(config, teacher_settings=config.teacher_settings | {"classroom": str(beside)})
+
+
+def pretest_profile(config: RunConfig, profile: Profile) -> Profile | None:
+    """Return the profile with its pre-test as the test, if this run may join a classroom."""
+    if profile.pretest_tasks and _joins_classrooms(config.teacher):
+        return replace(profile, test_tasks=profile.pretest_tasks, layouts=1)
+    return None
 
 
 def _pretest_steps(members: list[_Member], pretest: int, budget: int) -> int:
@@ -151,7 +166,7 @@ def _space_text(space: Mapping[str, Any]) -> str:
 
 
 def _pretest_tasks(teacher: Any, config: RunConfig, profile: Profile) -> list[Task]:
-    """The tasks on which students are compared. Refuses a prior that the profile cannot offer."""
+    """Return the tasks on which students are compared, or refuse the teacher's `prior`."""
     require(
         teacher.prior == "own" or not profile.permutation,
         f"{config.profile} shuffles its space anew for each seed, so it needs teacher.prior=own",
@@ -183,7 +198,7 @@ def _require_space(members: list[_Member], space: Mapping[str, Any], place: str)
 
 
 def _check_unbuilt(teacher: Any, config: RunConfig, profile: Profile) -> None:
-    """What can be known before hours go into a classroom."""
+    """Check what can be checked before the classroom is trained."""
     _pretest_tasks(teacher, config, profile)
     require(teacher.prior != "own", "prior=own needs teacher.classroom: the student's first run")
     require(

@@ -23,7 +23,7 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
-from teachbench.benchmarks.sweeps.stages import classrooms_to_build, seated
+from teachbench.benchmarks.sweeps.stages import classrooms_to_build, with_classrooms
 from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.benchmarks.training.continuing import best_shorter, finished_by_stem
 from teachbench.benchmarks.training.run import describe
@@ -108,12 +108,12 @@ def carry_out(plan: Plan) -> Failures:
     """
     for first in classrooms_to_build(plan):
         check_folder(plan.root)
-        check_trust(seated(plan))
+        check_trust(with_classrooms(plan))
         check_parts(plan.runs)
         print(f"first a classroom of {len(first.runs)} students, in {first.root}", file=sys.stderr)
         if failures := carry_out(first):
             return failures
-    todo = prepare(seated(plan))
+    todo = prepare(with_classrooms(plan))
     if not todo.runs:
         return {}
     progress = _Progress(todo, len(plan.runs))

@@ -71,18 +71,18 @@ def classrooms_to_build(plan: Plan) -> list[Plan]:
     return list(_unfinished(_classrooms(plan)).values())
 
 
-def seated(plan: Plan) -> Plan:
-    """The plan as if the user had named each finished classroom. Others are left to be built."""
+def with_classrooms(plan: Plan) -> Plan:
+    """Return the plan as if the user had named each finished classroom."""
     if not (classrooms := _classrooms(plan)):
         return plan
     unfinished, digest = _unfinished(classrooms), cache(classroom.digest)
 
-    def seat(config: RunConfig) -> RunConfig:
+    def attach(config: RunConfig) -> RunConfig:
         own = classrooms.get(config.name)
         if own is None or own.root in unfinished:
             return config
-        settings = classroom.seat(config.teacher_settings, plugins.tidy_path(own.root))
+        settings = classroom.with_folder(config.teacher_settings, plugins.tidy_path(own.root))
         sources = config.sources | {"teacher_classroom": digest(settings["classroom"])}
         return replace(config, teacher_settings=settings, sources=sources)
 
-    return plan.of(map(seat, plan.runs)).located()
+    return plan.of(map(attach, plan.runs)).located()

@@ -103,7 +103,7 @@ def configure(
     required = teacher_class(teacher)._requirements_in(made.pool or made.space, teacher_settings)
     check_pairing(made, teacher, teacher_settings, student)
     if "classroom" in required:
-        teacher_settings = classroom.seat(teacher_settings, teacher_settings["classroom"])
+        teacher_settings = classroom.with_folder(teacher_settings, teacher_settings["classroom"])
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     student_settings = _resolve("student", student, given["student"], fitted)
     check_sizes("student", {"n_envs": student_settings.get("n_envs")})  # A user's own too.

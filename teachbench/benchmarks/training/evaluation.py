@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.profiles.base import Profile, Script
 from teachbench.errors import require
 from teachbench.interfaces import Batch
 from teachbench.rollout.collector import Collector
@@ -107,3 +107,18 @@ class Evaluator:
             }
             for index, task in enumerate(self.tasks[: len(evaluation.returns)])
         ]
+
+
+def _script_score(profile: Profile, script: Script) -> float:
+    """Score it on the default engine with one layout and seed: cheap, and alike in every run."""
+    tasks = profile.test_tasks()
+    tasks = tasks[: len(tasks) // profile.layouts]
+    batch = profile.make_test_batch(min(len(tasks), _SLOTS), next(iter(profile.engines), None))
+    policy = script(batch, np.random.default_rng(0))
+    episodes = Collector(batch, profile.success_threshold).play(policy, tasks, action_repeat=1)
+    return 100 * sum(bool(episode.success) for episode in episodes) / len(tasks)
+
+
+def script_scores(profile: Profile) -> dict[str, float]:
+    """Score the profile's scripted policies. Runs store them, since analysis plays nothing."""
+    return {name: _script_score(profile, script) for name, script in profile.scripts.items()}

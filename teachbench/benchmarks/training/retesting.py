@@ -12,10 +12,9 @@ import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import added_switches, factory, settable
-from teachbench.benchmarks.training.evaluation import Diverged, Evaluator
+from teachbench.benchmarks.training.evaluation import Diverged, Evaluator, script_scores
 from teachbench.benchmarks.training.files import present_sources
 from teachbench.benchmarks.training.run import seeds_of
-from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.stored import (
     EVALUATED_FROM,
     check_code,

@@ -16,11 +16,16 @@ from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.profiles.base import Profile, TaskPermutation
 from teachbench.benchmarks.profiles.tested import Tested
 from teachbench.benchmarks.training.aids import Demonstrator, make_shaping
-from teachbench.benchmarks.training.evaluation import Diverged, Evaluation, Evaluator, task_columns
+from teachbench.benchmarks.training.evaluation import (
+    Diverged,
+    Evaluation,
+    Evaluator,
+    script_scores,
+    task_columns,
+)
 from teachbench.benchmarks.training.guides import Guide, make_guide
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.metrics import MetricsLogger
-from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.benchmarks.training.thinning import Thinning
 from teachbench.benchmarks.training.versions import ARITHMETIC, versions
 from teachbench.interfaces import Batch, Shaping
@@ -131,8 +136,7 @@ class Run(Training):
         seed = seeds["evaluation"]
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
-        if profile.pretest_tasks and classroom.joins_classrooms(config.teacher):
-            pretest = replace(profile, test_tasks=profile.pretest_tasks, layouts=1)
+        if pretest := classroom.pretest_profile(config, profile):
             self.pretester = Evaluator(pretest, self.student, seed, smoke=False, explore=True)
         if "classroom" in teacher.requires:
             classroom.admit(teacher, config, profile, self.curriculum.player.batch)

@@ -12,6 +12,7 @@ import numpy as np
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig, is_json
+from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
 from teachbench.benchmarks.training.files import IMPORTS, present_sources, tidied
 from teachbench.benchmarks.training.guides import student_on_cpu
@@ -82,13 +83,7 @@ def restored(config: RunConfig, owners: Iterable[str]) -> RunConfig:
 
 def as_it_ran(config: RunConfig, folder: Path) -> RunConfig:
     """The configuration to repeat or resume, if its code and files are still the same."""
-    # A classroom that the sweep built lies beside its runs, wherever they have been moved.
-    if "teacher_classroom" in config.sources:
-        place = str(config.teacher_settings.get("classroom"))
-        beside = folder.resolve().parent / Path(place).name
-        if not Path(place).exists() and beside.is_dir():
-            settings = config.teacher_settings | {"classroom": str(beside)}
-            config = replace(config, teacher_settings=settings)
+    config = classroom.relocated(config, folder)
     with located("this run cannot be repeated here", OSError):
         config = replace(config, sources=with_fingerprints(config.sources, config.fingerprints()))
         for owner in OWNERS:  # Before the settings, which changed code may no longer take.

@@ -18,7 +18,7 @@ from tqdm import TqdmWarning
 from teachbench.benchmarks.config import without_places
 from teachbench.benchmarks.sweeps.local import carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
-from teachbench.benchmarks.sweeps.stages import seated
+from teachbench.benchmarks.sweeps.stages import with_classrooms
 from teachbench.benchmarks.tuning.search import Point, Search
 from teachbench.errors import require
 from teachbench.storage import store
@@ -57,7 +57,7 @@ def _differences(stored: dict[str, Any], search: Search, terms: dict[str, Any]) 
     """Return the terms that differ, unless an earlier release only wrote them in another form."""
     keys = [key for key, value in stored["terms"].items() if value != terms.get(key)]
     if keys and all(x in _MIGRATED and len(stored["terms"][x]) == len(terms[x]) for x in keys):
-        plans = (seated(search.plan(x)) for x in stored["trials"] if not search.refusal(x))
+        plans = (with_classrooms(search.plan(x)) for x in stored["trials"] if not search.refusal(x))
         if any(all(plan.folder(run).is_dir() for run in plan.runs) for plan in plans):
             return []
     return keys
@@ -84,7 +84,7 @@ def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Po
 
 
 def _judge(point: Point, plan: Plan, measure: Measure) -> Trial:
-    folders = [plan.folder(config) for config in seated(plan).runs]
+    folders = [plan.folder(config) for config in with_classrooms(plan).runs]
     for folder in folders:
         state, reason = store.run_state(folder)
         if state != "finished":

@@ -1,8 +1,8 @@
-"""A curriculum distilled from an earlier student's mixtures, and the ways to follow it."""
+"""A classroom as its teacher sees it, and the curricula distilled from its students' mixtures."""
 
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Literal
 
@@ -26,6 +26,28 @@ class Fit:
     """For each episode, the component of the mixture before this one that drew it, or -1."""
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Graduate:
+    """An earlier student. Its scores are returns on the pre-test tasks, scaled to 0 to 1."""
+
+    run: str
+    seed: int
+    read_fits: Callable[[], list[Fit]]
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    pretest_scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    final_score: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classroom:
+    graduates: Sequence[Graduate]
+    pretest_steps: int
+    pretest: Callable[[], np.ndarray]
+    """The new student's scores now. NaN stands for a task that the budget left no room for."""
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    """The new student's true traits, which only the ablation `prior=true` may read."""
+
+
 @dataclass(frozen=True)
 class Lesson:
     """The components of one mixture in which the earlier student made progress."""
@@ -47,7 +69,7 @@ class Lesson:
 
 
 def distil(fits: Sequence[Fit], min_progress: float, any_origin: bool = False) -> list[Lesson]:
-    """A lesson for each mixture that has a component above `min_progress`.
+    """Make a lesson of each mixture that has a component above `min_progress`.
 
     Its threshold comes from the episodes after the fit that those components drew, or from all of
     them if they drew none or with `any_origin`.
@@ -68,7 +90,7 @@ def distil(fits: Sequence[Fit], min_progress: float, any_origin: bool = False) -
 
 
 def pool(lessons: Sequence[Lesson]) -> Lesson:
-    """All their components as one lesson."""
+    """Merge all their components into one lesson."""
     parts = zip(*(vars(lesson.mixture).values() for lesson in lessons), strict=True)
     return Lesson(
         Mixture(*map(np.concatenate, parts)),
@@ -91,7 +113,7 @@ class Syllabus(Stateful):
         self.lessons: list[Lesson] = []
         self.index = 0
         self.progress = np.zeros(0)
-        """The odds of the present lesson's components."""
+        """The sampling weights of the present lesson's components."""
         self.recent: deque[float] = deque(maxlen=window)
         self.episodes = self.own_episodes = 0
         """Reported during the present lesson: all, and those that it drew."""

@@ -12,9 +12,9 @@ from teachbench.benchmarks.profiles.hardcore import hardcore, obstacle_course
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.evaluation import script_scores
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run, build_teacher, describe
-from teachbench.benchmarks.training.scripts import script_scores
 from teachbench.rollout.collector import Collector
 
 TINY = prefixed("student", TINY_PPO)
