@@ -7,25 +7,15 @@ from typing import Any
 from teachbench.errors import require
 
 MOST_COUNT = 10**7
-"""The limit of a setting that declares no `Limit` and is not listed here."""
+"""The limit of a setting that declares no `Limit`."""
 MOST_LAYERS = 100
 MOST_WEIGHTS = 10**8
 MOST_ROLLOUT = 10**7
-_LIMITS = {
-    1_000: "copies",
-    10_000: "stages attempts probe_episodes",
-    16_384: "n_envs hidden",
-    10**6: "pool_size arms candidates batch targets",
-    10**8: "batch_size period",
-    # These count up to something, and claim no memory in advance.
-    10**12: "copy_period patience horizon search_steps",
-}
-LIMITS = {name: most for most, names in _LIMITS.items() for name in names.split()}
+MOST_ENVS = 16_384
+"""The limit of `n_envs` in a user's own student."""
 
 
-def check_sizes(owner: str, settings: Mapping[str, Any], limits: Mapping[str, int] = {}) -> None:
-    limits = {**LIMITS, **limits}
-
+def check_sizes(owner: str, settings: Mapping[str, Any], limits: Mapping[str, int]) -> None:
     def check(what: str, size: int, most: int) -> None:
         require(size <= most, f"{owner} setting {what} is {size:,}; the limit is {most:,}")
 

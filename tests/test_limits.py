@@ -7,7 +7,7 @@ import pytest
 
 import teachbench as tb
 from teachbench.benchmarks.parts import factory
-from teachbench.limits import LIMITS, MOST_COUNT
+from teachbench.limits import MOST_COUNT, MOST_ENVS
 from teachbench.names import REGISTRIES
 from teachbench.settings import (
     Limit,
@@ -25,7 +25,7 @@ def test_every_whole_number_has_a_limit_that_every_preset_keeps(owner):
     for part in (factory(owner, name) for name in REGISTRIES[owner].entries):
         for preset in getattr(part, "presets", ()):
             resolve_settings(part, {"preset": preset}, owner)
-        limits = LIMITS | {key: mark.most for key, mark in declared_marks(part, Limit).items()}
+        limits = {key: mark.most for key, mark in declared_marks(part, Limit).items()}
         for name, parameter in declared_settings(part).items():
             if name in setting_names(part) and re.search(r"\bint\b", str(parameter.annotation)):
                 with pytest.raises(tb.InputError, match=f"setting {name}"):
@@ -63,7 +63,6 @@ def test_sizes_that_are_too_much_together_are_refused(command):
     assert "more memory than there is" in errors
 
 
-def test_the_docs_state_each_limit():
-    lines = PAGE.read_text().splitlines()
-    for name, most in LIMITS.items():
-        assert any(f"`{name}`" in line and line.endswith(f"| {most:,} |") for line in lines), name
+def test_the_docs_state_the_limits_that_no_setting_declares():
+    assert f"| `n_envs` of a student of your own | {MOST_ENVS:,} |" in PAGE.read_text()
+    assert f"any other setting | {MOST_COUNT:,} |" in PAGE.read_text()

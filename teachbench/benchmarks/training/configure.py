@@ -17,7 +17,7 @@ from teachbench.benchmarks.training.pairing import (
 )
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
-from teachbench.limits import check_sizes
+from teachbench.limits import MOST_ENVS, check_sizes
 from teachbench.settings import convert, declared_settings, resolve_settings
 from teachbench.teachers import teacher_class
 
@@ -106,7 +106,7 @@ def configure(
         teacher_settings = classroom.with_folder(teacher_settings, teacher_settings["classroom"])
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     student_settings = _resolve("student", student, given["student"], fitted)
-    check_sizes("student", {"n_envs": student_settings.get("n_envs")})  # A user's own too.
+    check_sizes("student", {"n_envs": student_settings.get("n_envs")}, {"n_envs": MOST_ENVS})
     if "optimal_return" in required and (student_settings.get("action_repeat") or 1) > 1:
         raise Refusal(f"{teacher}'s optimal returns hold only for student.action_repeat=1")
     check_aids(made, aids := parts.aids_of(student, student_settings), student_settings)
