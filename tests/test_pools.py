@@ -192,7 +192,7 @@ def test_a_pools_difficulties_are_expert_knowledge(tmp_path):
         config = on_pool(tmp_path / "pool.csv", text, "tscl", knowledge=level)
         teacher, _ = build_teacher(config, config.make_profile())
         assert teacher.space.difficulties is None
-        assert [arm.tolist() for arm in teacher.arms] == arms
+        assert [arm.tolist() for arm in teacher.arm_items] == arms
     with pytest.raises(Refusal, match=r"needs difficulty .* knowledge high"):
         on_pool(tmp_path / "pool.csv", text, "staged", knowledge="low")
     with pytest.raises(Refusal, match="a pool is not"):

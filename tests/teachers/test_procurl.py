@@ -60,7 +60,7 @@ def test_it_draws_what_is_solved_half_the_time_and_random_does_not(estimate):
 def test_the_teachers_odds_have_the_papers_beta_and_clipped_values(targets, beta):
     settings = {"estimate": "critic", "scale": "range", "pool_size": 20, "targets": targets}
     teacher, _ = taught("procurl", lambda x: 1.4 * x - 0.2, 20, **settings)
-    places, goals = np.ravel(teacher.pool.items), np.ravel(teacher.targets)
+    places, goals = np.ravel(teacher.pool.items), np.ravel(teacher.target_tasks)
     own, theirs = (p * (1 - p) for p in (np.clip(1.4 * x - 0.2, 0, 1) for x in (places, goals)))
     pull = (theirs * np.exp(-abs(places[:, None] - goals))).max(axis=1) if targets else 1
     odds = np.exp(beta * own * pull)
