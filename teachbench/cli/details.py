@@ -73,6 +73,7 @@ def show_settings(name: str) -> None:
         print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")
     switches = dict.fromkeys(added_switches(owner, thing), False)
     defaults = resolve_settings(thing, {}, owner) | switches
+    defaults = {key: getattr(value, "__name__", value) for key, value in defaults.items()}
     ranges = declared_ranges(thing)
     rows = [(f"{owner}.{key}", value, ranges.get(key, "")) for key, value in defaults.items()]
     if presets := getattr(thing, "presets", None):
