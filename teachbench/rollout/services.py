@@ -34,6 +34,7 @@ class Services(Stateful, ABC):
     """
 
     transient: ClassVar[tuple[str, ...]] = ("_teacher", "_student")
+    _previews_at_once = 1  # Each of a user's probe environments may normalise in its own way.
 
     def __init__(self, teacher: Any, student: Agent, rng: np.random.Generator) -> None:
         self._teacher, self._student, self._rng = teacher, student, rng
@@ -66,8 +67,8 @@ class Services(Stateful, ABC):
         self._require("preview")
         require(len(tasks), "preview needs at least one task")
         collector, rows = self._make_collector(), []
-        for first in range(0, len(tasks), collector.batch.size):
-            some = tasks[first : first + collector.batch.size]
+        for first in range(0, len(tasks), self._previews_at_once):
+            some = tasks[first : first + self._previews_at_once]
             collector.start(list(range(len(some))), some)
             rows.append(collector.batch.observations[: len(some)].copy())
         return np.concatenate(rows)

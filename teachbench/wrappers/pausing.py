@@ -29,7 +29,7 @@ def _switches(envs: Any) -> list[tuple[Any, LocalLink]]:
 
 @contextmanager
 def paused(envs: Any, tasks: Iterable[Any] | None = None) -> Iterator[None]:
-    """Within `with paused(envs):`, the teacher is asked for nothing and hears of nothing.
+    """Within `with paused(envs):`, the teacher is neither sampled nor updated.
 
     Steps in there do not count toward its budget. A training episode that is in play is lost, if
     it is stepped or reset. Reset the environment on entering, and again afterwards.

@@ -243,7 +243,7 @@ class TeacherCallback(BaseCallback):
     """Gives a teacher the services of a stock on-policy learner, as `share_teacher` does of yours.
 
     Estimates are the values that the policy had as it acted, with time-outs bootstrapped, also for
-    episodes that span rollouts. The teacher hears only of episodes that `learn` plays itself.
+    episodes that span rollouts. The teacher gets only the episodes that `learn` plays itself.
 
     Args:
         model: An on-policy learner of Stable-Baselines3, to whose `learn` this callback is passed.

@@ -33,7 +33,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
     """Plays the teacher's next task at each reset, and reports each episode as it ends.
 
     A reset that is given no seed takes the task's, so a task that is issued again replays. The
-    teacher hears the rewards that reach the wrapper, so put reward scaling outside it. A
+    teacher gets the rewards that reach the wrapper, so put reward scaling outside it. A
     `TimeLimit` may be on either side. An episode that any other reset cuts short is not reported.
 
     Args:

@@ -24,6 +24,7 @@ class RunServices(Services):
 
     state_fields = "_rng _rival _rival_loop"
     transient = ("_curriculum", "_scout", "_collector_for", "_on_episode", "_on_budget_use", "note")
+    _previews_at_once = _SCOUT_SLOTS
     _student: Student
 
     def __init__(
