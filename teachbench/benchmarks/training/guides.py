@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.errors import InputError, require
@@ -38,12 +39,7 @@ class Guide(Stateful, ABC):
 
     @abstractmethod
     def values(
-        self,
-        collector: Collector,
-        tasks: Sequence[Task],
-        hold: int,
-        limit: int,
-        rng: np.random.Generator,
+        self, collector: Collector, tasks: Sequence[Task], hold: int, limit: int, rng: Generator
     ) -> list[np.ndarray]:
         """`Services.guide_values`, within `limit` steps. The student holds actions for `hold`."""
 
@@ -69,12 +65,7 @@ class Solver(Guide):
                 guided[slot] = False
 
     def values(
-        self,
-        collector: Collector,
-        tasks: Sequence[Task],
-        hold: int,
-        limit: int,
-        rng: np.random.Generator,
+        self, collector: Collector, tasks: Sequence[Task], hold: int, limit: int, rng: Generator
     ) -> list[np.ndarray]:
         """Return minus the number of steps that are left, before each step."""
         lengths = np.array([len(self.solve(collector.played(task))) for task in tasks], int)
@@ -108,12 +99,7 @@ class StudentGuide(Guide):
         actions[guided] = self.policy(*self.seen[-1])[guided]
 
     def values(
-        self,
-        collector: Collector,
-        tasks: Sequence[Task],
-        hold: int,
-        limit: int,
-        rng: np.random.Generator,
+        self, collector: Collector, tasks: Sequence[Task], hold: int, limit: int, rng: Generator
     ) -> list[np.ndarray]:
         hold = min(hold, self.action_repeat)  # As when it guides, so that it takes the same way.
         episodes = collector.play(self.student.policy(rng), tasks, hold, limit)

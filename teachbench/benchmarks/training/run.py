@@ -78,16 +78,16 @@ def build_teacher(config: RunConfig, profile: Profile) -> tuple[Teacher, TaskPer
     """Build the teacher with the knowledge that its level allows, and any task permutation."""
     seeds = seeds_of(config)
     knowledge = granted(profile.knowledge, config.knowledge, config.declarations())
-    hide = None if config.is_control() else profile.permutation  # A control sees the true tasks.
-    permutation = hide(np.random.default_rng(seeds["permutation"])) if hide else None
-    if permutation and knowledge.easy_start:
-        knowledge = replace(knowledge, easy_start=permutation.to_teacher(knowledge.easy_start))
-    if permutation and (difficulty := knowledge.difficulty):
-        unmask = permutation.to_environment
-        knowledge = replace(knowledge, difficulty=lambda task: difficulty(unmask(task)))
-    if permutation and (optimum := knowledge.optimal_return):
-        unmask = permutation.to_environment
-        knowledge = replace(knowledge, optimal_return=lambda task: optimum(unmask(task)))
+    permutation = None
+    if profile.permutation and not config.is_control():  # A control sees the true tasks.
+        permutation = profile.permutation(np.random.default_rng(seeds["permutation"]))
+        true_task = permutation.to_environment
+        if knowledge.easy_start:
+            knowledge = replace(knowledge, easy_start=permutation.to_teacher(knowledge.easy_start))
+        if difficulty := knowledge.difficulty:
+            knowledge = replace(knowledge, difficulty=lambda task: difficulty(true_task(task)))
+        if optimum := knowledge.optimal_return:
+            knowledge = replace(knowledge, optimal_return=lambda task: optimum(true_task(task)))
     space = _teachers_space(config, profile)
     shown = space.unrated() if isinstance(space, PoolSpace) else space
     seed, settings = seeds["teacher"], config.teacher_settings
