@@ -137,7 +137,12 @@ class PPO(Student):
     presets = PRESETS
     state_fields = """weights progress update_rule inputs rewards hidden_state starts born_at
         headings _imitation updates averaged spent spent_at_birth"""
-    transient = ("layout", "network", "objective", "distribution", "autograd", "eager", "latest")
+    transient = (
+        *("layout", "network", "objective", "distribution", "autograd", "eager", "latest"),
+        # The device and the aids' paths belong to the machine that resumes the run.
+        *("device", "imitate", "subgoals", "subgoal_reward", "subgoal_accuracy"),
+        *(f"imitation_{name}" for name in ("buffer", "before", "during", "batch", "rate")),
+    )
     _imitation: Imitation | None = None
 
     n_envs: Slots = 64

@@ -108,7 +108,7 @@ class SAC(Student):
         "paper": PAPER | {"log_std_range": (-20.0, 2.0)}
     }
     state_fields = "normaliser rounds networks target optimiser replay"
-    transient = ("torch_device", "latest")
+    transient = ("device", "torch_device", "latest")
 
     n_envs: Slots = 32
     action_repeat: Count = 3

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from benchmarks.runs import writing
 from benchmarks.support import outcome, prefixed, result
+from gymnasium.spaces import Box
 
 import teachbench as tb
 from teachbench.benchmarks.sweeps.preflight import check_parts
@@ -18,7 +19,7 @@ from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze import levels, routes
-from teachbench.names import TEACHERS
+from teachbench.names import STUDENTS, TEACHERS
 from teachbench.rollout.collector import Collector
 from teachbench.storage import checkpoint
 from teachbench.teachers import teacher_class
@@ -269,6 +270,22 @@ def test_an_unaided_run_stores_nothing_of_the_aids():
     stored = repr([run.student.get_state(), list(run.curriculum.get_state())])
     assert not any(word in stored for word in ("imitat", "subgoal", "shaping"))
     assert run.config.knowledge == "no"
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "stored", "present"),
+    [
+        ("ppo", "imitate", "/old/guide", "/new/guide"),
+        ("ppo", "subgoals", "/old/plans.csv", "/new/plans.csv"),
+        ("ppo", "device", "cpu:0", "cpu"),
+        ("sac", "device", "cpu:0", "cpu"),
+    ],
+)
+def test_a_resumed_student_keeps_its_own_paths_and_device(name, setting, stored, present):
+    cls, space = STUDENTS.load(name), Box(-1, 1, (2,))
+    used, fresh = (cls(space, space, **{setting: value}) for value in (stored, present))
+    fresh.set_state(used.get_state())
+    assert getattr(fresh, setting) == present
 
 
 @pytest.mark.parametrize("aids", [IMITATE, SUBGOALS])
