@@ -28,6 +28,8 @@ import standings
 from sweeps import GROUPS, SWEEPS
 
 from teachbench import cli
+from teachbench.benchmarks.training.lookup import find_runs
+from teachbench.benchmarks.training.stored import stored_config
 from teachbench.storage import store
 
 RESULTS, WORK = Path("results"), Path("runs/published")
@@ -57,7 +59,8 @@ def last_test(table):
 def publish():
     for folder in finished(WORK):
         target = RESULTS / folder.relative_to(WORK)
-        if (target / store.RESULT).exists():
+        twins = find_runs(target.parent, [stored_config(folder)]).values()
+        if any((each / store.RESULT).exists() for each in (target, *twins)):
             continue
         target.mkdir(parents=True, exist_ok=True)
         test = last_test((folder / store.EVALUATIONS).read_text()).encode()

@@ -1,7 +1,5 @@
 """The CPU time of the published runs."""
 
-import json
-
 import pandas as pd
 from pages import commands, markdown
 from sweeps import TIMING
@@ -21,7 +19,7 @@ def _times(*folders):
             "folder": run.folder.parent.name,
             **{key: run.settings[key] for key in ("profile", "teacher", "student", "budget")},
             "processor": run.versions["processor"].replace("(R)", ""),
-            "arithmetic": json.loads((run.folder / store.RUN).read_bytes()).get("arithmetic", 0),
+            "arithmetic": store.read_run(run.folder).get("arithmetic", 0),
             "release": run.versions["teachbench"],
             "seconds": run.result["cpu_seconds"],
         }

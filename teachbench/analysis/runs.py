@@ -140,8 +140,8 @@ class StoredRun:
             self.alias = store.read_label(self.folder)
 
     def _read_result(self) -> None:
-        with reading(path := self.folder / store.RESULT):
-            stored = json.loads(path.read_bytes())
+        stored = store.read_object(path := self.folder / store.RESULT)
+        with reading(path):
             self.curve = [_point(point) for point in stored["curve"]]
             if len(self.curve) != self.settings.get("evaluations") or not self.curve:
                 raise ValueError(f"its curve has {len(self.curve)} evaluations")

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 from typing import Any
 
 from teachbench import plugins
@@ -113,7 +112,7 @@ class RunConfig:
 
 def without_places(form: dict[str, Any]) -> dict[str, Any]:
     """Blank the paths in a stored configuration. Its hash is in each result, so this is fixed."""
-    form = form | {owner: PurePath(form[owner]).name for owner in OWNERS}
+    form = form | {owner: form[owner].rpartition("/")[2] for owner in OWNERS}
     form["profile_settings"] = {
         key: bool(value) if key in ("test_set", "teachmyagent") else value
         for key, value in form["profile_settings"].items()

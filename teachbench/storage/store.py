@@ -8,6 +8,7 @@ import math
 import os
 import re
 import secrets
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ import numpy as np
 
 from teachbench.errors import InputError, require
 from teachbench.migrations.runs import migrated
-from teachbench.storage.damage import reading
+from teachbench.storage.damage import Damaged, reading
 from teachbench.storage.locks import is_locked
 
 FORMAT_VERSION = 1
@@ -157,6 +158,14 @@ def write_label(folder: Path, label: str) -> None:
     if read_label(folder) != label:
         with replacing(folder / LABEL, durable=False) as file:
             file.write(f"{label}\n".encode())
+
+
+def read_policy(folder: Path) -> dict[str, np.ndarray]:
+    try:
+        with np.load(folder / POLICY, allow_pickle=False) as arrays:
+            return {name: np.asarray(array) for name, array in arrays.items()}
+    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise Damaged(f"{folder / POLICY} is damaged") from None
 
 
 def policy_digest(policy: Mapping[str, np.ndarray]) -> str:

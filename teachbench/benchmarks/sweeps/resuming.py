@@ -3,12 +3,17 @@
 from collections import defaultdict
 from pathlib import Path
 
-from teachbench.benchmarks.config import RunConfig, short_hash, without_places
+from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.sweeps.options import Options
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.trust import check_trust
-from teachbench.benchmarks.training.stored import as_it_ran, check_code, stored_config
+from teachbench.benchmarks.training.stored import (
+    as_it_ran,
+    check_code,
+    stored_config,
+    stored_identity,
+)
 from teachbench.errors import InputError, require
 from teachbench.storage import store
 
@@ -16,8 +21,7 @@ from teachbench.storage import store
 def _config(folder: Path, trust: bool) -> RunConfig:
     config = stored_config(folder)
     check_code(config, OWNERS, trust, "resuming")
-    identity = short_hash(without_places(store.read_run(folder, migrate=False)["config"]))
-    name = f"{store.stem(config.name)}_{identity}"
+    name = f"{store.stem(config.name)}_{stored_identity(folder)}"
     require(name == folder.name, f"its {store.RUN} is that of {name}")
     return as_it_ran(config, folder)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from teachbench.rollout.collector import Collector, ration
 from teachbench.settings import resolve_settings
 from teachbench.state import Stateful, restore
 from teachbench.storage import store
+from teachbench.storage.damage import Damaged
 from teachbench.students import Student, student_class
 from teachbench.tasks import Task
 from teachbench.teachers.common.outcomes import estimates_of
@@ -149,9 +149,8 @@ def _read(place: str) -> tuple[str, dict[str, Any], dict[str, np.ndarray]]:
     require(state == "finished", f"the guide's run in {place!r} is {state}, not finished")
     try:
         config = store.read_run(runs[0], migrate=False)["config"]  # The digest covers it.
-        with np.load(runs[0] / store.POLICY, allow_pickle=False) as arrays:
-            return str(config["student"]), dict(config["student_settings"]), dict(arrays)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        return config["student"], config["student_settings"], store.read_policy(runs[0])
+    except Damaged:
         raise InputError(f"the guide's run in {place!r} is damaged") from None
 
 

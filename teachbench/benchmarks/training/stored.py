@@ -1,17 +1,13 @@
 """A stored run's configuration, read back. Its folder is data, and runs no code unasked."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from teachbench import plugins
-from teachbench.benchmarks.config import RunConfig, is_json
+from teachbench.benchmarks.config import RunConfig, is_json, short_hash, without_places
 from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS, added_files, added_switches, factory
 from teachbench.benchmarks.training.files import IMPORTS, present_sources, tidied
@@ -43,6 +39,11 @@ def stored_config(folder: Path) -> RunConfig:
         return RunConfig(**store.read_run(folder)["config"])
     except TypeError:
         raise InputError(f"{folder / store.RUN} is damaged, or from a later teachbench") from None
+
+
+def stored_identity(folder: Path) -> str:
+    """Hash a run's configuration as it was written, which is how its folder was named."""
+    return short_hash(without_places(store.read_run(folder, migrate=False)["config"]))
 
 
 def check_code(config: RunConfig, owners: Iterable[str], trust: bool, doing: str) -> None:
@@ -110,9 +111,8 @@ def finished_student(folder: Path, config: RunConfig, batch: Batch) -> Student:
     """The run's student with its final policy. It loads the student's code: see `check_code`."""
     student = student_on_cpu(config.student, config.student_settings, batch)
     try:
-        with np.load(folder / store.POLICY, allow_pickle=False) as arrays:
-            student.set_policy(dict(arrays))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        student.set_policy(store.read_policy(folder))
+    except (InputError, ValueError, KeyError):
         raise InputError(f"{folder / store.POLICY} is missing or damaged") from None
     return student
 

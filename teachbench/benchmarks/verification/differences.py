@@ -4,8 +4,6 @@ import csv
 import gzip
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
@@ -14,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.storage import store
-from teachbench.storage.damage import Damaged, reading
+from teachbench.storage.damage import reading
 
 ABSENT: Any = object()
 """In place of a key, an item or a row that one side lacks."""
@@ -95,14 +93,6 @@ class StoredTable:
                     compare(f"{place}, column {column}", *pair)
         if row is not ABSENT:
             self.agreed, self.upcoming = self.agreed + 1, next(self.rows, ABSENT)
-
-
-def read_policy(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name: np.asarray(array) for name, array in arrays.items()}
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise Damaged(f"{path} is damaged") from None
 
 
 def compare_policies(stored: Mapping[str, np.ndarray], repeated: Mapping[str, np.ndarray]) -> None:

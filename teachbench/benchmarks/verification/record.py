@@ -17,7 +17,6 @@ from teachbench.benchmarks.verification.differences import (
     as_stored,
     compare,
     compare_policies,
-    read_policy,
     read_rows,
 )
 from teachbench.storage import store
@@ -107,7 +106,7 @@ class Record:
         for table in self.tables.values():
             table.expect(ABSENT)
         if self.has(store.POLICY):
-            compare_policies(read_policy(self.folder / store.POLICY), self.run.student.get_policy())
+            compare_policies(store.read_policy(self.folder), self.run.student.get_policy())
         result = as_stored(result)
         self._compare_test(self.agreed_tests, result["curve"][-1], result["policy_digests"][-1])
         # The identity is checked first of all.
@@ -126,7 +125,7 @@ class Record:
         if self.has(store.EVALUATIONS):
             self._compare_scores(curve)
         if self.has(store.POLICY):
-            digest = store.policy_digest(read_policy(self.folder / store.POLICY))
+            digest = store.policy_digest(store.read_policy(self.folder))
             place, stored = f"{store.RESULT}, the last digest", self.result["policy_digests"][-1]
             compare(place, stored, digest, f"but {store.POLICY} gives")
 

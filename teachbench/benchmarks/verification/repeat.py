@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
-from teachbench.benchmarks.config import RunConfig, short_hash, without_places
+from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.parts import OWNERS
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
@@ -20,6 +20,7 @@ from teachbench.benchmarks.training.stored import (
     as_it_ran,
     check_code,
     read_config,
+    stored_identity,
 )
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
 from teachbench.benchmarks.verification.differences import ABSENT, Differs, as_stored, compare
@@ -68,8 +69,7 @@ def verify(
     check_code(config, OWNERS, trust, "verifying")
     result = store.read_object(folder / store.RESULT)
     with reading(folder / store.RUN):
-        identity = short_hash(without_places(store.read_run(folder, migrate=False)["config"]))
-        theirs = {**description["versions"]}
+        identity, theirs = stored_identity(folder), {**description["versions"]}
     try:
         # This also catches a changed setting that would leave no trace in the steps repeated.
         place, source = f"{store.RESULT}, identity", f"but {store.RUN}'s configuration has"

@@ -57,6 +57,18 @@ def stamps(root):
     }
 
 
+def test_a_study_from_before_a_setting_goes_on(command):
+    tune = f"{TUNE} --trials 1 --space teacher.reach=0.1:1 --out study"
+    assert command(tune)[0] == 0
+    stored, before = store.read_object(Path("study/study.json")), stamps("study")
+    (settings,) = stored["terms"]["teacher_settings"]
+    stored["terms"]["teacher_settings"] = [settings.replace('"least": 0, ', "", 1)]
+    assert stored["terms"]["teacher_settings"] != [settings]
+    store.write_json(Path("study/study.json"), stored)
+    assert command(tune)[0] == 0 and stamps("study") == before
+    assert "differs in its teacher settings" in command(f"{tune} --set teacher.least=1")[2]
+
+
 def test_trials_are_validation_runs_and_the_command_reports_the_best():
     space = {"teacher.reach": (0.1, 1), "teacher.least": "1:50:log"}
     fixed = {"teacher.mood": "it's $a b"}
