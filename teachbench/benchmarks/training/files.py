@@ -21,10 +21,11 @@ IMPORTS = " imports"
 
 def _unmarked(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, File]:
     """Return the settings of a user's part that are files by their name alone."""
-    kinds = ["test_set", "pool", "teachmyagent"] if owner == "profile" else []
+    files = [File("test_set"), File("pool"), File("teachmyagent")] if owner == "profile" else []
     if owner == "teacher":
-        kinds = [kind for kind in ("classroom", "guide") if kind in part.requirements(settings)]
-    return {} if plugins.is_ours(part) else {kind: File(kind) for kind in kinds}
+        needs = part.requirements(settings)
+        files = [file for file in (File("classroom"), File("guide")) if file.kind in needs]
+    return {} if plugins.is_ours(part) else {file.kind: file for file in files}
 
 
 def _paths(owner: str, part: Any, settings: Mapping[str, Any]) -> dict[str, File]:
