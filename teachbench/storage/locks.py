@@ -3,8 +3,8 @@
 A process puts a lock file of its own in the run's folder, and then looks for others. If one of
 those is alive it withdraws, so two may both withdraw but never both stay. On its own host a lock
 lives as long as `flock` holds its file. From elsewhere it lives as long as its file keeps being
-touched, since shared file systems often keep `flock` to one host. `filelock` has each of these two kinds
-of lock but not both in one, and earlier releases would not see its files.
+touched, since shared file systems often keep `flock` to one host. `filelock` has each of these
+two kinds of lock but not both in one, and earlier releases would not see its files.
 """
 
 import os
