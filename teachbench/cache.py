@@ -1,4 +1,4 @@
-"""Where work that can be done again is kept between runs."""
+"""The folder that caches compiled code and other results that can be computed again."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ import platformdirs
 
 
 def cache_root() -> Path:
-    """TEACHBENCH_CACHE or the user's cache folder, or a temporary one if that cannot be written."""
+    """Return TEACHBENCH_CACHE or the user's cache folder, or a temporary one if unwritable."""
     folder = os.environ.get("TEACHBENCH_CACHE") or platformdirs.user_cache_dir("teachbench")
     return _writable(folder)
 

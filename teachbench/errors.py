@@ -15,7 +15,7 @@ def _squash(name: str) -> str:
 
 
 def match_name(kind: str, name: object, valid: Iterable[str]) -> str:
-    """The valid name that `name` spells, ignoring case, dashes and underscores."""
+    """Return the valid name that matches `name`, ignoring case, dashes and underscores."""
     known = {_squash(option): option for option in valid}
     wanted = _squash(str(name))
     if wanted in known:
@@ -34,7 +34,7 @@ def require(condition: object, message: str) -> None:
 
 
 def checked_label(label: object) -> str:
-    """A name that a user gives to a teacher, for tables and figures."""
+    """Check and strip the label that a user gives a teacher for tables and figures."""
     if not (isinstance(label, str) and label.strip() and label.isprintable() and len(label) <= 200):
         raise InputError(f"a label is one line of 1 to 200 characters, not {label!r:.60}")
     return label.strip()
@@ -42,7 +42,7 @@ def checked_label(label: object) -> str:
 
 @contextmanager
 def located(place: object, *others: type[Exception]) -> Iterator[None]:
-    """Say where an InputError, or one of these other errors, arose: in a file, or on a line."""
+    """Prefix `place` to the message of an InputError or of `others`, and raise an InputError."""
     caught: tuple[type[Exception], ...] = (InputError, *others)
     try:
         yield

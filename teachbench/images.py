@@ -1,4 +1,4 @@
-"""Where the pictures lie in an observation that has been flattened."""
+"""The positions of images within a flattened observation."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 
 class Image(NamedTuple):
-    """Pixels from 0 to 255, in the order of these four axes."""
+    """An image's first column and its shape. Pixels run from 0 to 255."""
 
     start: int
     frames: int
@@ -23,7 +23,7 @@ class Image(NamedTuple):
 
 
 class RowSpace(Box):
-    """Flat observations. A student that knows nothing of `images` takes them as any others."""
+    """A Box of flat observations that also records where its images lie."""
 
     def __init__(self, size: int, images: Sequence[Image] = ()) -> None:
         super().__init__(-np.inf, np.inf, (size,), np.float32)

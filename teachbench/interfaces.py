@@ -1,4 +1,4 @@
-"""What students and environments agree on, so that neither imports the other."""
+"""The interfaces between students and environments, so that neither imports the other."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ Routine = tuple[int, tuple[Any, ...]]
 
 
 class Outcome(NamedTuple):
-    """What one call of `Batch.step` did, per slot."""
+    """The result of one `Batch.step`, in arrays of shape (slots,)."""
 
     rewards: np.ndarray
     terminated: np.ndarray
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 class Batch(Stateful, ABC):
-    """Slots that each play one task. Nothing restarts by itself.
+    """A vectorised environment whose slots each play one task, with no automatic reset.
 
     An episode depends on its task and its actions alone: not on the slot, its neighbours or
     earlier episodes. Constructors take the number of slots first, then keyword options.
@@ -46,7 +46,7 @@ class Batch(Stateful, ABC):
     """Keywords of `start` that a Gymnasium reset may pass on."""
 
     patience = 0
-    """If positive, a walker's episode is truncated once so many steps have got it nowhere."""
+    """If positive, a walker's episode is truncated after this many steps without progress."""
     time_share = 1.0
     """The share of its step limit that a maze's episode is given."""
 
@@ -111,7 +111,7 @@ class Batch(Stateful, ABC):
 
 
 class Shaping(Stateful, ABC):
-    """Watches a batch, and pays bonuses that only the student sees."""
+    """Reward shaping: bonuses for a batch's steps, which only the student sees."""
 
     @abstractmethod
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
@@ -135,11 +135,11 @@ class Transition(NamedTuple):
 
 
 class Loop(Protocol):
-    """A batch whose finished slots refill at once. All that a student sees of a curriculum."""
+    """A batch whose finished slots restart at once. It is a student's view of a curriculum."""
 
     @property
     def observations(self) -> np.ndarray:
-        """What to act on next. The array is overwritten by `step`."""
+        """The observations to act on next, a row per slot. `step` overwrites the array."""
 
     @property
     def progress(self) -> float:
@@ -156,10 +156,10 @@ class Loop(Protocol):
 
 
 class Segment(NamedTuple):
-    """A compiled student's arrays for some decisions in a row."""
+    """The arrays that a compiled student and a loop share for consecutive decisions."""
 
     actions: np.ndarray
-    """The student fills these at each decision."""
+    """A row per slot, which the student fills at each decision."""
     rewards: np.ndarray
     """Shape (decisions, slots). The loop fills them."""
     starts: np.ndarray
@@ -169,7 +169,7 @@ class Segment(NamedTuple):
 
 
 class CompiledLoop(ABC):
-    """A Loop that may be able to play on without Python, for a student that is compiled too."""
+    """A Loop that may be able to step without Python, if the student is compiled too."""
 
     @abstractmethod
     def can_play(self, observation_space: Space, action_space: Space) -> bool:
@@ -177,7 +177,7 @@ class CompiledLoop(ABC):
 
     @abstractmethod
     def play(self, decide: Routine, segment: Segment) -> tuple[int, Transition]:
-        """Take turns at `decide` and `step`, at least once and at most for every row.
+        """Alternate `decide` and `step`, at least once and at most once per row of the segment.
 
         Returns the number of decisions, and the last one's transition. Those before it are
         learnable.
@@ -201,7 +201,7 @@ class Trajectory(NamedTuple):
 
 
 class CutTrajectory(Trajectory):
-    """A subclass and not a fourth field, since students unpack a Trajectory's three."""
+    """A trajectory that was cut. It is a subclass, since students unpack three fields."""
 
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -29,7 +29,7 @@ Difficulty = Callable[[Task], float]
 
 
 def _filled(values: Any, name: str) -> list[Any]:
-    """List the values, and refuse a data frame's marks for a missing one."""
+    """Return the values as a list, refusing NaN and pandas' NA."""
     listed = in_order(values, f"a pool's {name}")
     for place, value in enumerate(listed, 1):
         if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType":
@@ -62,13 +62,13 @@ def _check_inside(points: list[np.ndarray], box: BoxSpace) -> None:
         raise InputError(f"{values} is outside {box!r}; widen the box that the pool is within")
 
 
-def _spelled(key: Hashable) -> str:
+def _stable_repr(key: Hashable) -> str:
     """Return `repr(key)`, with a dict's entries in an order that every process agrees on."""
     if isinstance(key, tuple):
-        return f"({', '.join(map(_spelled, key))}{',' * (len(key) == 1)})"
+        return f"({', '.join(map(_stable_repr, key))}{',' * (len(key) == 1)})"
     if not (isinstance(key, frozenset) and key):
         return repr(key)
-    entries = list(map(_spelled, key))
+    entries = list(map(_stable_repr, key))
     # Only text and None hash differently in each process. Other orders are in stored runs' names.
     is_unstable = re.search("['\"]|None", "".join(entries))
     return f"frozenset({{{', '.join(sorted(entries) if is_unstable else entries)}}})"
@@ -139,7 +139,7 @@ class PoolSpace(TaskSpace):
         return len(self.items)
 
     def index(self, task: Task) -> int | None:
-        """The place of the task's item, or None if it is not in the pool.
+        """Return the index of the task's item, or None if it is not in the pool.
 
         Args:
             task: Any task.
@@ -150,7 +150,7 @@ class PoolSpace(TaskSpace):
         return self.task(self.items[rng.integers(len(self.items))], rng)
 
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
-        """The task of this item. It may be one from outside the pool, as a test task is."""
+        """Make the task of this item, which may be from outside the pool, as a test task is."""
         if self.within:
             return self.within.task(params, rng, tag)
         return Task(params, draw_seed(rng), tag)
@@ -159,7 +159,7 @@ class PoolSpace(TaskSpace):
         return self.index(task) is not None
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """The nearest in features of 16 random items. Without features, any item."""
+        """Return the nearest in features of 16 random items, or any item without features."""
         place, others = self.index(task), rng.integers(len(self.items), size=16)
         if self.features is None or place is None:
             return self.task(self.items[others[0]], rng)
@@ -167,7 +167,7 @@ class PoolSpace(TaskSpace):
         return self.task(self.items[others[distances.argmin()]], rng)
 
     def difficulty(self, task: Task) -> float:
-        """The difficulty of the task's item, or NaN if it has none.
+        """Return the difficulty of the task's item, or NaN if it has none.
 
         Args:
             task: Any task.
@@ -178,7 +178,7 @@ class PoolSpace(TaskSpace):
         return float(self.difficulties[place])
 
     def unrated(self) -> "PoolSpace":
-        """The pool without its difficulties, which are expert knowledge."""
+        """Return a copy of the pool without its difficulties, which are expert knowledge."""
         pool = copy.copy(self)
         pool.difficulties = None
         return pool
@@ -200,7 +200,7 @@ class PoolSpace(TaskSpace):
         tables = [
             None if each is None else each.tolist() for each in (self.difficulties, self.features)
         ]
-        content = f"([{', '.join(map(_spelled, self._places))}], {tables!r}, {self.groups!r})"
+        content = f"([{', '.join(map(_stable_repr, self._places))}], {tables!r}, {self.groups!r})"
         return hashlib.sha256(content.encode()).hexdigest()[:10]
 
     def describe(self) -> dict[str, Any]:
@@ -240,7 +240,7 @@ class HeldOut:
         self._keys = {(self._values(task), seed) for task in tasks for seed in (task.seed, None)}
 
     def has(self, task: Task, is_seeded: bool) -> bool:
-        """Check for the task's real values. Only a seed that the user chose can set it apart."""
+        """Return whether a held-out task has these real values and, if `is_seeded`, this seed."""
         return (self._values(task), task.seed if is_seeded else None) in self._keys
 
     @staticmethod
@@ -250,7 +250,7 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class _Distance:
-    """From an easy task, with each parameter as a share of its range."""
+    """A task's distance from an easy one, with each parameter as a share of its range."""
 
     space: BoxSpace
     easy: tuple[float, ...]
@@ -261,7 +261,7 @@ class _Distance:
 
 
 def difficulty_scale(space: TaskSpace, easy_start: Sequence[float] | None) -> Difficulty | None:
-    """A pool's difficulties, a space's own `difficulty`, or the distance from the easy start."""
+    """Return a difficulty function: the pool's, the space's, or distance from the easy start."""
     if isinstance(space, PoolSpace) and space.difficulties is None:
         return difficulty_scale(space.within, easy_start) if space.within else None
     if isinstance(space, BoxSpace) and easy_start is not None:

@@ -1,4 +1,4 @@
-"""Gymnasium ids that a script or notebook has registered, on their way to a worker."""
+"""Passing the Gymnasium ids that a script or notebook registered to worker processes."""
 
 import copy
 import pickle
@@ -13,7 +13,7 @@ from teachbench.registry import import_object
 
 
 class Registrations:
-    """Pickled, it holds this process's ids. Unpickled, it registers them there."""
+    """An object that pickles this process's Gymnasium ids, and registers them on unpickling."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         specs = []

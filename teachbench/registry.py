@@ -58,7 +58,7 @@ class Registry:
 
     @cached_property
     def references(self) -> dict[str, str]:
-        """Every name with its `module:Name`. A package cannot replace a built-in one."""
+        """The `module:Name` of every name. A plugin cannot replace a built-in name."""
         from importlib.metadata import entry_points
 
         points = entry_points(group=self.plugin_group) if self.plugin_group else ()
@@ -73,13 +73,13 @@ class Registry:
         return self.aliases.get(found, found)
 
     def canonical(self, name: str) -> str:
-        """The registered spelling of a name. A reference with a colon stands for itself."""
+        """Return the registered spelling of a name. A reference with a colon is returned as is."""
         if ":" in name:
             return name
         return self._built_in(name) or match_name(self.kind, name, self.references)
 
     def load(self, name: str) -> Any:
         name = self.canonical(name)
-        if ":" in name:  # Only now, since the folder may be one of results from anywhere.
+        if ":" in name:  # Only for references, since the working folder may hold untrusted code.
             search_also(Path.cwd())
         return import_object(self.entries.get(name) or self.references.get(name, name), name)

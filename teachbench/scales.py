@@ -1,4 +1,4 @@
-"""Parameters that are no plain range. A teacher sees each as a coordinate of a box."""
+"""Integer, log-uniform and categorical parameters, and their coordinates in a box."""
 
 import math
 import unicodedata
@@ -17,7 +17,7 @@ _LONGEST_LABEL = 200
 
 
 def label(value: Any) -> str:
-    """One line, which a spreadsheet will not take for a formula."""
+    """Return a value as one line of text that a spreadsheet will not run as a formula."""
     is_anonymous = type(value).__repr__ is object.__repr__  # Its address differs between runs.
     name = type(value).__name__ if is_anonymous else value
     name = value.__qualname__ if isinstance(value, FunctionType) else name
@@ -26,7 +26,7 @@ def label(value: Any) -> str:
 
 
 def in_order(values: Any, name: str) -> list[Any]:
-    """List the values, or refuse a collection whose iteration would give something else."""
+    """Return the values as a list, refusing text, sets, mappings and data frames."""
     kind = type(values).__name__
     require(
         not hasattr(values, "columns"),  # A data frame iterates over its columns.
@@ -39,7 +39,7 @@ def in_order(values: Any, name: str) -> list[Any]:
 
 
 def _number(value: Any) -> float:
-    """NaN for what is none."""
+    """Convert to a finite float, or return NaN."""
     try:
         number = float(value)
     except (TypeError, ValueError):
@@ -52,12 +52,12 @@ def _folded(value: Any) -> str:
 
 
 def _cells(first: int, last: int) -> tuple[float, float]:
-    """A cell of width 1 around each whole number, so that the two ends get a full share."""
+    """Return bounds that give each whole number, the two ends included, a cell of width 1."""
     return (first - 0.5, last + 0.5) if first < last else (first, last)
 
 
 def _cell_of(coordinate: float, last: int) -> int:
-    """Teachers clip to the box, so its upper edge belongs to the last cell."""
+    """Round to a whole number. The upper edge, to which teachers clip, is in the last cell."""
     return last if coordinate == last + 0.5 else math.floor(coordinate + 0.5)
 
 
@@ -157,7 +157,7 @@ class Choice:
         return self.options[min(max(_cell_of(coordinate, last), 0), last)]
 
     def _place(self, value: Any) -> int | None:
-        """A file's text finds its option too: "2.0" finds 2, and "TRUE" finds True."""
+        """Return the index of the matching option, or None. "2.0" matches 2, and "TRUE" True."""
         for form in (label, _folded, _number):
             found = [at for at, option in enumerate(self.options) if form(option) == form(value)]
             if len(found) == 1:
@@ -177,14 +177,14 @@ Scale = Integer | LogUniform | Choice
 
 
 def cell(value: Any) -> float | str:
-    """A value as it is stored in a table."""
+    """Convert a value to the number or text that a results table stores."""
     if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(_number(value)):
         return label(value)
     return int(value) if isinstance(value, Integral) else float(value)
 
 
 def described_scale(description: Mapping[str, Any]) -> Scale:
-    """The scale that a results folder describes."""
+    """Rebuild a scale from its description in a results folder."""
     if description["kind"] == "choice":
         return Choice(description["options"])
     kind = Integer if description["kind"] == "integer" else LogUniform
@@ -192,13 +192,13 @@ def described_scale(description: Mapping[str, Any]) -> Scale:
 
 
 class ScaledNames(tuple[str, ...]):
-    """The names of a box that has scales. They go wherever its tasks go, and bring the scales."""
+    """A box's parameter names with their scales attached, so that its tasks carry both."""
 
     scales: dict[str, Scale]
 
     @classmethod
     def of(cls, names: Iterable[str], scales: Mapping[str, Scale]) -> tuple[str, ...]:
-        """Without scales, a plain tuple."""
+        """Attach the scales to the names. Without scales, return a plain tuple."""
         if not scales:
             return tuple(names)
         scaled = cls(names)
@@ -216,7 +216,7 @@ def to_value(names: Iterable[str], name: str, coordinate: float) -> Any:
 
 
 def to_coordinate(names: Iterable[str], name: str, value: Any) -> Any:
-    """The value of a plain range is left as it is, unchecked."""
+    """Convert a real value to a coordinate. A plain range's value is returned unchecked."""
     try:
         return scale._coordinate(value) if (scale := scales_of(names).get(name)) else value
     except InputError as error:

@@ -13,7 +13,7 @@ from teachbench.errors import InputError, match_name, require
 from teachbench.scales import Scale, ScaledNames, cell, scales_of, to_coordinate, to_value
 
 DISCOUNT = 0.99
-"""Per step, in `Episode.discounted_return`. The first step is not discounted."""
+"""The discount per step in `Episode.discounted_return`. The first step is not discounted."""
 
 
 def draw_seed(rng: np.random.Generator) -> int:
@@ -21,7 +21,7 @@ def draw_seed(rng: np.random.Generator) -> int:
 
 
 def params_key(params: Any) -> Hashable:
-    """The same for equal parameters, whatever their kind."""
+    """Return a hashable key that is equal for equal parameters of any type."""
     if isinstance(params, np.ndarray) and not params.dtype.hasobject:
         return params.shape, params.tobytes()
     if isinstance(params, list | tuple | np.ndarray):
@@ -37,25 +37,25 @@ def params_key(params: Any) -> Hashable:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One episode's worth of problem. Equal tasks play out identically."""
+    """The problem that one episode poses. Equal tasks play out identically."""
 
     params: Any
     """A point of a box, a grid or an item of a pool."""
     seed: int = 0
     """Fixes everything random in the task."""
     tag: Any = None
-    """The teacher's own: it comes back with the episode, and nothing else reads it."""
+    """A label for the teacher's own use. It comes back with the episode, unread."""
     names: tuple[str, ...] = field(default=(), repr=False)
     """The names of a vector's parameters, so that `task["height"]` gives one."""
     start: float = field(default=0.0, kw_only=True)
-    """The share of the way to the goal that is already behind the student when it begins."""
+    """The share of the way to the goal at which the student starts."""
     guided_steps: int = field(default=0, kw_only=True)
-    """For how many steps a guide plays before the student takes over."""
+    """The number of steps that a guide plays before the student takes over."""
     step_limit: int | None = field(default=None, kw_only=True)
     """The length, a guide's steps included, at which a training episode is truncated."""
 
     def __getitem__(self, name: str) -> Any:
-        """A parameter's real value, or an entry of an item that is a dict."""
+        """Return a parameter's real value, or an entry of an item that is a dict."""
         is_dict = isinstance(self.params, Mapping)
         if name not in (known := self.params if is_dict else self.names):
             raise KeyError(f"this task has no parameter {name!r}; it has {list(known)}")
@@ -79,16 +79,16 @@ class Task:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimates:
-    """An episode as the student's critic sees it, decision by decision, in the student's units."""
+    """The critic's estimates for each decision of an episode, in the student's reward units."""
 
     values: np.ndarray
-    """One more than `rewards`. The last is the value of the state reached: 0 if it is terminal."""
+    """Shape (decisions + 1,). The last is the final state's value: 0 if it is terminal."""
     rewards: np.ndarray
-    """As the student saw them, one for each decision."""
+    """Shape (decisions,): the rewards after the student's scaling."""
     gamma: float
     """The student's discount per decision."""
     gae_lambda: float
-    """The student's trade between bias and variance in `advantages`."""
+    """The student's λ of generalised advantage estimation."""
 
     @property
     def errors(self) -> np.ndarray:
@@ -108,15 +108,15 @@ class Episode:
     """What a teacher is told about a task that was played. Rewards are the environment's own."""
 
     task: Task
-    """The very task that was issued."""
+    """The task object that the teacher issued."""
     total_reward: float
     """The undiscounted return."""
     length: int
-    """In environment steps."""
+    """The number of environment steps."""
     success: bool | None = None
-    """None where there is no rule for success, or the knowledge level withholds it."""
+    """Whether it succeeded. None if there is no rule, or the knowledge level withholds it."""
     discounted_return: float | None = None
-    """Discounted by 0.99 a step."""
+    """The return, discounted by 0.99 a step."""
     first_observation: np.ndarray | None = None
     """What the student saw at the start, where that is an array."""
     estimates: Estimates | None = None
@@ -135,7 +135,7 @@ class Episode:
 
 
 def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
-    """A point of a box, from its coordinates in order, or from its real values by name."""
+    """Convert a list of coordinates, or a dict of real values, to a point of a box."""
     if isinstance(value, Mapping):
         given = {match_name("task parameter", key, names): item for key, item in value.items()}
         missing = [name for name in names if name not in given]
@@ -154,11 +154,11 @@ def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
 
 
 class Point(tuple[float, ...]):
-    """Coordinates, in a place where a plain tuple would be taken for real values."""
+    """A tuple of box coordinates, for places where a plain tuple means real values."""
 
 
 def read_values(value: Any, names: Sequence[str]) -> np.ndarray:
-    """A point of a box, from its real values as a person gives them: in order or by name."""
+    """Convert real values, given in order or by name, to a point of a box."""
     if scales_of(names) and not isinstance(value, Mapping | Point):
         listed = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
         wanted = f"{len(names)} values ({', '.join(names)})"
@@ -171,11 +171,11 @@ class TaskSpace(ABC):
     """The tasks that a teacher chooses from."""
 
     read_file: Callable[[Path], Any] | None = None
-    """Where a pool's items are files, what reads a task's parameters from one."""
+    """A function that reads a task's parameters from a file, for pools whose items are files."""
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Task:
-        """A task from the space's own distribution, with a fresh seed.
+        """Draw a task from the space's own distribution, with a fresh seed.
 
         Args:
             rng: Draws the seed, and whatever else is random.
@@ -183,7 +183,7 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
-        """The task with these parameters and a fresh seed.
+        """Make the task with these parameters and a fresh seed.
 
         Args:
             params: The task's parameters.
@@ -193,7 +193,7 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def contains(self, task: Task) -> bool:
-        """Whether the task is in the space. `task in space` asks the same.
+        """Return whether the task is in the space, as `task in space` does.
 
         Args:
             task: Any task.
@@ -201,7 +201,7 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """A task near this one, with a fresh seed.
+        """Return a task near this one, with a fresh seed.
 
         Args:
             task: The parent.
@@ -210,7 +210,7 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The task's parameters as they are stored in a row of a table.
+        """Return the task's parameters as a row of a results table.
 
         Args:
             task: A task of this space.
@@ -218,7 +218,7 @@ class TaskSpace(ABC):
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """The space as JSON data, with a "kind"."""
+        """Describe the space as JSON data, with a "kind"."""
 
     def __contains__(self, task: Task) -> bool:
         return self.contains(task)
@@ -265,7 +265,7 @@ class BoxSpace(TaskSpace):
         return self.task(self.low + self.widths * rng.random(self.dims), rng)
 
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
-        """The task with these parameters, clipped to the box, and a fresh seed.
+        """Make the task with these parameters, clipped to the box, and a fresh seed.
 
         Args:
             params: A point of the box, or a dict of real values.
@@ -283,14 +283,14 @@ class BoxSpace(TaskSpace):
         return bool(((self.low <= params) & (params <= self.high)).all())
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """Three edits, as ACCEL makes: each moves one parameter by -4%, 0 or 4% of its range."""
+        """Make ACCEL's three edits: each moves one parameter by -4%, 0 or 4% of its range."""
         params = np.array(task.params, dtype=float)
         for dim in rng.integers(self.dims, size=3):
             params[dim] += rng.integers(-1, 2) * 0.04 * self.widths[dim]
         return self.task(params, rng)
 
     def values(self, task: Task) -> dict[str, Any]:
-        """The real value of each parameter.
+        """Return the real value of each parameter.
 
         Args:
             task: A task of this space.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from teachbench.environments.toy import Toy
-from teachbench.errors import match_name, require
+from teachbench.errors import match_name
 
 # In the order of the quarter turns that bring each to the origin.
 CORNERS = {"lower left": (0, 0), "upper left": (0, 1), "upper right": (1, 1), "lower right": (1, 0)}
@@ -32,10 +32,6 @@ class SpreadingToy(Toy):
         self, size: int, *, cubes_per_dim: int = 20, start_x: int = 0, start_y: int = 0
     ) -> None:
         super().__init__(size, cubes_per_dim=cubes_per_dim)
-        require(
-            0 <= start_x < cubes_per_dim and 0 <= start_y < cubes_per_dim,
-            f"start_x and start_y must be from 0 to {cubes_per_dim - 1}",
-        )
         self.unlocked[:] = False
         self.unlocked.reshape(self.shape)[start_x, start_y] = True
 

@@ -21,7 +21,7 @@ def _check_render_mode(mode: str | None) -> str | None:
 
 
 def _open(batch: str, size: int, options: dict[str, Any]) -> tuple[Batch, Any, Any, dict[str, Any]]:
-    """The batch, its observation space, what copies rows into that space, and its metadata.
+    """Make a batch. Return it, its observation space, a row converter, and its metadata.
 
     A batch whose rows have parts says so with `structured_space` and `structure`.
     """
@@ -65,7 +65,9 @@ class SingleEnv(gymnasium.Env):
 
     def __init__(self, batch: str, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = _check_render_mode(render_mode)
-        self.batch, self.observation_space, self._show, self.metadata = _open(batch, 1, options)
+        self.batch, self.observation_space, self._structure, self.metadata = _open(
+            batch, 1, options
+        )
         self.action_space = self.batch.action_space
         self._request: Any = None
         self._playing = False
@@ -79,7 +81,7 @@ class SingleEnv(gymnasium.Env):
         task = self.batch.read_task(request, self.np_random)
         self.batch.start([0], [task], **options)
         self._request, self._playing = request, True
-        return self._show(self.batch.observations[0]), {"task": task}
+        return self._structure(self.batch.observations[0]), {"task": task}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:
@@ -88,7 +90,7 @@ class SingleEnv(gymnasium.Env):
         outcome = self.batch.step(actions, np.ones(1, int))
         terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
         self._playing = not (terminated or truncated)
-        observation = self._show(self.batch.observations[0])
+        observation = self._structure(self.batch.observations[0])
         return observation, float(outcome.rewards[0]), terminated, truncated, {}
 
     def render(self) -> Any:
@@ -125,7 +127,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         self.num_envs = num_envs
         self.render_mode = _check_render_mode(render_mode)
         # `share_teacher` puts a stand-in in the place of `batch`.
-        self.batch, space, self._show, metadata = _open(batch, num_envs, options)
+        self.batch, space, self._structure, metadata = _open(batch, num_envs, options)
         self.metadata = metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space = space
         self.single_action_space = self.batch.action_space
@@ -148,7 +150,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         require(len(requests) == self.num_envs, f"tasks must have {self.num_envs} entries")
         info = self._start(mask, requests, **options)
         self._was_reset = True
-        return self._show(self.batch.observations), info
+        return self._structure(self.batch.observations), info
 
     def _start(self, mask: np.ndarray, requests: Sequence[Any], **options: Any) -> dict[str, Any]:
         slots = mask.nonzero()[0].tolist()
@@ -173,11 +175,11 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         elif mode is AutoresetMode.SAME_STEP and self._ended.any():
             last = np.empty(self.num_envs, object)
             for slot in self._ended.nonzero()[0]:
-                last[slot] = self._show(self.batch.observations[slot])
+                last[slot] = self._structure(self.batch.observations[slot])
             info = {"final_obs": last, "_final_obs": self._ended}
             info |= {"final_info": {}, "_final_info": self._ended}
             info |= self._start(self._ended, self._requests)
-        return self._show(self.batch.observations), *outcome[:3], info
+        return self._structure(self.batch.observations), *outcome[:3], info
 
     def render(self) -> Any:
         return tuple(map(self.batch.render, range(self.num_envs))) if self.render_mode else None

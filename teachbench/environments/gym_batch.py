@@ -4,7 +4,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -50,15 +50,7 @@ class GymBatch(Batch):
     """
 
     state_fields = "size max_steps episodes observations"
-    transient: ClassVar[Any] = (
-        "make_env",
-        "apply_task",
-        "envs",
-        "resetters",
-        "seen",
-        "done",
-        "rule",
-    )
+    transient = ("make_env", "apply_task", "envs", "resetters", "encoder", "decoder", "rule")
 
     def __init__(
         self,
@@ -77,10 +69,10 @@ class GymBatch(Batch):
         self.resetters = [Resetter(apply_task) for _ in range(size)]
         weakref.finalize(self, _close, self.envs)
         self.episodes: dict[int, tuple[Task, list[Any]]] = {}
-        self.seen = Observations(self._env(0).observation_space)
-        self.done = Actions(self.envs[0].action_space)
-        self.observation_space, self.action_space = self.seen.space, self.done.space
-        self.observations = np.zeros((size, *self.seen.space.shape), np.float32)
+        self.encoder = Observations(self._env(0).observation_space)
+        self.decoder = Actions(self.envs[0].action_space)
+        self.observation_space, self.action_space = self.encoder.space, self.decoder.space
+        self.observations = np.zeros((size, *self.encoder.space.shape), np.float32)
 
     def _env(self, slot: int) -> gymnasium.Env:
         if slot not in self.envs:
@@ -103,10 +95,10 @@ class GymBatch(Batch):
             self.rule.begin(slot)
 
     def _observe(self, slot: int, observation: Any) -> None:
-        self.observations[slot] = self.seen.row(observation)
+        self.observations[slot] = self.encoder.row(observation)
 
     def _advance(self, slot: int, action: Any) -> tuple[float, bool, bool]:
-        own = self.done.converted(action)
+        own = self.decoder.converted(action)
         observation, reward, terminated, truncated, info = self.envs[slot].step(own)
         self._observe(slot, observation)
         self.rule.observe(info, slot)
@@ -129,13 +121,13 @@ class GymBatch(Batch):
         return episode if verdict is None else replace(episode, success=verdict)
 
     def warm_up(self, task: Task) -> None:
-        """Play whole episodes if only their ends can show an unread task or success key."""
+        """Play a step, or whole episodes if an unread task or success key shows only at the end."""
         episodes = EPISODES_WITHOUT_KEY if isinstance(self.rule.rule, str) else 1
-        is_doubtful = self.apply_task is None or self.rule.rule is not None
+        needs_episodes = self.apply_task is None or self.rule.rule is not None
         collector = Collector(self, 0)
         collector.start([0], [task])
         self.action_space.seed(0)
-        for _ in range(_WARM_UP_STEPS if is_doubtful else 1):
+        for _ in range(_WARM_UP_STEPS if needs_episodes else 1):
             if collector.step(np.array([self.action_space.sample()]), np.ones(1, int))[1]:
                 if not (episodes := episodes - 1):
                     return

@@ -1,4 +1,4 @@
-"""A user's observations as rows of numbers, and a student's actions as the user's own."""
+"""Conversion between a user's spaces and the flat observations and actions of students."""
 
 import hashlib
 import math
@@ -35,7 +35,7 @@ _CHANNELS, _CODES = np.transpose(
 
 
 def _parts(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """What a Dict or a Tuple holds, in the order that Gymnasium flattens it."""
+    """Yield the (path, space) of each leaf of a Dict or Tuple, in Gymnasium's flattening order."""
     if isinstance(space, Dict | Tuple):
         for key in space.spaces if isinstance(space, Dict) else range(len(space)):
             yield from _parts(space[key], (*path, key))  # type: ignore[index]
@@ -57,7 +57,7 @@ def is_minigrid(space: Space) -> bool:
 
 @lru_cache(4096)
 def words(text: str) -> np.ndarray:
-    """A 1 for each word alone, with its neighbour and with its position, placed by a hash."""
+    """Encode text as a hashed bag of words, word pairs and (position, word) pairs."""
     found, row = re.findall(r"\w+", text.lower()), np.zeros(WORD_PLACES, np.float32)
     for term in (*found, *pairwise(found), *enumerate(found)):
         row[hashlib.sha256(repr(term).encode()).digest()[0]] = 1
@@ -65,19 +65,19 @@ def words(text: str) -> np.ndarray:
 
 
 def _are_cells(space: Space) -> bool:
-    """MiniGrid declares cells and pixels alike. Its smallest picture is 40 pixels wide."""
+    """Tell MiniGrid's cell codes from its pixels by size: its pictures are 40 or more wide."""
     return len(shape := space.shape or ()) == 3 and shape[2] == 3 and max(shape) < 40
 
 
 def _one_hot(cells: np.ndarray) -> np.ndarray:
-    """Code 0 has no input. Most cells have it, and so many constant inputs stall learning."""
+    """One-hot encode MiniGrid's cells, omitting code 0, whose constant inputs stall learning."""
     is_known = (cells < _MINIGRID_CODES).all()
     require(is_known, "MiniGrid's image has other codes than its own: rename the key")
     return (cells[..., _CHANNELS] == _CODES).ravel()
 
 
 def _image_in(space: Space, start: int) -> Image | None:
-    """Bytes on two axes, with perhaps a stack's frames before them and colours after."""
+    """Return the Image if the space is uint8 of shape ([frames,] height, width[, colours])."""
     if not (isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) >= 2):
         return None
     first, second, last = *space.shape[:2], space.shape[-1]
@@ -116,7 +116,7 @@ class Observations:
 
 
 class Actions:
-    """Students count from 0, and their continuous actions are a flat row from -1 to 1."""
+    """Converts a student's actions (counted from 0, or flat from -1 to 1) to the user's."""
 
     def __init__(self, own: Space) -> None:
         self.own: Any = own

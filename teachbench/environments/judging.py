@@ -17,7 +17,7 @@ Success = float | str | Callable[[Episode], bool] | None
 SuccessAt = Literal["last", "any"]
 
 EPISODES_WITHOUT_KEY = 5
-"""A key that the environment's code does not name is refused after this many without it."""
+"""The episodes after which a success key is refused if neither info nor the code has it."""
 
 
 def _takes_one(function: Callable[..., Any]) -> bool:
@@ -39,7 +39,7 @@ class Judge:
         require(at in ("last", "any"), f'success_at is "last" or "any", not {at!r}')
         self.rule, self.at = rule, at
         self._flags: dict[int, tuple[bool | None, bool]] = {}
-        """By slot: the latest step's flag, if it had one, and whether any step was flagged."""
+        """Per slot, the latest step's flag (None if absent) and whether any step was flagged."""
         self._keys: set[str] = set()
         self._episodes, self._is_settled = 0, False
 

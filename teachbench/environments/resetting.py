@@ -1,4 +1,4 @@
-"""Handing a task to a user's environment, and noticing when it does not arrive."""
+"""Passing a task to a user's environment, and detecting when it has no effect."""
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from teachbench.tasks import Task
 
 ApplyTask = Callable[[Any, Task], object]
 
-_WATCHED_RESETS = 8
+_CHECKED_RESETS = 8
 _ABSENT = object()
 
 
@@ -45,7 +45,7 @@ def check_apply_task(apply_task: object) -> None:
     require(apply_task is None or callable(apply_task), "apply_task is a function of (env, task)")
 
 
-def _knows(layer: Any, name: str) -> bool:
+def _owns(layer: Any, name: str) -> bool:
     return (
         name in vars(layer) or hasattr(type(layer), name) or name in names_in_class(layer.__class__)
     )
@@ -79,11 +79,11 @@ class Resetter:
     def __init__(self, apply_task: ApplyTask | None) -> None:
         self.apply_task = apply_task
         self.was_swallowed = False
-        """Whether a wrapper let the old episode go on, as one does that ends it at a lost life."""
+        """Whether a wrapper continued the old episode on reset, as EpisodicLifeEnv does."""
         self._resets = 0
         self._options: _Options | None = None
-        self._strays: set[tuple[int, str]] = set()
-        """Attributes that get set on a wrapper, by its depth, and belong to a layer beneath."""
+        self._forwarded: set[tuple[int, str]] = set()
+        """The (depth, name) of attributes set on a wrapper that belong to an inner layer."""
 
     def reset(
         self,
@@ -94,7 +94,7 @@ class Resetter:
         outside: Iterable[Any] = (),
     ) -> tuple[Any, dict[str, Any]]:
         """Reset to the task. The wrappers `outside` may read what `apply_task` sets."""
-        before = dict(vars(env.unwrapped)) if self._resets < _WATCHED_RESETS else {}
+        before = dict(vars(env.unwrapped)) if self._resets < _CHECKED_RESETS else {}
         self.apply(env, task, outside)
         if self.apply_task is None:
             options = {**(options or {}), "task": task}
@@ -145,15 +145,15 @@ class Resetter:
             for name in sorted(vars(layer).keys() - before.get(id(layer), vars(layer)).keys()):
                 if _mentions([layer], name):
                     continue
-                if any(_knows(each, name) for each in layers[depth + 1 :]):
-                    self._strays.add((depth, name))
+                if any(_owns(each, name) for each in layers[depth + 1 :]):
+                    self._forwarded.add((depth, name))
                 elif not _mentions(layers, name):
                     unread.append((layer, name))
         if unread and _is_checked(env):
             _check_new_attributes(self.apply_task, layers, before, unread, list(outside))
-        for depth, name in self._strays:
+        for depth, name in self._forwarded:
             value = vars(layers[depth]).get(name, _ABSENT) if depth < len(layers) else _ABSENT
-            owners = [layer for layer in layers[depth + 1 :] if _knows(layer, name)]
+            owners = [layer for layer in layers[depth + 1 :] if _owns(layer, name)]
             for owner in owners if value is not _ABSENT else ():
                 setattr(owner, name, value)
 

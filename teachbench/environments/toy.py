@@ -13,17 +13,10 @@ from teachbench.tasks import BoxSpace, Task
 FULL_COMPETENCE = 100
 UNLOCKING_COMPETENCE = 75
 MAX_CUBES = 10_000  # Each is a test task, stored at every evaluation.
-MAX_IRRELEVANT_DIMS = 1_000
 
 
 def toy_space(cubes_per_dim: int, relevant_dims: int, irrelevant_dims: int) -> BoxSpace:
-    """The unit box, relevant dimensions first. Refuses a toy that cannot be built."""
-    require(cubes_per_dim >= 2, f"cubes_per_dim must be at least 2, not {cubes_per_dim}")
-    require(relevant_dims >= 1, f"relevant_dims must be at least 1, not {relevant_dims}")
-    require(
-        0 <= irrelevant_dims <= MAX_IRRELEVANT_DIMS,
-        f"irrelevant_dims must be from 0 to {MAX_IRRELEVANT_DIMS}, not {irrelevant_dims}",
-    )
+    """Return the toy's unit box, relevant dimensions first. Refuse a toy with too many cubes."""
     require(
         relevant_dims < MAX_CUBES.bit_length() and cubes_per_dim**relevant_dims <= MAX_CUBES,
         f"the toy has at most {MAX_CUBES} cubes, not {cubes_per_dim}**{relevant_dims}",
@@ -92,5 +85,5 @@ class Toy(Batch):
         self.unlocked.reshape(self.shape)[tuple(slice(i, i + 2) for i in corner)] = True
 
     def returns(self) -> np.ndarray:
-        """Each cube's competence from 0 to 1, in the order of their numbers."""
+        """Return each cube's competence from 0 to 1, in the order of their numbers."""
         return self.competence / FULL_COMPETENCE

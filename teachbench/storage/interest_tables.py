@@ -9,6 +9,7 @@ from teachbench.settings import convert
 from teachbench.spreadsheets import escape_formula
 from teachbench.storage.tables import read_table
 from teachbench.storage.tables.columns import Columns
+from teachbench.storage.test_sets import filled
 
 MOST_BYTES = 100_000_000
 MOST_ROWS = 1_000_000
@@ -24,17 +25,16 @@ def as_cell(group: str) -> str:
 
 
 def read_boring_pairs(path: Path, groups: Iterable[str]) -> list[tuple[str, str]]:
-    """The pairs of a mastered group and one that is then boring, sorted and spelled as `groups`."""
+    """Return the sorted (mastered, boring) pairs of groups, spelled as in `groups`."""
     records = read_table(path, _COLUMNS, MOST_BYTES, MOST_ROWS)
     known = {_plain(group): group for group in groups}
     known |= {as_cell(name): group for name, group in known.items() if as_cell(name) != name}
     answers: dict[tuple[str, str], tuple[int, bool]] = {}
     for line, record in records.items():
         with located(f"{path}: line {line}"):
-            for name in _COLUMNS.labels:
-                require(name in record, f"its {name} is empty")
-            pair = _group(record["mastered"], known), _group(record["task"], known)
-            answer = convert(record["interesting"], bool, "interesting")
+            mastered, task, interesting = (filled(record, name) for name in _COLUMNS.labels)
+            pair = _group(mastered, known), _group(task, known)
+            answer = convert(interesting, bool, "interesting")
             earlier, other = answers.setdefault(pair, (line, answer))
             require(answer == other, f"it contradicts line {earlier}")
     return sorted(pair for pair, (_, is_interesting) in answers.items() if not is_interesting)

@@ -19,15 +19,15 @@ from teachbench.tasks import BoxSpace, Task, TaskSpace
 MOST_BYTES = 100_000_000
 MOST_ITEMS = 1_000_000
 _OPTIONAL = ("difficulty", "group", FEATURE)
-_MOST_REMEMBERED = 8
+_MOST_CACHED = 8
 
-_remembered: dict[tuple[Path, str], tuple[list[Path], list[Any], PoolSpace]] = {}
+_cached: dict[tuple[Path, str], tuple[list[Path], list[Any], PoolSpace]] = {}
 
 
 def read_pool(
     path: str | os.PathLike[str], within: TaskSpace | None = None, *, item: str = "item"
 ) -> PoolSpace:
-    """A pool from a CSV or JSON Lines file, with an item per row and at most a million items.
+    """Read a pool from a CSV or JSON Lines file: an item per row, and at most a million.
 
     The columns `difficulty`, `group` and any that begin with `feature` are optional, but then
     filled in every row. An item's text arrives as it was written, and a file that could be read in
@@ -46,14 +46,14 @@ def read_pool(
 
 
 def remembered_pool(path: Path, within: TaskSpace | None) -> PoolSpace:
-    """`read_pool`, once for as long as its files stay as they are: a sweep asks for every run."""
+    """Call `read_pool`, cached until its files change, since a sweep asks for every run."""
     key = path.absolute(), json.dumps(within and within.describe())
-    if key not in _remembered or _stamps(_remembered[key][0]) != _remembered[key][1]:
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
+    if key not in _cached or _stamps(_cached[key][0]) != _cached[key][1]:
+        if len(_cached) >= _MOST_CACHED:
+            _cached.clear()
         pool, files = _read(path, within)
-        _remembered[key] = files, _stamps(files), pool
-    return _remembered[key][2]
+        _cached[key] = files, _stamps(files), pool
+    return _cached[key][2]
 
 
 def _stamps(files: list[Path]) -> list[Any]:
@@ -64,7 +64,7 @@ def _stamps(files: list[Path]) -> list[Any]:
 
 
 def _read(path: Path, within: TaskSpace | None, item: str = "item") -> tuple[PoolSpace, list[Path]]:
-    """The pool, and the files that it came from."""
+    """Return the pool and the files that it was read from."""
     read_file, files = within.read_file if within else None, [path]
     if isinstance(within, BoxSpace):
         columns = box_columns(within.names, _OPTIONAL)

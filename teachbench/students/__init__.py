@@ -8,7 +8,7 @@ from teachbench.students.base import Student
 
 
 def student_class(name: str | type) -> type[Student]:
-    """The class of a student.
+    """Return the class of a student.
 
     Args:
         name: A built-in name, `file.py:Class` or `module:Class`, or the class itself. It is a

@@ -33,7 +33,7 @@ class Student(Stateful, ABC):
     """
 
     offers: ClassVar[tuple[str, ...]] = ()
-    """The services that it makes possible for a teacher."""
+    """The services that it provides to a teacher, such as "critic"."""
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     """The kinds of action space that it can learn in. A third is "multi-discrete"."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
@@ -45,7 +45,7 @@ class Student(Stateful, ABC):
     action_repeat = 1
     """For how many environment steps it holds each action."""
     give_up_after = 0
-    """If positive, a walker's training episode times out once so many steps have got it nowhere."""
+    """If positive, a walker's training episode times out after so many steps without progress."""
 
     def __init__(self, observation_space: Space, action_space: Space, seed: int = 0) -> None:
         self.observation_space: Any = observation_space
@@ -54,7 +54,7 @@ class Student(Stateful, ABC):
 
     @abstractmethod
     def learn(self, loop: Loop) -> None:
-        """Train for a moment, such as one rollout and its update. Called until the budget is spent.
+        """Train briefly, such as for one rollout and update. Called until the budget is spent.
 
         Between calls, `get_state` holds everything.
 
@@ -65,7 +65,7 @@ class Student(Stateful, ABC):
 
     @abstractmethod
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
-        """The student as it acts at test time, or with `explore` as it acts in training.
+        """Return the test-time policy or, with `explore`, the training policy.
 
         It may be called from within `loop.step`. Playing it draws on `rng` alone and changes
         nothing in the student.
@@ -81,29 +81,29 @@ class Student(Stateful, ABC):
 
     @abstractmethod
     def get_policy(self) -> dict[str, np.ndarray]:
-        """All that `policy` depends on: the weights and the normaliser."""
+        """Return all that `policy` depends on: the weights and the normaliser."""
 
     @abstractmethod
     def set_policy(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Take over a saved policy.
+        """Load a saved policy.
 
         Args:
             arrays: What `get_policy` returned, on a student with the same spaces and network.
         """
 
     def diagnostics(self) -> dict[str, float]:
-        """Numbers that show how the latest `learn` went, such as its losses, by name.
+        """Return statistics of the latest `learn` by name, such as its losses.
 
         A run asks about 100 times. Answering may change nothing that the student learns.
         """
         return {}
 
     def budget_use(self) -> str | None:
-        """What in it follows `loop.progress`, in words. With None, its runs can be continued."""
+        """Say which schedule depends on `loop.progress`. With None, runs can be continued."""
         return "the student's `budget_use` does not rule out a schedule"
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
-        """Each observation's value in units of the environment's return, if "critic" is offered.
+        """Return each observation's value in the environment's units, if "critic" is offered.
 
         Args:
             observations: A row for each observation.
@@ -111,7 +111,7 @@ class Student(Stateful, ABC):
         raise NotImplementedError
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
-        """What the present critic makes of these episodes, if "values" is offered.
+        """Estimate values along these episodes with the present critic, if "values" is offered.
 
         Args:
             trajectories: Whole episodes, with the environment's own rewards.
@@ -128,24 +128,25 @@ def kind_of(actions: Space) -> Literal["continuous", "discrete", "multi-discrete
 
 def check_spaces(name: str, student: Student) -> None:
     """Refuse observations that are not flat, and actions of a kind that the student lacks."""
-    seen, done = student.observation_space, student.action_space
+    observations, actions = student.observation_space, student.action_space
     require(
-        isinstance(seen, Box) and len(seen.shape) == 1,
-        f"{name} needs flat observations, not a {type(seen).__name__} of shape {seen.shape}",
+        isinstance(observations, Box) and len(observations.shape) == 1,
+        f"{name} needs flat observations, "
+        f"not a {type(observations).__name__} of shape {observations.shape}",
     )
     fits = {
-        "continuous": isinstance(done, Box) and len(done.shape) == 1 and done.is_bounded(),
-        "discrete": isinstance(done, Discrete) and done.start == 0,
-        "multi-discrete": isinstance(done, MultiDiscrete)
-        and len(done.shape) == 1
-        and not done.start.any(),
+        "continuous": isinstance(actions, Box) and len(actions.shape) == 1 and actions.is_bounded(),
+        "discrete": isinstance(actions, Discrete) and actions.start == 0,
+        "multi-discrete": isinstance(actions, MultiDiscrete)
+        and len(actions.shape) == 1
+        and not actions.start.any(),
     }
     meanings = {"continuous": "continuous (a flat, bounded Box)", "discrete": "discrete (from 0)"}
     meanings["multi-discrete"] = "a row of those"
     wanted = " or ".join(meanings[kind] for kind in student.actions)
     require(
         any(fits[kind] for kind in student.actions),
-        f"{name} needs actions that are {wanted}, not {' '.join(str(done).split())}",
+        f"{name} needs actions that are {wanted}, not {' '.join(str(actions).split())}",
     )
 
 

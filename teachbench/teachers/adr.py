@@ -80,7 +80,7 @@ class Adr(BoxTeacher):
         params, total_reward = self.read(episode)
         credited = params == self.faces
         if isinstance(tag := episode.task.tag, BoundarySample):
-            # A late sample still speaks for a face that has moved once since, but no further.
+            # A late sample still counts for a face that has moved at most once since.
             credited |= tag.on_faces & (np.abs(params - self.faces) < 1.5 * self.strides)
         self.queued += credited
         self.totals += credited * total_reward

@@ -64,7 +64,7 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         self.fit_seed = draw_seed(self.rng)
         self.start = None if self.knowledge.easy_start is None else self.initial_mean()
         self.window: list[tuple[np.ndarray, float, int]] = []
-        """Since the last fit: parameters, return, and the component that drew them or -1."""
+        """The episodes since the last fit: (parameters, return, component that drew it or -1)."""
         self.fits = 0
         self.mixture: Mixture | None = None
         self.progress = np.zeros(0)
@@ -111,11 +111,11 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
 
     @abstractmethod
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
-        """The columns that follow the task's, for the episodes since the last fit."""
+        """Return the columns to fit beside the tasks', for the episodes since the last fit."""
 
     @abstractmethod
     def score(self, mixture: Mixture) -> np.ndarray:
-        """Each component's learning progress, 0 or more."""
+        """Return each component's learning progress, which is at least 0."""
 
 
 @configurable
@@ -147,13 +147,13 @@ class AlpGmm(GmmTeacher):
         ProgressHistory.load_kernels(space.dims)
 
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
-        """Each episode's ALP."""
+        """Return each episode's ALP."""
         if self.scale_returns:
             returns = np.interp(returns, needed(self.knowledge, "return_range", self), (0, 1))
         return self.history.measure(tasks, returns)
 
     def score(self, mixture: Mixture) -> np.ndarray:
-        """Each component's mean ALP."""
+        """Return each component's mean ALP."""
         return np.maximum(mixture.means[:, -1], 0)
 
 

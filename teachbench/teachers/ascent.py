@@ -17,13 +17,13 @@ _UNIFORM_EPISODES = 32
 _PLANS_PER_WINDOW = 8
 _SMALLEST_PLAN = 16
 _LEAST_RADIUS = 1e-3
-_LEAST_WORTH = 1e-15  # Where nothing has any, all are alike.
+_LEAST_WORTH = 1e-15  # Makes the draw uniform when no task has any promise.
 
 
 def promise(best: np.ndarray, mean: np.ndarray, count: np.ndarray | int) -> np.ndarray:
-    """How far a family's returns, in [0, 1], fall short of its best.
+    """Return the gap between the best and the mean of a task's returns, which lie in [0, 1].
 
-    The second term stands for the spread that so few of them may hide. It is all that one has.
+    The second term is the variance that so few returns may hide. With one return, only it remains.
     """
     return np.maximum(best - mean, 0) + mean * (1 - mean) / count
 
@@ -36,7 +36,7 @@ class Ascent(Teacher):
         window: How many of the latest episodes it remembers.
         mutant_share: The share of tasks that are mutants of recent ones. The rest are replays.
         sharpness: The power of a task's promise in its worth.
-        neighbours: In a box, how many of the nearest episodes speak for a task.
+        neighbours: In a box, how many of the nearest episodes score a task.
         candidates: In a box, how many tasks are proposed for each that is played.
         jitter: In a box, a mutation's standard deviation, as a share of each range.
     """
@@ -66,7 +66,7 @@ class Ascent(Teacher):
         self.recent.append((params, return_of(episode)))
 
     def _plan(self) -> list[Task]:
-        """Several tasks at once, since weighing the memory for each would be slow."""
+        """Choose several tasks at once, since scoring the window for each would be slow."""
         returns = np.array([outcome for _, outcome in self.recent])
         if len(returns) < _UNIFORM_EPISODES or not np.ptp(returns):
             drawn = (self.space.sample(self.rng) for _ in range(_SMALLEST_PLAN))
@@ -78,7 +78,7 @@ class Ascent(Teacher):
         return plan(kinds, [params for params, _ in self.recent], scaled)
 
     def _plan_items(self, kinds: np.ndarray, params: list, returns: np.ndarray) -> list[Task]:
-        """A task's family is its own episodes."""
+        """Choose tasks outside a box, scoring each by its own episodes."""
         firsts: dict[Any, int] = {}
         keys = [firsts.setdefault(params_key(each), place) for place, each in enumerate(params)]
         places, family, counts = np.unique(keys, return_inverse=True, return_counts=True)
@@ -94,7 +94,7 @@ class Ascent(Teacher):
         return replace(self.space.mutate(task, self.rng) if kind == "mutant" else task, tag=kind)
 
     def _plan_points(self, kinds: np.ndarray, params: list, returns: np.ndarray) -> list[Task]:
-        """A task's family is its nearest episodes, so one that was never played has a worth too."""
+        """Choose points of a box, scoring each by its nearest episodes, even if it is unplayed."""
         box, rng = self.space, self.rng
         played = (np.array(params) - box.low) / np.where(box.widths, box.widths, 1)
         tree, count = KDTree(played), min(self.neighbours, len(played))
@@ -110,13 +110,13 @@ class Ascent(Teacher):
         points[mutants] = rng.normal(points[mutants], self.jitter).clip(0, 1)
         points *= box.widths > 0
         return [
-            box.task(box.low + box.widths * among[choose_proportionally(odds, rng)], rng, kind)
-            for kind, among, odds in zip(kinds.tolist(), points, worth_at(points), strict=True)
+            box.task(box.low + box.widths * among[choose_proportionally(weights, rng)], rng, kind)
+            for kind, among, weights in zip(kinds.tolist(), points, worth_at(points), strict=True)
         ]
 
     def _worth(self, promises: np.ndarray) -> np.ndarray:
         return (promises / (promises.max() or 1)) ** self.sharpness + _LEAST_WORTH
 
     def _room(self, radii: np.ndarray) -> np.ndarray:
-        """Without it, a place that is played often would have more parents for that alone."""
+        """Return an inverse-density weight, so that often sampled regions are not favoured."""
         return (radii + _LEAST_RADIUS) ** 2

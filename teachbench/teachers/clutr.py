@@ -18,7 +18,7 @@ from teachbench.teachers.common.regret.designer import NOISE, Designer
 from teachbench.teachers.paired import Paired
 
 _UNITS = 10
-# A run on a token budget does not wait for a full VAE.
+# Shortens the VAE's training in runs with a tiny budget.
 _LEAST_STEPS_PER_ITERATION = 100
 
 

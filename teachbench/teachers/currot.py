@@ -101,7 +101,10 @@ class Currot(BoxTeacher):
         self.particles[failing] = copies[_match(self.particles[failing], copies)]
 
     def _move(self, model: ReturnModel, displacement: np.ndarray) -> None:
-        """Take the candidate nearest the destination that is predicted to do, or else the best."""
+        """Move each particle to the candidate nearest its destination that is predicted to succeed.
+
+        If there is none, it takes the candidate with the highest predicted return.
+        """
         candidates = self._candidates(displacement, model.predict(self.particles))
         gaps = candidates - (self.particles + displacement)[:, None]
         order = np.einsum("pcd,pcd->pc", gaps, gaps).argsort()
@@ -118,7 +121,10 @@ class Currot(BoxTeacher):
         self.particles = candidates[everyone, order[everyone, chosen]]
 
     def _candidates(self, displacement: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Uniform in a ball around each particle: its forward half, unless the particle fails."""
+        """Draw candidates of shape (particles, candidates, dims) in a ball around each particle.
+
+        A particle that is predicted to succeed uses only the half toward its destination.
+        """
         count, dims = self.particles.shape
         directions = _directions((count, _CANDIDATES, dims), self.rng)
         reach = np.minimum(self.radius, np.linalg.norm(displacement, axis=1, keepdims=True))
@@ -129,14 +135,14 @@ class Currot(BoxTeacher):
 
 
 class SuccessBuffer(Stateful):
-    """The best results until their median is enough, and from then on the best placed."""
+    """The highest-return results until their median reaches δ, then those nearest the target."""
 
     state_fields = "size required_return results is_searching"
 
     def __init__(self, size: int, dims: int, required_return: float) -> None:
         self.size, self.required_return = size, required_return
         self.results = np.zeros((0, dims + 1))
-        """Worst first."""
+        """Rows of (point, return), sorted by rising return."""
         self.is_searching = True
 
     @property
@@ -144,7 +150,7 @@ class SuccessBuffer(Stateful):
         return self.results[len(self.results) // 2, -1] if len(self.results) else -np.inf
 
     def add(self, results: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Take in the results that are good enough, and give back the others."""
+        """Add the results that are good enough, and return the others."""
         enters = results[:, -1] >= (self.median if self.is_searching else self.required_return)
         if self.is_searching:
             replaceable = len(self.results) // 2 + 1
@@ -158,27 +164,27 @@ class SuccessBuffer(Stateful):
         return results[~enters]
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """As many entries as it can hold. While searching, from the better half, by return."""
+        """Draw `size` entries. While searching, draw from the better half, weighted by return."""
         if not self.is_searching:
             return rng.choice(self.results, self.size)
         better = self.results[len(self.results) // 2 :]
-        odds = better[:, -1] - better[0, -1]
-        return rng.choice(better, self.size, p=odds / odds.sum() if odds.any() else None)
+        weights = better[:, -1] - better[0, -1]
+        return rng.choice(better, self.size, p=weights / weights.sum() if weights.any() else None)
 
 
 def sliced_displacement(
     points: np.ndarray, targets: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each point's way to the target of its own rank, averaged over random projections."""
+    """Return the sliced-Wasserstein displacement of each point toward the targets."""
     slices = _directions((_SLICES, points.shape[1]), rng)
-    seen = slices @ points.T
-    wanted = np.empty_like(seen)
-    np.put_along_axis(wanted, seen.argsort(), np.sort(slices @ targets.T), axis=1)
-    return (wanted - seen).T @ slices * (points.shape[1] / _SLICES)
+    projected = slices @ points.T
+    matched = np.empty_like(projected)
+    np.put_along_axis(matched, projected.argsort(), np.sort(slices @ targets.T), axis=1)
+    return (matched - projected).T @ slices * (points.shape[1] / _SLICES)
 
 
 def _match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each point, its own one of the others, at the least total squared distance."""
+    """Return the index in `others` assigned to each point, by least total squared distance."""
     return linear_sum_assignment(cdist(points, others, "sqeuclidean"))[1]
 
 

@@ -113,20 +113,20 @@ class GoalGan(BoxTeacher):
             self.archive[self.rng.integers(_ARCHIVE_SIZE)] = params
 
     def train(self, units: np.ndarray, labels: np.ndarray, iterations: int) -> None:
-        """Least-squares GAN: D aims at 1 on tasks labelled true, and at -1 on all others."""
+        """Train the least-squares GAN. D's target is 1 on tasks labelled true, and else -1."""
         generator, discriminator = self.generator, self.discriminator
         for iteration in range(iterations):
             batch = (iteration * _BATCH + np.arange(_BATCH)) % len(units)
             generated = generator.forward(self.rng.standard_normal((_BATCH, self.dims)))
             fakes = np.tanh(generated[-1])
 
-            judged = discriminator.forward(np.concatenate([units[batch] - 0.5, fakes]))
-            aims = np.concatenate([2.0 * labels[batch] - 1, np.full(_BATCH, -1)])[:, None]
-            discriminator.descend(judged, 2 * (judged[-1] - aims) / len(aims))
+            activations = discriminator.forward(np.concatenate([units[batch] - 0.5, fakes]))
+            targets = np.concatenate([2.0 * labels[batch] - 1, np.full(_BATCH, -1)])[:, None]
+            discriminator.descend(activations, 2 * (activations[-1] - targets) / len(targets))
 
-            judged = discriminator.forward(fakes)
-            in_fakes = discriminator.backward(judged, 2 * (judged[-1] - 1) / _BATCH)[0]
-            generator.descend(generated, in_fakes * (1 - fakes**2))
+            activations = discriminator.forward(fakes)
+            d_fakes = discriminator.backward(activations, 2 * (activations[-1] - 1) / _BATCH)[0]
+            generator.descend(generated, d_fakes * (1 - fakes**2))
 
 
 @record("goal trial")

@@ -12,7 +12,7 @@ from teachbench.teachers.parts.scores import flexible_regret, regret
 
 @configurable
 class Paired(Adversary):
-    """A designer that is rewarded for levels on which a rival does better than the student.
+    """A designer rewarded for regret: levels on which an antagonist beats the student.
 
     Args:
         flexible: On each level, the student with the higher best return is the antagonist.

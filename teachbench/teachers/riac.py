@@ -25,7 +25,7 @@ class Region:
     low: np.ndarray
     high: np.ndarray
     episodes: np.ndarray
-    """Places in the history of its latest episodes, oldest first."""
+    """The history's indices of the region's latest episodes, oldest first."""
     split: tuple[int, float, int] | None = None
     """The dimension, the cut, and the number of the lower child. The upper child is the next."""
 
@@ -111,7 +111,7 @@ class Riac(BoxTeacher):
         )
 
     def _candidate_cuts(self, leaf: Region, tasks: np.ndarray) -> list[tuple[int, float]]:
-        """Uniform cuts among those that leave both sides enough tasks, less the too narrow."""
+        """Draw (dimension, cut) pairs that leave each side enough tasks and enough width."""
         fewest = math.ceil(self.capacity / 20)
         ordered = np.sort(tasks, axis=0)
         first, last = ordered[fewest - 1], ordered[-fewest]
@@ -126,7 +126,7 @@ class Riac(BoxTeacher):
 
 
 def absolute_progress(returns: np.ndarray) -> float:
-    """How far the mean of the newer half lies from that of the older."""
+    """Return the absolute difference between the newer and the older half's mean return."""
     if len(returns) <= 2:
         return 0.0
     newer = len(returns) // 2

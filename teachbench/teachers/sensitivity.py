@@ -49,7 +49,10 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
         self.opens_at: np.ndarray | None = None  # For each parameter, a share of the run.
 
     def _design(self) -> list[Task]:
-        """Row by row: A, B, and each C_i. A row has one seed, and meets nearly the same student."""
+        """Return the Saltelli design, row by row: A, B and each C_i. A row's tasks share a seed.
+
+        They are played in turn, so that they meet nearly the same student.
+        """
         tasks, swaps = [], np.eye(self.space.dims, dtype=bool)[self.free]
         for _ in range(self.rows):
             a, b = (self.space.sample(self.rng).params for _ in range(2))
@@ -77,7 +80,7 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
         self.survey.record(episode.task, return_of(episode))
 
     def _update_group(self, attempts: list[Episode]) -> bool:
-        """The analysis keeps one return of a task, so a group gives its mean."""
+        """Record a group's mean return, since the analysis keeps one return per task."""
         self.survey.record(attempts[0].task, fmean(map(return_of, attempts)))
         return super()._update_group(attempts)
 
@@ -93,7 +96,10 @@ class Sensitivity(BoxTeacher, ReportingTeacher):
 
 
 def sobol_indices(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each S_i and T_i, from the columns f(A), f(B), f(C_1), ... NaN stands for a lost episode."""
+    """Return the first-order and total Sobol indices, S_i and T_i.
+
+    The columns of `returns` are f(A), f(B), f(C_1), ... NaN stands for a lost episode.
+    """
     centred = returns - np.nanmean(returns)  # An offset would only add noise to S.
     a, b, c = centred[:, :1], centred[:, 1:2], centred[:, 2:]
     variance = np.nanvar(returns) or 1

@@ -53,7 +53,7 @@ class SetterSolver(BoxTeacher):
         self.records: list[tuple[np.ndarray, float, bool]] = []
 
     def sample(self) -> Task:
-        if not self.drawn:  # The setter stands still for a period, so one pass serves it all.
+        if not self.drawn:  # The setter is fixed for a period, so draw all its tasks at once.
             latents = self.rng.standard_normal((self.period, self.dims))
             asked = self.rng.uniform(1e-8, 1, self.period)
             with torch.no_grad():

@@ -120,7 +120,7 @@ class Spdl(BoxTeacher):
     def _step(
         self, points: np.ndarray, drawn: np.ndarray, values: np.ndarray, alpha: float
     ) -> None:
-        """One natural-gradient step on mean value less α·KL to the target, in a trust region."""
+        """Take a natural-gradient step on mean value − α·KL to the target, in a trust region."""
         old = self.gaussian
 
         def weighted_values(gaussian: Gaussian) -> np.ndarray:

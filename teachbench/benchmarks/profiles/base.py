@@ -1,4 +1,4 @@
-"""What a profile is."""
+"""The Profile dataclass, which defines a challenge."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,10 +14,10 @@ from teachbench.registry import import_object
 from teachbench.tasks import BoxSpace, Episode, Task, TaskSpace
 
 Play = Callable[[Sequence[Task]], list[Episode]]
-"""Plays each task once with the student's test policy, with fresh randomness at every call."""
+"""A function that plays each task once with the test policy, with fresh randomness each time."""
 
 Script = Callable[[Batch, np.random.Generator], Policy]
-"""Makes a policy that never learns, for this batch. It acts at every step."""
+"""A function that makes a scripted policy for a batch. The policy acts at every step."""
 
 
 class TaskPermutation(Protocol):
@@ -38,12 +38,12 @@ class Profile:
 
     version: int = 1
     earlier: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
-    """By version, the fields that differed. Stored runs resume, verify and compare under them."""
+    """The fields that differed in each earlier version, for its stored runs."""
     environment: str
-    """`module:Class` of a Batch."""
+    """The `module:Class` of a Batch."""
     options: Mapping[str, Any] = field(default_factory=dict)
     engines: tuple[str, ...] = ()
-    """The first trains by default. The last is the reference, which the others must agree with."""
+    """The engines' names. The first is the default, and the last is the reference."""
     scores_on_reference: bool = True
     """Whether the last test is played again on the reference engine, to give the score."""
     actions: Literal["continuous", "discrete", "multi-discrete"] = "continuous"
@@ -51,7 +51,7 @@ class Profile:
     """Rough CPU-seconds per step on the default engine, for estimates of time."""
     space: TaskSpace
     box: BoxSpace | None = None
-    """For teachers that need a box, where `space` is none."""
+    """The space for teachers that need a box, if `space` is not one."""
     pool: PoolSpace | None = None
     """The user's own training tasks, which teachers see in place of `space`."""
     honours_start: bool = False
@@ -59,63 +59,63 @@ class Profile:
     has_positions: bool = False
     """Whether the environment can say how far along a track each step was, and if it fell."""
     solver: Callable[[Task], Sequence[int]] | None = None
-    """The actions that solve a task, for a guide to play."""
+    """A function that returns the actions that solve a task, for a guide to play."""
     has_subgoals: bool = False
     """Whether the environment is the maze of `maze-keys`, whose objects can serve as subgoals."""
     optimal_return: Callable[[Task], float] | None = None
     """The highest `Episode.discounted_return` that a task allows, for exact regret."""
     test_tasks: Callable[[], list[Task]]
     layouts: int = 1
-    """The last test plays each task with this many seeds, and earlier tests with the first."""
+    """The number of seeds per task in the last test. Earlier tests use the first seed."""
     patience: int = 0
-    """The `Batch.patience` of tests, which saves playing on with a walker that is stuck."""
+    """The `Batch.patience` of tests, which ends a stuck walker's episode early."""
     time_share: float = 1.0
     """The `Batch.time_share` of tests, which makes them harder for a student that wanders."""
     validation_tasks: Callable[[], list[Task]] | None = None
-    """Like the test, with none of its tasks or seeds. `profile.validation` tests on these."""
+    """Tasks like the test's, sharing no task or seed with it, for `profile.validation`."""
     control_tasks: Callable[[np.random.Generator], Task] | None = None
-    """Draws a fresh task from the test's distribution, and never a test task itself."""
+    """A function that draws a fresh task from the test's distribution, never a test task."""
     scripts: Mapping[str, Script] = field(default_factory=dict)
-    """By name: what a few lines achieve without learning."""
+    """Scripted policies by name, as baselines that do not learn."""
     steps: int
     evaluations: int = 12
     """How often the student is tested, at equal intervals. The last test is the score."""
     queue: int = 0
-    """The most tasks that the teacher is asked for ahead, to take short episodes in batches."""
+    """The most tasks requested from the teacher in advance, to batch short episodes."""
     return_range: tuple[float, float]
     success_threshold: float
-    """An episode succeeds, and a test task is mastered, when the return is above this."""
+    """The return above which an episode succeeds, and a test task is mastered."""
     judges: bool = False
-    """Whether the environment says what succeeds, in the threshold's place."""
+    """Whether the environment decides success, in place of `success_threshold`."""
     easy_start: tuple[float, ...] | None = None
     student: str | None = None
     """The only student that fits, where the environment simulates its own learner."""
     measure: Callable[[Any], np.ndarray] | None = None
-    """Reads each test task's return off the training batch, in place of playing it."""
+    """A function that reads each test task's return from the training batch, without playing."""
     final_measures: Callable[[Play], dict[str, float]] | None = None
     """Further figures for the trained student, stored beside its score."""
     measure_names: tuple[str, ...] = ()
     """The keys of those figures, so that a metric can be checked before anything trains."""
     student_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By student: defaults that replace its own in this environment."""
+    """Defaults for each student that replace its own in this environment."""
     forget_at: tuple[float, ...] = ()
     """Shares of the budget at which the student is reset."""
     permutation: Callable[[np.random.Generator], TaskPermutation] | None = None
     variants: tuple[Mapping[str, Any], ...] = ()
     """Settings to run in turn, whose scores are pooled. The key "student" names a student."""
     population: Callable[[int], Mapping[str, Any]] | None = None
-    """Where each seed is another student: its traits, which join the environment's options."""
+    """A function from a seed to that student's traits, which join the environment's options."""
     pretest_tasks: Callable[[], list[Task]] | None = None
-    """Apart from the test set. ALP-GMM's runs store their returns on it, to be a classroom."""
+    """Tasks apart from the test set, on which ALP-GMM's runs are scored for a classroom."""
     stored_steps: int | None = None
-    """A run with n times this budget stores one episode in n. None stores them all."""
+    """The budget up to which all episodes are stored (None: any). At n times it, 1 in n is."""
     snapshot_bytes: int | None = None
-    """The room for a teacher's snapshots by `snapshot_steps`. None stores them all."""
+    """The bytes allowed for a teacher's snapshots up to `snapshot_steps`. None is no limit."""
     snapshot_steps: int | None = None
-    """Beyond these, that room grows with the square root of the steps. None is the budget."""
+    """The steps beyond which that allowance grows as their square root. None is the budget."""
 
     def at(self, version: int) -> "Profile":
-        """The profile as it was in this version."""
+        """Return the profile as it was in this version."""
         known = ", ".join(map(str, [*self.earlier, self.version]))
         require(
             version in (*self.earlier, self.version),
@@ -138,7 +138,7 @@ class Profile:
 
     @property
     def knowledge(self) -> Knowledge:
-        """All that an expert knows. A run's level decides how much of it the teacher sees."""
+        """All the expert knowledge. A run's level decides how much of it the teacher sees."""
         return Knowledge(
             return_range=self.return_range,
             success_threshold=self.success_threshold,

@@ -3,11 +3,10 @@
 from typing import Annotated
 
 from teachbench.benchmarks.profiles.base import Profile, Script
-from teachbench.benchmarks.profiles.maze import Draws, Edits, Plays
+from teachbench.benchmarks.profiles.maze import Draws, Edits, Plays, maze_tests
 from teachbench.declare import Duration
 from teachbench.environments.maze import (
     key_families,
-    levels,
     optimum,
     routes,
     scripts,
@@ -16,7 +15,6 @@ from teachbench.environments.maze import (
 from teachbench.environments.maze.boxes import KeyBox, LevelBox, WallBox
 from teachbench.environments.maze.drawn_sets import DrawnSets
 from teachbench.environments.maze.keys import KeySpace
-from teachbench.environments.maze.marks import repeated
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import require
 from teachbench.settings import File
@@ -46,12 +44,6 @@ def _profile(
     test_episodes: int,
 ) -> Profile:
     require(test_set is None or not validation, "give test_set or validation, not both")
-
-    def test_tasks() -> list[Task]:
-        if test_set is None:
-            return sets.held_out(validation)
-        return [levels.as_task(grid, name) for name, grid in levels.from_folder(test_set).items()]
-
     first_version = {
         "steps": 20_000_000,
         "evaluations": 12,
@@ -75,7 +67,7 @@ def _profile(
         optimal_return=lambda task: optimum.optimal_return(
             settings.as_level(task), _SIDE, max_steps
         ),
-        test_tasks=lambda: repeated(test_tasks(), test_episodes),
+        test_tasks=lambda: maze_tests(sets.held_out, test_set, validation, test_episodes),
         time_share=1.0 if test_set else time_share,
         control_tasks=sets.further,
         scripts=_SCRIPTS,
@@ -93,7 +85,7 @@ def _profile(
 
 
 def _solution(settings: LevelBox, task: Task) -> list[int]:
-    """Without "drop", toggling is action 4 and not MiniGrid's 5."""
+    """Return the actions that solve a level. Without "drop", toggle is 4, not MiniGrid's 5."""
     return [min(action, 4) for action in routes.solution(settings.level(task))]
 
 

@@ -1,5 +1,6 @@
 """The maze of the regret-based papers: train on generated levels, test on structured ones."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -18,10 +19,14 @@ Plays = Annotated[Count, Limit(1000)]
 """How often each level is played."""
 
 
-def _test_tasks(test_set: str | None, validation: bool) -> list[Task]:
+def maze_tests(
+    held_out: Callable[[bool], list[Task]], test_set: str | None, validation: bool, episodes: int
+) -> list[Task]:
+    """Return the held-out levels, or those in the folder `test_set`, each `episodes` times."""
     if test_set is None:
-        return families.held_out(validation)
-    return [levels.as_task(grid, name) for name, grid in levels.from_folder(test_set).items()]
+        return repeated(held_out(validation), episodes)
+    grids = levels.from_folder(test_set)
+    return repeated([levels.as_task(grid, name) for name, grid in grids.items()], episodes)
 
 
 def maze(
@@ -85,7 +90,7 @@ def maze(
         honours_start=True,
         solver=lambda task: routes.solution(level_of(task, side)),
         optimal_return=partial(optimum.optimal_return, side=side, max_steps=max_steps),
-        test_tasks=lambda: repeated(_test_tasks(test_set, validation), test_episodes),
+        test_tasks=partial(maze_tests, families.held_out, test_set, validation, test_episodes),
         control_tasks=families.further,
         steps=10_000_000,
         return_range=(0, 1),

@@ -43,7 +43,7 @@ _LAST_SIDE = 6
 
 
 def _convolutions(images: tuple[Image, ...]) -> tuple[int, ...]:
-    """As many as bring every picture down to a few cells, since each halves its sides."""
+    """Return the filters of enough stride-2 layers to shrink every image to a few cells."""
     side = max(max(image.height, image.width) for image in images)
     return (16, *[32] * (math.ceil(math.log2(side / _LAST_SIDE)) - 1))
 
@@ -52,7 +52,7 @@ def _student_settings(batch: GymBatch, given: Mapping[str, Mapping[str, Any]]) -
     ours: dict[str, Any] = dict(_STUDENTS)
     if is_minigrid(batch.envs[0].observation_space):
         ours["ppo"] = ours["ppo"] | _ON_MINIGRID
-    if images := batch.seen.space.images:
+    if images := batch.encoder.space.images:
         ours["ppo"] = ours["ppo"] | {"convolutions": _convolutions(images), "learning_rate": 1e-3}
     return {name: {**ours.get(name, {}), **given.get(name, {})} for name in (*ours, *given)}
 
@@ -100,7 +100,7 @@ def gym_profile(
     student_settings: Mapping[str, Mapping[str, Any]] | None = None,
     version: int = 1,
 ) -> Profile:
-    """A profile of your own Gymnasium environment, for a profile function to return.
+    """Make a profile of your own Gymnasium environment, for a profile function to return.
 
     Args:
         make_env: Makes the environment. Observations may hold numbers, pictures and MiniGrid's

@@ -32,5 +32,5 @@ class Shuffle:
         return replace(task, params=self._move(task.params, self.orders, 0.0))
 
     def to_teacher(self, params: Sequence[float]) -> tuple[float, ...]:
-        """Kept just inside its interval: on a cut, an easy task would map forward to a hard one."""
+        """Invert the permutation, staying off the cuts, where it would not map back again."""
         return tuple(self._move(params, self.orders.argsort(axis=1), _MARGIN).tolist())

@@ -32,7 +32,7 @@ _SHORT_LIVED = {"halving_steps": 600_000, "noise_steps": 1_440_000}
 
 
 def _grid(tested: BoxSpace, heights: np.ndarray, first_seed: int) -> list[Task]:
-    """Ten heights by ten spacings, with any further parameters drawn."""
+    """Return a grid of ten heights by ten spacings, with any further parameters drawn."""
     points = frozen_points(tested, first_seed)
     points[:, :2] = list(product(heights, 2 * heights))
     return numbered(tested, points, first_seed)

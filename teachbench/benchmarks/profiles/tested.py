@@ -10,12 +10,12 @@ from teachbench.tasks import BoxSpace, Task, TaskSpace
 
 TASKS = 100
 VALIDATION_SEED = 1000
-"""Validation tasks' seeds count from here, beyond those of any test."""
+"""The first seed of validation tasks, above those of any test."""
 _LAYOUT_STRIDE = 1_000_000
 
 
 class Tested(TaskSpace):
-    """Samples as the test does, perhaps outside the training space. All else is that space's."""
+    """The control's space: it samples the test distribution, and is otherwise the training one."""
 
     def __init__(self, draw: Callable[[np.random.Generator], Task], training: TaskSpace) -> None:
         self.draw, self.training = draw, training
@@ -27,7 +27,7 @@ class Tested(TaskSpace):
         return self.training.task(params, rng, tag)
 
     def contains(self, task: Task) -> bool:
-        return True  # A rule for drawing tasks draws no boundary.
+        return True  # The test distribution has no known bounds.
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
         return self.training.mutate(task, rng)
@@ -40,7 +40,7 @@ class Tested(TaskSpace):
 
 
 def frozen_points(box: BoxSpace, seed: int) -> np.ndarray:
-    """Uniform draws, a row each."""
+    """Return seeded uniform draws from the box, of shape (TASKS, dims)."""
     return box.low + box.widths * np.random.default_rng(seed).random((TASKS, box.dims))
 
 
@@ -49,13 +49,13 @@ def numbered(box: BoxSpace, points: np.ndarray, first_seed: int) -> list[Task]:
 
 
 def laid_out(tasks: Callable[[], list[Task]], layouts: int) -> list[Task]:
-    """The tasks, and then the same again with other seeds for each further layout."""
+    """Return the tasks `layouts` times over, with other seeds each time."""
     first, shifts = tasks(), range(_LAYOUT_STRIDE, layouts * _LAYOUT_STRIDE, _LAYOUT_STRIDE)
     return [*first, *(replace(task, seed=task.seed + shift) for shift in shifts for task in first)]
 
 
 def uniform_over(box: BoxSpace) -> dict[str, Any]:
-    """The fields of a profile that is tested on uniform draws from this box."""
+    """Return the fields of a profile that is tested on uniform draws from this box."""
     return {
         "test_tasks": lambda: numbered(box, frozen_points(box, 0), 0),
         "validation_tasks": lambda: numbered(
@@ -66,5 +66,5 @@ def uniform_over(box: BoxSpace) -> dict[str, Any]:
 
 
 def cell_centres(cells: int) -> np.ndarray:
-    """The middles of equal parts of the range from 0 to 1."""
+    """Return the centres of `cells` equal intervals of [0, 1]."""
     return (np.arange(cells) + 0.5) / cells

@@ -1,4 +1,4 @@
-"""The toy: a teacher's trial in seconds."""
+"""The toy profile, which tests a teacher in seconds."""
 
 from itertools import product
 from typing import Annotated
@@ -8,7 +8,7 @@ import numpy as np
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED
 from teachbench.declare import Count, Range
-from teachbench.environments.toy import MAX_IRRELEVANT_DIMS, Toy, toy_space
+from teachbench.environments.toy import Toy, toy_space
 from teachbench.tasks import Task
 
 Cuts = Annotated[int, Range(2)]
@@ -17,7 +17,7 @@ Cuts = Annotated[int, Range(2)]
 def toy(
     cubes_per_dim: Cuts = 10,
     relevant_dims: Count = 2,
-    irrelevant_dims: Annotated[int, Range(0, MAX_IRRELEVANT_DIMS)] = 0,
+    irrelevant_dims: Annotated[int, Range(0, 1000)] = 0,
 ) -> Profile:
     """A simulated learner on a grid of cubes that unlock in turn. A step is an episode.
 

@@ -9,7 +9,7 @@ from teachbench.benchmarks.profiles.base import Profile
 def second_version(
     first: Profile, preset: str, steps: int, evaluations: int, **student: Any
 ) -> Profile:
-    """The profile with another student and budget, and a larger test on the training engine."""
+    """Return version 2: another student and budget, and a larger test on the training engine."""
     changes: dict[str, Any] = {
         "student_settings": {"ppo": {"preset": preset, **student}},
         "steps": steps,

@@ -1,4 +1,4 @@
-"""Which settings to try next. Optuna chooses, and keeps nothing between two batches."""
+"""Proposing the settings to try next with Optuna, which keeps no state between batches."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,8 +17,8 @@ from scipy.stats import qmc
 from teachbench.benchmarks.tuning.ranges import Choices, Range
 from teachbench.benchmarks.tuning.search import Point
 
-_OPENING = 8
-_GUIDED_DRAWS, _RANDOM_DRAWS = 10, 200
+_INITIAL_POINTS = 8
+_TPE_DRAWS, _RANDOM_DRAWS = 10, 200
 
 
 def _distribution(span: Range) -> BaseDistribution:
@@ -47,9 +47,9 @@ def _quiet() -> Iterator[None]:
         optuna.logging.set_verbosity(level)
 
 
-def _opening(space: Mapping[str, Range]) -> list[Point]:
-    """A Latin hypercube: so few independent draws often miss half of a range."""
-    rows = qmc.LatinHypercube(len(space), rng=0).random(_OPENING)
+def _initial_design(space: Mapping[str, Range]) -> list[Point]:
+    """Return a Latin hypercube, since a few independent draws often miss half of a range."""
+    rows = qmc.LatinHypercube(len(space), rng=0).random(_INITIAL_POINTS)
     points = [
         {key: space[key].at(float(x)) for key, x in zip(space, row, strict=True)} for row in rows
     ]
@@ -59,21 +59,21 @@ def _opening(space: Mapping[str, Range]) -> list[Point]:
 def propose(
     space: Mapping[str, Range], points: Sequence[Point], values: Sequence[float], count: int
 ) -> list[Point]:
-    """New points, as a function of the old ones and their values. Fewer once none are left."""
+    """Propose up to `count` untried points, deterministically from earlier points and values."""
     distributions = {key: _distribution(span) for key, span in space.items()}
-    guided = optuna.samplers.TPESampler(n_startup_trials=_OPENING, seed=len(points))
-    blind = optuna.samplers.RandomSampler(seed=len(points))
+    tpe = optuna.samplers.TPESampler(n_startup_trials=_INITIAL_POINTS, seed=len(points))
+    uniform = optuna.samplers.RandomSampler(seed=len(points))
     with _quiet():
         study = optuna.create_study(direction="maximize")
     for point, value in zip(points, values, strict=True):
         params = {key: _param(span, point[key]) for key, span in space.items()}
-        worth = -math.inf if math.isnan(value) else value  # A failure steers the search away.
+        objective = -math.inf if math.isnan(value) else value  # A failure steers the search away.
         study.add_trial(
-            optuna.trial.create_trial(params=params, distributions=distributions, value=worth)
+            optuna.trial.create_trial(params=params, distributions=distributions, value=objective)
         )
-    found = [point for point in _opening(space) if point not in points][:count]
+    found = [point for point in _initial_design(space) if point not in points][:count]
     while len(found) < count:
-        for study.sampler in [guided] * _GUIDED_DRAWS + [blind] * _RANDOM_DRAWS:
+        for study.sampler in [tpe] * _TPE_DRAWS + [uniform] * _RANDOM_DRAWS:
             params = study.ask(distributions).params
             point = {key: _value(span, params[key]) for key, span in space.items()}
             if point not in (*points, *found):

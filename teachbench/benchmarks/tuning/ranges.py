@@ -26,12 +26,12 @@ class Interval(NamedTuple):
         return self.low <= value <= self.high and not (self.whole and value % 1)
 
     def at(self, share: float) -> float:
-        """The value this share of the way along."""
+        """Return the value at this quantile of the range."""
         low, high = self.low - self.whole / 2, self.high + self.whole / 2
         return self.rounded(low * (high / low) ** share if self.log else low + (high - low) * share)
 
     def rounded(self, value: float) -> float:
-        """To about three digits, so that the value which is tried is short enough to print."""
+        """Round to about three digits, so that the value which is tried is short to print."""
         if self.whole:
             return round(value)
         size = min(self.high - self.low, value if self.log else math.inf)
@@ -87,7 +87,7 @@ def _from_text(text: str) -> Range:
 
 
 def read_range(given: Any) -> Range:
-    """From text, a pair of ends, a list of choices, or what a BoxSpace takes."""
+    """Parse a range from text, a pair of ends, a list of choices, or a BoxSpace's scale."""
     if isinstance(given, str):
         return _from_text(given)
     if isinstance(given, Integer | LogUniform):

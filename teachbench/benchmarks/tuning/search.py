@@ -1,4 +1,4 @@
-"""A search as the user asked for it, checked, and the runs that stand for each point of it."""
+"""A checked hyperparameter search, and the runs that evaluate each of its points."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -19,7 +19,7 @@ from teachbench.settings import parse_count
 Point = dict[str, Any]
 """A value for each tuned setting."""
 FIRST_SEED = 10_000
-"""Beyond the seeds that any sweep reports, and short of a classroom's."""
+"""The first tuning seed: above those that sweeps report, and below a classroom's."""
 _REPORTING_SEEDS = 100
 SWEEP_OPTIONS = (
     *("students", "knowledge", "steps", "engine", "tier", "evaluations", "equal", "settings"),
@@ -31,7 +31,7 @@ SWEEP_OPTIONS = (
 @dataclass(frozen=True)
 class Search:
     sweep: Sweep
-    """What every trial shares."""
+    """The sweep whose settings each trial varies."""
     space: dict[str, Range]
     trials: int
     batch: int
@@ -41,7 +41,7 @@ class Search:
         return make_plan(replace(self.sweep, grid={key: [item] for key, item in point.items()}))
 
     def refusal(self, point: Mapping[str, Any]) -> str:
-        """Why the teacher or the student will not take these values, if so."""
+        """Return why the teacher or the student refuses these values, or ""."""
         try:
             check_parts(self.plan(point).runs)
         except InputError as error:
@@ -68,8 +68,8 @@ def _tuning_seeds(given: Any) -> list[int]:
     return list(seeds)
 
 
-def _fitted(search: Search, key: str, span: Range) -> Range:
-    """The range is whole if the setting takes no fraction."""
+def _whole_if_needed(search: Search, key: str, span: Range) -> Range:
+    """Make the range an integer one if the setting refuses fractions."""
     if not isinstance(span, Interval) or span.low % 1 or span.high % 1:
         return span
     try:
@@ -80,7 +80,7 @@ def _fitted(search: Search, key: str, span: Range) -> Range:
 
 
 def _check_extremes(search: Search) -> None:
-    """One setting may limit another, so a value is refused only if it fails in every company."""
+    """Refuse an end of a range that fails alone and with the others at either extreme."""
     for key, span in search.space.items():
         for value in span.extremes:
             if why := search.refusal({key: value}):
@@ -99,7 +99,7 @@ def open_search(
     batch: Any,
     **options: Any,
 ) -> Search:
-    """All is checked, and nothing is written. `options` are among `SWEEP_OPTIONS`."""
+    """Check the arguments and build a Search, writing nothing. See `SWEEP_OPTIONS`."""
     options = {match_name("argument", key, SWEEP_OPTIONS): options[key] for key in options}
     require(
         isinstance(space, Mapping) and space,
@@ -120,6 +120,8 @@ def open_search(
     sweep = open_sweep(profiles=profiles, teachers=[teacher], **options)
     check_size(counts["trials"] * len(make_plan(sweep).runs))
     search = Search(sweep, ranges, **counts)
-    search = replace(search, space={key: _fitted(search, key, ranges[key]) for key in ranges})
+    search = replace(
+        search, space={key: _whole_if_needed(search, key, ranges[key]) for key in ranges}
+    )
     _check_extremes(search)
     return search

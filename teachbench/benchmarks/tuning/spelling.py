@@ -1,4 +1,4 @@
-"""The sweep that reports a point: on the test, with the usual seeds."""
+"""The command that runs a tuned point on the test set, with the usual seeds."""
 
 import json
 import shlex
@@ -31,7 +31,7 @@ def _code(name: str) -> str:
 
 
 def sweep_command(search: Search, point: Mapping[str, Any]) -> str:
-    """A line for the shell, or a call where a part is only known to this script or notebook."""
+    """Return a shell command, or a Python call if a part is defined in a script or notebook."""
     sweep, plan = search.sweep, search.plan(point)
     parts = {
         f"{owner}s": list(dict.fromkeys(getattr(config, owner) for config in plan.runs))

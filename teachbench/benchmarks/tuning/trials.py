@@ -1,7 +1,7 @@
-"""Carrying out a search. Its folder holds the points to try, and the runs hold their values.
+"""Running a search. `study.json` holds the points, and the runs hold their values.
 
-Proposals follow from those alone. So a search that is killed goes on as it would have, and two
-that share a folder propose the same points and share their runs.
+Proposals depend on those alone. So a killed search resumes exactly, and two searches that share a
+folder propose the same points and share their runs.
 """
 
 import json
@@ -26,11 +26,11 @@ from teachbench.storage.damage import reading
 from teachbench.storage.locks import locked
 
 STUDY = "study.json"
-_SPOKEN = {"sources": "code or files", "seed": "seeds", "count_scouting": "kind of steps"}
+_TERM_NAMES = {"sources": "code or files", "seed": "seeds", "count_scouting": "kind of steps"}
 _MIGRATED = ("profile_settings", "teacher_settings", "student_settings", "sources", "knowledge")
 
 Measure = Callable[[Sequence[Path]], float]
-"""A trial's value, from the folders of its runs."""
+"""A function that computes a trial's value from the folders of its runs."""
 
 
 class NothingFinished(RuntimeError):
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
 
 
 def _terms(search: Search, plan: Plan) -> dict[str, Any]:
-    """What must stay the same for trials to compare."""
+    """Return the search space and configuration, which must not change between trials."""
     forms = [without_places(config.stored()) for config in plan.runs]
     shared = {
         key: sorted({json.dumps(form[key], sort_keys=True) for form in forms}) for key in forms[0]
@@ -73,7 +73,7 @@ def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Po
             require(
                 not states & {"finished", "running"},
                 f"{str(path.parent)!r} holds a study that differs in its "
-                f"{_SPOKEN.get(key, key.replace('_', ' '))}: give this one another folder",
+                f"{_TERM_NAMES.get(key, key.replace('_', ' '))}: give this one another folder",
             )
             return []  # Nothing came of it, as when the teacher had a fault.
         points = [{key: point[key] for key in search.space} for point in stored["trials"]]
@@ -83,7 +83,7 @@ def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Po
         return points
 
 
-def _judge(point: Point, plan: Plan, measure: Measure) -> Trial:
+def _evaluate(point: Point, plan: Plan, measure: Measure) -> Trial:
     folders = [plan.folder(config) for config in with_classrooms(plan).runs]
     for folder in folders:
         state, reason = store.run_state(folder)
@@ -100,11 +100,11 @@ def _run(search: Search, shared: Plan, points: list[Point], measure: Measure) ->
     carry_out(Plan(list(runs.values()), shared.root, shared.options).located())
     for n, point in enumerate(points):
         refused = Trial(point, [], problem=refusals[n])
-        yield _judge(point, plans[n], measure) if n in plans else refused
+        yield _evaluate(point, plans[n], measure) if n in plans else refused
 
 
 def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
-    """Every trial in order, as its batch ends. Those of an earlier call cost no training."""
+    """Yield every trial in order, as its batch ends. Finished runs are not trained again."""
     require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5'`")
     with warnings.catch_warnings():  # In a notebook, Optuna would ask for widgets it does not use.
         warnings.simplefilter("ignore", TqdmWarning)

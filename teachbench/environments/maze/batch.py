@@ -127,7 +127,7 @@ class Mazes(Batch):
         return replace(task, params=_read_settings(given), names=SETTINGS)
 
     def _level(self, task: Task) -> tuple[np.ndarray, int]:
-        """The task's level and its step limit."""
+        """Return the task's level and its step limit."""
         grid = task.params
         if task.start or not levels.is_level(grid):
             grid = level_of(self._checked(task), self.space.side)
@@ -158,7 +158,7 @@ class Mazes(Batch):
         return self.engine.stepper(actions, self.action_codes, repeats, self.observations, outcome)
 
     def structure(self, rows: np.ndarray) -> dict[str, Any]:
-        """One observation or many, as MiniGrid's users expect them."""
+        """Convert flat observations to MiniGrid's dict of `image` and `direction`."""
         image = rows[..., :-1].reshape(*rows.shape[:-1], self.view, self.view, 3)
         return {"image": image.copy(), "direction": rows[..., -1].astype(np.int64)[()]}
 

@@ -11,7 +11,7 @@ from teachbench.tasks import BoxSpace, Task
 
 
 class LevelBox(BoxSpace):
-    """Counts, then shares from 0 to 1. A task's seed makes its level.
+    """A box of generator settings: counts, then shares from 0 to 1. The seed makes the level.
 
     A count of at most n runs from 0 to n + 1 and is rounded down, so the ends weigh as the rest do.
     """
@@ -27,7 +27,7 @@ class LevelBox(BoxSpace):
     def _generate(self, counts: list[int], shares: list[float], rng: Any) -> np.ndarray: ...
 
     def level(self, task: Task) -> np.ndarray:
-        """The level that the task's settings make, or that it already is."""
+        """Return the level that the task's settings generate, or that it already holds."""
         params = np.asarray(task.params)
         if params.ndim == 2:
             return levels.placed(params, task.seed)
@@ -36,11 +36,11 @@ class LevelBox(BoxSpace):
         return self._generate(counts, values[len(counts) :], np.random.default_rng(task.seed))
 
     def as_level(self, task: Task) -> Task:
-        """The task with its level in place of its settings. Anything else is left as it is."""
+        """Replace a task's generator settings by their level. Return any other task unchanged."""
         return Task(self.level(task), start=task.start) if np.ndim(task.params) == 1 else task
 
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The settings and the level that they made. A test level has no settings."""
+        """Return the settings and the level's columns. A test level's settings are NaN."""
         is_level = np.ndim(task.params) == 2
         settings = dict.fromkeys(self.names, np.nan) if is_level else super().columns(task)
         return {**settings, **self.space.columns(Task(self.level(task)))}

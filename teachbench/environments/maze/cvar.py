@@ -12,11 +12,11 @@ from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.tasks import Episode, Task
 
 _SEED = 2408_15099
-_SECOND_EFFORT = 3  # The worst levels are few, so each can be played more often.
+_REPLAY_FACTOR = 3  # The worst levels are few, so each can be played more often.
 
 
 def solvable_levels(space: MazeSpace, count: int) -> list[Task]:
-    """The same generator levels for every run, from a stream that no teacher draws on."""
+    """Return solvable generator levels, the same in every run, from a stream of their own."""
     frozen: Any = np.random.RandomState(_SEED)
     tasks = map(space.sample, repeat(frozen))
     return list(islice((task for task in tasks if path_length(task.params)), count))
@@ -33,7 +33,7 @@ def worst_case_rates(
     episodes: int,
     percents: Sequence[float],
 ) -> dict[str, float]:
-    """Solved rates in %: over all tasks, and over each worst share.
+    """Return solved rates in %, over all tasks and over each worst share (CVaR).
 
     The worst are played again for their figure, because the episodes that singled them out are
     biased toward bad luck.
@@ -47,6 +47,6 @@ def worst_case_rates(
     first = rates(tasks, episodes)
     counts = {percent: math.ceil(len(tasks) * percent / 100) for percent in percents}
     worst = first.argsort(kind="stable")[: max(counts.values())]
-    second = rates([tasks[index] for index in worst], _SECOND_EFFORT * episodes)
+    second = rates([tasks[index] for index in worst], _REPLAY_FACTOR * episodes)
     means = [first.mean(), *(second[:count].mean() for count in counts.values())]
     return dict(zip(names(percents), map(float, means), strict=True))

@@ -17,7 +17,7 @@ Family = Callable[[Any], bytearray]
 _SYMMETRIES = range(8)
 
 
-def _turned(cells: bytearray, symmetry: int) -> np.ndarray:
+def _transformed(cells: bytearray, symmetry: int) -> np.ndarray:
     grid = np.frombuffer(cells, np.uint8).reshape(math.isqrt(len(cells)), -1)
     grid = grid.T if symmetry & 4 else grid
     return grid[:: -1 if symmetry & 1 else 1, :: -1 if symmetry & 2 else 1]
@@ -25,15 +25,15 @@ def _turned(cells: bytearray, symmetry: int) -> np.ndarray:
 
 def _as_task(cells: bytearray, family: str, rng: Any) -> Task:
     cells[cells.index(AGENT)] += int(4 * rng.random())
-    return as_task(_turned(cells, pick(_SYMMETRIES, rng)).copy(), family)
+    return as_task(_transformed(cells, pick(_SYMMETRIES, rng)).copy(), family)
 
 
-def _forms(cells: bytearray) -> Iterator[bytes]:
-    return (_turned(cells, symmetry).tobytes() for symmetry in _SYMMETRIES)
+def _symmetric_forms(cells: bytearray) -> Iterator[bytes]:
+    return (_transformed(cells, symmetry).tobytes() for symmetry in _SYMMETRIES)
 
 
 class DrawnSets:
-    """Levels that differ only by a turn, a mirror or the agent's heading count as the same.
+    """Disjoint sets of levels, counting rotations, mirrors and headings as the same level.
 
     A task's tag is its family. The two fixed sets draw on RandomState, whose stream is frozen.
     """
@@ -51,17 +51,17 @@ class DrawnSets:
             for tasks in test, validation:
                 while len(tasks) < number * self.each:
                     if bytes(cells := family(rng)) not in taken:
-                        taken.update(_forms(cells))
+                        taken.update(_symmetric_forms(cells))
                         tasks.append(_as_task(cells, name, rng))
         return test, validation, taken
 
     def held_out(self, validation: bool = False) -> list[Task]:
-        """The longest step limits come first, so that a test does not end waiting for them."""
+        """Return the test or validation set, longest step limits first so that tests end sooner."""
         tasks = self._fixed[1] if validation else self._fixed[0]
         return sorted(tasks, key=lambda task: -step_limit(task.params))
 
     def further(self, rng: np.random.Generator) -> Task:
-        """A level of a random family that is in neither fixed set."""
+        """Draw a level of a random family that is in neither fixed set."""
         name = pick(list(self.families), rng)
         while bytes(cells := self.families[name](rng)) in self._fixed[2]:
             pass

@@ -23,7 +23,7 @@ def _room(size: int) -> np.ndarray:
 
 
 def _partitioned(lines: list[int], loops: int, rng: RandomState) -> np.ndarray:
-    """Rooms between these wall lines, joined along a random tree (Kruskal) and by more doors."""
+    """Make rooms between these wall lines, joined by a random tree (Kruskal) and more doors."""
     grid = _room(lines[-1] + 1)
     grid[lines] = grid[:, lines] = WALL
     count = len(lines) - 1
@@ -47,14 +47,14 @@ def _place(grid: np.ndarray, start: Cell, goal: Cell) -> np.ndarray:
 
 
 def perfect_maze(size: int, rng: RandomState) -> np.ndarray:
-    """One route between any two cells. Start and goal are in different corners."""
+    """Draw a maze with one route between any two cells, and start and goal in corners."""
     corners = [(y, x) for y in (1, size - 2) for x in (1, size - 2)]
     start, goal = (corners[index] for index in rng.permutation(4)[:2])
     return _place(_partitioned(list(range(0, size, 2)), 0, rng), start, goal)
 
 
 def sixteen_rooms(loops: int, rng: RandomState) -> np.ndarray:
-    """From one corner room to the opposite one. With 9 loops every inner wall has a door."""
+    """Draw 16 rooms, to cross from corner to corner. With 9 loops every wall has a door."""
     return _place(_partitioned([0, 4, 7, 10, 14], loops, rng), (2, 2), (12, 12))
 
 
@@ -65,7 +65,7 @@ def four_rooms(rng: RandomState) -> np.ndarray:
 
 
 def labyrinth(rng: RandomState) -> np.ndarray:
-    """Rings about the goal. Each has to be walked nearly all the way round."""
+    """Draw rings around the goal, each of which has to be walked nearly all the way round."""
     grid = np.full((15, 15), WALL, np.uint8)
     entry = start = (1, 1)
     for near in (1, 3, 5):
@@ -85,7 +85,7 @@ def labyrinth(rng: RandomState) -> np.ndarray:
 
 
 def corridors(size: int, rng: RandomState) -> np.ndarray:
-    """Two combs of dead ends, back to back. The goal is at the end of one."""
+    """Draw two combs of dead ends, back to back, with the goal at the end of one."""
     grid, middle = _room(size), size // 2
     grid[2:-2, 2:-2:2] = grid[middle, 2:-2] = WALL
     goal = middle + rng.choice((-1, 1)), rng.choice(range(3, size - 3, 2))
@@ -93,7 +93,7 @@ def corridors(size: int, rng: RandomState) -> np.ndarray:
 
 
 def crossing(rng: RandomState) -> np.ndarray:
-    """Five walls right across the room, each with one gap on a route to the far corner."""
+    """Draw five walls right across the room, each with one gap on a route to the far corner."""
     grid, drawn = _room(11), rng.permutation(8)[:5].tolist()
     lines = [[0, *sorted(2 + at // 2 * 2 for at in drawn if at % 2 == axis), 10] for axis in (0, 1)]
     grid[lines[0]] = grid[:, lines[1]] = WALL
@@ -121,7 +121,7 @@ def _turned(family: str, rng: RandomState) -> np.ndarray:
 
 
 def _distinct_levels(family: str) -> Iterator[Task]:
-    """Levels turned and mirrored at random, which differ in more than the agent's heading."""
+    """Yield randomly rotated and mirrored levels that differ in more than the heading."""
     rng, seen = RandomState(zlib.crc32(family.encode())), set()
     while True:
         grid = _turned(family, rng)
@@ -132,7 +132,7 @@ def _distinct_levels(family: str) -> Iterator[Task]:
 
 
 def held_out(validation: bool = False) -> list[Task]:
-    """The test levels, or others of the same families to tune on. The tag is the family."""
+    """Return the test or the validation levels. A task's tag is its family."""
     part = (_TEST_LEVELS, _TEST_LEVELS + _VALIDATION_LEVELS) if validation else (0, _TEST_LEVELS)
     return [task for family in FAMILIES for task in islice(_distinct_levels(family), *part)]
 
@@ -143,7 +143,7 @@ def _taken() -> set[bytes]:
 
 
 def further(generator: np.random.Generator) -> Task:
-    """A level of a random family that is in neither set, though its mirror image may be."""
+    """Draw a level of a random family that is in neither set, though its mirror image may be."""
     rng = RandomState(generator.bit_generator)
     family = list(FAMILIES)[rng.randint(len(FAMILIES))]
     while (grid := _turned(family, rng)).tobytes() in _taken():

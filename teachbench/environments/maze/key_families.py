@@ -32,7 +32,7 @@ def _around(at: int, size: int) -> frozenset[int]:
 
 @cache
 def _open_cells(xs: Lines, ys: Lines) -> frozenset[int]:
-    """Those that touch no room's wall."""
+    """Return the cells that touch no room's wall."""
     columns, rows = (
         [at for at in range(lines[-1]) if not {at - 1, at, at + 1} & set(lines)]
         for lines in (xs, ys)
@@ -50,7 +50,7 @@ def locked_rooms(
     lava: int = 0,
     longest: int = _LONGEST,
 ) -> bytearray:
-    """Rooms strewn with draws of walls and lava, with the goal behind one or more of the doors.
+    """Draw rooms with scattered walls and lava, and the goal behind one or more doors.
 
     Where rooms are wide enough nothing touches the key, so a walk along the walls passes it by.
     The shortest path has at most `longest` moves.
@@ -77,13 +77,13 @@ def locked_rooms(
 
 @cache
 def _fence(reach: int, size: int) -> tuple[int, ...]:
-    """The steps from a cell to those on a square around it."""
+    """Return the offsets from a cell to the cells on a square around it."""
     across = range(-reach, reach + 1)
     return tuple(y * size + x for y in across for x in across if reach in (abs(x), abs(y)))
 
 
 def vault(size: int, rng: Any, reach: int = 1, key_reach: int = 0, lava: int = 0) -> bytearray:
-    """The goal is in a locked hut in the middle of a hall, and the key near it or in an open hut.
+    """Draw a hall with the goal in a locked hut, and the key nearby or in an open hut.
 
     A hut's walls stand `reach` cells from its centre. Neither centre is seen from along the walls.
     """

@@ -9,7 +9,7 @@ import numpy as np
 from teachbench.environments.maze import levels
 from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, KEY, LAVA, LOCKED, WALL
 from teachbench.environments.maze.rooms import empty_room, pick
-from teachbench.environments.maze.spaces import MOST_DRAWS, MazeSpace
+from teachbench.environments.maze.spaces import MazeSpace, level_of
 from teachbench.errors import require
 from teachbench.tasks import Task
 
@@ -23,7 +23,7 @@ def _inner(height: int, width: int) -> list[int]:
 
 
 def _is_site(at: int, width: int) -> bool:
-    """Partitions run along even lines and open at odd places, so none ends at another's gap."""
+    """Return whether a partition may open here. Gaps are at odd places, so none is blocked."""
     return sum(divmod(at, width)) % 2 == 1
 
 
@@ -39,7 +39,7 @@ def _distances(size: int, start: int) -> np.ndarray:
 
 
 def _partition(cells: bytearray, width: int, at: int, gap: int) -> None:
-    """A wall through this cell, which is its gap. It runs both ways until it meets another."""
+    """Build a wall with its gap at this cell, running both ways until it meets another wall."""
     step = 1 if at % width % 2 else width
     if cells[at] not in (WALL, LOCKED):
         for way in step, -step:
@@ -51,7 +51,7 @@ def _partition(cells: bytearray, width: int, at: int, gap: int) -> None:
 
 
 def _drop(cells: bytearray, inner: list[int], code: int, rng: Any) -> None:
-    """Onto a random free cell, or in a full level onto any but the agent's and the goal's."""
+    """Put `code` on a random free cell, or in a full level on any but the agent's and goal's."""
     free = [at for at in inner if cells[at] == FLOOR]
     cells[pick(free or [at for at in inner if cells[at] != GOAL and cells[at] < AGENT], rng)] = code
 
@@ -61,20 +61,16 @@ def _as_grid(cells: bytearray, width: int) -> np.ndarray:
 
 
 def _reachable(floor: np.ndarray, start: int, width: int) -> np.ndarray:
-    """The floor that is joined to this cell. A set of cells is an integer, a byte per cell."""
-    free, area, before, row = (
-        int.from_bytes(floor.tobytes(), "little"),
-        1 << 8 * start,
-        0,
-        8 * width,
-    )
+    """Flood-fill the floor from `start`. A set of cells is an integer, with a byte per cell."""
+    free, row = int.from_bytes(floor.tobytes(), "little"), 8 * width
+    area, before = 1 << 8 * start, 0
     while area != before:
         area, before = (area | area << 8 | area >> 8 | area << row | area >> row) & free, area
     return np.frombuffer(area.to_bytes(len(floor), "little"), bool)
 
 
 def _choose(allowed: np.ndarray, distances: np.ndarray, share: float | None, rng: Any) -> int:
-    """The allowed cell at this share of the way from nearest to farthest, or any of them."""
+    """Pick the allowed cell at this quantile of distance, or a random one if `share` is None."""
     places = allowed.nonzero()[0]
     if share is None:
         return pick(places, rng)
@@ -90,7 +86,7 @@ def generate(
     key_distance: float | None = None,
     goal_distance: float | None = None,
 ) -> np.ndarray:
-    """Partitions, then walls and lava on the floor, then agent and goal, and a key for any door.
+    """Generate a level: partitions, walls and lava, agent and goal, and a key for any door.
 
     `counts` are the draws of walls, lava and partitions. The key lies within the agent's reach, if
     a cell is free there. Distances are as in `spaces.generate`: drawn uniformly, they equal None.
@@ -120,7 +116,7 @@ def generate(
 
 
 def needs_key(grid: np.ndarray) -> bool:
-    """Whether there is a way to the goal, but none without opening a door."""
+    """Return whether there is a way to the goal, but none without opening a door."""
     if not levels.path_length(grid):
         return False
     return not levels.path_length(np.where(grid == LOCKED, np.uint8(WALL), grid))
@@ -139,26 +135,22 @@ class KeySpace(MazeSpace):
 
     def __init__(self, side: int, walls: int, lava: int, partitions: int, edits: int) -> None:
         super().__init__(side, walls, vary_walls=True, edits=edits)
-        for name, count in ("lava", lava), ("partitions", partitions):
-            require(
-                count in range(MOST_DRAWS + 1), f"{name} must be 0 to {MOST_DRAWS}, not {count!r}"
-            )
         self.lava, self.partitions = int(lava), int(partitions)
         self.design_length = self.walls + self.lava + self.partitions + 3
 
     def sample(self, rng: np.random.Generator) -> Task:
-        """A level from `generate`, with every argument uniform. It may be unsolvable."""
+        """Draw a level from `generate`, with every argument uniform. It may be unsolvable."""
         *shares, locked_share = rng.random(4).tolist()
         most = self.walls, self.lava, self.partitions
         counts = [int(share * (top + 1)) for share, top in zip(shares, most, strict=True)]
         return levels.as_task(generate(self.side, counts, locked_share, rng))
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """A few cells each become wall, floor, lava, goal, key, door or a new partition's door.
+        """Turn a few cells into wall, floor, lava, goal, key, door or a new partition's door.
 
         An overwritten agent or goal moves to a random free cell, as does the key of a door.
         """
-        cells, width = bytearray(self._level(task).tobytes()), task.params.shape[1]
+        cells, width = bytearray(level_of(task, self.side).tobytes()), task.params.shape[1]
         inner, agent = _inner(*task.params.shape), max(cells)
         for _ in range(self.edits):
             at, code = pick(inner, rng), pick(_EDITS, rng)
@@ -171,19 +163,19 @@ class KeySpace(MazeSpace):
         return self._completed(cells, task.params.shape, agent, rng)
 
     def design(self, choices: Sequence[int], rng: np.random.Generator) -> Task:
-        """The choices are partitions, walls, lava, and last the key, the goal and the agent.
+        """Build a level from chosen cells: partitions, walls, lava, then key, goal and agent.
 
         Every other partition is locked, from the first. A cell that is no site for one makes none.
         """
         length, size = self.design_length, self.side + 2
         require(len(choices) == length, f"a design is {length} cells, not {len(choices)}")
-        cells, agent = self._drafted(choices[:-1]), AGENT + int(4 * rng.random())
+        cells, agent = self._draft(choices[:-1]), AGENT + int(4 * rng.random())
         if cells[start := self._places(choices[-1:])[0]] not in (GOAL, KEY):
             cells[start] = agent
         return self._completed(cells, (size, size), agent, rng)
 
     def canvas(self, choices: Sequence[int]) -> np.ndarray:
-        grid = _as_grid(self._drafted(choices), self.side + 2)
+        grid = _as_grid(self._draft(choices), self.side + 2)
         return levels.ENCODING.take(grid.T, axis=0)
 
     def _places(self, choices: Sequence[int]) -> list[int]:
@@ -192,7 +184,7 @@ class KeySpace(MazeSpace):
         require(in_range, f"a design's cells are numbered 0 to {len(inner) - 1}")
         return [inner[choice] for choice in chosen]
 
-    def _drafted(self, choices: Sequence[int]) -> bytearray:
+    def _draft(self, choices: Sequence[int]) -> bytearray:
         size, places = self.side + 2, self._places(choices)
         cells = empty_room(size)
         for number, at in enumerate(places[: self.partitions]):
@@ -213,22 +205,17 @@ class KeySpace(MazeSpace):
         return levels.as_task(_as_grid(cells, shape[1]))
 
     def columns(self, task: Task) -> dict[str, float | str]:
-        """Those of any maze, and `lava`, `doors` and `needs_key`."""
+        """Return a maze's columns, and `lava`, `doors` and `needs_key`."""
         cells = task.params.tobytes()
         counts = {"lava": cells.count(LAVA), "doors": cells.count(LOCKED)}
-        return {**super().columns(task), **counts, "needs_key": int(needs_key(self._level(task)))}
+        counts["needs_key"] = int(needs_key(level_of(task, self.side)))
+        return {**super().columns(task), **counts}
 
     def features(self, task: Task) -> list[int]:
-        """Those of any maze, and the numbers of lava cells and doors."""
+        """Return a maze's features, and the numbers of lava cells and doors."""
         cells = task.params.tobytes()
         return [*super().features(task), cells.count(LAVA), cells.count(LOCKED)]
-
-    def _level(self, task: Task) -> np.ndarray:
-        return levels.placed(task.params, task.seed)
 
     def _settings(self) -> dict[str, Any]:
         names = "side", "walls", "lava", "partitions", "edits"
         return {name: getattr(self, name) for name in names}
-
-    def __repr__(self) -> str:
-        return super().__repr__().replace("MazeSpace", "KeySpace")

@@ -17,7 +17,7 @@ def is_open(grid: np.ndarray) -> bool:
 
 
 def fault(text: str, has_agent: bool, has_goal: bool) -> str | None:
-    """Why a level with these characters has no start and goal, if so."""
+    """Return why a level with these characters has no valid start and goal, or None."""
     starts, goals, either = map(text.count, CHARACTERS)
     if not (has_agent or starts or either):
         return "no agent (> v < ^), and no cell where it may start (s or ?)"
@@ -33,7 +33,7 @@ def fault(text: str, has_agent: bool, has_goal: bool) -> str | None:
 
 
 def repeated(tasks: list[Task], times: int) -> list[Task]:
-    """Test levels, each several times. An open one is drawn anew each time."""
+    """Repeat the test tasks. An open level gets another seed each time."""
     return [
         replace(task, seed=task.seed + time) if is_open(task.params) else task
         for time in range(times)
@@ -42,7 +42,7 @@ def repeated(tasks: list[Task], times: int) -> list[Task]:
 
 
 def draw(starts: list[int], goals: list[int], seed: int) -> tuple[int, int, int]:
-    """Two different cells, with every pair as likely, and a heading."""
+    """Draw a uniform pair of different cells, and a heading."""
     uniform = random.Random(int(seed)).random  # Python keeps this stream in every release.
     while True:
         start, goal = (cells[int(uniform() * len(cells))] for cells in (starts, goals))

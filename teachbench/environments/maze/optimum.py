@@ -1,4 +1,4 @@
-"""The best that any policy can do on a level, seeing all of it."""
+"""The optimal return on a level, for a policy that sees all of it."""
 
 import math
 from itertools import count
@@ -16,7 +16,7 @@ def _bits(mask: np.ndarray) -> int:
 
 
 def fewest_actions(grid: np.ndarray) -> int | None:
-    """Moves, turns, fetching the key and unlocking doors all count. None if there is no way.
+    """Count the fewest actions to the goal, with turns, pick-up and unlocking. None if unsolvable.
 
     The search is breadth first. A set of cells is the bits of an integer, so all move at once.
     """
@@ -48,7 +48,7 @@ def fewest_actions(grid: np.ndarray) -> int | None:
 
 
 def optimal_return(task: Task, side: int, max_steps: int | None) -> float:
-    """The highest `Episode.discounted_return` on a level or on generator settings."""
+    """Return the highest `Episode.discounted_return` on a level or on generator settings."""
     grid = level_of(task, side)
     grid = routes.begun_at(grid, task.start) if task.start else grid
     actions, limit = fewest_actions(grid), max_steps or levels.step_limit(grid)

@@ -15,7 +15,7 @@ _SAMPLES = 4
 
 @cache
 def _tiles(tile: int, holding: bool) -> np.ndarray:
-    """A square picture for each code, drawn large and averaged down."""
+    """Return a tile for each cell code, of shape (codes, tile, tile, 3), antialiased."""
     axis = (np.arange(tile * _SAMPLES) + 0.5) / (tile * _SAMPLES) - 0.5
     x, y = np.meshgrid(axis, axis)
     everything, radius = np.ones_like(x, bool), np.hypot(x, y)
@@ -48,7 +48,7 @@ def _tiles(tile: int, holding: bool) -> np.ndarray:
 
 
 def draw(grid: np.ndarray, tile: int | None = None, holding: bool = False) -> np.ndarray:
-    """A maze as an RGB image.
+    """Draw a maze as an RGB image.
 
     Args:
         grid: A level or a scene of play. The marks of an open level are drawn as floor.
@@ -61,7 +61,7 @@ def draw(grid: np.ndarray, tile: int | None = None, holding: bool = False) -> np
 
 
 def draw_view(grid: np.ndarray, seen: np.ndarray, holding: bool) -> np.ndarray:
-    """A scene of play as an RGB image, with what the agent sees tinted.
+    """Draw a scene of play as an RGB image, with what the agent sees tinted.
 
     Args:
         grid: The scene.

@@ -1,4 +1,4 @@
-"""Rooms joined by gaps and doors, on a flat grid: the stuff of the drawn families.
+"""Rooms joined by gaps and doors on a flat grid, from which the test families are built.
 
 Only `rng.random` is drawn on, so NumPy's frozen RandomState serves as well as a Generator.
 """
@@ -21,7 +21,7 @@ class House(NamedTuple):
     rooms: list[list[int]]
     """Each room's cells."""
     zones: bytes
-    """A label for each room. Rooms share one if no locked door parts them."""
+    """A label for each room. Rooms share one if no locked door separates them."""
     gaps: list[int]
     """The ways between rooms, open or locked."""
 
@@ -32,7 +32,7 @@ def pick(items: Sequence[Any] | np.ndarray, rng: Any) -> Any:
 
 @cache
 def _plan(xs: Lines, ys: Lines) -> tuple[bytes, list[list[int]], list[tuple[int, int, range]]]:
-    """The grid with every room shut, the rooms, and each inner wall with the two that it parts."""
+    """Return the grid without gaps, each room's cells, and each wall as (room, room, cells)."""
     width, across = xs[-1] + 1, len(xs) - 1
     shut = bytes(
         WALL if x in xs or y in ys else FLOOR for y in range(ys[-1] + 1) for x in range(width)
@@ -55,7 +55,7 @@ def empty_room(size: int) -> bytearray:
 
 @cache
 def ring(size: int, near: int) -> list[tuple[int, int]]:
-    """The cells this far inside the rim, clockwise, each with the step inward: 0 at a corner."""
+    """List the cells this far inside the rim, clockwise, with the step inward (0 at a corner)."""
     length, at, cells = size - 1 - 2 * near, near * (size + 1), []
     for along, inward in (1, size), (size, -1), (-1, -size), (-size, 1):
         cells += [(at + along * count, inward if count else 0) for count in range(length)]
@@ -64,7 +64,7 @@ def ring(size: int, near: int) -> list[tuple[int, int]]:
 
 
 def house(xs: Lines, ys: Lines, rng: Any, loops: int = 0, locks: int = 0) -> House:
-    """Rooms joined along a random tree (Kruskal), and by up to `loops` more gaps.
+    """Make rooms joined along a random tree (Kruskal), and by up to `loops` more gaps.
 
     The tree's last `locks` gaps are locked doors, and no loop leads round one.
     """

@@ -1,4 +1,4 @@
-"""The shortest way through a level: a later start along it, and the actions that follow it."""
+"""The shortest path through a level, later starts along it, and the actions that follow it."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -14,7 +14,7 @@ _BEFORE_ENTERING = {KEY: _PICK_UP, LOCKED: _TOGGLE}
 
 @lru_cache(maxsize=1024)
 def _route(cells: bytes, width: int) -> tuple[tuple[int, int], ...]:
-    """Each cell from the agent's to the goal's, with the heading on arrival. Empty if unsolvable.
+    """Return the shortest path as (cell, heading on arrival) pairs. Empty if unsolvable.
 
     The key is fetched by walking onto its cell.
     """
@@ -41,12 +41,12 @@ def _route(cells: bytes, width: int) -> tuple[tuple[int, int], ...]:
 
 
 def passed_cells(grid: np.ndarray) -> list[int]:
-    """The places in the flattened level along the shortest way. Empty if there is none."""
+    """Return the flat indices of the cells on the shortest path. Empty if there is none."""
     return [at for at, _ in _route(grid.tobytes(), grid.shape[1])]
 
 
 def begun_at(grid: np.ndarray, share: float) -> np.ndarray:
-    """The level with this share of the moves made, short of the last. Unsolvable, it is unchanged.
+    """Advance the agent by this share of the shortest path, if any, stopping short of the goal.
 
     A level cannot say that the key is in hand, so once it is fetched the doors are gone too.
     """
@@ -64,7 +64,7 @@ def begun_at(grid: np.ndarray, share: float) -> np.ndarray:
 
 
 def solution(grid: np.ndarray) -> list[int]:
-    """Actions that reach the goal in the fewest moves. Empty if there is no way."""
+    """Return the actions that reach the goal in the fewest moves. Empty if there is no way."""
     route, cells = _route(grid.tobytes(), grid.shape[1]), bytearray(grid.tobytes())
     actions: list[int] = []
     for (_, heading), (at, wanted) in pairwise(route):
@@ -77,7 +77,7 @@ def solution(grid: np.ndarray) -> list[int]:
 
 
 def surface_features(grid: np.ndarray) -> list[int]:
-    """What shows without solving: the walls, those between agent and goal, and the two offsets."""
+    """Count all walls and those between agent and goal, and give the goal's x and y distance."""
     cells, width = grid.tobytes(), grid.shape[1]
     ends = divmod(cells.index(max(cells)), width), divmod(cells.index(GOAL), width)
     (top, bottom), (left, right) = map(sorted, zip(*ends, strict=True))

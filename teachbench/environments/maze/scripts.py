@@ -1,4 +1,4 @@
-"""Policies that never learn. They see what a student sees, through walls."""
+"""Scripted maze policies. They see what a student sees, through walls."""
 
 from typing import Any
 
@@ -19,17 +19,15 @@ class _View:
         objects, self.middle = image[..., 0], view // 2
         self.holding = objects[:, self.middle, -1] == _KEY
         holding, shut = self.holding[:, None, None], (objects == _DOOR) & (image[..., 2] > 0)
-        self.goals, self.keys, self.doors = (
-            objects == _GOAL,
-            (objects == _KEY) & ~holding,
-            shut & holding,
-        )
+        self.goals = objects == _GOAL
+        self.keys = (objects == _KEY) & ~holding
+        self.doors = shut & holding
         blocked = (objects == _WALL) | (objects == _LAVA) | (shut & ~holding)
         self.ahead = blocked[:, self.middle, -2]
         self.left, self.right = blocked[:, self.middle - 1, -1], blocked[:, self.middle + 1, -1]
 
     def using_things(self, actions: np.ndarray) -> np.ndarray:
-        """These actions, except that a key ahead is picked up and a door ahead is unlocked."""
+        """Override the actions to pick up a key ahead, or to unlock a door ahead."""
         met = self.keys[:, self.middle, -2], self.doors[:, self.middle, -2]
         return np.select(met, (_PICK_UP, _TOGGLE), actions)
 
@@ -39,7 +37,7 @@ def uniform(batch: Any, rng: np.random.Generator) -> Policy:
 
 
 def bouncer(batch: Any, rng: np.random.Generator) -> Policy:
-    """Straight on, but toward a free side when blocked and now and then by chance. No memory."""
+    """Go straight, and turn to a free side when blocked or by chance. It has no memory."""
 
     def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
         seen, (side, chance) = _View(observations, batch.view), rng.random((2, len(starts)))
@@ -51,12 +49,12 @@ def bouncer(batch: Any, rng: np.random.Generator) -> Policy:
 
 
 def _follow(seen: _View, was_touching: np.ndarray) -> np.ndarray:
-    """Left where the wall at that hand has just ended, right when blocked, and else straight on."""
+    """Turn left where the left wall has just ended, right when blocked, and else go straight."""
     return np.select((was_touching & ~seen.left, seen.ahead), (_LEFT, _RIGHT), _FORWARD)
 
 
 def wall_follower(batch: Any, rng: np.random.Generator) -> Policy:
-    """Walks to a wall, and keeps its left hand on it. Lava counts as a wall."""
+    """Walk to a wall, and follow it by the left-hand rule. Lava counts as a wall."""
     touching = np.zeros(batch.size, bool)
 
     def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -69,7 +67,7 @@ def wall_follower(batch: Any, rng: np.random.Generator) -> Policy:
 
 
 def seeker(batch: Any, rng: np.random.Generator) -> Policy:
-    """A wall follower that steers for the key in sight, and with the key for doors and the goal."""
+    """Follow walls, but steer for a key in sight and, holding it, for doors and the goal."""
     touching, keyless = np.zeros(batch.size, bool), batch.action_space.n <= _PICK_UP
 
     def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -17,13 +17,13 @@ MOST_DRAWS = 100_000
 
 @cache
 def _room(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """An empty room as a flat grid, and where its inner cells lie in it, row by row."""
+    """Return an empty room as a flat grid, and the indices of its inner cells, row by row."""
     cells = np.pad(np.zeros((side, side), np.uint8), 1, constant_values=WALL).ravel()
     return cells, (cells == FLOOR).nonzero()[0]
 
 
 def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None) -> np.ndarray:
-    """The papers' generator: walls drawn with replacement, then agent and goal on free cells.
+    """Generate a level as the UED papers do: walls with replacement, then agent and goal.
 
     Unsolvable levels are kept.
 
@@ -55,7 +55,7 @@ def generate(side: int, draws: int, rng: Any, goal_distance: float | None = None
 
 
 def level_of(task: Task, side: int) -> np.ndarray:
-    """The level that a task of either space stands for.
+    """Return the level that a task of either space stands for.
 
     Args:
         task: A level, or an open one or generator settings with the seed that makes the level.
@@ -67,7 +67,7 @@ def level_of(task: Task, side: int) -> np.ndarray:
     return generate(side, round(draws), np.random.default_rng(task.seed), goal_distance)
 
 
-def _placed_if_sound(grid: np.ndarray) -> np.ndarray:
+def _placed_if_valid(grid: np.ndarray) -> np.ndarray:
     try:
         return levels.placed(levels.read_level(grid), 0) if marks.is_open(grid) else grid
     except InputError:
@@ -120,7 +120,7 @@ class MazeSpace(TaskSpace):
         self.design_length = self.walls + 2
 
     def sample(self, rng: np.random.Generator) -> Task:
-        """A level from `generate`, which may be unsolvable.
+        """Draw a level from `generate`, which may be unsolvable.
 
         Args:
             rng: The source of randomness.
@@ -129,7 +129,7 @@ class MazeSpace(TaskSpace):
         return levels.as_task(generate(self.side, draws, rng))
 
     def simplest(self, rng: np.random.Generator) -> Task:
-        """An empty room.
+        """Return an empty room.
 
         Args:
             rng: Places the agent and the goal.
@@ -137,7 +137,7 @@ class MazeSpace(TaskSpace):
         return levels.as_task(generate(self.side, 0, rng))
 
     def task(self, params: Any, rng: np.random.Generator | None = None, tag: Any = None) -> Task:
-        """The task of a level.
+        """Make the task of a level.
 
         Args:
             params: A text grid, a Path or an array of codes.
@@ -148,17 +148,17 @@ class MazeSpace(TaskSpace):
         return Task(grid, draw_seed(rng), tag) if rng and marks.is_open(grid) else task
 
     def contains(self, task: Task) -> bool:
-        """Whether the task is a level, of whatever size.
+        """Return whether the task is a level, of whatever size.
 
         Args:
             task: Any task.
         """
         grid = task.params
         is_grid = isinstance(grid, np.ndarray) and grid.ndim == 2
-        return is_grid and levels.is_level(_placed_if_sound(grid))
+        return is_grid and levels.is_level(_placed_if_valid(grid))
 
     def mutate(self, task: Task, rng: np.random.Generator) -> Task:
-        """ACCEL's edits: a few cells each become wall, floor or the goal.
+        """Make ACCEL's edits: a few cells each become wall, floor or the goal.
 
         An overwritten agent or goal moves to a random free cell.
 
@@ -182,7 +182,7 @@ class MazeSpace(TaskSpace):
         return levels.as_task(cells.reshape(grid.shape))
 
     def design(self, choices: Sequence[int], rng: np.random.Generator) -> Task:
-        """PAIRED's process: walls, then the goal, then the agent.
+        """Build a level as PAIRED does: walls, then the goal, then the agent.
 
         Args:
             choices: Inner cells, numbered row by row from 0. All are walls but the last two: the
@@ -199,7 +199,7 @@ class MazeSpace(TaskSpace):
         return levels.as_task(cells.reshape(self.side + 2, -1))
 
     def canvas(self, choices: Sequence[int]) -> np.ndarray:
-        """What a designer sees before its next choice: MiniGrid's codes, as (x, y, channel).
+        """Return a designer's observation: MiniGrid's codes so far, indexed [x, y, channel].
 
         Args:
             choices: The cells chosen so far, as for `design`.
@@ -208,7 +208,7 @@ class MazeSpace(TaskSpace):
         return levels.ENCODING.take(cells.reshape(self.side + 2, -1).T, axis=0)
 
     def _draft(self, choices: Sequence[int], walls: int) -> tuple[np.ndarray, np.ndarray]:
-        """The room with its walls and, once it is chosen, its goal; and where the choices lie."""
+        """Return the flat room with its walls and any goal so far, and the choices' indices."""
         empty, inner = _room(self.side)
         chosen = np.asarray(choices, int)
         in_range = ((chosen >= 0) & (chosen < len(inner))).all()
@@ -219,7 +219,7 @@ class MazeSpace(TaskSpace):
         return cells, places
 
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The level's `grid`, `walls`, `path_length` (0 if there is no way) and `solvable`.
+        """Return the level's `grid`, `walls`, `path_length` (0 if unsolvable) and `solvable`.
 
         Args:
             task: A task of this space.
@@ -227,7 +227,7 @@ class MazeSpace(TaskSpace):
         return _level_columns(level_of(task, self.side))
 
     def difficulty(self, task: Task) -> float:
-        """The path length, which is infinite for an unsolvable level.
+        """Return the path length, which is infinite for an unsolvable level.
 
         Args:
             task: A task of this space.
@@ -235,7 +235,7 @@ class MazeSpace(TaskSpace):
         return levels.path_length(level_of(task, self.side)) or np.inf
 
     def features(self, task: Task) -> list[int]:
-        """The walls, those between agent and goal, and the two offsets of the goal.
+        """Count all walls and those between agent and goal, and give the goal's two offsets.
 
         Args:
             task: A task of this space.
@@ -249,7 +249,8 @@ class MazeSpace(TaskSpace):
         return {name: getattr(self, name) for name in ("side", "walls", "vary_walls", "edits")}
 
     def __repr__(self) -> str:
-        return f"MazeSpace({', '.join(f'{k}={v}' for k, v in self._settings().items())})"
+        settings = ", ".join(f"{name}={value}" for name, value in self._settings().items())
+        return f"{type(self).__name__}({settings})"
 
 
 class MazeBox(BoxSpace):
@@ -268,7 +269,7 @@ class MazeBox(BoxSpace):
         self.side = side
 
     def columns(self, task: Task) -> dict[str, float | str]:
-        """The settings and the level that they made. A test level has no settings.
+        """Return the settings and the level's columns. A test level's settings are NaN.
 
         Args:
             task: A task of this box, or a level.

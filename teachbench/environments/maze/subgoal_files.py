@@ -19,7 +19,7 @@ _CELL = re.compile(r"x([0-9]{1,3})y([0-9]{1,3})")
 
 
 def to_text(subgoals: Iterable[int], grid: np.ndarray) -> str:
-    """No spreadsheet takes this form for a number or a time, as it would 3,1 or 3:1."""
+    """Format subgoals as x3y1, which no spreadsheet takes for a number or a time."""
     return " ".join(f"x{at % grid.shape[1]}y{at // grid.shape[1]}" for at in subgoals) or _NONE
 
 
@@ -37,7 +37,7 @@ def from_text(text: str, grid: np.ndarray) -> list[int]:
 
 
 def read_subgoals(path: Path) -> dict[Hashable, list[int]]:
-    """By the `params_key` of each level."""
+    """Read each level's subgoals, keyed by its `params_key`."""
     records = read_table(path, _COLUMNS, MOST_BYTES, MOST_ITEMS)
     table: dict[Hashable, list[int]] = {}
     for line, record in records.items():

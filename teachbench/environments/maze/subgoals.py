@@ -16,12 +16,12 @@ from teachbench.tasks import Task
 
 
 def objects(grid: np.ndarray) -> list[int]:
-    """The key, the doors and the goal, in reading order."""
+    """Return the cells of the key, the doors and the goal, in reading order."""
     return np.flatnonzero((grid == KEY) | (grid == LOCKED) | (grid == GOAL)).tolist()
 
 
 def solved(grid: np.ndarray) -> list[int]:
-    """The key, the doors on the shortest way, and the goal. Where doors gain nothing, the goal."""
+    """Return the key, doors and goal on the shortest path, or the goal if no door helps."""
     cells = grid.tobytes()
     if KEY in cells and (moves := levels.path_length(grid)):
         walled = np.where(grid == LOCKED, np.uint8(WALL), grid)
@@ -32,7 +32,7 @@ def solved(grid: np.ndarray) -> list[int]:
 
 
 def corrupted(grid: np.ndarray, accuracy: float, seed: int) -> list[int]:
-    """The solver's, each kept with this chance and otherwise replaced by another object.
+    """Return the solver's subgoals, each replaced by another object with chance 1 − accuracy.
 
     Like a stored answer, the list is the same whenever the level comes up.
     """
@@ -63,7 +63,7 @@ class SubgoalRewards(Shaping):
         self.plans: list[list[int]] = [[] for _ in range(batch.size)]
         """Each slot's subgoals after the current one."""
         self.targets = np.zeros(batch.size, int)
-        """The current ones. Cell 0, a corner of the outer wall, is never reached."""
+        """Each slot's current subgoal. Cell 0, a corner of the outer wall, stands for none."""
         self.since = np.zeros(batch.size, int)
         self.looks = np.zeros(batch.size, np.uint8)
         """What each target's cell held when it became the target."""
@@ -76,14 +76,14 @@ class SubgoalRewards(Shaping):
             plan = list(self.plan(task, grid))
             # A later start has left some objects behind.
             self.plans[slot] = [at for at in plan if not task.start or cells[at] == grid.flat[at]]
-            self._aim(slot)
+            self._next_target(slot)
         self.places = self._places()
 
     def _places(self) -> np.ndarray:
         agents = self.batch.engine.agents
         return agents[:, Y] * agents[:, WIDTH] + agents[:, X]
 
-    def _aim(self, slot: int) -> None:
+    def _next_target(self, slot: int) -> None:
         engine, plan = self.batch.engine, self.plans[slot]
         self.targets[slot] = target = plan.pop(0) if plan else 0
         self.since[slot], self.looks[slot] = engine.agents[slot, STEPS], engine.cells[slot, target]
@@ -96,5 +96,5 @@ class SubgoalRewards(Shaping):
         waited, bonuses = agents[:, STEPS] - self.since, np.zeros(len(cells))
         for slot in np.flatnonzero(is_changed | is_entered).tolist():
             bonuses[slot] = self.reward * (1 - waited[slot] / agents[slot, LIMIT])
-            self._aim(slot)
+            self._next_target(slot)
         return bonuses

@@ -14,27 +14,27 @@ def _place(cells: bytearray, start: int, goal: int) -> bytearray:
 
 
 def perfect_maze(size: int, rng: Any) -> bytearray:
-    """One route between any two cells. Start and goal are in different corners."""
+    """Draw a maze with one route between any two cells, and start and goal in corners."""
     lines = tuple(range(0, size, 2))
     goal = pick((2 * size - 2, size * (size - 2) + 1, size * (size - 1) - 2), rng)
     return _place(house(lines, lines, rng).cells, size + 1, goal)
 
 
 def sixteen_rooms(loops: int, rng: Any) -> bytearray:
-    """From a corner room to the middle of the opposite one. With 9 loops every wall has a gap."""
+    """Draw 16 rooms, to cross from corner to corner. With 9 loops every wall has a gap."""
     lines = 0, 4, 7, 10, 14
     cells, rooms, _, _ = house(lines, lines, rng, loops)
     return _place(cells, pick(rooms[0], rng), 12 * 15 + 12)
 
 
 def four_rooms(rng: Any) -> bytearray:
-    """The goal is in any room but the agent's."""
+    """Draw four rooms, with the goal in any but the agent's."""
     cells, rooms, _, _ = house((0, 9, 18), (0, 9, 18), rng, loops=1)
     return _place(cells, pick(rooms[0], rng), pick(pick(rooms[1:], rng), rng))
 
 
 def labyrinth(rng: Any) -> bytearray:
-    """Three rings about the goal. Each has to be walked at least half of the way round."""
+    """Draw three rings around the goal, each to be walked at least half of the way round."""
     cells = bytearray([WALL]) * 15**2
     entry = start = pick(ring(15, 1)[::2], rng)[0]
     for near in (1, 3, 5):
@@ -49,7 +49,7 @@ def labyrinth(rng: Any) -> bytearray:
 
 
 def rings(size: int, rng: Any) -> bytearray:
-    """Closed rings about the goal, each with one way inward, which a hand on the wall passes by."""
+    """Draw closed rings around the goal, each with one way in, which a wall follower misses."""
     cells = bytearray([WALL]) * size**2
     for near in range(1, size // 2 - 1, 2):
         for at, _ in ring(size, near):
@@ -60,7 +60,7 @@ def rings(size: int, rng: Any) -> bytearray:
 
 
 def corridors(size: int, rng: Any) -> bytearray:
-    """Two combs of dead ends of uneven depth, back to back. The goal is at the end of one."""
+    """Draw two combs of dead ends of uneven depth, back to back, with the goal in one."""
     cells = empty_room(size)
     for x in range(2, size - 2, 2):
         cells[2 * size + x : (size - 2) * size : size] = bytes([WALL]) * (size - 4)
@@ -72,7 +72,7 @@ def corridors(size: int, rng: Any) -> bytearray:
 
 
 def crossing(rng: Any) -> bytearray:
-    """Five walls right across the room, each with one gap on a route to the far corner."""
+    """Draw five walls right across the room, each with one gap on a route to the far corner."""
     cells, drawn = empty_room(11), rng.random(8).argsort()[:5].tolist()
     lines = [[0, *sorted(2 + at // 2 * 2 for at in drawn if at % 2 == axis), 10] for axis in (0, 1)]
     for x in lines[0]:

@@ -26,7 +26,7 @@ _BODY_CATEGORY, _ALL_KINDS = 0x20, 0xF
 
 
 def _fixture(shape: Any, **details: Any) -> Any:
-    """A fixture's definition, which is good for as long as the caller keeps the shape."""
+    """Make a fixture definition, which is valid while the caller keeps the shape."""
     definition = Box2D.b2FixtureDef(shape=shape, **details)
     shape.thisown = True  # The bindings hand it to the definition, which never frees it.
     return definition
@@ -44,7 +44,7 @@ class _Contacts(Box2D.b2ContactListener):
 
     @staticmethod
     def _sides(contact: Any) -> tuple[int, Any]:
-        """The part's index, and the terrain's fixture."""
+        """Return a contact's part index and terrain fixture."""
         a, b = contact.fixtureA, contact.fixtureB
         index = b.userData
         return (a.userData, b) if index is None else (index, a)
@@ -73,7 +73,7 @@ class _Contacts(Box2D.b2ContactListener):
 
 
 class World:
-    """Never reused: contact order would then depend on earlier episodes."""
+    """One episode's Box2D world. Reusing it would make contact order depend on earlier ones."""
 
     def __init__(self, body: Body, terrain: Terrain, harmless: int) -> None:
         self.body, self.foothold = body, terrain.foothold

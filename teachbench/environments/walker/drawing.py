@@ -75,7 +75,7 @@ def _outline(part: Part, state: np.ndarray) -> np.ndarray:
 def draw(
     body: Body, states: np.ndarray, terrain: Terrain, rays: np.ndarray, holding: np.ndarray
 ) -> np.ndarray:
-    """An RGB image that follows the head. `rays` run from the head to what each one hit."""
+    """Draw an RGB image that follows the head. `rays` run from the head to what each one hit."""
     head = states[body.head, :2]
     canvas = _Canvas(head + np.array([4.0, 0.5]))
     if terrain.water is not None:

@@ -32,7 +32,7 @@ def _rectangles(x: np.ndarray, y: Any, width: float, height: Any) -> np.ndarray:
 
 
 class GapTrack(Walkers):
-    """`limb_scale` shortens a walker's legs or a climber's arms."""
+    """The gap track, in which `limb_scale` shortens a walker's legs or a climber's arms."""
 
     usual_ranges = _RANGES
     medium = (SUBMERGED,)  # Always 0, as is the last entry. The original has both.

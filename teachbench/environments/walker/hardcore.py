@@ -18,7 +18,7 @@ _THINNEST = 0.01  # In steps. Box2D refuses a polygon with no height.
 
 
 class _Track:
-    """Ground is laid in runs of vertices. A run's first vertex keeps the height before it."""
+    """A track built in runs of vertices. A run's first vertex keeps the previous height."""
 
     def __init__(self, task: Mapping[str, float], rng: np.random.Generator) -> None:
         self.task, self.rng = task, rng

@@ -8,7 +8,7 @@ from teachbench.environments.walker.cppn import Weights, relief
 
 
 def is_passable(weights: Weights, task: Sequence[float], most_climb: float) -> bool:
-    """At least 4.5 m of headroom, and no rise above `most_climb` within four segments."""
+    """Check for 4.5 m of headroom, and no rise above `most_climb` within four segments."""
     ground, ceiling = relief(weights, task[:3], task[7])
     return (ceiling - ground).min() >= 4.5 and (ground[4:] - ground[:-4]).max() <= most_climb
 
@@ -16,7 +16,7 @@ def is_passable(weights: Weights, task: Sequence[float], most_climb: float) -> b
 def draw_passable(
     weights: Weights, centre: np.ndarray, kind: str, number: int, rng: np.random.Generator
 ) -> list[float]:
-    """A "walking", "swimming" or "climbing" task. Odd-numbered swims are the steeper ones."""
+    """Draw a "walking", "swimming" or "climbing" task. Odd-numbered swims are steeper."""
     while True:
         inputs = centre + (0.1 if kind == "climbing" else 0.2) * rng.uniform(-1, 1, 3)
         if kind == "walking":

@@ -1,4 +1,4 @@
-"""What the published biped achieves without learning. Neither script reads the lidar."""
+"""Scripted policies for the published biped. Neither reads the lidar."""
 
 import numpy as np
 
@@ -22,12 +22,12 @@ def _reach(targets: np.ndarray, observations: np.ndarray) -> np.ndarray:
 
 
 def standing(batch: Batch, rng: np.random.Generator) -> Policy:
-    """Holds one stance."""
+    """Hold one stance."""
     return lambda observations, starts: _reach(_STANCE, observations)
 
 
 def clockwork(batch: Batch, rng: np.random.Generator) -> Policy:
-    """Swings each joint about that stance, by the clock."""
+    """Swing each joint about that stance with a fixed period."""
     clock = np.zeros((batch.size, 1))
 
     def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ _HEXAGON_BASE = np.array([(-2, 0), (-2, 1), (-1, 2), (1, 2), (2, 1), (2, 0)]) / 
 
 
 class _Obstacles:
-    """Lays one task's obstacles. Each form returns how far the cursor moves on."""
+    """Builds one task's obstacles. Each kind's method returns the distance that it covers."""
 
     def __init__(
         self, task: Mapping[str, float], rng: np.random.Generator, heights: Iterator[float] | None
@@ -85,7 +85,7 @@ class _Obstacles:
 
 
 def _plain_track(height: float, spacing: float, rng: np.random.Generator) -> Terrain:
-    """The usual track, all at once: no draw moves a later stump."""
+    """Build a track of only `height` and `spacing`, vectorised since positions are not drawn."""
     # As in `stump_track`, the ground has a vertex at the pad's end, and another for the stump.
     strides = [TERRAIN_STEP, spacing] * math.ceil(_END / (TERRAIN_STEP + spacing))
     xs = np.array([0, START_PAD, 0, *strides]).cumsum()
@@ -99,7 +99,7 @@ def _plain_track(height: float, spacing: float, rng: np.random.Generator) -> Ter
 def stump_track(
     task: Mapping[str, float], rng: np.random.Generator, height_draws: Sequence[float] | None = None
 ) -> Terrain:
-    """Obstacles and gaps in turn. `height_draws` replaces the draws of the stumps' heights."""
+    """Build alternating obstacles and gaps. `height_draws` replaces the drawn stump heights."""
     spacing, roughness = max(0.01, task.get("spacing", 8.0)), abs(task.get("roughness", 0.0))
     if task.keys() == {"height", "spacing"} and height_draws is None:
         return _plain_track(task["height"], spacing, rng)

@@ -11,7 +11,7 @@ from teachbench.storage.text_files import read_text
 
 
 def read_table(path: Path, columns: Columns, most_bytes: int, most_rows: int) -> dict[int, Record]:
-    """Each row by its line, with the cells that are filled. Those of numbers are floats."""
+    """Read each row's non-empty cells, keyed by line number. Numeric cells become floats."""
     text = read_text(path, most_bytes)
     is_json = path.suffix.lower() in (".jsonl", ".ndjson")
     with located(path):

@@ -10,7 +10,7 @@ from teachbench.scales import Choice
 
 Record = dict[str, Any]
 FEATURE = "feature"
-"""As an optional column, it stands for all whose names begin with it."""
+"""The prefix of feature columns. Listed in `optional`, it allows all that begin with it."""
 
 _IGNORED = ("id", "index", "note", "notes", "comment", "comments", "remark", "remarks")
 _LONGEST_NAME = 100
@@ -23,11 +23,11 @@ class Columns:
     choices: Mapping[str, Choice] = field(default_factory=dict)
     """The parameters whose options are not all numbers, and so are read as text."""
     item: str | None = None
-    """In their place, text that every row must have. Any other columns may stand beside it."""
+    """A required text column, in place of `parameters`. Unknown columns are then allowed."""
     is_verbatim: bool = False
-    """Whether the item is any text at all, and not a file's name."""
+    """Whether the item is free text, kept as written, and not a file's name."""
     labels: tuple[str, ...] = ()
-    """In place of either, names or words that every row must have. Others may stand beside them."""
+    """Required text columns, in place of `parameters` or `item`. Unknown ones are allowed."""
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
 
@@ -49,7 +49,7 @@ class Columns:
         return name == "difficulty" and name not in self.required
 
     def known(self, written: str) -> str | None:
-        """The column that this spells, "" if it is one to ignore, or None if it is unknown."""
+        """Return the column that a header cell names: "" if it is ignored, None if unknown."""
         name = written.strip()[:_LONGEST_NAME]
         if name in self.required:
             return name
@@ -68,7 +68,7 @@ class Columns:
         return match_name("column", name.lstrip("# ").removeprefix("task."), valid)
 
     def read_header(self, header: Sequence[str]) -> list[str]:
-        """Each cell's column, or "" for one that is not read."""
+        """Return the column name of each header cell, or "" for one that is not read."""
         names = [self.known(cell) for cell in header]
         absent = [name for name in (*self.required, *self.optional) if name not in names]
         for cell in (

@@ -50,10 +50,10 @@ class _Table:
         self.top = lines[header.line - 1].rstrip("\r\n")
         mark = re.escape(header.delimiter)
         self.is_padded = bool(re.search(rf"(^|{mark})[ \xa0]|[ \xa0]($|{mark})", self.top))
-        """Spaces round the header's cells show that those round an item are only layout."""
+        """Whether the header's cells are padded with spaces, so that items' may be stripped."""
 
     def rows(self) -> Iterator[_Row]:
-        """Those below the header that are not empty."""
+        """Yield the non-empty rows below the header."""
         skipped = start = self.header.line
         reader = csv.reader(
             (line if '"' not in line else self._unpadded(line) for line in self.lines[skipped:]),
@@ -72,13 +72,13 @@ class _Table:
             raise InputError(f"line {start + 1}: {_explain(error)}") from None
 
     def _unpadded(self, line: str) -> str:
-        """Without spaces after a closing quote, where no text could be the worse for it."""
+        """Strip the spaces after closing quotes, unless the table holds verbatim text."""
         if self.columns.is_verbatim:
             return line
         return re.sub(rf'" +(?={re.escape(self.header.delimiter)}|[\r\n]|$)', '"', line)
 
     def repeats_header(self, row: _Row) -> bool:
-        """As in files that were joined."""
+        """Return whether the row repeats the header, as in concatenated files."""
         if [cell.strip(" \t\xa0\ufeff") for cell in row.cells] != self.titles:
             return False
         if sum(map(bool, self.titles)) > 1 or not self.columns.is_verbatim:
@@ -109,7 +109,10 @@ class _Table:
         return record
 
     def is_data(self, row: _Row, filled: set[str]) -> bool:
-        """Whether a line that begins with # is a row. `filled` are the columns that others fill."""
+        """Return whether a line that begins with # is a row and not a comment.
+
+        `filled` holds the columns that the other rows fill.
+        """
         first, rest = self.names[0], row.cells[1:]
         is_item = first == self.columns.item and self.columns.is_verbatim
         is_text = is_item or first in ("group", *self.columns.labels, *self.columns.choices)

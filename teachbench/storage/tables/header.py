@@ -10,7 +10,7 @@ from teachbench.storage.tables.columns import Columns
 from teachbench.storage.tables.numbers import could_hold, is_number
 
 _NO_DELIMITER = "\0"
-"""For a single column, where commas and semicolons belong to the text."""
+"""The delimiter of a single column, in which commas and semicolons belong to the text."""
 
 _DELIMITERS = ";\t,|"
 _MOST_TITLE_ROWS = 50
@@ -23,7 +23,7 @@ class Header(NamedTuple):
     delimiter: str
     cells: list[str]
     rank: tuple[int, bool, int, int]
-    """Required columns, being no comment, known columns, and having few unknown ones."""
+    """A sort key: (required columns, is no comment, known columns, minus unknown columns)."""
 
 
 def is_comment(text: str) -> bool:
@@ -56,7 +56,7 @@ def _could_be_row(text: str, header: Header, columns: Columns) -> bool:
 
 
 def find_header(lines: Sequence[str], columns: Columns) -> Header:
-    """The line that names the columns best. If another could as well be the header, it says so."""
+    """Return the line that best names the columns. Refuse the file if that is ambiguous."""
     filled = (pair for pair in enumerate(lines, 1) if pair[1].strip().strip(_DELIMITERS))
     top = dict(islice(filled, _MOST_TITLE_ROWS))
     found = [_as_header(line, text, columns) for line, text in top.items()]

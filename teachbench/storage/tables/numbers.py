@@ -13,7 +13,7 @@ _HUNDREDS = re.compile(r"[+−-]?[1-9]\d\d")
 _USUAL_MARKS = {",": ".", ";": ","}
 
 Cell = tuple[int, str, str]
-"""Its line, its column and its text."""
+"""A cell's line number, column name and text."""
 
 
 def is_number(cell: str) -> bool:
@@ -30,7 +30,7 @@ def could_hold(columns: Columns, name: str, cell: str) -> bool:
 
 
 def convert_numbers(records: dict[int, Record], columns: Columns, delimiter: str) -> None:
-    """Replace the text of each number with its value, unless it could be read in two ways."""
+    """Convert the numeric cells to floats in place, refusing ambiguous decimal marks."""
     numeric = set(filter(columns.is_number, set().union(*records.values())))
     for name in list(filter(columns.takes_grades, numeric)):
         if not any(is_number(record.get(name, "")) for record in records.values()):
@@ -57,7 +57,11 @@ def convert_numbers(records: dict[int, Record], columns: Columns, delimiter: str
 
 
 def _check_thousands(marked: list[Cell], cells: list[Cell], delimiter: str) -> None:
-    """One number such as 0.5 shows what the mark means. So does the delimiter, but beside 950."""
+    """Refuse numbers such as 1,234 if the mark could separate either thousands or decimals.
+
+    A number such as 0.5 settles it. So does the delimiter's usual mark, unless the column also
+    holds a three-digit number such as 950.
+    """
     if not marked or not all(_THOUSANDS.fullmatch(cell) for _, _, cell in marked):
         return
     line, _, cell = marked[0]

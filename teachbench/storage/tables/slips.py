@@ -1,4 +1,4 @@
-"""Rows that are valid one by one, but together are unlikely to be what was meant."""
+"""Checks for likely mistakes across rows: misspelt groups, and a row of totals."""
 
 import math
 import unicodedata
@@ -10,7 +10,7 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def tidy_groups(records: dict[int, Record]) -> None:
-    """Give each group one spelling. Two that differ only as a slip would are refused."""
+    """Normalise group names, refusing two that differ only in case, form or a final dot."""
     first: dict[str, tuple[int, str]] = {}
     for line, record in records.items():
         if isinstance(written := record.get("group"), str):

@@ -1,4 +1,4 @@
-"""PPO's loss in PyTorch: the definition, and the way to its gradient on other devices."""
+"""PPO's loss in PyTorch. It defines the kernels' gradient, and computes it on other devices."""
 
 import math
 from typing import Any
@@ -29,7 +29,7 @@ class Autograd:
     def assess(
         self, scaling: Scaling, experience: Experience, batch: Minibatch
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The log-probabilities of the minibatch's actions, the entropies and the values."""
+        """Return the log-probabilities of the minibatch's actions, the entropies and the values."""
         places = batch.places.ravel()
         floats, (actions,) = experience.floats[places], self._tensors(experience.actions[places])
         policy, values = self.respond(scaling, floats, batch.starts, batch.memory.copy())
@@ -38,12 +38,12 @@ class Autograd:
     def respond(
         self, scaling: Scaling, floats: np.ndarray, starts: np.ndarray, memory: np.ndarray
     ) -> tuple[Any, Tensor]:
-        """The distribution of each part of each row's action, and the values.
+        """Run the network. Return the action distribution and the value of each row.
 
-        On the CPU, the memory is moved on.
+        On the CPU, `memory` is updated in place.
         """
-        mean, factor, seen, *sequences = self._tensors(*scaling[:2], floats, starts, memory)
-        inputs = ((seen - mean) * factor).clamp(-scaling.limit, scaling.limit)
+        mean, factor, observed, *sequences = self._tensors(*scaling[:2], floats, starts, memory)
+        inputs = ((observed - mean) * factor).clamp(-scaling.limit, scaling.limit)
         outputs, values = self.model(inputs, *sequences)
         # A divergence is left for `check_finite` to name.
         if not self.is_discrete:
@@ -59,7 +59,7 @@ class Autograd:
     def loss(
         self, scaling: Scaling, objective: Objective, experience: Experience, batch: Minibatch
     ) -> Tensor:
-        """Equation 9 of the paper, negated."""
+        """Return the loss: equation 9 of the paper, negated."""
         log_probs, entropy, values = self.assess(scaling, experience, batch)
         old = experience.log_probs, experience.values, experience.returns
         old_log_probs, old_values, returns = self._tensors(*(x[batch.places.ravel()] for x in old))
@@ -72,7 +72,7 @@ class Autograd:
         return (objective.value_weight * error - gain - objective.entropy_weight * entropy) @ shares
 
     def __call__(self, weights: np.ndarray, *problem: Any) -> np.ndarray:
-        """The gradient of `loss(*problem)` at these weights."""
+        """Return the gradient of `loss(*problem)` at these weights."""
         self.weights.copy_(torch.from_numpy(weights))
         self.gradient.zero_()
         self.loss(*problem).backward()

@@ -1,4 +1,4 @@
-"""How an update went. It is worked out on request, so that learning pays nothing for it."""
+"""Statistics of the latest update, computed only on request so that they cost training nothing."""
 
 import math
 from typing import Any, NamedTuple
@@ -19,8 +19,8 @@ class Update(NamedTuple):
     learning_rate: float
 
 
-def _respond(network: Network, update: Update, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The actor's outputs and the critic's values at the first decision of these sequences."""
+def _forward(network: Network, update: Update, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the actor's outputs and the values at the first decision of these sequences."""
     sequences, actor = update.sequences, network.layers[network.actor]
     columns = slice(actor["target"], actor["target"] + actor["outputs"])
     outputs, values = [], []
@@ -60,7 +60,7 @@ def _in_torch(network: Network, update: Update, chosen: np.ndarray, eager: Any) 
 def assess(
     network: Network, update: Update, is_discrete: bool, clip: float, eager: Any = None
 ) -> dict[str, float]:
-    """The weights as the update left them, on evenly spaced decisions of its rollout."""
+    """Compute the losses, entropy and KL after an update, on a sample of its rollout."""
     sequences, experience = update.sequences, update.sequences.experience
     usable = np.flatnonzero(sequences.counted[0])
     if not len(usable):
@@ -71,7 +71,7 @@ def assess(
     if eager:
         log_probs, entropy, values = _in_torch(network, update, chosen, eager)
     else:
-        outputs, values = _respond(network, update, chosen)
+        outputs, values = _forward(network, update, chosen)
         log_probs, entropy = (
             _softmax(outputs, actions)
             if is_discrete

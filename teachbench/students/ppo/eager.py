@@ -42,8 +42,8 @@ class Eager:
         encode(planes, headings, observations, record.floats[t])
         if t % record.sequence_length == 0:
             record.memories[t // record.sequence_length] = memory
-        given = record.floats[t], record.starts[t : t + 1], memory
-        policy, values = self._with(network).respond(scaling, *given)
+        starts = record.starts[t : t + 1]
+        policy, values = self._with(network).respond(scaling, record.floats[t], starts, memory)
         draws = record.uniforms[t, :, : len(distribution.low)]
         if not draws.size:
             chosen = policy.mode.numpy()
@@ -66,13 +66,14 @@ class Eager:
         memory: np.ndarray,
         values: np.ndarray,
     ) -> None:
-        given = floats.reshape(values.size, -1), starts.repeat(len(floats), axis=0), memory
-        values[:] = self._with(network).respond(scaling, *given)[1].view(values.shape).numpy()
+        rows, starts = floats.reshape(values.size, -1), starts.repeat(len(floats), axis=0)
+        _, estimates = self._with(network).respond(scaling, rows, starts, memory)
+        values[:] = estimates.view(values.shape).numpy()
 
     @torch.no_grad()
     def assess(
         self, network: Network, scaling: Scaling, experience: Experience, batch: Minibatch
     ) -> tuple[np.ndarray, float, np.ndarray]:
-        """The log-probabilities of the minibatch's actions, the mean entropy and the values."""
+        """Return the minibatch's log-probabilities, mean entropy and values."""
         log_probs, entropies, values = self._with(network).assess(scaling, experience, batch)
         return log_probs.numpy(), float(entropies.mean()), values.numpy()

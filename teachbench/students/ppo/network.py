@@ -13,7 +13,7 @@ from teachbench.students.ppo.preprocessing import HEADINGS
 
 
 class Linear(nn.Module):
-    """Unlike `nn.Linear`, it has a row of weights per input and leaves torch's generator alone."""
+    """A dense layer with weights of shape (inputs, outputs), which draws no random numbers."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class ImageEncoder(nn.Module):
 
 
 class Convolution(Linear):
-    """3 × 3, with a stride of 2 and a ReLU."""
+    """A 3 × 3 convolution with a stride of 2 and a ReLU."""
 
     def __init__(self, channels: int, filters: int) -> None:
         super().__init__(9 * channels, filters)
@@ -133,10 +133,10 @@ class ActorCritic(nn.Module):
         self.log_std = nn.Parameter(torch.zeros(shape.outputs))
 
     def forward(self, inputs: Tensor, starts: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """The actor's outputs and the values.
+        """Return the actor's outputs and the values.
 
-        `starts` has shape (time, sequences), and the rows of `inputs` follow its order. `memory`
-        is what each sequence begins with, of shape (2, sequences, size). It is moved on.
+        `starts` has shape (time, sequences), and the rows of `inputs` follow its order. `memory`,
+        of shape (2, sequences, size), holds the initial hidden state and is updated in place.
         """
         features = self.encoder(inputs)
         if cell := self.lstm or self.mingru:

@@ -55,7 +55,7 @@ from teachbench.students.ppo.rollout import Rollout, Sequences, generalised_adva
 from teachbench.students.ppo.soap import Soap
 from teachbench.tasks import Episode, Estimates
 
-_APPRAISED_AT_ONCE = 18
+_EPISODES_AT_ONCE = 18
 
 
 @configurable
@@ -253,21 +253,21 @@ class PPO(Student):
         self.reset()
 
     def reset(self) -> None:
-        """The schedules start again too. Those over the budget run over what is left of it."""
+        """Reinitialise the network. Schedules restart, and run over the remaining budget."""
         self.layout.initialise(self.weights, self.rng)
         self.update_rule = Adam(len(self.weights), self.max_grad_norm)
         if self.optimiser == "soap":
             self.update_rule = Soap(len(self.weights), self.max_grad_norm, self.layout.blocks())
         self.inputs = Inputs(self.observation_space, self.normalise_observations, self.planes)
         self.rewards = Rewards(self.n_envs, self.gamma, self.reward_scale, self.reward_floor)
-        self.hidden_state, self.starts = self._blank(self.n_envs), np.ones(self.n_envs, bool)
+        self.hidden_state, self.starts = self._zero_memory(self.n_envs), np.ones(self.n_envs, bool)
         self.headings = np.full(self.n_envs, -1)
         self.born_at, self.spent_at_birth = self.progress, self.spent
         self._schedule_noise(0.0)
         self._warm_up()
 
     def study(self, demonstrations: Sequence[Episode]) -> None:
-        """Imitate these, now and after each update. It needs the setting `imitate`.
+        """Imitate demonstrations, now and after each update. It needs the setting `imitate`.
 
         Args:
             demonstrations: Episodes with their observations and actions.
@@ -289,24 +289,24 @@ class PPO(Student):
             renamed = {"memory": "hidden_state", "optimiser": "update_rule"}
             renamed["memory_size"] = "memory"
             state = {renamed.get(name, name): data for name, data in state.items()}
-        before, forms = self.get_state(), self._forms()
+        before, shapes = self.get_state(), self._shapes()
         later_fields: dict[str, Any] = {"headings": self.headings, "averaged": None}
         later_fields |= dict.fromkeys(("updates", "spent", "spent_at_birth"), 0)
         super().set_state(later_fields | state)
-        if not (fits := self._forms() == forms):
+        if not (fits := self._shapes() == shapes):
             super().set_state(before)
         self.hidden_state = np.ascontiguousarray(self.hidden_state)
         self.network = self.network._replace(weights=self.weights)
         require(fits, "the state was saved from a network of another shape")
 
-    def _forms(self) -> list[Any]:
-        """What kernels rely on, and do not check."""
+    def _shapes(self) -> list[Any]:
+        """Return the shapes and types that the kernels rely on without checking."""
         kept = vars(self.update_rule).values()
         arrays = [self.weights, self._tested_weights, self.hidden_state, self.headings]
         arrays += [each for each in kept if isinstance(each, np.ndarray) and each.ndim]
         return [self.inputs.size, *((array.shape, array.dtype) for array in arrays)]
 
-    def _blank(self, slots: int) -> np.ndarray:
+    def _zero_memory(self, slots: int) -> np.ndarray:
         return np.zeros((2, slots, self.memory), np.float32)
 
     def _schedule_noise(self, age: float) -> None:
@@ -359,18 +359,18 @@ class PPO(Student):
         return self.eager or acting
 
     def _record(self, uniforms: np.ndarray) -> tuple[Decisions, np.ndarray]:
-        """Room for a decision for each row of draws, and for the actions that are played."""
+        """Allocate a decision for each row of draws, and an array for the actions played."""
         size = len(self.distribution.low)
         sizes = self.inputs.size, size, self.sequence_length, self.memory
         floats = np.result_type(np.float32, self.action_space.dtype)
         kind = int if self.distribution.is_discrete else floats
         return Decisions.blank(uniforms, *sizes), np.zeros((uniforms.shape[1], size), kind)
 
-    def _player(
+    def _stepper(
         self, loop: Loop, record: Decisions, actions: np.ndarray
     ) -> Callable[[Segment], tuple[int, Transition]]:
-        """`CompiledLoop.play` for this student. On any other loop it makes one decision."""
-        given = self._agent(self.weights), record, True, self.hidden_state, self.headings
+        """Return a function that plays a rollout segment, or one decision if it is not compiled."""
+        arguments = self._agent(self.weights), record, True, self.hidden_state, self.headings
 
         def observations() -> np.ndarray:
             seen, slots = self.inputs.read(loop.observations), len(self.headings)
@@ -378,12 +378,12 @@ class PPO(Student):
             return seen
 
         def step(segment: Segment) -> tuple[int, Transition]:
-            self._acting.decide(*given, observations(), actions)
+            self._acting.decide(*arguments, observations(), actions)
             return 1, loop.step(segment.actions.copy())
 
         spaces = self.observation_space, self.action_space
         if isinstance(loop, CompiledLoop) and loop.can_play(*spaces) and not self.eager:
-            return partial(loop.play, bind(acting.decide, *given, observations(), actions))
+            return partial(loop.play, bind(acting.decide, *arguments, observations(), actions))
         return step
 
     def _collect(self, loop: Loop) -> Rollout:
@@ -391,7 +391,7 @@ class PPO(Student):
         record, actions = self._record(self.rng.random((*shape, self.distribution.uniforms)))
         rewards, final_values = np.zeros(shape), np.zeros(shape, np.float32)
         ended, learnable = np.zeros(shape, bool), np.ones(shape, bool)
-        play, done, is_over = self._player(loop, record, actions), 0, False
+        play, done, is_over = self._stepper(loop, record, actions), 0, False
         played = actions.reshape(self.n_envs, *self.action_space.shape)
         while not is_over:
             record.starts[done] = self.starts
@@ -447,18 +447,17 @@ class PPO(Student):
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
         draws = self.distribution.uniforms if explore or self.sample_at_test else 0
-        memory, headings = self._blank(0), np.full(0, -1)
+        memory, headings = self._zero_memory(0), np.full(0, -1)
 
         def act(observations: np.ndarray, starts: np.ndarray) -> np.ndarray:
             nonlocal memory, headings
             slots, observations = len(observations), self.inputs.read(observations)
             if memory.shape[1] != slots:
-                memory, headings = self._blank(slots), np.full(slots, -1)
+                memory, headings = self._zero_memory(slots), np.full(slots, -1)
             record, actions = self._record(rng.random((1, slots, draws)))
             record.starts[0] = starts
             agent = self._agent(self.weights if explore else self._tested_weights)
-            given = agent, record, False, memory, headings
-            self._acting.decide(*given, observations, actions)
+            self._acting.decide(agent, record, False, memory, headings, observations, actions)
             return actions.reshape(slots, *self.action_space.shape)
 
         return act
@@ -466,31 +465,31 @@ class PPO(Student):
     def _values(
         self, observations: np.ndarray, memory: np.ndarray, headings: np.ndarray
     ) -> np.ndarray:
-        """The values along one sequence per memory and heading, whose rows are interleaved."""
+        """Return the values along one sequence per memory and heading, with rows interleaved."""
         floats = self.inputs.floats(observations, headings)
         values = np.zeros(len(floats), np.float32)
         if len(floats):
             shape = -1, memory.shape[1]
             floats, starts = floats.reshape(*shape, self.inputs.size), np.zeros((1, shape[1]), bool)
-            given = self.network, self._scaling(), floats, starts, memory
-            self._acting.estimate(*given, values.reshape(shape))
+            by_time = values.reshape(shape)
+            self._acting.estimate(self.network, self._scaling(), floats, starts, memory, by_time)
         return values
 
     def critic(self, observations: np.ndarray) -> np.ndarray:
-        """With memory, each observation is taken as the first of its episode."""
-        blanks = self._blank(len(observations)), np.full(len(observations), -1)
+        """Return each observation's value, taking it as the first of its episode."""
+        blanks = self._zero_memory(len(observations)), np.full(len(observations), -1)
         return self._values(observations, *blanks) / self.rewards.scale
 
     def appraise(self, trajectories: Sequence[Trajectory]) -> list[Estimates]:
         # With memory, episodes of like length are replayed side by side.
-        width = _APPRAISED_AT_ONCE if self.memory else 1
+        width = _EPISODES_AT_ONCE if self.memory else 1
         order = sorted(range(len(trajectories)), key=lambda i: len(trajectories[i].rewards))
         estimates = {}
         for start in range(0, len(order), width):
             group = {i: trajectories[i] for i in order[start : start + width]}
             times = np.arange(max(len(each.observations) for each in group.values()))
             padded = [each.observations.take(times, axis=0, mode="clip") for each in group.values()]
-            memory = self._blank(len(group) if self.memory else len(times))
+            memory = self._zero_memory(len(group) if self.memory else len(times))
             values = self._values(rows(np.stack(padded, axis=1)), memory, np.full(len(group), -1))
             for index, column in zip(group, values.reshape(len(times), -1).T, strict=True):
                 estimates[index] = self._estimates(group[index], column)

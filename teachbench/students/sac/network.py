@@ -1,4 +1,4 @@
-"""SAC's networks, with their own backward pass: at this size autograd's overhead tells."""
+"""SAC's networks, with a hand-written backward pass, since autograd is slow at this size."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 
 class ReluNetwork(nn.Module):
-    """Glorot-uniform weights and zero biases."""
+    """A ReLU network with Glorot-uniform weights and zero biases."""
 
     def __init__(
         self, sizes: Sequence[int], generator: torch.Generator, device: torch.device
@@ -25,7 +25,7 @@ class ReluNetwork(nn.Module):
                 self.layers[-1].append(parameter)
 
     def trace(self, inputs: Tensor) -> list[Tensor]:
-        """The inputs, then what each layer gives."""
+        """Return the inputs, followed by each layer's activations."""
         trace = [inputs]
         for weight, bias in self.layers:
             outputs = torch.addmm(bias, trace[-1], weight)
@@ -35,21 +35,21 @@ class ReluNetwork(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return self.trace(inputs)[-1]
 
-    def _slopes(self, trace: list[Tensor], slope: Tensor) -> list[Tensor]:
-        """A loss's slope before each layer's activation, given its slope at the outputs."""
-        slopes = [slope]
+    def _backward(self, trace: list[Tensor], gradient: Tensor) -> list[Tensor]:
+        """Return the gradient before each layer's activation, given that at the outputs."""
+        gradients = [gradient]
         for (weight, _), hidden in zip(self.layers[:0:-1], trace[-2:0:-1], strict=True):
             # Zero where the ReLU gave zero, and several times faster than a mask.
-            slopes.append(torch.ops.aten.threshold_backward(slopes[-1] @ weight.T, hidden, 0))
-        return slopes[::-1]
+            gradients.append(torch.ops.aten.threshold_backward(gradients[-1] @ weight.T, hidden, 0))
+        return gradients[::-1]
 
-    def set_gradients(self, trace: list[Tensor], slope: Tensor) -> None:
-        """Fill each weight's `grad`, for a loss with this slope at the outputs."""
-        slopes = self._slopes(trace, slope)
-        for (weight, bias), inputs, each in zip(self.layers, trace[:-1], slopes, strict=True):
+    def set_gradients(self, trace: list[Tensor], gradient: Tensor) -> None:
+        """Fill each weight's `grad`, for a loss with this gradient at the outputs."""
+        gradients = self._backward(trace, gradient)
+        for (weight, bias), inputs, each in zip(self.layers, trace[:-1], gradients, strict=True):
             torch.mm(inputs.T, each, out=weight.grad)
             torch.sum(each, dim=0, out=bias.grad)
 
-    def input_slope(self, trace: list[Tensor]) -> Tensor:
-        """The slope of a network with one output, with respect to its inputs."""
-        return self._slopes(trace, torch.ones_like(trace[-1]))[0] @ self.layers[0][0].T
+    def input_gradient(self, trace: list[Tensor]) -> Tensor:
+        """Return the gradient of a network's single output with respect to its inputs."""
+        return self._backward(trace, torch.ones_like(trace[-1]))[0] @ self.layers[0][0].T

@@ -68,9 +68,9 @@ class Draw(NamedTuple):
     actions: Tensor
     log_density: Tensor
     offset: Tensor
-    """From the mean, before squashing."""
-    log_std_slope: Tensor
-    """With respect to the actor's output."""
+    """The noise added to the mean, before squashing."""
+    log_std_gradient: Tensor
+    """The derivative of the log deviation with respect to the actor's output."""
 
 
 @configurable
@@ -143,7 +143,7 @@ class SAC(Student):
         self.reset()
 
     def reset(self) -> None:
-        """As in TeachMyAgent, the random actions of the warm-up are not repeated."""
+        """Reinitialise the networks. As in TeachMyAgent, the random warm-up is not repeated."""
         generator = torch.Generator().manual_seed(draw_seed(self.rng))
         (observed,), (motors,) = self.observation_space.shape, self.action_space.shape
         ends = {
@@ -208,14 +208,14 @@ class SAC(Student):
     ) -> None:
         actor, q1, q2, value = self.networks.values()
         alpha, count = self.ent_coef, len(states)
-        acting = actor.trace(states)
-        draw = self._draw(acting[-1], self.rng)
+        actor_trace = actor.trace(states)
+        draw = self._draw(actor_trace[-1], self.rng)
         tried, replayed = torch.cat([states, draw.actions], 1), torch.cat([states, played], 1)
-        judging = q1.trace(tried)
+        q_trace = q1.trace(tried)
 
         # Each critic minimises half its mean squared error.
         q_target = rewards + self.gamma * alive * self.target(following)
-        value_target = torch.minimum(judging[-1], q2(tried)) - alpha * draw.log_density
+        value_target = torch.minimum(q_trace[-1], q2(tried)) - alpha * draw.log_density
         errors = []
         for critic, inputs, target in (
             (q1, replayed, q_target),
@@ -225,20 +225,20 @@ class SAC(Student):
             trace = critic.trace(inputs)
             errors.append(trace[-1] - target)
             critic.set_gradients(trace, errors[-1] / count)
-        self.latest = *errors, draw.log_density, judging[-1]
+        self.latest = *errors, draw.log_density, q_trace[-1]
 
         # The actor minimises mean(α log π(a) − Q1(s, a)), where a = tanh(mean + offset).
-        q_slope = q1.input_slope(judging)[:, states.shape[1] :]
-        by_mean = 2 * alpha * draw.actions - q_slope * (1 - draw.actions**2)
-        by_spread = (by_mean * draw.offset - alpha) * draw.log_std_slope
-        actor.set_gradients(acting, torch.cat([by_mean, by_spread], 1) / count)
+        q_gradient = q1.input_gradient(q_trace)[:, states.shape[1] :]
+        d_mean = 2 * alpha * draw.actions - q_gradient * (1 - draw.actions**2)
+        d_spread = (d_mean * draw.offset - alpha) * draw.log_std_gradient
+        actor.set_gradients(actor_trace, torch.cat([d_mean, d_spread], 1) / count)
 
     def diagnostics(self) -> dict[str, float]:
         if not self.latest:
             return {}
-        first, second, value, log_density, judged = (each.cpu().numpy() for each in self.latest)
+        first, second, value, log_density, q_values = (each.cpu().numpy() for each in self.latest)
         return {
-            "policy_loss": (self.ent_coef * log_density - judged).mean(),
+            "policy_loss": (self.ent_coef * log_density - q_values).mean(),
             "value_loss": np.square(value).mean(),
             "q_loss": np.square([first, second]).mean(),
             "entropy": -log_density.mean(),
@@ -269,7 +269,7 @@ class SAC(Student):
         )
 
     def _act(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        """Actions in [-1, 1]: drawn, or without a generator the squashed mean."""
+        """Return actions in [-1, 1]: sampled or, without a generator, the squashed mean."""
         outputs = self.networks["actor"](self._inputs(observations))
         actions = self._draw(outputs, rng).actions if rng else outputs.chunk(2, dim=1)[0].tanh()
         if actions.isnan().any():

@@ -73,7 +73,7 @@ def _marked(kind: Any, *marks: Any) -> Any:
 
 
 def _arguments(algorithm: type) -> dict[str, Parameter]:
-    """The algorithm's own arguments that are numbers or switches."""
+    """Return the algorithm's own numeric and boolean arguments."""
     found = {}
     for name, parameter in declared_settings(algorithm).items():
         kind = _KINDS.get(name, type(parameter.default))
@@ -123,7 +123,7 @@ def _constructor(
 
 @cache
 def adapt(algorithm: type) -> type[Sb3Student]:
-    """The student for an algorithm of Stable-Baselines3, with that algorithm's own defaults."""
+    """Make a student class from a Stable-Baselines3 algorithm, with that algorithm's defaults."""
     members = {
         "__doc__": f"Stable-Baselines3's {algorithm.__name__}.",
         "__module__": __name__,

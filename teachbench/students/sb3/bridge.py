@@ -17,32 +17,32 @@ from teachbench.tasks import draw_seed
 
 
 class PrivateRandomness:
-    """Stand-ins for the global generators of Python, NumPy and torch, on which SB3 draws."""
+    """Private states for the global generators of Python, NumPy and torch, which SB3 uses."""
 
     def __init__(self, rng: np.random.Generator, device: torch.device) -> None:
         self.device, seed = device, draw_seed(rng)
-        self.aside: list[Any] = [
+        self.saved: list[Any] = [
             random.Random(seed).getstate(),
             np.random.RandomState(seed).get_state(),
             torch.Generator().manual_seed(seed).get_state(),
         ]
         if device.type != "cpu":
-            self.aside.append(torch.Generator(device).manual_seed(seed).get_state())
+            self.saved.append(torch.Generator(device).manual_seed(seed).get_state())
 
     def _swap(self) -> None:
         present = [random.getstate(), np.random.get_state(), torch.get_rng_state()]  # noqa: NPY002
-        random.setstate(self.aside[0])
-        np.random.set_state(self.aside[1])  # noqa: NPY002
-        torch.set_rng_state(self.aside[2])
+        random.setstate(self.saved[0])
+        np.random.set_state(self.saved[1])  # noqa: NPY002
+        torch.set_rng_state(self.saved[2])
         if self.device.type != "cpu":
             accelerator = torch.get_device_module(self.device)
             present.append(accelerator.get_rng_state(self.device))
-            accelerator.set_rng_state(self.aside[3], self.device)
-        self.aside = present
+            accelerator.set_rng_state(self.saved[3], self.device)
+        self.saved = present
 
     @contextmanager
     def swapped(self) -> Iterator[None]:
-        """Put the stand-ins in place for a while. Nested, it brings the real ones back."""
+        """Swap the private states in for a while. A nested call swaps the real ones back."""
         self._swap()
         try:
             yield
@@ -55,7 +55,7 @@ class BudgetSpent(Exception):
 
 
 class LoopEnv(VecEnv):
-    """A Loop as a VecEnv. `loop` and `randomness` are set for each spell of learning."""
+    """A Loop as a VecEnv. `loop` and `randomness` are set for each call of `learn`."""
 
     loop: Loop
     randomness: PrivateRandomness
@@ -77,7 +77,7 @@ class LoopEnv(VecEnv):
         return (self.reward_scale * np.clip(rewards, self.reward_floor, np.inf)).astype(np.float32)
 
     def reset(self) -> np.ndarray:
-        """The episodes in play go on: only the loop starts one."""
+        """Return the present observations, since only the loop starts episodes."""
         return self.loop.observations.astype(np.float32)
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -108,7 +108,7 @@ class LoopEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        """The loop belongs to its maker."""
+        """Do nothing, since the loop's owner closes it."""
 
 
 class LearnableRollouts(RolloutBuffer):
@@ -173,7 +173,7 @@ class LearnableReplay(ReplayBuffer):
 
 
 def paced(algorithm: type, source: LoopEnv) -> type:
-    """The algorithm, with schedules that follow the loop's budget and no update without data."""
+    """Subclass the algorithm to schedule by the loop's budget, and skip updates without data."""
 
     class Paced(algorithm):
         def _update_current_progress_remaining(self, *steps: int) -> None:

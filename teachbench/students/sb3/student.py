@@ -103,7 +103,7 @@ class Sb3Student(Student):
 
     @abstractmethod
     def _arguments(self) -> dict[str, Any]:
-        """Keywords for the algorithm's constructor."""
+        """Return the keywords for the algorithm's constructor."""
 
     @abstractmethod
     def _values(self, inputs: torch.Tensor) -> torch.Tensor: ...
@@ -125,7 +125,7 @@ class Sb3Student(Student):
         return model
 
     def reset(self) -> None:
-        """As in TeachMyAgent, the normalisers stay and the warm-up is not repeated."""
+        """Rebuild the model. As in TeachMyAgent, normalisers stay and warm-up is not repeated."""
         old, self.model = self.model, self._build()
         for name in ("num_timesteps", "exploration_rate"):
             if hasattr(old, name):
@@ -147,7 +147,7 @@ class Sb3Student(Student):
             check_finite(model.policy.parameters())
 
     def diagnostics(self) -> dict[str, float]:
-        """What the algorithm logs under `train/`, by its own names."""
+        """Return what the algorithm logs under `train/`, by its own names."""
         return {
             name.removeprefix("train/"): float(value)
             for name, value in self.model.logger.name_to_value.items()
@@ -179,7 +179,7 @@ class Sb3Student(Student):
 
     @torch.no_grad()
     def _own_values(self, observations: np.ndarray) -> np.ndarray:
-        """In the units of the rewards that the algorithm is given."""
+        """Return values in the units of the scaled rewards that the algorithm is given."""
         self.model.policy.set_training_mode(False)
         inputs = self.env.normalize_obs(observations.astype(np.float32))
         return self._values(torch.as_tensor(inputs, device=self.device)).cpu().numpy()
@@ -204,7 +204,7 @@ class Sb3Student(Student):
             self.env.obs_rms.var = arrays["variance"].copy()
 
     def _parts(self) -> dict[str, Any]:
-        """What the model and VecNormalize have learned. Tensors and moments are not copies."""
+        """Return the learned state of the model and VecNormalize, without copying it."""
         model, env = vars(self.model), vars(self.env)
         numbers = {name: item for name, item in model.items() if isinstance(item, int | float)}
         numbers.pop("start_time", None)

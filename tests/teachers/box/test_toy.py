@@ -10,6 +10,7 @@ from teachbench.benchmarks.profiles.toy import toy
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
 from teachbench.environments.toy import Toy
+from teachbench.settings import resolve_settings
 
 
 def play(cubes, params, times=1):
@@ -63,12 +64,12 @@ def test_test_tasks_are_in_the_order_of_the_cubes():
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
-    [((10, 5), "at most 10000 cubes"), ((2, 10**9), "at most"), ((1, 2), "cubes_per_dim")],
+    ("cubes", "dims", "cause"),
+    [(10, 5, "at most 10000 cubes"), (2, 10**6, "at most"), (1, 2, "cubes_per_dim")],
 )
-def test_a_toy_that_cannot_be_built_is_refused(settings, cause):
+def test_a_toy_that_cannot_be_built_is_refused(cubes, dims, cause):
     with pytest.raises(tb.InputError, match=cause):
-        toy(*settings)
+        toy(**resolve_settings(toy, {"cubes_per_dim": cubes, "relevant_dims": dims}, "profile"))
 
 
 def test_progress_pays_on_the_toy_with_tasks_in_flight(tmp_path):

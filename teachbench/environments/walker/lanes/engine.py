@@ -22,7 +22,7 @@ _BLOCKS_AT_ONCE = 2  # More would not fit in the nearest cache.
 
 
 def solving_order(body: Body) -> list[Joint]:
-    """The order of Box2D's search through the body: depth first, newest part and joint first.
+    """Order the joints as Box2D's search does: depth first, newest part and joint first.
 
     The iterations stop short of convergence, so their order is part of the behaviour.
     """
@@ -142,7 +142,7 @@ class LanesEngine(Engine):
         spawn(self.worlds, slot, poses, terrain.push * self.pushed)
 
     def _make_room(self, needed: int) -> None:
-        """Have room for this many pairs on every part, so that none is ever dropped."""
+        """Grow the arrays to hold this many pairs per part, so that none is ever dropped."""
         size, part_count, room = self.worlds.pairs.shape
         if needed > room:
             pairs = np.zeros((size, part_count, max(needed, 2 * room)), records.PAIR)
