@@ -4,13 +4,11 @@ import json
 from pathlib import Path
 
 from controls import load, pooled_deviation, smallest_difference
-from pages import commands, markdown, with_interval
+from pages import commands, markdown
 from scripted import STORED
 from sweeps import CONTROLS
 
-from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
-from teachbench.analysis.metrics import SCORE
 from teachbench.analysis.validity import TESTS
 from teachbench.benchmarks.profiles.suites import tier_of
 from teachbench.benchmarks.training.configure import configure
@@ -43,12 +41,12 @@ def _runs(profile, teacher):
 
 
 def _best_script(profile, runs):
-    """Its name and score, or None where no policy acts."""
+    """Return its score, or None where no policy acts."""
     scores = json.loads(STORED.read_text()).get(profile)
     if configure(profile, "random").make_profile().scripts:
         result = Path("results", "hard", runs["run"].iloc[0], store.RESULT)
         scores = json.loads(result.read_text())["scripts"]
-    return max(scores.items(), key=lambda item: item[1]) if scores else None
+    return max(scores.values()) if scores else None
 
 
 def _stuck(runs):
@@ -56,10 +54,6 @@ def _stuck(runs):
     curves = _results().curves
     changes = curves[curves["run"].isin(runs["run"])].groupby("run")["score"].diff().dropna()
     return 100 * (changes == 0).mean()
-
-
-def _mean(scores):
-    return with_interval(SCORE.bounded(statistics.mean(scores)))
 
 
 def _marked(text, passes):
@@ -74,9 +68,8 @@ def _row(profile):
     headroom, stuck = control.mean() - random.mean(), _stuck(told)
     row = {
         "Profile": f"`{profile}`",
-        "Seeds": " and ".join(map(str, dict.fromkeys([len(random), len(control)]))),
-        "Random": _mean(random),
-        "Control": _mean(control),
+        "Random": f"{random.mean():.1f}",
+        "Control": f"{control.mean():.1f}",
         "Headroom": _marked(f"{headroom:.1f}", headroom >= _LEAD and control.mean() < _TOP),
         "Stuck": _marked(f"{stuck:.0f}%", stuck <= _MOST_STUCK),
     }
@@ -84,10 +77,10 @@ def _row(profile):
     if freedom:
         seeds = tier_of(profile, "laptop").seeds
         least = spread * smallest_difference(seeds)
-        row["Detects"] = _marked(f"{least:.1f} with {seeds}", least < _MOST_OF_HEADROOM * headroom)
-    if script := _best_script(profile, told):
-        lead = control.mean() - script[1]
-        row["Over a script"] = _marked(f"{lead:.1f} (`{script[0]}`)", lead > 0)
+        row["Detects"] = _marked(f"{least:.1f}", least < _MOST_OF_HEADROOM * headroom)
+    if (script := _best_script(profile, told)) is not None:
+        lead = control.mean() - script
+        row["Over a script"] = _marked(f"{lead:.1f}", lead > 0)
     return row
 
 
@@ -102,7 +95,7 @@ def failed_tests():
 
 
 def four_tests():
-    order = "Profile", "Seeds", "Random", "Control", "Headroom", "Over a script", "Stuck", "Detects"
+    order = "Profile", "Random", "Control", "Headroom", "Over a script", "Stuck", "Detects"
     rows = [{column: row.get(column) for column in order} for row in map(_row, _HARD + _OTHERS)]
     return markdown(rows) + commands(CONTROLS["four_tests"])
 

@@ -5,9 +5,9 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from pages import by_seed, commands, markdown, mean_text, with_interval
+from pages import commands, markdown, mean_text, seeds_text, with_interval
 from scipy import optimize, stats
-from sweeps import CONTROLS
+from sweeps import CONTROLS, COUNTED
 
 import teachbench as tb
 from teachbench.analysis import statistics
@@ -53,16 +53,12 @@ def _against(scores, rival):
     }
 
 
-def _described(scores):
-    return {"Scores": by_seed(scores), "Mean": mean_text(scores)}
-
-
 def positive():
     random = runs_of("mostly-unfeasible", "random")["score"].to_numpy()
     confined = runs_of("mostly-unfeasible", "Confined")["score"].to_numpy()
-    rows = [{"Teacher": "Random, seeds 0 to 4", **_described(random[:5])}]
+    rows = [{"Teacher": "Random, seeds 0 to 4", "Score": mean_text(random[:5])}]
     for name, scores in ("Confined, seeds 0 to 4", confined), ("Random, seeds 5 to 9", random[5:]):
-        rows.append({"Teacher": name, **_described(scores), **_against(scores, random[:5])})
+        rows.append({"Teacher": name, "Score": mean_text(scores), **_against(scores, random[:5])})
     halves = [[0, *rest] for rest in combinations(range(1, len(random)), len(random) // 2 - 1)]
     alarms = sum(statistics.welch_test(random[h], np.delete(random, h)) < _LEVEL for h in halves)
     note = (
@@ -76,8 +72,7 @@ def budget():
         {
             "Teacher": f"`{teacher}`",
             "Steps": count_text(steps),
-            **_described(runs["score"]),
-            "CPU-seconds a run": by_seed(runs["cpu_seconds"].round()),
+            "Score": mean_text(runs["score"]),
         }
         for teacher, steps in (("random", 6e6), ("random", 30e6), ("covar-gmm", 48e6))
         if len(runs := runs_of("baseline", teacher, budget=steps))
@@ -92,12 +87,8 @@ def engine_gap():
         gaps = runs["score"] - runs["training_engine_score"]
         rows.append(
             {
-                "Profile": f"`{name}`" if name else "All",
-                "Runs": len(runs),
-                "On `lanes`": f"{runs['training_engine_score'].mean():.1f}",
-                "On Box2D": f"{runs['score'].mean():.1f}",
-                "Mean gap": mean_text(gaps),
-                "Largest gap": f"{gaps.abs().max():g}",
+                "Profile": f"`{name}`" if name else f"All {len(runs):,} runs",
+                "Box2D minus `lanes`": mean_text(gaps),
             }
         )
     return markdown(rows)
@@ -111,8 +102,7 @@ def engines():
     rows = [
         {
             "Trained on": f"`{runs['engine'].iloc[0]}`",
-            "CPU-seconds a run": f"{runs['cpu_seconds'].mean():.0f}",
-            **_described(runs["score"]),
+            "Score": mean_text(runs["score"]),
             **(_against(runs["score"], box2d["score"]) if runs is lanes and len(box2d) else {}),
         }
         for runs in (box2d, lanes)
@@ -137,28 +127,19 @@ def pooled_deviation(groups):
 
 
 def detectable():
-    table = _scores(*SUITES).query("student != 'sb3-ppo'")
-    rows = []
-    for profile, runs in table.groupby("profile", sort=False):
-        seeds = runs.groupby(["label", "seed"])["score"].mean()
-        spread, freedom = pooled_deviation([scores for _, scores in seeds.groupby("label")])
-        if freedom:
-            row = {
-                "Profile": f"`{profile}`",
-                "Deviation": f"{spread:.1f}",
-                "Degrees of freedom": freedom,
-            }
-            rows.append(
-                row
-                | {f"{n} seeds": f"{spread * smallest_difference(n):.0f}" for n in (3, 5, 10, 16)}
-            )
+    table, rows = _scores(*SUITES), []
+    for profile in COUNTED:
+        seeds = table[table["profile"] == profile].groupby(["label", "seed"])["score"].mean()
+        spread, _ = pooled_deviation([scores for _, scores in seeds.groupby("label")])
+        least = {f"{n} seeds": f"{spread * smallest_difference(n):.0f}" for n in (5, 10, 16)}
+        rows.append({"Profile": f"`{profile}`", "Deviation": f"{spread:.1f}"} | least)
     return markdown(rows)
 
 
 def replication():
     cases = {
-        "The laptop tier: `ppo`, 6M steps, 64 environments, raw returns": {},
-        "Returns scaled to [0, 1] for the teacher": {"teacher.scale_returns": True},
+        "The defaults": {},
+        "Scaled returns": {"teacher.scale_returns": True},
         "16 environments": {"student.n_envs": 16},
         "20M steps": {"budget": 20_000_000},
         "`sac`, 2M steps": {"student": "sac", "budget": 2_000_000, "student.n_envs": 32},
@@ -173,8 +154,9 @@ def replication():
             rows.append(
                 {
                     "Setting": name,
-                    "Random": f"{random.mean():.1f} ({by_seed(random)})",
-                    "ALP-GMM": f"{taught.mean():.1f} ({by_seed(taught)})",
+                    "Seeds": seeds_text(random, taught),
+                    "Random": f"{random.mean():.1f}",
+                    "ALP-GMM": f"{taught.mean():.1f}",
                     "Ratio": with_interval(statistics.ratio(taught, random), 2),
                     "p": p_text(statistics.welch_test(taught, random)),
                 }

@@ -7,10 +7,10 @@ from math import isnan
 import numpy as np
 import pandas as pd
 from controls import load, runs_of
-from pages import commands, markdown, with_interval
+from pages import commands, markdown, seeds_text, with_interval
 from scipy import stats
 from standings import ranked
-from sweeps import DEVELOPED_ON, FINALISTS, FINDINGS, HELD_BACK, OTHER_TERMS, STARTERS
+from sweeps import COUNTED, DEVELOPED_ON, FINALISTS, FINDINGS, HELD_BACK, OTHER_TERMS, STARTERS
 
 import teachbench as tb
 from teachbench.analysis import differences, statistics
@@ -18,8 +18,6 @@ from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.results import samples_of
 from teachbench.analysis.shared import shared_challenges
 
-COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", "maze-keys")
-"""The profiles of the two overall scores."""
 PROGRESS = ("alp-gmm", "covar-gmm", "riac")
 REGRET = ("plr", "robust-plr", "accel", "paired", "traced")
 _UNFEASIBLE = "mostly-unfeasible"
@@ -60,10 +58,10 @@ def contrasts(first, second, rows):
     def ahead(lead, p):
         return "cannot tell" if isnan(p) or p >= differences.LEVEL else (second, first)[lead > 0]
 
-    return markdown(
+    table = (
         cells
         | {
-            "Seeds": f"{len(own)}, {len(other)}",
+            "Seeds": seeds_text(own, other),
             first: number_text(np.mean(own)),
             second: number_text(np.mean(other)),
             "Difference": with_interval(each.estimate),
@@ -72,6 +70,7 @@ def contrasts(first, second, rows):
         }
         for (cells, own, other), each, p in zip(rows, found, corrected, strict=True)
     )
+    return markdown(table, usual={"Seeds": "5"})
 
 
 def family(members):
@@ -83,14 +82,11 @@ def family(members):
 def families():
     rows = []
     for profile in COUNTED:
-        (some, progress), (others, regret) = (
-            family({name: _scores(profile, name) for name in names}) for names in (PROGRESS, REGRET)
+        progress, regret = (
+            family({name: _scores(profile, name) for name in names})[1]
+            for names in (PROGRESS, REGRET)
         )
-        cells = {
-            "Profile": f"`{profile}`",
-            "Teachers": f"{len(some)} of {len(PROGRESS)}, {len(others)} of {len(REGRET)}",
-            "Random": number_text(_scores(profile, "random").mean()),
-        }
+        cells = {"Profile": f"`{profile}`"}
         rows.append((cells, progress, regret))
     return contrasts("Progress", "Regret", rows)
 
@@ -98,12 +94,12 @@ def families():
 def scouting():
     rows = [
         (
-            {"Profile": f"`{profile}`", "Teachers": "`plr`, `robust-plr`"},
+            {"Profile": f"`{profile}`", "Teacher": "PLR"},
             *(_scores(profile, name) for name in ("plr", "robust-plr")),
         )
         for profile in COUNTED
     ]
-    cells = {"Profile": f"`{_UNFEASIBLE}`", "Teachers": "`accel` with `--equal trained`, `accel`"}
+    cells = {"Profile": f"`{_UNFEASIBLE}`", "Teacher": "ACCEL"}
     rows.append(
         (cells, _unfeasible("accel", count_scouting=False), _leaderboards()[_UNFEASIBLE]["accel"])
     )
@@ -147,7 +143,7 @@ def other_terms():
     }
     rows = [
         (
-            {"Student": name, "Of": f"`{teacher}`"},
+            {"Student": name, "Name": f"`{teacher}`"},
             *(_unfeasible(each, **changes).loc[:4] for each in (teacher, "random")),
         )
         for name, changes in terms.items()
@@ -187,7 +183,7 @@ def _final(suite):
     results = load("finalists").filter(profile=counted)
     fresh = {each.label: each.scores for each in shared_challenges(samples_of(results)).compared}
     rows = [
-        ({"Suite": f"`{suite}`", "Teachers": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
+        ({f"Pair on `{suite}`": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
         for first, second in combinations(FINALISTS[suite], 2)
     ]
     return contrasts("First", "Second", rows)

@@ -9,9 +9,8 @@ from sweeps import CHALLENGES, LEADERBOARDS
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.differences import LEVEL
-from teachbench.analysis.export import number_text, p_text
+from teachbench.analysis.export import number_text
 from teachbench.analysis.figures.canvas import FittedFigure
-from teachbench.analysis.validity import FAILING
 
 LEADERS = 5
 """How many the README shows."""
@@ -35,25 +34,6 @@ def _mark(row):
     return mark(row.p_holm, row.ratio - 1)
 
 
-def _across(results, cell, shown=None):
-    """A row for each teacher, the best mean first, and a column for each profile."""
-    summary, rows = results.summary().query("seeds > 0"), []
-    levels = results.scores.groupby("label")["knowledge"].first()
-    for teacher in results.leaderboard().itertuples():
-        own = summary[summary["label"] == teacher.label]
-        if len(own) and teacher.label in (shown or [teacher.label]):
-            rows.append(
-                {
-                    "Teacher": f"`{teacher.label}`",
-                    "Knowledge": levels[teacher.label],
-                    "Seeds": _span(own["seeds"]),
-                    **{row.challenge.partition(" · ")[0]: cell(row) for row in own.itertuples()},
-                    "Overall": number_text(teacher.mean),
-                }
-            )
-    return markdown(rows)
-
-
 def _mean(row):
     return with_interval((row.mean, row.mean_low, row.mean_high))
 
@@ -63,15 +43,27 @@ def _score(row):
 
 
 def headline():
-    shown = [*leaders("stumps")[:LEADERS], "random"]
-    return _across(ranked("stumps"), lambda row: f"{row.mean:.0f}{_mark(row)}", shown)
-
-
-def _ratio(row):
-    ours = number_text(row.ratio, 1) + _mark(row)
-    if row.label == "random":
-        return ours
-    return f"{ours} ({_PAPER[row.label][CHALLENGES.index(row.challenge.partition(' · ')[0])]})"
+    """A row for each leader and for Random, and a column for each profile."""
+    results, shown = ranked("stumps"), [*leaders("stumps")[:LEADERS], "random"]
+    summary, rows = results.summary().query("seeds > 0"), []
+    levels = results.scores.groupby("label")["knowledge"].first()
+    for teacher in results.leaderboard().itertuples():
+        if teacher.label in shown:
+            own = summary[summary["label"] == teacher.label]
+            cells = {
+                row.challenge.partition(" · ")[0]: f"{row.mean:.0f}{_mark(row)}"
+                for row in own.itertuples()
+            }
+            rows.append(
+                {
+                    "Teacher": f"`{teacher.label}`",
+                    "Knowledge": levels[teacher.label],
+                    "Seeds": _span(own["seeds"]),
+                    **cells,
+                    "Overall": number_text(teacher.mean),
+                }
+            )
+    return markdown(rows)
 
 
 def _of_the_paper():
@@ -79,7 +71,13 @@ def _of_the_paper():
 
 
 def ratios():
-    return _across(_of_the_paper(), _ratio).replace("| Overall |", "| Overall score |")
+    rows = {}
+    for row in _of_the_paper().summary().query("label != 'random'").itertuples():
+        profile = row.challenge.partition(" · ")[0]
+        paper = _PAPER[row.label][CHALLENGES.index(profile)]
+        cells = rows.setdefault(row.label, {"Teacher": f"`{row.label}`"})
+        cells[profile] = f"{number_text(row.ratio, 1)}{_mark(row)} ({paper})"
+    return markdown(rows.values())
 
 
 def _in_full(suite):
@@ -89,10 +87,8 @@ def _in_full(suite):
         {
             "Teacher": f"`{row.label}`",
             "Knowledge": levels[row.label],
-            "Seeds": row.seeds,
             "Score": _score(row),
             "Area under the curve": number_text(row.auc),
-            "p (Holm)": p_text(row.p_holm),
         }
         for row in results.summary().itertuples()
     )
@@ -108,10 +104,9 @@ def undecided():
         rows.append(
             {
                 "Profile": f"`{profile}`",
-                "In": f'`tb.published("{suite}")`',
+                "Suite": f"`{suite}`",
                 "Seeds": _span(summary["seeds"]),
                 "Differ from Random": f"{(rivals['p_holm'] < LEVEL).sum()} of {len(rivals)}",
-                "Tests failed": ", ".join(FAILING[profile].failed),
             }
         )
     sweeps = [sweep for name in ("maze", "parkour", "students") for sweep in LEADERBOARDS[name]]

@@ -24,12 +24,20 @@ def filled(tables):
     }
 
 
-def markdown(rows):
+def markdown(rows, usual=None):
+    """Return a table, without each column of `usual` in which every row has the usual value."""
     table = pd.DataFrame(rows).fillna(export.NOTHING)
     if table.empty:
         return "Not run yet.\n"
+    for column, value in (usual or {}).items():
+        if table[column].isin([value, "", export.NOTHING]).all():
+            table = table.drop(columns=column)
     lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def seeds_text(*samples):
+    return " and ".join(map(str, dict.fromkeys(map(len, samples))))
 
 
 def commands(sweeps):
@@ -50,7 +58,3 @@ def mark(p_holm, lead):
 
 def mean_text(scores):
     return with_interval(statistics.mean(scores))
-
-
-def by_seed(scores):
-    return ", ".join(f"{score:g}" for score in scores)

@@ -101,8 +101,8 @@ def standings(suite):
     about = f"\nOverall is the mean on {counted}.\n"
     if tested := len(pairs):
         told = f"{len(apart)} of the {tested} pairs ({len(apart) / tested:.0%})"
-        about += f"After Holm's correction, its test tells apart {told}.\n"
-    return markdown(rows) + about + commands(LEADERBOARDS[suite])
+        about += f"After Holm's correction, {told} differ significantly.\n"
+    return markdown(rows, usual={"Seeds": 5}) + about + commands(LEADERBOARDS[suite])
 
 
 def _why_not(suite, teacher):

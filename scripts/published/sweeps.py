@@ -23,6 +23,8 @@ PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel", "ascent")
 DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-course", "maze-60")
 """The walkers and mazes that ascent met before it was frozen."""
 HELD_BACK = ("rugged", "diverse", "maze-keys", "parkour-walker", "parkour-fish")
+COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", "maze-keys")
+"""The profiles of the two overall scores."""
 FRESH_SEEDS = range(5)
 STARTERS = ("adr", "goal-gan", "spdl")
 """They begin at the easy task if they are told it."""
