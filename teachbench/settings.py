@@ -22,20 +22,22 @@ from teachbench.plugins import is_ours
 _RESERVED = {"space", "seed", "knowledge", "observation_space", "action_space"}
 _COUNT = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([kmb]?)")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
-"""A whole number in two ways: one, or a thousand."""
+"""A number such as 1.000, which could mean one or a thousand."""
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class File(NamedTuple):
-    """Marks a setting as a path: `Annotated[str | None, File("guide")]`.
+    """Marks a setting as a path: `Annotated[str
 
-    The kind says how it is read. What it holds then names the run, and where it lies does not.
+     None, File("guide")]`.
+
+    The kind says how the file is read. A run's name depends on its content, and not on its path.
     """
 
     kind: Literal["test_set", "pool", "classroom", "guide", "table", "subgoals", "teachmyagent"]
     words: tuple[str, ...] = ()
-    """Values that are no paths."""
+    """Keywords, such as "solver", that the setting takes in place of a path."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Written(str):
 
 
 def parse_count(value: object, what: str) -> int:
-    """A whole number written as 2000000, 2_000_000, 2e6 or 2M."""
+    """Parse a whole number written as 2000000, 2_000_000, 2e6 or 2M."""
     found = _COUNT.fullmatch(str(value).strip().lower().replace("_", ""))
     if isinstance(value, str) and THOUSANDS.fullmatch(value.strip()):
         few = value.strip().removesuffix(".000")
@@ -98,7 +100,7 @@ def parse_count(value: object, what: str) -> int:
 
 
 def split_values(text: str) -> list[str]:
-    """At the commas outside brackets, so that [64,64],[128,128] is two values."""
+    """Split at the commas outside brackets, so that [64,64],[128,128] is two values."""
     return [value.strip() for value in re.findall(r"(?:\[.*?\]|\(.*?\)|[^,])+", text)]
 
 
@@ -142,7 +144,7 @@ def _convert_union(value: Any, kinds: tuple[Any, ...], what: str) -> Any:
 
 
 def convert(value: Any, kind: Any, what: str) -> Any:
-    """`value`, which may be text from a command line, as the annotated type `kind`."""
+    """Convert `value`, which may be text from a command line, to the annotated type `kind`."""
     origin = typing.get_origin(kind) or kind
     if origin is Annotated and isinstance(kind.__metadata__[0], File | Range | Limit | Smoke):
         value = convert(value, kind.__origin__, what)
@@ -174,7 +176,7 @@ def convert(value: Any, kind: Any, what: str) -> Any:
 
 
 def _evaluated(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:
-    """An annotation in quotes may name what is not imported, and then counts as none."""
+    """Evaluate a quoted annotation. One that names something not imported is dropped."""
     if not isinstance(parameter.annotation, str):
         return parameter
     holder = types.SimpleNamespace(__annotations__={"kind": parameter.annotation})
@@ -188,7 +190,7 @@ def _evaluated(parameter: inspect.Parameter, function: Any) -> inspect.Parameter
 
 @cache
 def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """The settings of a class or function. A class that takes `**settings` inherits more."""
+    """Return a class's or function's settings. A class with `**settings` inherits more."""
     layers: list[Any] = [factory]
     if isinstance(factory, type):
         layers = [vars(base)["__init__"] for base in factory.__mro__ if "__init__" in vars(base)]
@@ -233,7 +235,7 @@ def declared_files(factory: Callable[..., Any]) -> dict[str, File]:
 
 
 def setting_names(factory: Callable[..., Any]) -> list[str]:
-    """What a user may set."""
+    """Return the names of the settings that a user may set."""
     names = [name for name in declared_settings(factory) if name not in _RESERVED]
     return [*names, "preset"] if getattr(factory, "presets", None) else names
 
@@ -244,7 +246,7 @@ def resolve_settings(
     owner: str,
     defaults: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Every setting of `factory`, with later sources winning.
+    """Return every setting of `factory`, with later sources overriding earlier ones.
 
     They are its own defaults, then a `preset`, then `defaults`, then `given`. A preset in `given`
     replaces one in `defaults`, and wins over the rest of them.

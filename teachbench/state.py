@@ -27,7 +27,7 @@ _Class = TypeVar("_Class", bound=type)
 
 
 def record(name: str) -> Callable[[_Class], _Class]:
-    """Let state hold a dataclass, under a name that it keeps wherever it moves."""
+    """Register a dataclass for storage in state, under a name that survives moving it."""
 
     def register(cls: _Class) -> _Class:
         RECORDS[name] = f"{cls.__module__}:{cls.__name__}"
@@ -37,29 +37,29 @@ def record(name: str) -> Callable[[_Class], _Class]:
     return register
 
 
-class Aside(NamedTuple):
-    """Objects that state refers to by their place in `kept`, for the caller to save."""
+class PickledObjects(NamedTuple):
+    """Objects for the caller to pickle. The state refers to each by its index in `kept`."""
 
     kept: list[Any]
-    is_wanted: Callable[[Any], bool] = lambda value: False
-    takes_unknown: bool = False
-    """Whether to keep, and not refuse, what has no form as plain data."""
+    always_pickles: Callable[[Any], bool] = lambda value: False
+    pickles_unknown: bool = False
+    """If true, pickle values that cannot be stored as JSON or arrays. If false, raise."""
 
     def keep(self, value: Any) -> dict[str, Any]:
         self.kept.append(value)
         return {"kind": "aside", "index": len(self.kept) - 1}
 
 
-_aside: ContextVar[Aside | None] = ContextVar("aside", default=None)
+_to_pickle: ContextVar[PickledObjects | None] = ContextVar("to_pickle", default=None)
 
 
 @contextmanager
-def setting_aside(aside: Aside) -> Iterator[None]:
-    token = _aside.set(aside)
+def pickling_into(to_pickle: PickledObjects) -> Iterator[None]:
+    token = _to_pickle.set(to_pickle)
     try:
         yield
     finally:
-        _aside.reset(token)
+        _to_pickle.reset(token)
 
 
 class Stateful:
@@ -84,14 +84,14 @@ class Stateful:
     """The settings that `configurable` found. They are stored, but older state may lack them."""
 
     def get_state(self) -> dict[str, Any]:
-        """A copy of all that is needed to go on from here, as plain data."""
+        """Return a copy of everything needed to resume, as plain data."""
         attributes, cls = lasting_attributes(self), type(self)
         if is_ours(cls) and (attached := sorted(attributes.keys() - _declared(cls))):
             attributes[_ATTACHED] = attached
         return {name: export(item) for name, item in attributes.items()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        """Go on from a saved state.
+        """Resume from a saved state.
 
         Args:
             state: What `get_state` returned, on an object built with the same arguments.
@@ -100,7 +100,7 @@ class Stateful:
         known = {*_declared(cls), *state.pop(_ATTACHED, ())}
         if is_ours(cls.get_state) and is_ours(cls.set_state):  # Or the user chooses the fields.
             # Format 1 did not list what a user's teacher had attached to the parts that it holds.
-            is_open = not is_ours(cls) or _aside.get()
+            is_open = not is_ours(cls) or _to_pickle.get()
             needed = (_declared(cls) - cls.setting_types.keys()) & lasting_attributes(self).keys()
             check_fields(cls, state, needed, state if is_open else known)
         for name, data in state.items():
@@ -135,15 +135,15 @@ def check_fields(
 
 
 def export(value: Any) -> Any:
-    """A copy of `value` as plain data. Every dict in it has a "kind" that `restore` reads."""
+    """Copy `value` as plain data. Every dict in it has a "kind" that `restore` reads."""
     if isinstance(value, np.generic):
         return {"kind": "scalar", "value": np.array(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return value.copy(order="K")  # Sums can round otherwise in another memory layout.
-    if (aside := _aside.get()) and aside.is_wanted(value):
-        return aside.keep(value)
+    if (to_pickle := _to_pickle.get()) and to_pickle.always_pickles(value):
+        return to_pickle.keep(value)
     if isinstance(value, Path):
         return {"kind": "path", "value": str(value)}
     if isinstance(value, ScaledNames):
@@ -174,13 +174,13 @@ def _export_torch(value: Any) -> Any:
         return {"kind": "torch generator", "value": value.get_state().numpy()}
     if torch and isinstance(value, torch.nn.Module | torch.optim.Optimizer):
         return {"kind": "state dict", "state": export(value.state_dict())}
-    if (aside := _aside.get()) and aside.takes_unknown:
-        return aside.keep(value)
+    if (to_pickle := _to_pickle.get()) and to_pickle.pickles_unknown:
+        return to_pickle.keep(value)
     raise TypeError(f"a {type(value).__name__} cannot be saved as plain data")
 
 
 def restore(data: Any, into: Any = None) -> Any:
-    """The value that `export` was given. `into` is what stands in its place now."""
+    """Invert `export`. `into` is the present value, which some kinds restore in place."""
     if isinstance(data, np.ndarray):
         # Stored records lose their mark of alignment, which is part of their type for Numba.
         is_like = isinstance(into, np.ndarray) and into.dtype == data.dtype
@@ -191,8 +191,8 @@ def restore(data: Any, into: Any = None) -> Any:
     if not isinstance(data, dict):
         return data
     kind = data["kind"]
-    if kind == "aside" and (aside := _aside.get()):
-        return aside.kept[data["index"]]
+    if kind == "aside" and (to_pickle := _to_pickle.get()):
+        return to_pickle.kept[data["index"]]
     if kind == "tensor" and isinstance(into, np.ndarray):  # Release 1's PPO kept tensors.
         return data["value"].astype(into.dtype)
     if kind == "scalar":

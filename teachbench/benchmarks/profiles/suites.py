@@ -38,7 +38,7 @@ class Tier:
     students: tuple[str, ...] = ("ppo",)
     knowledge: tuple[str | None, ...] = (None,)
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By the name of a teacher, student or profile."""
+    """Settings for each teacher, student or profile, by its name."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teachbench.plugins import is_ours
-from teachbench.state import Aside, Stateful, lasting_attributes, setting_aside
+from teachbench.state import PickledObjects, Stateful, lasting_attributes, pickling_into
 from teachbench.storage import pickles
 from teachbench.tasks import Task
 from teachbench.teachers import Teacher
@@ -32,13 +32,13 @@ def capture(whole: Stateful, teacher: Teacher) -> dict[str, Any]:
         for base in cls.__mro__
     )
     if extends_ours and not saves_itself:
-        aside, own = Aside([], takes_unknown=True), None
+        to_pickle, own = PickledObjects([], pickles_unknown=True), None
     else:
-        aside = Aside([], lambda value: value is teacher or isinstance(value, Task))
+        to_pickle = PickledObjects([], lambda value: value is teacher or isinstance(value, Task))
         own = teacher.get_state() if saves_itself else lasting_attributes(teacher)
-    with setting_aside(aside):
+    with pickling_into(to_pickle):
         state = {} if whole is teacher and own is not None else whole.get_state()
-    objects = aside.kept, own, global_generators()
+    objects = to_pickle.kept, own, global_generators()
     try:
         pickled = pickles.dump(objects, _rebuilt(teacher), pickles.outline(state))
     except (pickle.PicklingError, TypeError) as error:
@@ -69,7 +69,7 @@ def reinstate(
     if not trust:
         check_pickle(captured)
     kept, own, generators = pickles.load(captured["pickle"], _rebuilt(teacher))
-    with setting_aside(Aside(kept)):
+    with pickling_into(PickledObjects(kept)):
         if own is not None:
             (vars(teacher).update if is_ours(cls.get_state) else teacher.set_state)(own)
         if captured["state"]:

@@ -169,13 +169,13 @@ class KeySpace(MazeSpace):
         """
         length, size = self.design_length, self.side + 2
         require(len(choices) == length, f"a design is {length} cells, not {len(choices)}")
-        cells, agent = self._draft(choices[:-1]), AGENT + int(4 * rng.random())
+        cells, agent = self._draft_cells(choices[:-1]), AGENT + int(4 * rng.random())
         if cells[start := self._places(choices[-1:])[0]] not in (GOAL, KEY):
             cells[start] = agent
         return self._completed(cells, (size, size), agent, rng)
 
     def canvas(self, choices: Sequence[int]) -> np.ndarray:
-        grid = _as_grid(self._draft(choices), self.side + 2)
+        grid = _as_grid(self._draft_cells(choices), self.side + 2)
         return levels.ENCODING.take(grid.T, axis=0)
 
     def _places(self, choices: Sequence[int]) -> list[int]:
@@ -184,7 +184,7 @@ class KeySpace(MazeSpace):
         require(in_range, f"a design's cells are numbered 0 to {len(inner) - 1}")
         return [inner[choice] for choice in chosen]
 
-    def _draft(self, choices: Sequence[int]) -> bytearray:
+    def _draft_cells(self, choices: Sequence[int]) -> bytearray:
         size, places = self.side + 2, self._places(choices)
         cells = empty_room(size)
         for number, at in enumerate(places[: self.partitions]):

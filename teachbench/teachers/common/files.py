@@ -19,7 +19,7 @@ from teachbench.plugins import is_ours
 from teachbench.pools import PoolSpace, difficulty_scale
 from teachbench.scales import scales_of
 from teachbench.settings import declared_files
-from teachbench.state import Aside, export, restore, setting_aside
+from teachbench.state import PickledObjects, export, pickling_into, restore
 from teachbench.storage import checkpoint, pickles
 from teachbench.tasks import BoxSpace, Point, TaskSpace
 
@@ -88,10 +88,10 @@ def _contents(teacher: Any) -> dict[str, Any]:
     except (pickle.PicklingError, TypeError):
         if not teacher._made_with:
             raise
-    aside = Aside([], takes_unknown=True)
-    with setting_aside(aside):
+    to_pickle = PickledObjects([], pickles_unknown=True)
+    with pickling_into(to_pickle):
         tree = _recipe(teacher)
-    return _archive(teacher, tree, aside.kept)
+    return _archive(teacher, tree, to_pickle.kept)
 
 
 def write_teacher(teacher: Any, place: str | os.PathLike[str]) -> None:
@@ -125,7 +125,7 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust:
     if "made" not in tree:
         require(objects, f"{path} is damaged: it holds no teacher")
         return objects[0]
-    with setting_aside(Aside(objects)):
+    with pickling_into(PickledObjects(objects)):
         made = restore(tree["made"])
         name, space, knowledge = made["name"], _space_of(made["space"]), made["knowledge"]
         # `save` writes a built-in name or pickles the class, so a reference is someone else's.
