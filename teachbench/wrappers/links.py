@@ -29,7 +29,7 @@ class LocalLink:
         self.tests: Iterator[Task] | None = None
         """What is played while the teacher is paused."""
         self._unplayed: deque[Task] = deque()
-        self._sampled = self._reported = self._abandoned = 0
+        self._reported = self._abandoned = 0
 
     @property
     def is_paused(self) -> bool:
@@ -46,9 +46,6 @@ class LocalLink:
             return self._unplayed.popleft()
         if self.teacher.services is None:
             check_services(self.teacher, offered=())
-        if not self._sampled:
-            self._check_original()
-        self._sampled += 1
         return next_task(self.teacher, self.teacher.rng)
 
     def put_back(self, task: Task) -> None:
@@ -63,6 +60,8 @@ class LocalLink:
 
     def update(self, episode: Episode | None, slot: int = 0) -> None:
         """Report the end of the slot's episode. With None, the teacher is not updated."""
+        if not self._reported:  # Not at a reset, which may come before `share_teacher`.
+            self._check_original()
         if episode and is_in_evaluation():
             episode = None
         if episode:

@@ -339,6 +339,19 @@ def test_a_workers_refusal_reaches_the_main_process(library, make, is_shared, me
     assert "Traceback" not in capfd.readouterr().err
 
 
+@pytest.mark.parametrize("library", WORKERS)
+def test_a_worker_may_be_reset_as_it_is_made_before_the_teacher_is_shared(library):
+    teacher = Listener()
+
+    def make():
+        (env := wrap(teacher=teacher)).reset(seed=0)
+        return env
+
+    play_vector(envs := tb.share_teacher(WORKERS[library]([make] * 2), teacher))
+    envs.close()
+    assert len(teacher.episodes) > 10
+
+
 def train_alone(teacher):
     play(wrap(teacher=teacher))
     return len(teacher.episodes)
