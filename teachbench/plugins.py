@@ -10,6 +10,7 @@ import traceback
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -157,6 +158,8 @@ def _essence(thing: Any, seen: set[int], modules: set[str], exact: bool = False)
                 modules.update([step.argval], (f"{step.argval}.{x}" for x in thing.co_names))
     elif isinstance(thing, property | staticmethod | classmethod):
         parts = [thing.fget if isinstance(thing, property) else thing.__func__]
+    elif isinstance(thing, partial) and not exact:
+        parts = [thing.func, thing.args, thing.keywords]
     elif isinstance(thing, dict | list | tuple):
         parts = list(thing.items() if isinstance(thing, dict) else thing)
     elif isinstance(thing, set | frozenset):
@@ -183,7 +186,13 @@ def _bare_code(code: CodeType) -> list[Any]:
             return bisect_left(offsets, step.argval)
         return code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.arg
 
-    return [code.co_names, *((step.opname, argument(step)) for step in steps)]
+    # What a `try` covers is in this table, and not among the instructions.
+    handlers = {
+        offset: bisect_left(offsets, entry.target)
+        for entry in dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+        for offset in range(entry.start, entry.end)
+    }
+    return [code.co_names, *((x.opname, argument(x), handlers.get(x.offset)) for x in steps)]
 
 
 def _registered(text: str, modules: set[str]) -> list[Any]:

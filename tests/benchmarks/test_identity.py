@@ -118,17 +118,31 @@ def test_a_class_keeps_its_module_in_pickles_when_a_comment_is_edited():
     assert before is not after and before.__module__ == after.__module__
 
 
-def test_a_notebooks_class_keeps_its_runs_when_its_docstrings_and_layout_change():
-    def name(body):
-        exec(
-            f"class Mine(tb.Teacher):\n def sample(self):\n{body}",
-            cell := {"tb": tb, "__name__": "__main__"},
-        )
-        return configure("toy", cell["Mine"]).name
+def name_in_notebook(body, before=""):
+    source = f"{before}\nclass Mine(tb.Teacher):\n def sample(self):\n{body}"
+    exec(source, cell := {"tb": tb, "__name__": "__main__"})
+    return configure("toy", cell["Mine"]).name
 
-    first = name("  if self.rng: return 1")
-    assert name("  'Draw.'\n  pass\n  if self.rng:\n   return 1") == first
-    assert name("  if self.rng: return 2") != first
+
+def test_a_notebooks_class_keeps_its_runs_when_its_docstrings_and_layout_change():
+    first = name_in_notebook("  if self.rng: return 1")
+    assert name_in_notebook("  'Draw.'\n  pass\n  if self.rng:\n   return 1") == first
+    assert name_in_notebook("  if self.rng: return 2") != first
+
+
+def test_moving_a_statement_into_a_notebooks_try_makes_a_new_run():
+    handler = "\n  except ValueError: self.c()"
+    outside = name_in_notebook("  self.a()\n  try: self.b()" + handler)
+    assert name_in_notebook("  self.a()\n  try:\n   pass\n   self.b()" + handler) == outside
+    assert name_in_notebook("  try:\n   self.a()\n   self.b()" + handler) != outside
+
+
+def test_editing_the_function_in_a_notebooks_partial_makes_a_new_run():
+    def name(value, k=1):
+        score = f"from functools import partial\ndef score(visit, k): return {value}"
+        return name_in_notebook(f"  pass\n def rank(self, by=partial(score, k={k})): pass", score)
+
+    assert name("k") == name("(k)") and len({name("k"), name("-k"), name("k", 2)}) == 3
 
 
 def test_a_run_with_hashes_of_exact_text_is_found_and_pooled():
