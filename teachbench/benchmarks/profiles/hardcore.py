@@ -6,6 +6,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, uniform_over
+from teachbench.benchmarks.profiles.walkers import second_version
 from teachbench.environments.walker import scripts
 from teachbench.environments.walker.bodies import DEFAULT_BODY, BodyName
 from teachbench.environments.walker.hardcore_space import BOUNDS, EASY, HardcoreSpace
@@ -75,10 +76,11 @@ def hardcore(body: BodyName = DEFAULT_BODY) -> Profile:
 
 def obstacle_course() -> Profile:
     """Hardcore's terrain, tested on 100 tracks from the lower half of each range."""
-    return replace(
+    first = replace(
         hardcore(),
         **uniform_over(_COURSE),
         scripts={"standing": scripts.standing, "clockwork": scripts.clockwork},
         steps=8_000_000,
         evaluations=8,
     )
+    return second_version(first, "obstacle-course", 8_000_000, 4)

@@ -52,6 +52,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "noise": (0.55, 0.15),
         "noise_steps": 4_800_000,
     },
+    "obstacle-course": {
+        "give_up_after": 300,
+        "anneal": False,
+        "halving_steps": 3_000_000,
+        "average": 0.03,
+        "noise_steps": 8_000_000,
+    },
     "parkour-walker": _PARKOUR,
     "parkour-fish": _PARKOUR | {"action_repeat": 2, "hidden": (64, 64)},
     # TeachMyAgent (Romac et al., 2021).
