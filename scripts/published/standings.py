@@ -32,7 +32,7 @@ def ranked(suite):
 
 
 def leaders(suite):
-    """Those with all their seeds and no privileged knowledge, the best first."""
+    """Those with all their seeds and less than knowledge `high`, the best first."""
     results = ranked(suite)
     plain = results.scores.query("knowledge != 'high' and teacher != 'control'")["label"]
     overall = results.overall()
@@ -93,7 +93,7 @@ def standings(suite):
             "CPU": cost.get(row.label, NOTHING),
         }
         parts["high" if levels[row.label] == "high" else "plain"].append(shown)
-    titles = {"high": "**With privileged knowledge**", "control": "**For reference**"}
+    titles = {"high": "**With knowledge `high`**", "control": "**For reference**"}
     rows = parts.pop("plain")
     for name, part in parts.items():
         rows += [dict.fromkeys(rows[0], "") | {"Teacher": titles[name]}, *part] if part else []

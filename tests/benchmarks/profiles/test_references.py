@@ -105,7 +105,7 @@ def test_a_run_stores_its_scripts_scores_and_the_gait_masters_flat_ground(tmp_pa
     config = configure(flat_course, "control", steps=600, evaluations=1, settings=TINY)
     folder = Run(config).execute(tmp_path)
     stored = result(folder)["scripts"]
-    assert stored == script_scores(flat_course())
+    assert stored == script_scores(config.make_profile())
     assert stored["standing"] == 0 and stored["clockwork"] >= 75
     assert all(float(row["task.stump_high"]) <= 2.5 for row in rows(folder))
     assert tb.load(tmp_path).scores["script.clockwork"].tolist() == [stored["clockwork"]]
