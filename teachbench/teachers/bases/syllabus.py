@@ -56,6 +56,8 @@ def _facts(pool: PoolSpace, place: int) -> dict[str, Any]:
 class Lesson:
     """A part of a box or a pool, and what it takes to pass."""
 
+    until: float | None = None  # The pickles of 0.2.0 lack it.
+
     def __init__(
         self, space: TaskSpace, row: Mapping[str, Any], facts: Sequence[Mapping[str, Any]]
     ) -> None:

@@ -1,5 +1,6 @@
 """The published rules that are options of `staged` and `reverse`."""
 
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -118,3 +119,11 @@ def test_it_passes_the_conformance_checks(name, settings):
 def test_what_is_wrong_is_named(name, settings, cause):
     with pytest.raises(InputError, match=cause):
         told(name, LINE, **settings).sample()
+
+
+def test_lessons_that_were_pickled_before_they_had_until_go_on():
+    (name,), lessons = LINE.names, [{"threshold": 1}, {}]
+    teacher = make_teacher("staged", LINE, lessons=[row | {name: 0.5} for row in lessons])
+    for lesson in teacher.lessons:
+        del lesson.until
+    assert pickle.loads(pickle.dumps(teacher)).sample()[name] == 0.5
