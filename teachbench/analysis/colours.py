@@ -20,6 +20,8 @@ PALETTE = (
     *("#007777", "#33aa33", "#887700"),
 )
 _FOR_USERS = PALETTE[7:10]
+# For built-in teachers that are yet to be added.
+_SPARE = ("#0000ff", "#dd00ff", "#ff2200", "#8844ff", "#ff00cc", "#00cc00", "#ff1199", "#77bbaa")
 CONTROL, SCRIPT = "#000000", "#8a94a0"
 _LEAST_DISTANCE = 25  # In CIELAB, where about 2 can just be seen.
 _RGB_TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
@@ -52,7 +54,7 @@ def teacher_colours(teachers: Iterable[str]) -> dict[str, str]:
     """Give built-in teachers their fixed colours, and others the free ones in order of name."""
     names = sorted(set(teachers))
     others = [colour for colour in PALETTE if colour not in _FOR_USERS]
-    built_in = dict(zip(TEACHERS.entries, cycle(others), strict=False))
+    built_in = dict(zip(TEACHERS.entries, cycle([*others, *_SPARE]), strict=False))
     colours = {name: built_in[name] for name in names if name in built_in}
     free = [colour for colour in (*_FOR_USERS, *others[1:]) if colour not in colours.values()]
     users = [name for name in names if name not in colours]

@@ -153,6 +153,11 @@ def test_each_teacher_has_one_colour_of_its_own():
     assert len(set(teacher_colours(TEACHERS.entries).values())) == len(TEACHERS.entries)
 
 
+def test_a_new_built_in_teacher_gets_a_colour_of_its_own(monkeypatch):
+    monkeypatch.setitem(TEACHERS.entries, "new", "teachbench.teachers.new:New")
+    assert len(set(teacher_colours(TEACHERS.entries).values())) == len(TEACHERS.entries)
+
+
 def test_curves_show_the_mean_and_its_interval(results):
     riac = results.filter(profile="baseline", teacher="riac")
     ax = figures.plot_curves(riac, axes())
