@@ -33,7 +33,7 @@ from teachbench.rollout.collector import Collector
 from teachbench.settings import parse_count
 from teachbench.storage.store import RunWriter
 from teachbench.students.ppo import student as ppo
-from teachbench.students.ppo.layout import MEMORY
+from teachbench.students.ppo.layout import LSTM
 
 # Operations in one pass of solve_joint_velocity, and of solve_contact_velocity for one point.
 JOINT_OPERATIONS, CONTACT_OPERATIONS = 63, 38
@@ -75,9 +75,9 @@ def peak_rate(size=1024):
 def operations(run):
     """For each environment step."""
     student, layers = run.student, run.student.network.layers
-    products = layers["inputs"] * layers["outputs"] / np.where(layers["kind"] == MEMORY, 4, 1)
+    products = layers["inputs"] * layers["outputs"] / np.where(layers["kind"] == LSTM, 4, 1)
     forward = 2 * products / student.action_repeat
-    # Going back costs one forward pass for the weights' slopes, and one for the inputs'.
+    # Going back costs one forward pass for the weights' gradients, and one for the inputs'.
     counts = {"Acting": forward.sum()}
     counts["Learning"] = student.epochs * (forward * (2 + layers["passes_back"])).sum()
     if body := getattr(run.curriculum.player.batch, "body", None):

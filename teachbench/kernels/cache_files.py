@@ -25,13 +25,13 @@ def _is_whole(path: str) -> bool:
 
 
 class _SealedFiles(IndexDataCacheFile):
-    """The files hold pickles, and what follows a pickle is ignored."""
+    """Cache files with a trailing hash, which unpickling ignores."""
 
     def save(self, key: Any, data: Any) -> None:
         super().save(key, (key, data))
 
     def load(self, key: Any) -> Any:
-        """Check whose code it is: two processes that save at once choose the same file."""
+        """Load the code if its key matches: processes that save at once choose the same file."""
         saved_key, data = super().load(key) or (None, None)
         return data if saved_key == key else None
 
@@ -49,6 +49,6 @@ class _SealedFiles(IndexDataCacheFile):
 
 
 def seal_cache(dispatcher: Any) -> None:
-    """Numba has no public way to choose how its cache is stored."""
+    """Make a kernel's cache use sealed files. Numba has no public way to do so."""
     if not isinstance(dispatcher, FunctionType):  # As it is under NUMBA_DISABLE_JIT.
         dispatcher._cache._cache_file.__class__ = _SealedFiles

@@ -22,22 +22,22 @@ _INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
-    """For functions that only other compiled functions call."""
-    return numba.njit(forceinline=False, **_INTERNAL)(function)  # Or its caller's choice holds.
+    """Compile a function that only other compiled functions call."""
+    return numba.njit(forceinline=False, **_INTERNAL)(function)  # Else it inherits the caller's.
 
 
 def inlined(function: Function) -> Function:
-    """Like `compiled`, for the body of an inner loop."""
+    """Compile and inline a function for an inner loop of other compiled functions."""
     return numba.njit(forceinline=True, **_INTERNAL)(function)
 
 
 def viewing(function: Function) -> Function:
-    """Like `inlined`, for a function that returns views of arrays."""
+    """Compile and inline a function that returns views of arrays."""
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:
-    """For functions that Python calls. They are cached in the user's own cache folder."""
+    """Compile a function that Python calls, and cache it in the user's cache folder."""
     folder = cache_root() / "compiled" / _platform() / _digest(function.__module__)
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
@@ -58,7 +58,7 @@ def _platform() -> str:
 
 @cache
 def _digest(module: str) -> str:
-    """A hash of a module and of those that it imports names from, in its own part or here.
+    """Hash a module and those that it imports names from, in its own part or in `kernels`.
 
     Numba itself would notice a change in a kernel's own file only.
     """
@@ -72,7 +72,7 @@ def _digest(module: str) -> str:
 
 
 class _Announcer(event.Listener):
-    """Says once why nothing seems to happen."""
+    """Prints a notice when the first kernel starts to compile."""
 
     kernels: set[Any] = set()  # noqa: RUF012
     announced = False

@@ -31,7 +31,7 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 @compiled
 def exp(x: float) -> float:
-    """Constant beyond ±700."""
+    """Return exp(x), with x clamped to ±700."""
     x = -700.0 if x < -700 else 700.0 if x > 700 else x
     rounded = np.float64(x * _LOG2_E + _ROUNDER)
     twos = rounded - _ROUNDER
@@ -43,7 +43,7 @@ def exp(x: float) -> float:
 
 @compiled
 def log(x: float) -> float:
-    """Of a number of at least 1e-307."""
+    """Return the natural logarithm of a number of at least 1e-307."""
     bits = np.float64(x).view(np.int64)
     twos = (bits - _ROOT_HALF_BITS) >> 52
     near_one = np.int64(bits - (twos << 52)).view(np.float64)
@@ -65,7 +65,7 @@ def power(base: float, exponent: int) -> float:
 
 @compiled
 def cos_sin(angle: float) -> tuple[float, float]:
-    """From the Taylor series of half the angle."""
+    """Return the cosine and sine, from the Taylor series of half the angle."""
     half = 0.5 * angle - math.pi * np.rint(angle * (0.5 / math.pi))
     cos = sin = 0.0
     for i in range(len(_COS_SERIES)):
@@ -76,7 +76,7 @@ def cos_sin(angle: float) -> tuple[float, float]:
 
 @inlined
 def exp_lanes(x: Lanes) -> Lanes:
-    """Constant beyond ±60, so that nothing becomes subnormal, which is slow."""
+    """Return exp(x), with x clamped to ±60 to avoid subnormal numbers, which are slow."""
     x = minimum(60, maximum(-60, x))  # In this order, NaN stays NaN.
     twos = nearest_whole(x * _LOG2_E)
     r = x - twos * _LN2_HIGH - twos * _LN2_LOW
@@ -91,7 +91,7 @@ def sigmoid_lanes(x: Lanes) -> Lanes:
 
 @inlined
 def softplus_lanes(x: Lanes) -> Lanes:
-    """log(1 + exp(x)), with exp(-30) as its least value."""
+    """Return log(1 + exp(x)), with exp(-30) as its least value."""
     small = exp_lanes(-minimum(30, abs(x)))
     ratio, total = small / (2 + small), lanes(0)
     for term in _ATANH_SERIES:
@@ -106,7 +106,7 @@ def tanh_lanes(x: Lanes) -> Lanes:
 
 @inlined
 def cos_sin_lanes(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """From the Taylor series of half the angle."""
+    """Return the cosine and sine, from the Taylor series of half the angle."""
     half = 0.5 * angle - math.pi * nearest_whole(angle * (0.5 / math.pi))
     h2 = half * half
     h4 = h2 * h2
@@ -119,6 +119,6 @@ def cos_sin_lanes(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 @compiled
 def normal(first: float, second: float) -> float:
-    """A standard normal draw from two uniform ones in [0, 1) (Box and Muller, 1958)."""
+    """Turn two uniform draws in [0, 1) into a standard normal one (Box and Muller, 1958)."""
     cos, _ = cos_sin_lanes(lanes(2 * math.pi * second))
     return math.sqrt(-2 * log(1 - first)) * in_lane(cos, 0)

@@ -52,7 +52,7 @@ _add_narrow_panel = _for_panels("add_narrow_panel", load, store)
 
 @viewing
 def matrix_in(vector: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray:
-    """A view of part of a vector. The last slice gives it the type that other views have."""
+    """View part of a vector as a matrix. The last slice gives it the type of other views."""
     return vector[start : start + rows * columns].reshape(rows, columns)[:, :columns]
 
 
@@ -75,7 +75,7 @@ def add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 @inlined
 def dot(a: np.ndarray, i: int, b: np.ndarray, k: int) -> float:
-    """The product of row i of `a` and row k of `b`."""
+    """Return the dot product of row i of `a` and row k of `b`."""
     sums, total = lanes(0), 0.0
     for j in range(0, a.shape[1], WIDTH):
         sums += load(a, i, j) * load(b, k, j)

@@ -21,7 +21,7 @@ _addresses: dict[tuple[Any, bytes], int] = {}
 
 
 def bind(kernel: Any, *arguments: Any) -> Routine:
-    """`kernel(*arguments)` for `call` to run, as often as it likes. The kernel returns nothing."""
+    """Bind a kernel that returns nothing to its arguments, for `call` to run."""
     key = kernel, compute_fingerprint(arguments)  # Far quicker than `typeof`.
     if key not in _addresses:
         kinds = tuple(map(numba.typeof, arguments))
@@ -32,7 +32,7 @@ def bind(kernel: Any, *arguments: Any) -> Routine:
 
 
 def _plain(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A plain tuple is passed as a named one is, and keeps that class out of the caller's cache."""
+    """Convert named tuples to plain ones, to keep their classes out of the caller's cache."""
     return tuple([_plain(each) if isinstance(each, tuple) else each for each in values])
 
 
@@ -58,5 +58,5 @@ def _call_both(first: Routine, second: Routine) -> None:
 
 
 def chain(stages: Sequence[partial[None]]) -> Routine:
-    """One routine that calls these kernels in turn, each with its arguments."""
+    """Return one routine that calls these kernels in turn, each with its arguments."""
     return reduce(partial(bind, _call_both), [bind(each.func, *each.args) for each in stages])

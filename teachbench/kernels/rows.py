@@ -18,7 +18,7 @@ _ALIGNMENT = cgutils.int32_t(4)
 
 
 def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    """For the arguments (matrix, row, column): the address, and the floats left in that row."""
+    """Return the address of (matrix, row, column), and the number of floats left in the row."""
     matrix = context.make_array(signature.args[0])(context, builder, values[0])
     row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
     offset = builder.mul(row, builder.extract_value(matrix.strides, 0))
@@ -32,8 +32,8 @@ def _within(builder: Any, left: Any) -> Any:
     return builder.icmp_signed("<", counts.type(list(range(WIDTH))), counts)
 
 
-def _by_room(builder: Any, left: Any) -> Any:
-    """Branches for a whole vector and for part of one, since masks are slow."""
+def _if_whole(builder: Any, left: Any) -> Any:
+    """Branch on whether a whole vector fits, since masked access is slow."""
     return builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), likely=True)
 
 
@@ -42,13 +42,13 @@ def load(context: Any, matrix: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, left = _place(context, builder, signature, values)
         value = cgutils.alloca_once(builder, LANES.form)
-        with _by_room(builder, left) as (whole, part):
+        with _if_whole(builder, left) as (whole, part):
             with whole:
                 builder.store(builder.load(builder.bitcast(address, value.type), align=4), value)
             with part:
-                given = address, _ALIGNMENT, _within(builder, left), LANES.form(None)
+                arguments = address, _ALIGNMENT, _within(builder, left), LANES.form(None)
                 name = f"llvm.masked.load.v{WIDTH}f32.p0"
-                builder.store(call_llvm(builder, name, LANES.form, *given), value)
+                builder.store(call_llvm(builder, name, LANES.form, *arguments), value)
         return builder.load(value)
 
     return LANES(matrix, row, column), generate
@@ -59,30 +59,30 @@ def store(context: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, left = _place(context, builder, signature, values)
         value = context.cast(builder, values[3], signature.args[3], LANES)
-        with _by_room(builder, left) as (whole, part):
+        with _if_whole(builder, left) as (whole, part):
             with whole:
                 builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
             with part:
-                given = value, address, _ALIGNMENT, _within(builder, left)
-                call_llvm(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *given)
+                arguments = value, address, _ALIGNMENT, _within(builder, left)
+                call_llvm(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *arguments)
 
     return types.none(matrix, row, column, value), generate
 
 
 @intrinsic
 def add_multiple(context: Any, total: Any, factor: Any, vector: Any) -> Any:
-    """total + factor × vector, rounded once, for vectors of any width."""
+    """Return total + factor × vector, rounded once, for vectors of any width."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         form = total.form
-        given = spread(builder, values[1], form.count), values[2], values[0]
-        return call_llvm(builder, f"llvm.fma.v{form.count}f32", form, *given)
+        arguments = spread(builder, values[1], form.count), values[2], values[0]
+        return call_llvm(builder, f"llvm.fma.v{form.count}f32", form, *arguments)
 
     return total(total, types.float32, total), generate
 
 
 def unchecked(width: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """A `load` and a `store` for vectors of this width that lie wholly within the row."""
+    """Return a `load` and a `store` for vectors of this width that lie wholly within a row."""
     kind = Vector(f"Floats{width}", ir.VectorType(ir.FloatType(), width))
 
     def pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -44,7 +44,7 @@ _BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 
 def lane_record(names: str, *others: tuple[Any, ...]) -> np.dtype:
-    """A record type with WIDTH floats for each name, then any ordinary fields."""
+    """Return a record type with WIDTH floats for each name, then any ordinary fields."""
     fields = [*((name, "f4", WIDTH) for name in names.split()), *others]
     packed = np.dtype(fields, align=True)
     # Padded, so that in an aligned array no field straddles two cache lines.
@@ -122,7 +122,7 @@ def _multiply_out(context: Any, builder: Any, source: Any, target: Any, value: A
 
 
 def _operation(emit: Callable[..., Any], result: Any, *operands: Any) -> Callable[..., Any]:
-    """Numba's signature and code generator for `emit(builder, *values)`."""
+    """Return Numba's signature and code generator for `emit(builder, *values)`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         triples = zip(values, signature.args, operands, strict=True)
@@ -268,9 +268,8 @@ class _ViewAttributes(AttributeTemplate):
     key = _View
 
     def generic_resolve(self, view: Any, name: str) -> Any:
-        if name not in view.record.fields or getattr(view.record.typeof(name), "shape", 0) != (
-            WIDTH,
-        ):
+        record = view.record
+        if name not in record.fields or getattr(record.typeof(name), "shape", 0) != (WIDTH,):
             return None
         return LANES if view.is_wide else types.float32
 

@@ -19,7 +19,7 @@ class Normaliser(Stateful):
         self.merge(len(rows), rows.mean(axis=0), rows.var(axis=0))
 
     def merge(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
-        """Take in the moments of further rows (Chan et al., 1979)."""
+        """Merge in the moments of further rows (Chan et al., 1979)."""
         self.count += count
         share = count / self.count
         shift = mean - self.mean

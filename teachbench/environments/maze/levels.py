@@ -37,11 +37,11 @@ _TO_TEXT = bytes.maketrans(_CODES, _KNOWN.encode())
 _TO_CODES = bytes.maketrans(_KNOWN.encode(), _CODES)
 _UNLIMITED = bytes([FLOOR, WALL, LAVA, LOCKED])
 _AGENTS = range(AGENT, AGENT + 4)
-_CASTS = {
+_VALID_OBJECTS = {
     bytes(order)
     for agent in _AGENTS
-    for cast in ((agent, GOAL), (agent, GOAL, KEY))
-    for order in permutations(cast)
+    for objects in ((agent, GOAL), (agent, GOAL, KEY))
+    for order in permutations(objects)
 }
 _SINGLE = {"agent": ">v<^", "goal": "G", "key": "K"}
 _LEGEND = "# wall, . floor, G goal, L lava, K key, D locked door, > v < ^ agent, or a mark: s g ?"
@@ -50,14 +50,14 @@ _TOO_LARGE = f"a maze is at most {LARGEST_SIDE} x {LARGEST_SIDE} cells, with its
 
 
 def is_level(grid: Any) -> bool:
-    """Whether this is a level as it stands. It takes microseconds, unlike `read_level`.
+    """Return whether this is a valid level already. It is far quicker than `read_level`.
 
     Args:
         grid: Any object. A level is a 2-D array of `uint8` codes.
     """
     if not (isinstance(grid, np.ndarray) and grid.dtype == np.uint8 and grid.ndim == 2):
         return False
-    is_complete = grid.tobytes().translate(None, _UNLIMITED) in _CASTS
+    is_complete = grid.tobytes().translate(None, _UNLIMITED) in _VALID_OBJECTS
     return is_complete and max(grid.shape) <= LARGEST_SIDE and _is_walled(grid)
 
 
@@ -68,7 +68,7 @@ def _is_walled(grid: np.ndarray) -> bool:
 
 
 def as_task(grid: np.ndarray, tag: Any = None) -> Task:
-    """The task of a level.
+    """Make the task of a level.
 
     The seed is its hash, so equal levels are equal tasks.
 
@@ -81,7 +81,7 @@ def as_task(grid: np.ndarray, tag: Any = None) -> Task:
 
 
 def placed(grid: np.ndarray, seed: int) -> np.ndarray:
-    """The level with any open start or goal drawn from its marks, which become floor.
+    """Draw an open level's start and goal from its marks, which become floor.
 
     Args:
         grid: A level, open or not.
@@ -104,7 +104,7 @@ def placed(grid: np.ndarray, seed: int) -> np.ndarray:
 
 
 def to_text(grid: np.ndarray, separator: str = "\n") -> str:
-    """A level as text, which `from_text` reads.
+    """Format a level as text, which `from_text` reads.
 
     Args:
         grid: A level.
@@ -115,7 +115,7 @@ def to_text(grid: np.ndarray, separator: str = "\n") -> str:
 
 
 def from_text(text: str, source: str = "the maze") -> np.ndarray:
-    """The level that a text draws, of at most 201 × 201 cells.
+    """Parse a level from text, of at most 201 × 201 cells.
 
     A missing outer wall is added. Line endings, a byte-order mark, spaces around a row and blank
     lines around the grid change nothing. Anything else is refused with its line and cause.
@@ -169,7 +169,7 @@ def _fault_in_row(row: str, index: int, rows: list[str]) -> str | None:
 
 
 def from_file(path: str | os.PathLike[str]) -> np.ndarray:
-    """The level in a text file.
+    """Read a level from a text file.
 
     Args:
         path: A file of at most 1 MB, in UTF-8 or UTF-16, as `from_text` reads it.
@@ -178,7 +178,7 @@ def from_file(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
-    """The level in each .txt file, by the file's name.
+    """Read the level in each .txt file, keyed by the file's name.
 
     Args:
         path: The folder. Files whose names begin with a dot are left out.
@@ -192,7 +192,7 @@ def from_folder(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
 
 
 def read_level(value: Any) -> np.ndarray:
-    """A new, checked level.
+    """Convert any form of a level to a new, checked array.
 
     Args:
         value: Text, a list of rows, a Path or an array of codes.
@@ -217,7 +217,7 @@ def read_level(value: Any) -> np.ndarray:
 
 
 def find_agent(grid: np.ndarray) -> tuple[int, int, int]:
-    """The agent's x, y and heading.
+    """Return the agent's x, y and heading.
 
     Args:
         grid: A level.
@@ -228,7 +228,7 @@ def find_agent(grid: np.ndarray) -> tuple[int, int, int]:
 
 
 def step_limit(grid: np.ndarray) -> int:
-    """The papers' 250 up to their 15 x 15 cells, and two steps a cell beyond.
+    """Return the step limit: the papers' 250 up to 15 x 15 cells, and two a cell beyond.
 
     Args:
         grid: A level.
@@ -237,7 +237,7 @@ def step_limit(grid: np.ndarray) -> int:
 
 
 def count_walls(grid: np.ndarray) -> int:
-    """Walls inside the outer one.
+    """Count the walls inside the outer one.
 
     Args:
         grid: A level.
@@ -253,7 +253,7 @@ _FREE, _DOORS = _selector(FLOOR, GOAL, *_AGENTS), _selector(LOCKED)
 
 
 def path_length(grid: np.ndarray) -> int | None:
-    """The fewest moves to the goal, by way of the key if that helps. None if there is no way.
+    """Count the fewest moves to the goal, fetching the key if that helps. None if unsolvable.
 
     Turns do not count. A breadth-first search in which a set of cells is an integer, a bit per
     cell.

@@ -1,4 +1,4 @@
-"""MiniGrid's rules and view, compiled. A slot's cells lie in one row, line after line."""
+"""MiniGrid's rules and observations, compiled. Each slot's grid is flattened into one row."""
 
 from collections.abc import Sequence
 
@@ -49,7 +49,7 @@ def _act(cells: np.ndarray, agent: np.ndarray, action: int) -> int:
 
 @inlined
 def _offset(agent: np.ndarray, heading: int, distance: int) -> int:
-    """How far along the row that many cells lead. Beyond the outer wall is that wall again."""
+    """Return the flat offset to the cell this far along a heading, clamped to the grid."""
     x = min(max(agent[X] + _DX[heading & 3] * distance, 0), agent[WIDTH] - 1)
     y = min(max(agent[Y] + _DY[heading & 3] * distance, 0), agent[HEIGHT] - 1)
     return (y - agent[Y]) * agent[WIDTH] + x - agent[X]
@@ -63,7 +63,7 @@ def _write(row: np.ndarray, pixel: int, packed: int) -> None:
 
 @inlined
 def _occlude(cells: np.ndarray, scratch: np.ndarray, row: np.ndarray) -> None:
-    """Sight spreads from the agent sideways and ahead, line by line, but not past what is shut."""
+    """Blank the cells hidden by walls and shut doors, spreading visibility row by row."""
     across, along, seen, seen_next = scratch[0], scratch[1], scratch[2], scratch[3]
     view = len(seen)
     for i in range(view):
@@ -85,7 +85,7 @@ def _occlude(cells: np.ndarray, scratch: np.ndarray, row: np.ndarray) -> None:
 def _observe(
     cells: np.ndarray, agent: np.ndarray, see_through: bool, scratch: np.ndarray, row: np.ndarray
 ) -> None:
-    """The agent stands in the middle of the view's last line, and faces its first."""
+    """Write the egocentric view, with the agent in the middle of its last row, facing up."""
     across, along = scratch[0], scratch[1]
     view, here = len(across), agent[Y] * agent[WIDTH] + agent[X]
     for i in range(view):
@@ -180,6 +180,11 @@ class NumbaEngine(Stateful):
         self.agents = np.zeros((size, HEIGHT + 1), np.int64)
         self.sight = see_through, np.zeros((4, view), np.int64)
 
+    @property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, bool, np.ndarray]:
+        """The first four arguments of every kernel."""
+        return self.cells, self.agents, *self.sight
+
     def _make_room(self, size: int) -> None:
         if (more := size - self.cells.shape[1]) > 0:
             self.cells = np.pad(self.cells, ((0, 0), (0, more)))
@@ -187,24 +192,22 @@ class NumbaEngine(Stateful):
     def start(self, slot: int, grid: np.ndarray, limit: int, observations: np.ndarray) -> None:
         self._make_room(grid.size)
         self.cells[slot, : grid.size] = grid.ravel()
-        _begin(self.cells, self.agents, *self.sight, observations, slot, limit, *grid.shape)
+        _begin(*self._arrays, observations, slot, limit, *grid.shape)
 
     def starter(
         self, levels: Sequence[tuple[np.ndarray, int]], observations: np.ndarray, picks: np.ndarray
     ) -> Routine:
-        """`Batch.starter`, for levels with their step limits."""
+        """Return `Batch.starter`'s routine for these (level, step limit) pairs."""
         self._make_room(largest := max((grid.size for grid, _ in levels), default=0))
         rows = bytearray().join([grid.tobytes().ljust(largest) for grid, _ in levels])
         grids = np.frombuffer(rows, np.uint8).reshape(len(levels), largest)
         sizes = np.array([(limit, *grid.shape) for grid, limit in levels], np.int64).reshape(-1, 3)
-        given = observations, grids, sizes, picks
-        return bind(_begin_picked, self.cells, self.agents, *self.sight, *given)
+        return bind(_begin_picked, *self._arrays, observations, grids, sizes, picks)
 
     def step(
         self, actions: np.ndarray, repeats: np.ndarray, observations: np.ndarray, outcome: Outcome
     ) -> None:
-        given = observations, actions, _EVERY_ACTION, repeats, *outcome
-        _step(self.cells, self.agents, *self.sight, *given)
+        _step(*self._arrays, observations, actions, _EVERY_ACTION, repeats, *outcome)
 
     def stepper(
         self,
@@ -214,12 +217,11 @@ class NumbaEngine(Stateful):
         observations: np.ndarray,
         outcome: Outcome,
     ) -> Routine:
-        """`codes` has MiniGrid's number for each action."""
-        given = observations, actions, codes, repeats, *outcome
-        return bind(_step, self.cells, self.agents, *self.sight, *given)
+        """Return `Batch.stepper`'s routine. `codes` has MiniGrid's number for each action."""
+        return bind(_step, *self._arrays, observations, actions, codes, repeats, *outcome)
 
     def scene(self, slot: int) -> tuple[np.ndarray, bool]:
-        """The grid as it stands now, and whether the agent holds the key."""
+        """Return the present grid, and whether the agent holds the key."""
         x, y, heading, held, _, _, width, height = self.agents[slot].tolist()
         grid = self.cells[slot, : height * width].reshape(height, width).copy()
         grid[y, x] = AGENT + heading

@@ -86,7 +86,7 @@ class Body:
         return len(self.motors) + len(self.hands)
 
     def spawned(self, point: Point, foothold: Point) -> Point:
-        """Where a point of the starting pose lies when the body stands on this foothold."""
+        """Return a starting-pose point in world coordinates, for a body on this foothold."""
         return foothold[0] + point[0], foothold[1] + self.spawn_height + point[1]
 
     @cached_property

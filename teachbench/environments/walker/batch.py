@@ -74,7 +74,7 @@ class Walkers(Batch):
     usual_ranges: Mapping[str, tuple[float, float]]
     """Every task parameter, with the range that it is drawn from when no task is given."""
     medium: tuple[int, ...] = ()
-    """Readings that the observation shows after the head's motion."""
+    """The columns of the engine's readings that are observed after the head's motion."""
     vy_scale = 0.08
     trailing = 0
     """How many entries of the observation follow the lidar's."""
@@ -111,7 +111,7 @@ class Walkers(Batch):
     def terrain(self, task: Mapping[str, float], rng: np.random.Generator) -> Terrain: ...
 
     def check_names(self, given: Sequence[str]) -> tuple[str, ...]:
-        """The parameters of a task that names these."""
+        """Check these parameter names, and return all the names that such a task must have."""
         for name in given:
             match_name("task parameter", name, self.parameters)
         return self.parameters
@@ -155,7 +155,7 @@ class Walkers(Batch):
         self.observing(starting)()
 
     def settle(self, starting: np.ndarray) -> None:
-        """An episode begins after one step with limp motors, or six for a climber to take hold."""
+        """Take the step with no torque that precedes an episode, or six for a climber to grip."""
         actions = np.zeros((self.size, self.body.action_count), np.float32)
         hanging = np.zeros(self.size, bool)
         for slot in starting.nonzero()[0].tolist() if self.body.hands else ():
@@ -166,7 +166,7 @@ class Walkers(Batch):
                 stage()
 
     def stages(self, actions: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[Stage]]:
-        """The array for the actions as they take effect, and the stages of one time step."""
+        """Return the array of effective actions, and the stages of one time step."""
         return actions, [self.engine.stepping(actions, active)]
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
@@ -176,7 +176,7 @@ class Walkers(Batch):
             raise InputError(f"actions must be finite, not {actions[slot].tolist()}")
         outcome, active, going = Outcome.zeros(self.size), repeats > 0, True
         taken, stages = self.stages(actions, active)
-        judged: Any = (*self._judged(taken, repeats, active), *outcome)
+        judged: Any = (*self._judge_arguments(taken, repeats, active), *outcome)
         while going:
             for stage in stages:
                 stage()
@@ -184,7 +184,7 @@ class Walkers(Batch):
         self.observing(repeats > 0)()
         return outcome
 
-    def _judged(self, taken: np.ndarray, repeats: np.ndarray, active: np.ndarray) -> tuple:
+    def _judge_arguments(self, taken: np.ndarray, repeats: np.ndarray, active: np.ndarray) -> tuple:
         rules = self.body.action_cost, self.body.tilt_cost, self.patience
         so_far = self.history, self.trails, self.progress
         return self.engine.readings, taken, rules, *so_far, repeats, active
@@ -206,7 +206,7 @@ class Walkers(Batch):
         active, wanted = np.zeros((2, self.size), bool)
         taken, stages = self.stages(actions, active)
         routines = chain(stages), chain([self.observing(wanted)])
-        judged = self._judged(taken, repeats, active)
+        judged = self._judge_arguments(taken, repeats, active)
         return bind(hold, *routines, actions, judged, tuple(outcome), wanted)
 
     def get_state(self) -> dict[str, Any]:

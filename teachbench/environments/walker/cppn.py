@@ -22,7 +22,7 @@ Weights = Sequence[np.ndarray]
 
 
 def own_weights() -> Weights:
-    """Our own draw. scripts/generate/draw_parkour_terrain.py made it, and the test sets."""
+    """Return our own weights, drawn by scripts/generate/draw_parkour_terrain.py."""
     return [own_data()[f"layer{index}"] for index in range(len(LAYERS))]
 
 
@@ -34,7 +34,7 @@ def own_data() -> dict[str, np.ndarray]:
 
 @kernel
 def _add_layer(outputs: np.ndarray, inputs: np.ndarray, weights: np.ndarray, layer: int) -> None:
-    """The hidden layers take tanh and softplus in turn."""
+    """Add a dense layer to `outputs`. The hidden layers apply tanh and softplus in turn."""
     add_product(outputs, inputs, weights)
     for i in range(len(outputs) if layer < len(LAYERS) - 1 else 0):
         for j in range(0, outputs.shape[1], WIDTH):
@@ -45,7 +45,7 @@ def _add_layer(outputs: np.ndarray, inputs: np.ndarray, weights: np.ndarray, lay
 def relief(
     weights: Weights, inputs: Sequence[float], smoothing: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The heights of the ground and of the ceiling at XS."""
+    """Return the heights of the ground and of the ceiling at XS."""
     rows = np.empty((TRACK_VERTICES, 4), np.float32)
     rows[:, 0], rows[:, 1:] = np.linspace(0, 1, TRACK_VERTICES), inputs
     for layer, matrix in enumerate(weights):
@@ -58,7 +58,7 @@ def relief(
 
 
 def parkour_bounds(terrain: str, original: bool) -> dict[str, tuple[float, float]]:
-    """Parkour's task space, with the "easy", "medium" or "full" box of network inputs."""
+    """Return Parkour's task bounds, with the "easy", "medium" or "full" network inputs."""
     half = {"easy": 0.1, "medium": 0.2, "full": 1.0}[terrain]
     centre = np.zeros(3) if terrain == "full" else own_data()["centre"]
     if original and terrain != "full":

@@ -18,10 +18,10 @@ Stage = partial[None]
 
 
 class Engine(ABC):
-    """One world per slot, each holding a terrain and a copy of the body.
+    """A physics engine with one world per slot, each holding a terrain and a copy of the body.
 
-    Its work comes as stages, which act on what their arrays hold when they are called. They are
-    good until the next `build`.
+    Its methods return stages: functions bound to arrays, which act on what those hold when they are
+    called. A stage is valid until the next `build`.
     """
 
     is_compiled = False

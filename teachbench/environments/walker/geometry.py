@@ -13,7 +13,7 @@ def turned(point: Point, angle: float) -> Point:
 
 
 def convex_hull(points: np.ndarray) -> np.ndarray:
-    """The hull from its rightmost vertex (the lower of two), which is how Box2D stores it."""
+    """Return the hull from its rightmost vertex (the lower of two), as Box2D stores it."""
     ordered = sorted(set(map(tuple, points.tolist())))
     hull: list[Point] = []
     for chain in (ordered, ordered[::-1]):  # Andrew's monotone chain: lower side, then upper.
@@ -31,7 +31,7 @@ def convex_hull(points: np.ndarray) -> np.ndarray:
 
 
 def polygon_moments(vertices: np.ndarray) -> tuple[float, Point, float]:
-    """Area, centroid, and polar moment of area about the centroid."""
+    """Return the area, the centroid, and the polar moment of area about the centroid."""
     here, there = vertices, np.roll(vertices, -1, axis=0)
     cross = here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0]
     area = cross.sum() / 2

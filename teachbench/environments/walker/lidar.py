@@ -29,7 +29,7 @@ FAN = lane_record(
 
 
 def make_fan(lidar: str) -> np.ndarray:
-    """An array of one FAN."""
+    """Return the rays' directions and bounding box, as an array of one FAN record."""
     first, arc = _ARCS[match_name("lidar", lidar, _ARCS)]
     fan = np.zeros(1, FAN)
     for ray in range(RAYS):
@@ -42,7 +42,7 @@ def make_fan(lidar: str) -> np.ndarray:
 
 @inlined
 def _edge_hit(shape: Any, x: float, y: float, dx: Lanes, dy: Lanes) -> Lanes:
-    """The fraction of each ray at which it meets the edge, or 1."""
+    """Return the fraction of each ray at which it meets the edge, or 1."""
     ax, ay = shape.x[0] - x, shape.y[0] - y
     ex, ey = shape.x[1] - shape.x[0], shape.y[1] - shape.y[0]
     inverse = 1 / (dx * ey - dy * ex)
@@ -52,7 +52,7 @@ def _edge_hit(shape: Any, x: float, y: float, dx: Lanes, dy: Lanes) -> Lanes:
 
 @inlined
 def _polygon_hit(shape: Any, x: float, y: float, dx: Lanes, dy: Lanes) -> Lanes:
-    """The same for a convex polygon, by clipping each ray to its sides. Unseen from inside."""
+    """Return the fraction of each ray at which it enters a convex polygon, or 1."""
     enter, leave = lanes(-1), lanes(1)
     for i in range(shape.count):
         depth = shape.normal_x[i] * (shape.x[i] - x) + shape.normal_y[i] * (shape.y[i] - y)

@@ -35,7 +35,7 @@ _SPLASH_ZONE = 7.0  # The longest body, and the farthest that it can move in a s
 
 
 def parkour_body(name: str) -> Body:
-    """Here only chimpanzees can crash, and two bodies start at another height."""
+    """Return Parkour's form of a body: only chimpanzees crash, and two spawn heights differ."""
     name = match_name("body", name, BODIES)
     body = make_body(name)
     if name in _SPAWN_HEIGHTS:
@@ -52,7 +52,7 @@ def parkour_track(
     rng: np.random.Generator,
     height_draws: Sequence[float] | None = None,
 ) -> Terrain:
-    """`height_draws` replaces the draws of the creepers' lengths."""
+    """Build Parkour's terrain. `height_draws` replaces the draws of the creepers' lengths."""
     segments = np.arange(len(XS) - 1)
     hung = segments[:: math.ceil(max(0.01, task["creeper_spacing"]) / TERRAIN_STEP) + 1]
     draws = rng.normal(task["creeper_height"], 0.1, len(hung))
@@ -78,7 +78,7 @@ def parkour_track(
 
 
 @kernel
-def _go_limp(actions: np.ndarray, breathless: np.ndarray, taken: np.ndarray) -> None:
+def _mask_actions(actions: np.ndarray, breathless: np.ndarray, taken: np.ndarray) -> None:
     """Copy the actions, with zeros for a body that has run out of breath."""
     for slot in range(len(actions)):
         for i in range(actions.shape[1]):
@@ -151,7 +151,7 @@ class Parkour(Walkers):
 
     def settle(self, starting: np.ndarray) -> None:
         self.wet[starting], self.breathless[starting], self.observations[starting] = False, 0, 0
-        for stage in self._feeling_water(starting):
+        for stage in self._water_stages(starting):
             stage()
         super().settle(starting)
         self.breathless[starting] = 0
@@ -161,10 +161,10 @@ class Parkour(Walkers):
         taken, near_water = np.empty_like(actions), np.empty_like(active)
         medium = engine.readings, waters, breathes == "air", breathes == "water"
         return taken, [
-            partial(_go_limp, actions, self.breathless, taken),
+            partial(_mask_actions, actions, self.breathless, taken),
             engine.stepping(taken, active),
             partial(_breathe, *medium, active, self.breathless, near_water),
-            *self._feeling_water(near_water),
+            *self._water_stages(near_water),
             engine.applying(self.wrenches, near_water),
             # At every step, even while an action is held, since surface codes outlive their hit.
             super().observing(active),
@@ -174,7 +174,7 @@ class Parkour(Walkers):
         """Observe no slot, since the last stage of a step has done it already."""
         return super().observing(np.zeros(0, bool))
 
-    def _feeling_water(self, wanted: np.ndarray) -> list[Stage]:
+    def _water_stages(self, wanted: np.ndarray) -> list[Stage]:
         swimmers = self.swimmer, self.engine.part_states, self.scenery.waters
         forces = partial(water_forces, *swimmers, wanted, self.wet, self.scratch, self.wrenches)
         return [self.engine.reading_parts(wanted), forces]

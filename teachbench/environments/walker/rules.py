@@ -27,14 +27,14 @@ from teachbench.kernels.routines import call
 FALL_REWARD = -100.0
 REWARD_PER_METRE = 13 / 3
 LEAST_HEADWAY = 0.5
-"""In metres, over the steps of a batch's `patience`."""
+"""The metres that a walker must gain within a batch's `patience` steps."""
 
 TERM = np.dtype([("column", "i8"), ("scale", "f8"), ("offset", "f8")])
 PROGRESS = np.dtype([("potential", "f8"), ("finish", "f8"), ("steps", "i8")])
 
 
 def observation_terms(body: Body, medium: tuple[int, ...], vy_scale: float) -> np.ndarray:
-    """How each entry of the observation before the lidar follows from one reading."""
+    """Return a (column, scale, offset) for each observation entry before the lidar's."""
     terms = [(ANGLE, 1.0, 0.0), (SPIN, 0.04, 0.0), (VX, 0.12, 0.0), (VY, vy_scale, 0.0)]
     terms += [(column, 1.0, 0.0) for column in medium]
     for index, motor in enumerate(body.motors):
@@ -89,7 +89,7 @@ def judge(
     truncated: np.ndarray,
     steps: np.ndarray,
 ) -> bool:
-    """Add one step to the active slots' outcome, and retire those that are through.
+    """Add one step's reward and ending to the outcome, and deactivate the slots that are done.
 
     Returns whether any is still active.
     """
@@ -129,7 +129,7 @@ def hold(
     outcome: tuple[np.ndarray, ...],
     wanted: np.ndarray,
 ) -> None:
-    """`Walkers.step`, for an engine that is compiled. `judged` is what `judge` takes first."""
+    """Run `Walkers.step` in compiled code. `judged` holds the first arguments of `judge`."""
     repeats, active = judged[-2:]
     for slot in range(len(active)):
         active[slot] = wanted[slot] = repeats[slot] > 0

@@ -22,7 +22,7 @@ SHAPE = np.dtype(
 
 
 class Scenery:
-    """`shapes[slot, :counts[slot]]` is a slot's terrain, sorted by left end."""
+    """Each slot's terrain shapes, as `shapes[slot, :counts[slot]]`, sorted by left end."""
 
     def __init__(self, size: int) -> None:
         self.shapes = np.zeros((size, 128), SHAPE)
@@ -42,7 +42,7 @@ class Scenery:
             lay_out(self.waters[slot:], terrain.water[None], [4], [WATER])
 
     def most_within(self, slot: int, width: float) -> int:
-        """The most shapes that any stretch of this width can meet."""
+        """Return the most shapes that any interval of this width can overlap."""
         return _most_within(self.shapes[slot], self.counts[slot], width)
 
 
@@ -63,7 +63,7 @@ def lay_out(shapes: np.ndarray, vertices: np.ndarray, counts: Any, kinds: Any) -
 
 @compiled
 def _sort(shapes: Any, vertices: np.ndarray, counts: np.ndarray) -> None:
-    """Set only `left` and `rank`. By insertion, since terrain is mostly made from left to right."""
+    """Insertion-sort `left` and `rank` alone, since terrain is mostly built left to right."""
     for rank in range(len(counts)):
         left, at = vertices[rank, 0, 0], rank
         for i in range(1, counts[rank]):
@@ -109,7 +109,7 @@ def _fill(shapes: Any, vertices: np.ndarray, counts: np.ndarray, kinds: np.ndarr
 
 @inlined
 def first_reaching(shapes: Any, count: int, x: float) -> int:
-    """The index before which every shape lies wholly left of x."""
+    """Return the index before which every shape lies wholly left of x, by binary search."""
     low, high = 0, count
     while low < high:
         middle = (low + high) // 2

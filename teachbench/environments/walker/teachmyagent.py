@@ -24,7 +24,7 @@ def _find(checkout: str | Path, relative: str) -> Path:
 
 
 def read_weights(checkout: str | Path) -> Weights:
-    """The checkpoint's data file is just the five matrices, so TensorFlow is not needed."""
+    """Read the five matrices from the checkpoint's data file, without TensorFlow."""
     path = _find(checkout, _WEIGHTS)
     sizes = [rows * columns for rows, columns in LAYERS]
     numbers = np.fromfile(path, "<f4")
@@ -35,7 +35,7 @@ def read_weights(checkout: str | Path) -> Weights:
 
 
 class _Recorded:
-    """Stands in for an array or a dtype, and only keeps what the pickle says of it."""
+    """A stub for an array or a dtype, which only records its pickled arguments and state."""
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
@@ -45,7 +45,7 @@ class _Recorded:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """Runs nothing that the file names."""
+    """An unpickler that accepts only NumPy arrays, and runs nothing that the file names."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.split(".")[0] != "numpy" or name not in ("_reconstruct", "ndarray", "dtype"):
@@ -54,7 +54,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 
 def read_test_set(checkout: str | Path, name: str) -> np.ndarray:
-    """The "walking", "swimming" or "climbing" tasks, a row each."""
+    """Read the "walking", "swimming" or "climbing" tasks, of shape (tasks, 8)."""
     path = _find(checkout, _TEST_SET.format(name))
     try:
         with path.open("rb") as file:

@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
 
 
 def polygons(outlines: np.ndarray, kind: int = GROUND) -> Shapes:
-    """From [shape, corner, axis]."""
+    """Make shapes from outlines of shape (polygons, corners, 2)."""
     count, sides, _ = outlines.shape
     vertices = np.zeros((count, MAX_VERTICES, 2), np.float32)
     vertices[:, :sides] = outlines
@@ -37,17 +37,17 @@ def polygons(outlines: np.ndarray, kind: int = GROUND) -> Shapes:
 
 
 def edges(line: np.ndarray, kind: int = GROUND) -> Shapes:
-    """A line cut into separate two-sided edges."""
+    """Cut a polyline of shape (points, 2) into separate two-sided edges."""
     return polygons(np.stack([line[:-1], line[1:]], axis=1), kind)
 
 
 def corners(x: Any, y: Any, width: Any, height: Any) -> list[Point]:
-    """Of the upright rectangle whose lower left corner is (x, y)."""
+    """Return the corners of the upright rectangle whose lower left corner is (x, y)."""
     return [(x + width, y), (x + width, y + height), (x, y + height), (x, y)]
 
 
 def rectangle(x: Any, y: Any, width: Any, height: Any) -> np.ndarray:
-    """`corners` as an array. Arrays give [corner, axis, i]."""
+    """Return `corners` as an array of shape (4, 2), or (4, 2, n) for arrays of length n."""
     return np.array(corners(x, y, width, height))
 
 
@@ -63,7 +63,7 @@ class Terrain:
     counts: np.ndarray
     kinds: np.ndarray
     water: np.ndarray | None = None
-    """A rectangle."""
+    """The corners of the water's rectangle."""
     foothold: Point = (SPAWN_X, GROUND_LEVEL)
     handhold: float | None = None
     """The height at which a climber's hands start, if it starts hanging."""
@@ -80,7 +80,7 @@ class Terrain:
 
     @classmethod
     def of_track(cls, obstacles: Sequence[Sequence[Point]], ground: Sequence[Point]) -> "Terrain":
-        """Polygons, and then a line cut into edges."""
+        """Make terrain from obstacle polygons, followed by the ground's polyline."""
         first, line = len(obstacles), _array(ground)
         counts = np.array([*map(len, obstacles), *[2] * (len(line) - 1)])
         vertices = np.zeros((len(counts), MAX_VERTICES, 2), np.float32)
@@ -93,7 +93,7 @@ class Terrain:
         return [shape[:count] for shape, count in zip(self.vertices, self.counts, strict=True)]
 
     def begun_at(self, share: float, reach: float) -> "Terrain":
-        """With the start this far toward the finish, clear of all within `reach` to either side."""
+        """Move the start this share of the way to the finish, above all ground within `reach`."""
         x = SPAWN_X + share * (self.finish - SPAWN_X)
         under, over = [], []
         for shape, kind in zip(self.shapes(), self.kinds, strict=True):

@@ -26,7 +26,7 @@ _SKINS = 0.02
 
 
 def describe(body: Body) -> np.ndarray:
-    """A SWIMMER for each part. Hand sensors have no vertices, and so feel no water."""
+    """Return a SWIMMER record per part. Hand sensors have no vertices, and feel no water."""
     parts = np.zeros(len(body.parts), SWIMMER)
     for record, part in zip(parts, body.parts, strict=True):
         mass, (x, y), inertia = part.mass_properties
@@ -42,7 +42,7 @@ def describe(body: Body) -> np.ndarray:
 
 
 def make_scratch() -> np.ndarray:
-    """Room for a polygon and its clipped copy. Each side of the water may add a vertex."""
+    """Allocate a polygon and its clipped copy. Each side of the water may add a vertex."""
     return np.zeros((2, MAX_VERTICES + 4, 2))
 
 
@@ -65,7 +65,7 @@ def _clip(points: np.ndarray, count: int, axis: int, side: int, edge: float, kep
 
 @inlined
 def _add(wrench: np.ndarray, x: float, y: float, force_x: float, force_y: float) -> None:
-    """A force at a point that is given relative to the centre of mass."""
+    """Add a force that acts at (x, y), relative to the centre of mass."""
     wrench[0] += force_x
     wrench[1] += force_y
     wrench[2] += x * force_y - y * force_x
@@ -82,7 +82,7 @@ def _add_forces(
     count: int,
     wrench: np.ndarray,
 ) -> None:
-    """`points` is the submerged polygon. It and the anchor are relative to the centre of mass."""
+    """Add the forces on the submerged polygon `points`, relative to the centre of mass."""
     vx, vy, spin = state[3], state[4], state[5]
     stroke_x, stroke_y = torque * anchor_y, -torque * anchor_x
     vigour = (torque + part.inertia * spin) ** 2

@@ -12,7 +12,7 @@ from teachbench.students.ppo.preprocessing import Scaling, encode, standardise
 
 
 class Agent(NamedTuple):
-    """All that turns observations into actions, apart from what it remembers."""
+    """The parameters that turn observations into actions, without the hidden state."""
 
     planes: np.ndarray
     scaling: Scaling
@@ -24,9 +24,9 @@ class Decisions(NamedTuple):
     """The student's side of a rollout, in arrays of shape (decisions, slots, ...)."""
 
     clock: np.ndarray
-    """One number: the decisions so far."""
+    """Shape (1,): the number of decisions so far."""
     uniforms: np.ndarray
-    """The draws for each action. With none, the likeliest is taken."""
+    """Uniform draws for sampling each action. With none, the likeliest is taken."""
     floats: np.ndarray
     """The observations, encoded but not standardised."""
     starts: np.ndarray
@@ -35,7 +35,7 @@ class Decisions(NamedTuple):
     values: np.ndarray
     sequence_length: int
     memories: np.ndarray
-    """What each sequence began with: (sequences, 2, slots, size)."""
+    """Each sequence's initial hidden state: (sequences, 2, slots, size)."""
 
     @classmethod
     def blank(
@@ -56,7 +56,7 @@ class Decisions(NamedTuple):
 
 
 @compiled
-def _respond(
+def _forward_slots(
     network: Network,
     layers: Any,
     scaling: Scaling,
@@ -65,7 +65,7 @@ def _respond(
     memory: np.ndarray,
     first: int,
 ) -> int:
-    """The forward pass for as many slots from `first` as fit. `starts` has one row."""
+    """Run the network on as many slots from `first` as fit, and return their number."""
     end = min(first + SLOTS_AT_ONCE, len(floats))
     for slot in range(first, end):
         standardise(scaling, floats, slot, network.table, slot - first)
@@ -98,7 +98,7 @@ def decide(
     layers = network.layers[: len(network.layers) if with_critic else network.actor + 1]
     floats, starts = record.floats[t], record.starts[t : t + 1]
     for first in range(0, len(floats), SLOTS_AT_ONCE):
-        count = _respond(network, layers, scaling, floats, starts, memory, first)
+        count = _forward_slots(network, layers, scaling, floats, starts, memory, first)
         outputs = target(network.table, layers[network.actor], count)
         for i in range(count):
             slot = first + i
@@ -122,13 +122,13 @@ def estimate(
     memory: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """The critic's values along sequences: `floats` has shape (time, sequences, inputs).
+    """Fill `values` with the critic's, for `floats` of shape (time, sequences, inputs).
 
     `starts` is one row of False.
     """
     layers = network.layers
     for t in range(len(floats)):
         for first in range(0, floats.shape[1], SLOTS_AT_ONCE):
-            count = _respond(network, layers, scaling, floats[t], starts, memory, first)
+            count = _forward_slots(network, layers, scaling, floats[t], starts, memory, first)
             for i in range(count):
                 values[t, first + i] = network.table[i, layers[-1].target]

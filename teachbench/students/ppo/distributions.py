@@ -22,11 +22,11 @@ class Distribution(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     scratch: np.ndarray
-    """One row: a Gaussian's 1 / deviation, or a softmax's latest odds."""
+    """One row: a Gaussian's 1 / deviation, or a softmax's unnormalised probabilities."""
 
     @classmethod
     def over(cls, space: Box | Discrete | MultiDiscrete) -> "Distribution":
-        """The kernels take no MultiDiscrete: that is for `eager`."""
+        """Make the distribution over an action space. Only `eager` can use a MultiDiscrete one."""
         if isinstance(space, Box):
             low, high = np.array([space.low, space.high], float)
         else:
@@ -49,7 +49,7 @@ def set_deviation(log_std: np.ndarray, deviation: float) -> None:
 
 @compiled
 def prepare(distribution: Distribution, log_std: np.ndarray) -> None:
-    """Before the functions below, whenever the weights may have changed."""
+    """Cache 1 / deviation. Call it before the functions below, once the weights have changed."""
     for j in range(len(distribution.low)):
         distribution.scratch[0, j] = exp(-np.float64(log_std[j]))
 
@@ -63,13 +63,13 @@ def _likeliest(logits: np.ndarray, i: int) -> int:
 
 
 @inlined
-def _odds(odds: np.ndarray, logits: np.ndarray, i: int, shift: float) -> float:
-    """Set `odds` to exp(logit − shift), and return their sum."""
+def _exp_logits(exps: np.ndarray, logits: np.ndarray, i: int, shift: float) -> float:
+    """Set `exps` to exp(logit − shift), and return their sum."""
     for j in range(0, logits.shape[1], WIDTH):
-        store(odds, 0, j, exp_lanes(load(logits, i, j) - shift))
+        store(exps, 0, j, exp_lanes(load(logits, i, j) - shift))
     total = 0.0
     for j in range(logits.shape[1]):
-        total += odds[0, j]
+        total += exps[0, j]
     return total
 
 
@@ -81,12 +81,12 @@ def choose(
     uniforms: np.ndarray,
     action: np.ndarray,
 ) -> None:
-    """A sample or, given no uniform draws, the likeliest action."""
+    """Write a sampled action or, given no uniform draws, the likeliest."""
     scratch = distribution.scratch
     if distribution.is_discrete:
         choice = _likeliest(outputs, i)
         if len(uniforms):
-            left, choice = uniforms[0] * _odds(scratch, outputs, i, outputs[i, choice]), 0
+            left, choice = uniforms[0] * _exp_logits(scratch, outputs, i, outputs[i, choice]), 0
             for j in range(outputs.shape[1] - 1):
                 left -= scratch[0, j]
                 choice += left >= 0
@@ -104,7 +104,7 @@ def log_probability(
     scratch = distribution.scratch
     if distribution.is_discrete:
         peak = outputs[i, _likeliest(outputs, i)]
-        return outputs[i, int(action[0])] - peak - log(_odds(scratch, outputs, i, peak))
+        return outputs[i, int(action[0])] - peak - log(_exp_logits(scratch, outputs, i, peak))
     total = 0.0
     for j in range(len(action)):
         noise = (action[j] - outputs[i, j]) * scratch[0, j]
@@ -119,24 +119,24 @@ def pass_back(
     i: int,
     action: np.ndarray,
     log_prob: float,
-    slopes: tuple[float, float],
-    of_outputs: np.ndarray,
-    of_log_std: np.ndarray,
+    deltas: tuple[float, float],
+    d_outputs: np.ndarray,
+    d_log_std: np.ndarray,
 ) -> None:
-    """From the slopes of the log-probability and the entropy to those of what they depend on."""
-    scratch, (of_log_prob, of_entropy) = distribution.scratch, slopes
+    """Backpropagate the gradients of (log-probability, entropy) to `outputs` and `log_std`."""
+    scratch, (d_log_prob, d_entropy) = distribution.scratch, deltas
     if distribution.is_discrete:
         choice = int(action[0])
-        _odds(scratch, outputs, i, outputs[i, choice] - log_prob)  # Now they are the chances.
+        _exp_logits(scratch, outputs, i, outputs[i, choice] - log_prob)  # Now probabilities.
         mean_logit = 0.0
         for j in range(outputs.shape[1]):
             mean_logit += scratch[0, j] * outputs[i, j]
         for j in range(outputs.shape[1]):
             surprise = mean_logit - outputs[i, j]
-            of_outputs[i, j] = scratch[0, j] * (surprise * of_entropy - of_log_prob)
-        of_outputs[i, choice] += of_log_prob
+            d_outputs[i, j] = scratch[0, j] * (surprise * d_entropy - d_log_prob)
+        d_outputs[i, choice] += d_log_prob
         return
     for j in range(len(action)):
         noise = (action[j] - outputs[i, j]) * scratch[0, j]
-        of_outputs[i, j] = noise * scratch[0, j] * of_log_prob
-        of_log_std[j] += (noise * noise - 1) * of_log_prob + of_entropy
+        d_outputs[i, j] = noise * scratch[0, j] * d_log_prob
+        d_log_std[j] += (noise * noise - 1) * d_log_prob + d_entropy

@@ -12,7 +12,7 @@ from teachbench.state import Stateful
 from teachbench.students.ppo.distributions import Distribution, log_probability, pass_back, prepare
 from teachbench.students.ppo.layout import SEQUENCES_AT_ONCE, SLOTS_AT_ONCE, Layout, Network
 from teachbench.students.ppo.optimiser import Adam
-from teachbench.students.ppo.passes import backward, clear_slopes, forward, prepare_backward, target
+from teachbench.students.ppo.passes import backward, clear_deltas, forward, prepare_backward, target
 from teachbench.students.ppo.preprocessing import Inputs, Scaling, standardise
 from teachbench.students.ppo.rollout import Minibatch
 from teachbench.tasks import Episode
@@ -27,8 +27,8 @@ def find_imitation_gradient(
     actions: np.ndarray,
     batch: Minibatch,
 ) -> None:
-    """Leave it in the network, whose layers end with the actor's."""
-    table, slopes, actor = network.table, network.slopes, network.layers[network.actor]
+    """Write the loss's gradient to `network.gradient`. The layers end with the actor's."""
+    table, deltas, actor = network.table, network.deltas, network.layers[network.actor]
     width = SEQUENCES_AT_ONCE if len(batch.places) > 1 else SLOTS_AT_ONCE
     prepare(distribution, network.weights)
     prepare_backward(network)
@@ -39,14 +39,14 @@ def find_imitation_gradient(
         for i in range(rows):
             standardise(scaling, floats, places[i // count, i % count], table, i)
         forward(network, network.layers, starts, batch.memory[:, some])
-        clear_slopes(network, rows)
-        outputs, of_outputs = target(table, actor, rows), target(slopes, actor, rows)
+        clear_deltas(network, rows)
+        outputs, d_outputs = target(table, actor, rows), target(deltas, actor, rows)
         for i in range(rows):
             action = actions[places[i // count, i % count]]
             log_prob = log_probability(distribution, network.weights, outputs, i, action)
-            slope = -np.float64(shares[i // count, i % count]), 0.0
+            delta = -np.float64(shares[i // count, i % count]), 0.0
             pass_back(
-                distribution, outputs, i, action, log_prob, slope, of_outputs, network.gradient
+                distribution, outputs, i, action, log_prob, delta, d_outputs, network.gradient
             )
         backward(network, starts)
 
@@ -85,7 +85,7 @@ class Imitation(Stateful):
         self.lengths = np.array([len(each) for each in actions])
 
     def minibatch(self, rng: np.random.Generator) -> Minibatch:
-        """Single decisions or, for a student with memory, whole episodes with about as many."""
+        """Draw single decisions or, with memory, whole episodes with about as many in all."""
         if memory := self.layout.shape.memory:
             count = max(1, round(self.batch_size / self.lengths.mean()))
             chosen = rng.integers(len(self.lengths), size=count)

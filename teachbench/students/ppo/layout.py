@@ -29,13 +29,13 @@ HEADING_FEATURES = 5
 _KERNEL = 3
 _USUAL_GAIN = math.sqrt(2)
 
-LINEAR, RELU, TANH, MEMORY, BLEND = range(5)
+LINEAR, RELU, TANH, LSTM, MIN_GRU = range(5)
 LAYER = np.dtype(
     [
         ("kind", "i8"),
         ("weights", "i8"),  # Where they start: a row for each input, then the biases.
         *((name, "i8") for name in ("source", "inputs", "target", "outputs")),  # Columns.
-        ("passes_back", "i8"),  # Whether anything needs the slope of its inputs.
+        ("passes_back", "i8"),  # Whether anything needs the gradient of its inputs.
     ]
 )
 
@@ -55,7 +55,7 @@ class Shape:
     cell: Cell = "lstm"
     images: tuple[Image, ...] = ()
     convolutions: tuple[int, ...] = ()
-    """The filters of the layers that each of the images goes through."""
+    """The filters of each convolution that the images go through."""
     choices: tuple[int, ...] = ()
     """With several discrete actions at once, the options of each."""
 
@@ -65,7 +65,7 @@ class Shape:
 
     @property
     def convolved(self) -> int:
-        """The inputs that are left once each convolution has halved the images' sides."""
+        """The number of features once each convolution has halved the images' sides."""
         size, shrink = self.inputs, 2 ** len(self.convolutions)
         for image in self.images:
             cells = math.ceil(image.height / shrink) * math.ceil(image.width / shrink)
@@ -74,19 +74,19 @@ class Shape:
 
 
 class Network(NamedTuple):
-    """What the kernels need. All but the weights and the gradient is constant, or scratch."""
+    """The arrays that the kernels use. All but weights and gradient is constant or scratch."""
 
     weights: np.ndarray
     gradient: np.ndarray
     transposed: np.ndarray
     layers: Any
     actor: int
-    """The actor's last layer. The critic's is the last of all."""
+    """The index of the actor's last layer. The critic's is the last of all."""
     patches: np.ndarray
     """The inputs that are copied to the columns after them, for the convolution."""
     table: np.ndarray
-    slopes: np.ndarray
-    """Of the loss, for each entry of the table."""
+    deltas: np.ndarray
+    """The gradient of the loss with respect to each entry of the table."""
 
 
 def patches(view: int) -> np.ndarray:
@@ -100,7 +100,7 @@ class Layout:
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
         self.matrices: dict[str, tuple[int, int, int, float]] = {}
-        """By name: where it starts, its inputs, its outputs, and the gain that it starts with."""
+        """The (start, inputs, outputs, initial gain) of each weight matrix, by name."""
         self.size = shape.outputs  # `log_std` comes first.
         self.layers: list[tuple[int, ...]] = []
         self.patches = patches(shape.view) if shape.view and shape.filters else np.zeros(0, int)
@@ -108,11 +108,11 @@ class Layout:
 
         features = self._convolve() if shape.filters else (0, shape.inputs)
         if shape.convolutions:
-            features = self._shrink()
+            features = self._add_convolutions()
         first = bool(shape.filters or shape.convolutions)
         features = self._stack("encoder", features, shape.shared, first)
         if shape.memory:
-            features = (self._remember if shape.cell == "lstm" else self._blend)(features)
+            features = (self._add_lstm if shape.cell == "lstm" else self._add_min_gru)(features)
         self._head("actor", features, shape.outputs, gain=0.01)
         self.actor = len(self.layers) - 1
         self._head("critic", features, 1, gain=1.0)
@@ -151,7 +151,7 @@ class Layout:
         self._dense(f"{name}.{2 * len(self.shape.hidden)}", LINEAR, source, outputs, gain)
 
     def _convolve(self) -> tuple[int, int]:
-        """A dense layer for each patch, all with the same weights, and one for the heading."""
+        """Add a dense layer for each patch, all with the same weights, and one for the heading."""
         (count, size), inputs, filters = self.patches.shape, self.shape.inputs, self.shape.filters
         target = self._reserve(count * filters + HEADING_FEATURES)
         weights = self._matrix("encoder.0.convolution", size, filters)
@@ -162,33 +162,33 @@ class Layout:
         self._add(LINEAR, weights, inputs - HEADINGS, HEADINGS, *heading)
         return target, self.columns - target
 
-    def _shrink(self) -> tuple[int, int]:
-        """Only the weights of the convolutions, since PyTorch runs such a network."""
+    def _add_convolutions(self) -> tuple[int, int]:
+        """Add only the weights of the convolutions, since PyTorch runs such a network."""
         for index, image in enumerate(self.shape.images):
             channels = image.frames * image.colours, *self.shape.convolutions
             for depth, (inputs, outputs) in enumerate(pairwise(channels)):
                 self._matrix(f"encoder.0.stacks.{index}.{depth}", inputs * _KERNEL**2, outputs)
         return 0, self.shape.convolved
 
-    def _remember(self, source: tuple[int, int]) -> tuple[int, int]:
-        """A dense layer that drives the gates, and an LSTM with four blocks of columns."""
+    def _add_lstm(self, source: tuple[int, int]) -> tuple[int, int]:
+        """Add a dense layer that drives the gates, and an LSTM with four blocks of columns."""
         size = self.shape.memory
         gates = self._dense("lstm.from_input", LINEAR, source, 4 * size, gain=2.0)
         weights = self._matrix("lstm.from_hidden", size, 4 * size, gain=1.0)
         target = self._reserve(4 * size)
-        self._add(MEMORY, weights, *gates, target, 4 * size)
+        self._add(LSTM, weights, *gates, target, 4 * size)
         return target, size
 
-    def _blend(self, source: tuple[int, int]) -> tuple[int, int]:
-        """A dense layer that drives the gates, and a minimal GRU, which has no weights."""
+    def _add_min_gru(self, source: tuple[int, int]) -> tuple[int, int]:
+        """Add a dense layer that drives the gates, and a minimal GRU, which has no weights."""
         size = self.shape.memory
         gates = self._dense("mingru.from_input", LINEAR, source, 2 * size)
         target = self._reserve(2 * size)
-        self._add(BLEND, 0, *gates, target, 2 * size)
+        self._add(MIN_GRU, 0, *gates, target, 2 * size)
         return target, size
 
     def network(self, sequence_length: int) -> Network:
-        """With zero weights."""
+        """Allocate a network with zero weights, for sequences of up to this length."""
         rows = max(SLOTS_AT_ONCE, SEQUENCES_AT_ONCE * sequence_length)
         # An odd number of cache lines to a row, so that rows do not evict each other.
         table = rows, (-(-self.columns // WIDTH) | 1) * WIDTH
@@ -200,11 +200,11 @@ class Layout:
             actor=self.actor,
             patches=self.patches.ravel(),
             table=aligned_zeros(table, np.float32),
-            slopes=aligned_zeros(table, np.float32),
+            deltas=aligned_zeros(table, np.float32),
         )
 
     def named(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """Views of the vector."""
+        """Return views of the weight vector, by PyTorch's parameter names."""
         views = {"log_std": weights[: self.shape.outputs]}
         for name, (start, inputs, outputs, _) in self.matrices.items():
             matrix = weights[start : start + (inputs + 1) * outputs].reshape(-1, outputs)
@@ -212,11 +212,11 @@ class Layout:
         return views
 
     def blocks(self) -> list[tuple[int, int, int]]:
-        """Each matrix's start, rows and columns, with its biases as a row."""
+        """Return each matrix's start, rows and columns, with its biases as a row."""
         return [(start, rows + 1, columns) for start, rows, columns, _ in self.matrices.values()]
 
     def initialise(self, weights: np.ndarray, rng: np.random.Generator) -> None:
-        """Orthogonal matrices, and zeros for the rest."""
+        """Initialise the matrices as orthogonal, and the other weights as zero."""
         weights[:] = 0
         for start, inputs, outputs, gain in self.matrices.values():
             matrix = _orthonormal_rows(min(inputs, outputs), max(inputs, outputs), rng)
@@ -231,7 +231,7 @@ def _make_normal(uniforms: np.ndarray) -> None:
 
 
 def _orthonormal_rows(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
-    """By Gram and Schmidt's process, since LAPACK rounds differently on each processor."""
+    """Draw orthonormal rows by Gram–Schmidt, since LAPACK's rounding varies by processor."""
     draws = rng.random((2, rows * columns))
     _make_normal(draws)
     matrix = draws[0].reshape(rows, columns)

@@ -1,7 +1,8 @@
 """One time step of an LSTM, forward and backward, apart from its matrix products.
 
-`gates` has four blocks of columns: write, keep, read and candidate. `trace` has four too: the
-output, the output and the cell that the step began with, and the tanh of its new cell.
+`gates` has four blocks of columns: the input (write), forget (keep) and output (read) gates, and
+the candidate. `trace` has four too: the output, the previous output, the previous cell, and the
+tanh of the new cell. A delta, or `d_x`, is a gradient of the loss.
 """
 
 import numpy as np
@@ -22,7 +23,7 @@ def blocks(matrix: np.ndarray) -> tuple[np.ndarray, ...]:
 
 @compiled
 def recall(trace: np.ndarray, memory: np.ndarray, starts: np.ndarray) -> None:
-    """Begin from the memory, or from zeros where an episode starts."""
+    """Copy the hidden state into the trace, or zeros where an episode starts."""
     _, earlier_output, earlier_cell, _ = blocks(trace)
     for i in range(len(trace)):
         for j in range(0, memory.shape[2], WIDTH):
@@ -32,7 +33,7 @@ def recall(trace: np.ndarray, memory: np.ndarray, starts: np.ndarray) -> None:
 
 @compiled
 def update(gates: np.ndarray, biases: np.ndarray, trace: np.ndarray, memory: np.ndarray) -> None:
-    """Squash the gates in place, and work out the new memory."""
+    """Activate the gates in place, and compute the new output and cell."""
     write, keep, read, candidate = blocks(gates)
     output, _, earlier_cell, squashed = blocks(trace)
     size = memory.shape[2]
@@ -55,35 +56,37 @@ def update(gates: np.ndarray, biases: np.ndarray, trace: np.ndarray, memory: np.
 
 @compiled
 def pass_back(
-    gates: np.ndarray, trace: np.ndarray, gate_slopes: np.ndarray, trace_slopes: np.ndarray
+    gates: np.ndarray, trace: np.ndarray, gate_deltas: np.ndarray, trace_deltas: np.ndarray
 ) -> None:
-    """From the slopes of the output and the new cell to those of the gates and the earlier cell.
+    """Backpropagate from the output and the new cell to the gates and the previous cell.
 
-    The new cell's slope lies in the last block.
+    The new cell's gradient lies in the last block of `trace_deltas`.
     """
     writes, keeps, reads, candidates = blocks(gates)
-    of_write, of_keep, of_read, of_candidate = blocks(gate_slopes)
+    d_write, d_keep, d_read, d_candidate = blocks(gate_deltas)
     _, _, earlier_cell, squashed = blocks(trace)
-    of_output, _, of_earlier_cell, of_cell = blocks(trace_slopes)
+    d_output, _, d_earlier_cell, d_cell = blocks(trace_deltas)
     for i in range(len(gates)):
         for j in range(0, squashed.shape[1], WIDTH):
             write, keep, read = load(writes, i, j), load(keeps, i, j), load(reads, i, j)
             candidate, level = load(candidates, i, j), load(squashed, i, j)
-            outer = load(of_output, i, j)
-            inner = load(of_cell, i, j) + outer * read * (1 - level * level)
-            store(of_write, i, j, inner * candidate * write * (1 - write))
-            store(of_keep, i, j, inner * load(earlier_cell, i, j) * keep * (1 - keep))
-            store(of_read, i, j, outer * level * read * (1 - read))
-            store(of_candidate, i, j, inner * write * (1 - candidate * candidate))
-            store(of_earlier_cell, i, j, inner * keep)
+            outer = load(d_output, i, j)
+            inner = load(d_cell, i, j) + outer * read * (1 - level * level)
+            store(d_write, i, j, inner * candidate * write * (1 - write))
+            store(d_keep, i, j, inner * load(earlier_cell, i, j) * keep * (1 - keep))
+            store(d_read, i, j, outer * level * read * (1 - read))
+            store(d_candidate, i, j, inner * write * (1 - candidate * candidate))
+            store(d_earlier_cell, i, j, inner * keep)
 
 
 @compiled
-def hand_back(later_slopes: np.ndarray, slopes: np.ndarray, later_starts: np.ndarray) -> None:
-    """Add the slopes of what the next step began with to those of what this step made."""
-    _, of_earlier_output, of_earlier_cell, _ = blocks(later_slopes)
-    of_output, _, _, of_cell = blocks(slopes)
-    for i in range(len(slopes)):
-        for j in range(0, 0 if later_starts[i] else of_cell.shape[1], WIDTH):
-            store(of_output, i, j, load(of_output, i, j) + load(of_earlier_output, i, j))
-            store(of_cell, i, j, load(of_earlier_cell, i, j))
+def pass_back_in_time(
+    later_deltas: np.ndarray, deltas: np.ndarray, later_starts: np.ndarray
+) -> None:
+    """Pass the gradients of the next step's initial state back to this step's result."""
+    _, d_earlier_output, d_earlier_cell, _ = blocks(later_deltas)
+    d_output, _, _, d_cell = blocks(deltas)
+    for i in range(len(deltas)):
+        for j in range(0, 0 if later_starts[i] else d_cell.shape[1], WIDTH):
+            store(d_output, i, j, load(d_output, i, j) + load(d_earlier_output, i, j))
+            store(d_cell, i, j, load(d_earlier_cell, i, j))

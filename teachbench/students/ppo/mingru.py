@@ -19,8 +19,10 @@ def _halves(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @compiled
-def blend(gates: np.ndarray, trace: np.ndarray, memory: np.ndarray, starts: np.ndarray) -> None:
-    """Squash the gates in place, and move the memory on, from zeros where an episode starts."""
+def gru_forward(
+    gates: np.ndarray, trace: np.ndarray, memory: np.ndarray, starts: np.ndarray
+) -> None:
+    """Activate the gates in place, and update the memory, from zeros at an episode's start."""
     shares, candidates = _halves(gates)
     outputs, earlier_outputs = _halves(trace)
     for i in range(len(gates)):
@@ -36,17 +38,17 @@ def blend(gates: np.ndarray, trace: np.ndarray, memory: np.ndarray, starts: np.n
 
 
 @compiled
-def unblend(
+def gru_backward(
     gates: np.ndarray,
     trace: np.ndarray,
-    gate_slopes: np.ndarray,
-    trace_slopes: np.ndarray,
+    gate_deltas: np.ndarray,
+    trace_deltas: np.ndarray,
     starts: np.ndarray,
 ) -> None:
-    """From the outputs' slopes to the gates', back through whole sequences: (time, sequences)."""
+    """Backpropagate from the outputs to the gates through time. `starts`: (time, sequences)."""
     shares, candidates = _halves(gates)
-    of_share, of_candidate = _halves(gate_slopes)
-    earlier_outputs, of_outputs = _halves(trace)[1], _halves(trace_slopes)[0]
+    d_share, d_candidate = _halves(gate_deltas)
+    earlier_outputs, d_outputs = _halves(trace)[1], _halves(trace_deltas)[0]
     length, width = starts.shape
     for sequence in range(width):
         for j in range(0, shares.shape[1], WIDTH):
@@ -54,8 +56,8 @@ def unblend(
             for t in range(length - 1, -1, -1):
                 i = t * width + sequence
                 share, candidate = load(shares, i, j), load(candidates, i, j)
-                slope = load(of_outputs, i, j) + carried
+                delta = load(d_outputs, i, j) + carried
                 change = candidate - load(earlier_outputs, i, j)
-                store(of_share, i, j, slope * change * share * (1 - share))
-                store(of_candidate, i, j, slope * share * (1 - candidate * candidate))
-                carried = lanes(0) if starts[t, sequence] else slope * (1 - share)
+                store(d_share, i, j, delta * change * share * (1 - share))
+                store(d_candidate, i, j, delta * share * (1 - candidate * candidate))
+                carried = lanes(0) if starts[t, sequence] else delta * (1 - share)

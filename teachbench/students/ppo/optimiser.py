@@ -28,7 +28,7 @@ class Adam(Stateful):
         self.descend(weights, gradient, self.clipping(gradient), learning_rate)
 
     def clipping(self, gradient: np.ndarray) -> float:
-        """The factor that brings the gradient's norm within `max_grad_norm`."""
+        """Return the factor that brings the gradient's norm within `max_grad_norm`."""
         return min(1.0, self.max_grad_norm / (_norm(gradient[None]) + 1e-6))
 
     def descend(
@@ -56,13 +56,13 @@ def _step(
     square_decay: float,
     rate: float,
 ) -> None:
-    """Each array is a matrix of one row."""
+    """Take one Adam step in place. Each array has shape (1, weights)."""
     stride = rate / (1 - power(_MEAN_DECAY, count))
     unbias = 1 / math.sqrt(1 - power(square_decay, count))
     for j in range(0, gradient.shape[1], WIDTH):
-        slope = shrink * load(gradient, 0, j)
-        mean = _MEAN_DECAY * load(means, 0, j) + (1 - _MEAN_DECAY) * slope
-        square = square_decay * load(squares, 0, j) + (1 - square_decay) * slope * slope
+        clipped = shrink * load(gradient, 0, j)
+        mean = _MEAN_DECAY * load(means, 0, j) + (1 - _MEAN_DECAY) * clipped
+        square = square_decay * load(squares, 0, j) + (1 - square_decay) * clipped * clipped
         store(means, 0, j, where(abs(mean) < _NEGLIGIBLE, 0, mean))
         store(squares, 0, j, where(square < _NEGLIGIBLE, 0, square))
         change = mean / (unbias * sqrt(square) + _EPSILON)

@@ -27,7 +27,7 @@ _CODES["unseen"] = 0, 0
 
 
 def maze_view(space: Box) -> int | None:
-    """The side of the view, if an observation is a MiniGrid image followed by the heading."""
+    """Return the view's side if an observation is a MiniGrid image and a heading, or None."""
     view = math.isqrt(space.shape[0] // CHANNELS)
     fits = space.dtype == np.uint8 and space.shape[0] == view * view * CHANNELS + 1
     return view if fits and view >= 3 else None
@@ -45,9 +45,9 @@ class Scaling(NamedTuple):
 def encode(
     planes: np.ndarray, headings: np.ndarray, observations: np.ndarray, floats: np.ndarray
 ) -> None:
-    """Copy the observations, unless they are a maze's images and headings.
+    """Convert observations to floats, with a maze's heading one-hot or its view as planes.
 
-    `headings` has the latest of each slot, or -1. Rows go through the slots, perhaps repeatedly.
+    `headings` has each slot's latest heading, or -1. Row i belongs to slot i % slots.
     """
     if planes.size:
         for i in range(len(floats)):
@@ -66,7 +66,7 @@ def encode(
 def _encode_planes(
     planes: np.ndarray, heading: np.ndarray, seen: np.ndarray, floats: np.ndarray
 ) -> None:
-    """A binary image for each plane, then the last turn: left, none or right."""
+    """Write a binary image for each plane, then the last turn: left, none or right."""
     cells = len(seen) // CHANNELS
     for j in range(len(floats)):
         floats[j] = 0
@@ -81,7 +81,7 @@ def _encode_planes(
 
 @inlined
 def standardise(scaling: Scaling, floats: np.ndarray, i: int, table: np.ndarray, row: int) -> None:
-    """Row `i` of the floats into the first columns of a row of the table, and zeros just beyond."""
+    """Standardise `floats[i]` into the first columns of `table[row]`, with zeros just beyond."""
     for j in range(0, floats.shape[1], WIDTH):
         scaled = (load(floats, i, j) - load(scaling.mean, 0, j)) * load(scaling.factor, 0, j)
         store(table, row, j, minimum(scaling.limit, maximum(-scaling.limit, scaled)))
@@ -89,7 +89,7 @@ def standardise(scaling: Scaling, floats: np.ndarray, i: int, table: np.ndarray,
 
 @kernel
 def _find_moments(floats: np.ndarray, counted: np.ndarray, count: int, moments: np.ndarray) -> None:
-    """The mean and the variance of each column, over the counted rows."""
+    """Write each column's mean and variance over the counted rows to `moments`."""
     for j in range(0, floats.shape[1], WIDTH):
         total, squares = lanes(0), lanes(0)
         for i in range(len(floats)):
@@ -126,7 +126,7 @@ class Inputs(Stateful):
         self.normaliser = Normaliser(self.size) if normalise else None
 
     def read(self, observations: np.ndarray) -> np.ndarray:
-        """As `encode` takes them. Kernels check no shape, so this does."""
+        """Convert observations for `encode`, and check their shape, which kernels do not."""
         rows = np.require(observations, np.uint8 if self.view else np.float32, ["C", "W", "E"])
         if rows.shape[1:] != (self.width,):
             raise InputError(f"observations must be rows of {self.width} numbers, not {rows.shape}")
@@ -178,7 +178,7 @@ class Rewards(Stateful):
         return scaled if self.fixed_scale else scaled.clip(-_REWARD_CLIP, _REWARD_CLIP)
 
     def update(self, rewards: np.ndarray, ended: np.ndarray, learnable: np.ndarray) -> None:
-        """Take in arrays of shape (decisions, slots)."""
+        """Update the running variance of returns from arrays of shape (decisions, slots)."""
         if self.fixed_scale:
             return
         returns = self._floored(rewards) * learnable

@@ -23,7 +23,7 @@ class Rollout(NamedTuple):
     final_values: np.ndarray
     """The value of the state reached, where an episode or the rollout ends."""
     memories: np.ndarray
-    """What each sequence began with: (sequences, 2, slots, size)."""
+    """Each sequence's initial hidden state: (sequences, 2, slots, size)."""
 
 
 class Experience(NamedTuple):
@@ -40,13 +40,13 @@ class Minibatch(NamedTuple):
     """Sequences of decisions, in arrays of shape (time, sequences)."""
 
     places: np.ndarray
-    """Their rows in the Experience."""
+    """Each decision's row in the Experience."""
     starts: np.ndarray
     shares: np.ndarray
     """Each decision's weight in the loss. They add up to 1."""
     advantages: np.ndarray
     memory: np.ndarray
-    """What each sequence begins with: (2, sequences, size)."""
+    """Each sequence's initial hidden state: (2, sequences, size)."""
 
 
 def rows(array: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def _sum_backwards(errors: np.ndarray, decay: float, cut: np.ndarray) -> None:
 def generalised_advantages(
     rollout: Rollout, rewards: np.ndarray, gamma: float, gae_lambda: float
 ) -> np.ndarray:
-    """Decaying sums of temporal-difference errors, to an ending or a step that is not learnable."""
+    """Compute GAE, cut at each episode's end and at each step that is not learnable."""
     following = rollout.final_values.copy()
     np.copyto(following[:-1], rollout.values[1:], where=~rollout.ended[:-1])
     errors = rewards + gamma * following - rollout.values
@@ -108,7 +108,7 @@ class Sequences:
         self.experience = Experience(*map(rows, (*columns, advantages + rollout.values)))
 
     def minibatches(self, size: int, rng: np.random.Generator) -> Iterator[Minibatch]:
-        """One epoch, in nearly equal parts of at most `size` decisions."""
+        """Yield one epoch, in nearly equal minibatches of at most `size` decisions."""
         length, count = self.places.shape
         for chosen in np.array_split(rng.permutation(count), -(-count // (size // length))):
             places = self.places.take(chosen, axis=1)

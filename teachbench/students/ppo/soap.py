@@ -19,9 +19,9 @@ from teachbench.students.ppo.optimiser import Adam
 FACTOR_DECAY = 0.99
 RENEWAL_PERIOD = 24
 SIDES = range(9, 1026)
-"""Thinner layers gain nothing, and wider ones cost too much. They keep plain Adam."""
+"""The matrix sides that SOAP handles. Thinner or wider layers keep plain Adam."""
 SHIFT = 1e-5
-"""This share of its trace joins a factor's diagonal, so that no row of a basis vanishes."""
+"""The share of its trace added to a factor's diagonal, so that no row of a basis vanishes."""
 _NEGLIGIBLE = 1e-25  # The sums of a dead unit would become subnormal, which is slow.
 
 BLOCK = np.dtype([(name, "i8") for name in ("start", "rows", "columns", "left", "right")])
@@ -38,11 +38,11 @@ class Frames(NamedTuple):
     """The bases again, since a product's right operand may not be a transposed view."""
     scratch: np.ndarray
     zeros: np.ndarray
-    """One row."""
+    """A row of zeros, as the base of matrix products."""
 
 
 class Soap(Adam):
-    """`matrices` has each layer's start, rows and columns. Its biases are the last row."""
+    """The SOAP optimiser. `matrices` has each layer's start, rows (with biases) and columns."""
 
     state_fields = "factors bases transposed"
     transient = ("blocks", "scratch", "zeros", "change")
@@ -69,7 +69,7 @@ class Soap(Adam):
         self.change = np.zeros(size, np.float32)
 
     def step(self, weights: np.ndarray, gradient: np.ndarray, learning_rate: float) -> None:
-        """Update the weights. The gradient is used up."""
+        """Update the weights. It overwrites the gradient."""
         frames = Frames(
             self.blocks, self.factors, self.bases, self.transposed, self.scratch, self.zeros
         )
@@ -152,10 +152,8 @@ def _renew_basis(frames: Frames, start: int, squares: np.ndarray) -> None:
     """Take one step of power iteration. The rows of `squares` are sorted with the basis's."""
     side = len(squares)
     factor = matrix_in(frames.factors, start, side, side)
-    basis, product = (
-        matrix_in(frames.bases, start, side, side),
-        matrix_in(frames.scratch, 0, side, side),
-    )
+    basis = matrix_in(frames.bases, start, side, side)
+    product = matrix_in(frames.scratch, 0, side, side)
     eigenvalues, trace = frames.scratch[side * side :][:side], 0.0
     for i in range(side):
         trace += factor[i, i]

@@ -38,11 +38,8 @@ def read_parts(worlds: Worlds, wanted: np.ndarray, states: np.ndarray) -> None:
         if not wanted[slot]:
             continue
         for index in range(len(worlds.outlines)):
-            part, record, row = (
-                part_in(worlds, slot, index),
-                worlds.parts[0, index],
-                states[slot, index],
-            )
+            part, record = part_in(worlds, slot, index), worlds.parts[0, index]
+            row = states[slot, index]
             dx, dy = rotate(part.cos, part.sin, record.origin_x, record.origin_y)
             row[0], row[1], row[2] = part.x + dx, part.y + dy, part.angle
             row[3], row[4], row[5] = part.vx, part.vy, part.spin

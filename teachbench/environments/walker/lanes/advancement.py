@@ -24,7 +24,7 @@ Plane = tuple[bool, float, float, float, float]
 
 @inlined
 def between(part: Any, t: float) -> tuple[float, float, float]:
-    """The part's x, y and angle at a share t of its sweep."""
+    """Return the part's x, y and angle at a share t of its sweep."""
     return (
         part.start_x + t * (part.x - part.start_x),
         part.start_y + t * (part.y - part.start_y),
@@ -34,7 +34,7 @@ def between(part: Any, t: float) -> tuple[float, float, float]:
 
 @compiled
 def pose_at(part: Any, t: float) -> tuple[Any, ...]:
-    """A Pose in single precision, like the part's own."""
+    """Return the Pose at a share t of the sweep, in single precision like the part's own."""
     x, y, angle = between(part, t)
     cos, sin = cos_sin_lanes(lanes(angle))
     return np.float32(x), np.float32(y), in_lane(cos, 0), in_lane(sin, 0)
@@ -42,7 +42,7 @@ def pose_at(part: Any, t: float) -> tuple[Any, ...]:
 
 @inlined
 def _lowest(outline: Any, pose: Pose, shape: Any, face: int) -> float:
-    """The height of the part's lowest vertex above a face of the shape."""
+    """Return the height of the part's lowest vertex above a face of the shape."""
     x, y, cos, sin = pose
     nx, ny = rotate(cos, -sin, shape.normal_x[face], shape.normal_y[face])
     least = nx * outline.x[0] + ny * outline.y[0]
@@ -53,7 +53,7 @@ def _lowest(outline: Any, pose: Pose, shape: Any, face: int) -> float:
 
 @compiled
 def stays_clear(shape: Any, outline: Any, part: Any, margin: float) -> bool:
-    """Whether the part is this far beyond one face of the shape at both ends of its sweep."""
+    """Return whether the part is `margin` beyond one of the faces at both ends of its sweep."""
     start = part.start_x, part.start_y, part.start_cos, part.start_sin
     end = part.x, part.y, part.cos, part.sin
     for face in range(shape.count):
@@ -64,7 +64,7 @@ def stays_clear(shape: Any, outline: Any, part: Any, margin: float) -> bool:
 
 @compiled
 def _nearest_face(shape: Any, other: Any) -> tuple[float, int]:
-    """The least distance from a face of `shape` to a vertex of `other` that lies over it."""
+    """Return the least distance from a face to a vertex of `other` over it, and that face."""
     least, nearest = math.inf, 0
     for face in range(shape.count):
         end = following(face, shape.count)
@@ -79,7 +79,7 @@ def _nearest_face(shape: Any, other: Any) -> tuple[float, int]:
 
 @compiled
 def separating_plane(shape: Any, outline: Any, placed: Any) -> tuple[float, Plane]:
-    """The distance between two shapes, 0 if they overlap, and a plane at their nearest place."""
+    """Return the distance between two shapes (0 if they overlap), and a separating plane."""
     has_area = shape.count > 2 or placed.count > 2
     if has_area and clearest_face(shape, placed)[1] <= 0 and clearest_face(placed, shape)[1] <= 0:
         return 0.0, (False, 0.0, 0.0, 0.0, 0.0)
@@ -103,7 +103,7 @@ def separating_plane(shape: Any, outline: Any, placed: Any) -> tuple[float, Plan
 
 @inlined
 def _height(plane: Plane, shape: Any, outline: Any, vertex: int, pose: Pose) -> float:
-    """How far a vertex of the shape that does not own the plane is above it."""
+    """Return the height above the plane of a vertex of the shape that does not own it."""
     on_part, plane_x, plane_y, nx, ny = plane
     if on_part:
         x, y = rotate(pose[2], -pose[3], shape.x[vertex] - pose[0], shape.y[vertex] - pose[1])
@@ -115,7 +115,7 @@ def _height(plane: Plane, shape: Any, outline: Any, vertex: int, pose: Pose) -> 
 
 @compiled
 def _advance(plane: Plane, shape: Any, outline: Any, part: Any, start: float) -> tuple[float, bool]:
-    """The latest time up to which no vertex crosses the plane, and whether that settles it."""
+    """Return the latest time before any vertex crosses the plane, and whether it is final."""
     end = 1.0
     for _ in range(8):
         pose, deepest, at_end = pose_at(part, end), 0, math.inf
@@ -147,13 +147,13 @@ def _advance(plane: Plane, shape: Any, outline: Any, part: Any, start: float) ->
 
 @compiled
 def time_of_impact(shape: Any, outline: Any, part: Any, placed: Any) -> float:
-    """The share of the part's sweep at which it strikes the shape, or NEVER."""
+    """Return the share of the part's sweep at which it strikes the shape, or NEVER."""
     t = 0.0
     for _ in range(20):
         place(outline, pose_at(part, t), placed)
         distance, plane = separating_plane(shape, outline, placed)
         if distance <= 0:
-            return NEVER  # Already inside, which is the position solver's business.
+            return NEVER  # Already inside, which the position solver handles.
         if distance < TARGET + TOLERANCE:
             return t
         t, settled = _advance(plane, shape, outline, part, t)

@@ -24,15 +24,13 @@ _WORST_CONDITION = 1000
 
 
 @inlined
-def _meeting(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
-    """For one point: the normal into the part, the point seen from the part, and the distance."""
+def _contact_geometry(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
+    """Return a point's normal into the part, its offset from the part, and the separation."""
     cos, sin = cos_sin_lanes(part.angle)
     on_part = contact.face_on_part > 0
     turned_nx, turned_ny = rotate(cos, sin, contact.face_nx, contact.face_ny)
-    nx, ny = (
-        where(on_part, -turned_nx, contact.face_nx),
-        where(on_part, -turned_ny, contact.face_ny),
-    )
+    nx = where(on_part, -turned_nx, contact.face_nx)
+    ny = where(on_part, -turned_ny, contact.face_ny)
     own_x, own_y = where(on_part, contact.face_x, x), where(on_part, contact.face_y, y)
     own_x, own_y = rotate(cos, sin, own_x, own_y)
     other_x = where(on_part, x, contact.face_x) - part.x
@@ -43,8 +41,8 @@ def _meeting(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
 
 @inlined
 def _levers(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
-    """The levers of push and drag, which act halfway between the two surfaces."""
-    nx, ny, arm_x, arm_y, distance = _meeting(contact, part, x, y)
+    """Return the lever arms of push and drag, which act halfway between the two surfaces."""
+    nx, ny, arm_x, arm_y, distance = _contact_geometry(contact, part, x, y)
     contact.nx, contact.ny = nx, ny
     shift = where(contact.face_on_part > 0, 0.5, -0.5) * distance
     arm_x, arm_y = arm_x + shift * nx, arm_y + shift * ny
@@ -52,15 +50,15 @@ def _levers(contact: Any, part: Any, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def _shove(c: Any, part: Any, push: Lanes, drag: Lanes) -> None:
-    """What these impulses do to the velocity of the part's centre."""
+def _apply_linear(c: Any, part: Any, push: Lanes, drag: Lanes) -> None:
+    """Apply normal and tangent impulses to the part's linear velocity."""
     nx, ny = c.nx * part.inv_mass, c.ny * part.inv_mass
     part.vx, part.vy = part.vx + ny * drag + nx * push, part.vy - nx * drag + ny * push
 
 
 @compiled
 def prepare_contact(record: Any, parts: Any) -> None:
-    """Work out what stays fixed during the iterations, and warm start from the last impulses."""
+    """Compute the effective masses, and warm start from the last step's impulses."""
     c, part = wide(record), wide(parts[record.part])
     c.lever1, c.drag_lever1 = _levers(c, part, c.x1, c.y1)
     c.lever2, c.drag_lever2 = _levers(c, part, c.x2, c.y2)
@@ -72,7 +70,7 @@ def prepare_contact(record: Any, parts: Any) -> None:
     paired = (c.count > 1) & (k11 * k11 < _WORST_CONDITION * determinant)
     c.paired, record.any_paired = where(paired, 1, 0), any_lane(paired)
     c.mass1, c.mass2 = where(c.count > 0, reciprocal(k11), 0), where(paired, reciprocal(k22), 0)
-    c.relief1, c.relief2 = c.mass1 * k12, c.mass2 * k12  # Of each point, by the other's push.
+    c.relief1, c.relief2 = c.mass1 * k12, c.mass2 * k12  # Coupling between the two points.
     scale = where(paired, reciprocal(determinant), 0)
     c.inverse11 = where(paired, scale * k22, c.mass1)
     c.inverse12, c.inverse22 = -scale * k12, scale * k11
@@ -81,14 +79,14 @@ def prepare_contact(record: Any, parts: Any) -> None:
     c.drag_mass1, c.drag_mass2 = where(c.count > 0, drag_mass1, 0), where(paired, drag_mass2, 0)
 
     c.push2, c.drag2 = where(paired, c.push2, 0), where(paired, c.drag2, 0)
-    _shove(c, part, c.push1 + c.push2, c.drag1 + c.drag2)
+    _apply_linear(c, part, c.push1 + c.push2, c.drag1 + c.drag2)
     moment = c.push1 * c.lever1 + c.push2 * c.lever2
     part.spin += part.inv_inertia * (moment + c.drag1 * c.drag_lever1 + c.drag2 * c.drag_lever2)
 
 
 @inlined
 def _paired_pushes(c: Any, leaving1: Lanes, leaving2: Lanes) -> tuple[Lanes, Lanes]:
-    """Two points at once, exactly: either both push, or at most the first, or only the second.
+    """Solve both points' normal impulses exactly, as Box2D's block solver does.
 
     A lane with one point gets the very bits that it would get among lanes with one point.
     """
@@ -105,7 +103,7 @@ def _paired_pushes(c: Any, leaving1: Lanes, leaving2: Lanes) -> tuple[Lanes, Lan
 
 @inlined
 def solve_contact_velocity(record: Any, parts: Any) -> None:
-    """One iteration: friction, then the normal, whose say is thus the last.
+    """Run one velocity iteration: friction first, so that the normal constraint wins.
 
     Drag does not change how fast the centre leaves the surface, so only the spin is passed on.
     """
@@ -130,13 +128,13 @@ def solve_contact_velocity(record: Any, parts: Any) -> None:
         push1 = maximum(c.push1 - c.mass1 * (leaving + spin * c.lever1), 0)
         pushed = push1 - c.push1
     part.spin = spin + part.inv_inertia * c.lever1 * (push1 - c.push1)
-    _shove(c, part, pushed, dragged)
+    _apply_linear(c, part, pushed, dragged)
     c.drag1, c.push1 = drag1, push1
 
 
 @inlined
 def _separate(c: Any, part: Any, x: Lanes, y: Lanes, number: int, baumgarte: float) -> Lanes:
-    nx, ny, arm_x, arm_y, distance = _meeting(c, part, x, y)
+    nx, ny, arm_x, arm_y, distance = _contact_geometry(c, part, x, y)
     separation = where(c.count >= number, distance - 2 * SKIN, 0)
     error = clamp(baumgarte * (separation + LINEAR_SLOP), -MAX_LINEAR_CORRECTION, 0)
     lever = arm_x * ny - arm_y * nx

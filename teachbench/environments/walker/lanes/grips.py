@@ -11,7 +11,7 @@ from teachbench.kernels.simd import WIDTH, narrow
 
 @inlined
 def first_listed(worlds: Worlds, slot: int, hand: int) -> int:
-    """The pair that the hand would grasp, or -1."""
+    """Return the pair that the hand would grasp, or -1."""
     pairs, first = worlds.pairs[slot, hand], -1
     for i in range(worlds.vicinities[slot, hand].count):
         if pairs[i].listed and (first < 0 or pairs[i].listed < pairs[first].listed):

@@ -21,7 +21,7 @@ from teachbench.kernels.simd import Lanes, Mask, where, wide
 def _point_mass(
     joint: Any, a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """The symmetric matrix that turns a relative velocity of the anchors into an impulse."""
+    """Return the effective mass (xx, xy, yy) of the constraint that joins the two anchors."""
     linear = a.inv_mass + b.inv_mass
     xx = linear + a.inv_inertia * ay * ay + b.inv_inertia * by * by
     xy = -(a.inv_inertia * ax * ay + b.inv_inertia * bx * by)
@@ -32,7 +32,7 @@ def _point_mass(
 
 @inlined
 def _apply(joint: Any, a: Any, b: Any, x: Lanes, y: Lanes, twist: Lanes) -> None:
-    """An impulse on b at its anchor, and the opposite on a."""
+    """Apply an impulse to b at its anchor, and the opposite one to a."""
     # All is read before anything is written, or it would have to be read again.
     spin_a = a.spin - a.inv_inertia * (twist + joint.arm_ax * y - joint.arm_ay * x)
     spin_b = b.spin + b.inv_inertia * (twist + joint.arm_bx * y - joint.arm_by * x)
@@ -46,7 +46,7 @@ def _apply(joint: Any, a: Any, b: Any, x: Lanes, y: Lanes, twist: Lanes) -> None
 def _axial_terms(
     a: Any, b: Any, ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes, xx: Lanes, xy: Lanes, yy: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """For holding point and angle together, which is a 3 × 3 system.
+    """Reduce the 3 × 3 system that constrains point and angle together.
 
     Eliminating the point leaves one equation for the angular impulse. Returns its mass, and the
     point impulse that each unit of it displaces.
@@ -59,7 +59,7 @@ def _axial_terms(
 
 @compiled
 def prepare_joint(record: Any, parts: Any) -> None:
-    """Work out what stays fixed during the iterations, and warm start from the last impulses."""
+    """Compute the effective masses, and warm start from the last step's impulses."""
     joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
     ax, ay = rotate(a.cos, a.sin, joint.anchor_ax, joint.anchor_ay)
     bx, by = rotate(b.cos, b.sin, joint.anchor_bx, joint.anchor_by)
@@ -83,7 +83,7 @@ def prepare_joint(record: Any, parts: Any) -> None:
 
 @inlined
 def solve_joint_velocity(record: Any, parts: Any) -> None:
-    """One iteration: the motor, then the point and the limit together.
+    """Run one velocity iteration: the motor, then the point and the limit together.
 
     The motor and the limit turn about the same axis. So the second need not wait for the first to
     be applied: it only has that much less to do, and their sum is applied once.
@@ -110,7 +110,7 @@ def solve_joint_velocity(record: Any, parts: Any) -> None:
 
 @inlined
 def solve_joint_position(record: Any, parts: Any) -> Mask:
-    """One iteration: the limit, then the point. Returns the lanes that were out of tolerance."""
+    """Run one position iteration, limit then point. Return the lanes out of tolerance."""
     joint, a, b = wide(record), wide(parts[record.a]), wide(parts[record.b])
 
     angle = b.angle - a.angle - record.reference_angle

@@ -1,4 +1,4 @@
-"""Where a part touches a terrain shape: separating axes, then clipping (Ericson, 2004)."""
+"""Contact manifolds of a part and a terrain shape, by separating axes (Ericson, 2004)."""
 
 import math
 from typing import Any
@@ -39,7 +39,7 @@ def _clearance(shape: Any, face: int, other: Any) -> float:
 
 @compiled
 def clearest_face(shape: Any, other: Any) -> tuple[int, float]:
-    """The face of `shape` that `other` is farthest beyond, and how far."""
+    """Return the face of `shape` with the largest separation from `other`, and its size."""
     best, most = 0, -math.inf
     for face in range(shape.count):
         clearance = _clearance(shape, face, other)
@@ -50,7 +50,7 @@ def clearest_face(shape: Any, other: Any) -> tuple[int, float]:
 
 @inlined
 def _facing(shape: Any, nx: float, ny: float) -> int:
-    """The face that is most opposed to a direction."""
+    """Return the face whose normal is most opposed to a direction."""
     best, least = 0, math.inf
     for face in range(shape.count if shape.count > 2 else 1):
         alignment = shape.normal_x[face] * nx + shape.normal_y[face] * ny
@@ -75,7 +75,7 @@ def _clip(
 
 @compiled
 def find_manifold(pair: Any, shape: Any, outline: Any, pose: Pose, placed: Any) -> None:
-    """Renew the pair's face and points. A point that persists keeps its impulses."""
+    """Update the pair's face and points. A point that persists keeps its impulses."""
     before = pair.count
     pair.count = 0
     place(outline, pose, placed)

@@ -1,4 +1,4 @@
-"""How a part moves when nothing acts on it, and where that puts it."""
+"""Integrating a part's motion, and computing its bounding boxes."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def clamp(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 @inlined
 def reciprocal(value: Lanes) -> Lanes:
-    """0 for 0, so that a constraint between immovable things has no effect."""
+    """Return 1 / value, or 0 for 0, so that a constraint between static parts does nothing."""
     return where(value > 0, 1 / value, 0)
 
 
@@ -46,7 +46,7 @@ def mobilise(record: Any, moving: Mask) -> None:
 
 @inlined
 def mark_start(record: Any, moving: Mask) -> None:
-    """The part's sweep begins at its present pose."""
+    """Begin the part's sweep at its present pose, in these lanes."""
     part = wide(record)
     part.start_x = where(moving, part.x, part.start_x)
     part.start_y = where(moving, part.y, part.start_y)

@@ -1,4 +1,4 @@
-"""Which terrain shapes each part is near, which it touches, and handing those to the solver.
+"""The broad and narrow phases: the terrain shapes that each part is near, and touches.
 
 Pairs are visited newest first, as Box2D does. The order shows: it decides what a contact flag
 reads when one contact begins and another ends in the same step.
@@ -76,7 +76,7 @@ def _add_pairs(near: Any, pairs: Any, shapes: Any, count: int, felt: int) -> Non
 
 @inlined
 def renew_pair(worlds: Worlds, slot: int, index: int, pair: Any, pose: Pose) -> None:
-    """For a solid part and a solid shape."""
+    """Update the manifold and the contact flags of a solid part and a solid shape."""
     shape, near = worlds.shapes[slot, pair.shape], worlds.vicinities[slot, index]
     before = pair.count > 0
     find_manifold(pair, shape, worlds.outlines[index], pose, worlds.placed[0])
@@ -98,7 +98,7 @@ def _note_overlap(near: Any, pair: Any, overlaps: bool) -> None:
 
 @inlined
 def renew_pairs(worlds: Worlds, slot: int, index: int) -> None:
-    """At the start of a step: find which pairs touch, and drop those that have drifted apart."""
+    """Find which of a part's pairs touch, and drop those that have drifted apart."""
     part, near = part_in(worlds, slot, index), worlds.vicinities[slot, index]
     pairs, record = worlds.pairs[slot, index], worlds.parts[0, index]
     outline, placed = worlds.outlines[index], worlds.placed[0]

@@ -90,12 +90,8 @@ def _set_aside(worlds: Worlds, contacts: Any, block: int, lane: int, place: int)
 @compiled
 def finish_stragglers(worlds: Worlds, count: int) -> None:
     """Give the first lanes of the spare block their remaining iterations, and copy them back."""
-    late, parts, flags, part_count = (
-        worlds.stragglers,
-        worlds.parts,
-        worlds.flags,
-        len(worlds.outlines),
-    )
+    late, parts, flags = worlds.stragglers, worlds.parts, worlds.flags
+    part_count = len(worlds.outlines)
     spare, turn, rank, before = len(flags) - 1, 0, 0, -1
     while turn > before:
         before = turn
@@ -128,7 +124,7 @@ def solve_positions(
         state.unsettled, state.violated = state.active, 0
         for part in parts[block]:
             drift(part, state.active * TIME_STEP)
-    early: Any = np.int64(_EARLY_ITERATIONS)  # A literal would be compiled for apart.
+    early: Any = np.int64(_EARLY_ITERATIONS)  # A literal would get its own compilation.
     _iterate(parts, worlds.joints, contacts, flags, group, turns, early)
     for block in group:
         for lane in range(WIDTH):

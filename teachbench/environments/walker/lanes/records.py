@@ -99,7 +99,7 @@ VICINITY = np.dtype(
 
 
 class Stragglers(NamedTuple):
-    """Scratch, for the lanes that finish their position iterations in the spare block."""
+    """Scratch space for the lanes that finish their position iterations in the spare block."""
 
     slots: Any  # [lane]: where each came from
     contacts: Any  # [rank × parts + part]

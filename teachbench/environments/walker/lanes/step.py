@@ -58,8 +58,8 @@ def _accelerate(record: Any, active: Mask) -> None:
 
 
 @compiled
-def _take_turns(contacts: Any, turns: np.ndarray) -> None:
-    """Every part's first contact, then every part's second, and so on."""
+def _order_contacts(contacts: Any, turns: np.ndarray) -> None:
+    """Fill `turns` with every part's first contact, then every part's second, and so on."""
     filled = rank = 0
     while filled < len(contacts):
         for c in range(len(contacts)):
@@ -124,7 +124,7 @@ def _read(worlds: Worlds, slot: int, head_index: int, row: np.ndarray) -> None:
 
 @inlined
 def _advance(worlds: Worlds, group: np.ndarray, stragglers: int) -> int:
-    """Solve these blocks in turn, so that one has work while another waits.
+    """Solve these blocks interleaved, which hides the latency of each one's arithmetic.
 
     Takes and returns the number of stragglers, as `solve_positions` does.
     """
@@ -136,7 +136,7 @@ def _advance(worlds: Worlds, group: np.ndarray, stragglers: int) -> int:
                     renew_pairs(worlds, block * WIDTH + lane, index)
             end = load_contacts(worlds, block, index, end)
     contacts, turns = worlds.contacts[:end], worlds.turns[:end]
-    _take_turns(contacts, turns)
+    _order_contacts(contacts, turns)
     _solve_velocities(parts, joints, contacts, flags, group, turns)
     for contact in contacts:
         keep_impulses(worlds, contact)
@@ -155,7 +155,7 @@ def step(
             _command(worlds, slot, actions[slot])
 
     blocks, gathered = len(worlds.flags) - 1, 0
-    stragglers: Any = np.int64(0)  # A literal would be compiled for apart.
+    stragglers: Any = np.int64(0)  # A literal would get its own compilation.
     for block in range(blocks):
         if any_lane(wide(worlds.flags[block]).active > 0):
             worlds.group[gathered] = block
