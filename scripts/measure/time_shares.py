@@ -33,7 +33,7 @@ from teachbench.rollout.collector import Collector
 from teachbench.settings import parse_count
 from teachbench.storage.store import RunWriter
 from teachbench.students.ppo import student as ppo
-from teachbench.students.ppo.layout import LSTM
+from teachbench.students.ppo.layout import LSTM, MIN_GRU
 
 # Operations in one pass of solve_joint_velocity, and of solve_contact_velocity for one point.
 JOINT_OPERATIONS, CONTACT_OPERATIONS = 63, 38
@@ -76,6 +76,7 @@ def operations(run):
     """For each environment step."""
     student, layers = run.student, run.student.network.layers
     products = layers["inputs"] * layers["outputs"] / np.where(layers["kind"] == LSTM, 4, 1)
+    products[layers["kind"] == MIN_GRU] = 0  # It has no weights of its own.
     forward = 2 * products / student.action_repeat
     # Going back costs one forward pass for the weights' gradients, and one for the inputs'.
     counts = {"Acting": forward.sum()}
