@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO_SIZE ?= --seeds 3 --steps 2M --evaluations 4
 DEMO_OUT ?= runs/demo
+PEERS ?= build/peers
+SITE_PACKAGES := -c 'import site; print(site.getsitepackages()[0])'
 
-.PHONY: demo docs test lint compile notebooks controls results
+.PHONY: demo docs test lint compile notebooks peers controls results
 
 demo: .venv/installed
 	$(BIN)/teachbench sweep --profiles mostly-unfeasible --teachers random ascent $(DEMO_SIZE) --out $(DEMO_OUT)
@@ -33,6 +35,11 @@ compile: .venv/installed-dev
 notebooks: .venv/installed-dev
 	$(BIN)/pytest -m notebook
 
+# The import comes first, so that a broken install fails where the tests would skip.
+peers: $(PEERS)/installed
+	$(PEERS)/bin/python -c 'import jaxued.level_sampler, syllabus.curricula'
+	$(PEERS)/bin/python -m pytest tests/teachers/peers
+
 controls: .venv/installed-dev
 	$(BIN)/python scripts/published controls
 
@@ -55,3 +62,10 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml setup.py constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed .venv/installed-docs
+
+# The peers get an environment of their own, which borrows PyTorch and the rest from .venv.
+$(PEERS)/installed: tests/teachers/peers/requirements.txt | .venv/installed-dev
+	$(BIN)/python -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --no-compile --no-deps --requirement $<
+	$(BIN)/python $(SITE_PACKAGES) > "$$($(PEERS)/bin/python $(SITE_PACKAGES))/teachbench.pth"
+	touch $@
