@@ -11,7 +11,6 @@ import pytest
 
 import teachbench as tb
 from teachbench.analysis.runs import StoredRun
-from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.training.configure import configure
@@ -71,22 +70,6 @@ def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
         assert page.read_text() == text, "run `python scripts/published`"
 
 
-def test_the_profiles_that_are_marked_are_those_that_fail(scripts):
-    import challenges
-
-    found = {name: failed for name, failed in challenges.failed_tests().items() if failed}
-    assert found == {name: verdict.failed for name, verdict in FAILING.items()}
-    for name, verdict in FAILING.items():
-        assert configure(name, "random", profile_version=1).steps == verdict.steps
-
-
-def test_a_letter_goes_to_each_longest_stretch_that_cannot_be_told_apart(scripts):
-    from standings import letters
-
-    found = letters(list("PQRST"), {("P", "R"), ("P", "S"), ("Q", "T"), ("S", "T")})
-    assert found == {"P": "a", "Q": "ab", "R": "b", "S": "b", "T": "c"}
-
-
 def test_a_finding_names_a_side_only_if_its_corrected_test_passes(scripts):
     from findings import contrasts
 
@@ -111,11 +94,11 @@ def test_a_family_counts_each_member_on_the_same_seeds(scripts):
 
 def test_the_finalists_are_each_suites_first_three_and_meet_on_other_seeds(scripts):
     from controls import load
-    from standings import leaders, ranked
+    from standings import ranked
     from sweeps import FINALISTS
 
     for suite, names in FINALISTS.items():
-        assert list(names) == leaders(suite)[:3]
+        assert list(names) == list(ranked(suite).overall()["label"][:3])
         assert set(ranked(suite).scores["seed"]).isdisjoint(load("finalists").scores["seed"])
 
 
@@ -128,23 +111,6 @@ def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(sc
     last = leads(table).splitlines()[-1]
     assert last.startswith("| AGAIN-R, random prior | 10.0")
     assert last.endswith("| 3.0 [0.5, 5.5] | 0.035 | 3 of 3 |")
-
-
-def test_a_cost_is_never_compared_across_processors_or_releases(scripts, monkeypatch):
-    import costs
-
-    columns = ["run", "folder", "teacher", "processor", "arithmetic", "release", "seconds"]
-    rows = [
-        ("random", "stumps", "random", "fast", 0, "0.1.0", 80),
-        ("random", "timing", "random", "slow", 1, "0.1.0", 150),
-        ("old", "stumps", "adr", "fast", 0, "0.1.0", 120),
-        ("new", "stumps", "plr", "slow", 1, "0.1.0", 300),
-        ("alone", "stumps", "plr", "fast", 1, "0.1.0", 60),
-        ("later", "stumps", "plr", "slow", 1, "0.2.0", 60),
-    ]
-    times = pd.DataFrame(rows, columns=columns).assign(profile="rugged", student="ppo")
-    monkeypatch.setattr(costs, "_times", lambda *_: times)
-    assert costs.over_random("stumps").dropna().to_dict() == {"random": 1, "old": 1.5, "new": 2}
 
 
 def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):

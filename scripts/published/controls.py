@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 from pages import commands, markdown, mean_text, seeds_text, with_interval
-from scipy import optimize, stats
-from sweeps import CONTROLS, COUNTED
+from scipy import optimize
+from standings import profile_of, ranked
+from sweeps import CONTROLS
 
 import teachbench as tb
 from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.differences import power_of_test
 from teachbench.analysis.export import p_text
 from teachbench.analysis.labels import count_text
 
@@ -111,29 +113,23 @@ def engines():
     return markdown(rows) + commands(CONTROLS["engines"])
 
 
-def smallest_difference(seeds):
-    """In standard deviations: what a two-sided t test with this many seeds a side usually finds."""
-    freedom = 2 * seeds - 2
-    critical = stats.t.ppf(1 - _LEVEL / 2, freedom)
-    shift = optimize.brentq(lambda x: stats.nct.sf(critical, freedom, x) - _POWER, 0, 10)
-    return shift * np.sqrt(2 / seeds)
-
-
-def pooled_deviation(groups):
-    """Between seeds, about each group's own mean, with its degrees of freedom."""
-    freedom = sum(len(scores) - 1 for scores in groups)
-    squares = sum(((scores - scores.mean()) ** 2).sum() for scores in groups)
-    return np.sqrt(squares / freedom) if freedom else np.nan, freedom
-
-
-def detectable():
-    table, rows = _scores(*SUITES), []
-    for profile in COUNTED:
-        seeds = table[table["profile"] == profile].groupby(["label", "seed"])["score"].mean()
-        spread, _ = pooled_deviation([scores for _, scores in seeds.groupby("label")])
-        least = {f"{n} seeds": f"{spread * smallest_difference(n):.0f}" for n in (5, 10, 16)}
-        rows.append({"Profile": f"`{profile}`", "Deviation": f"{spread:.1f}"} | least)
+def signal():
+    rows = []
+    for results in map(ranked, ("stumps", "hard")):
+        areas = results.signal(metric="auc")["signal"]
+        for row, area in zip(results.signal().itertuples(), areas, strict=True):
+            rows.append(
+                {"Challenge": f"`{profile_of(row.challenge)}`", "Teachers": row.teachers}
+                | {"Signal": f"{row.signal:.1f}", "Signal of the area": f"{area:.1f}"}
+                | {"Deviation": f"{row.within:.1f}"}
+                | {f"{n} seeds": f"{row.within * _detectable(n):.0f}" for n in (5, 10, 16)}
+            )
     return markdown(rows)
+
+
+def _detectable(seeds):
+    """In standard deviations: what a test of two teachers with this many seeds usually finds."""
+    return optimize.brentq(lambda x: power_of_test(x, seeds, paired=False) - _POWER, 0, 10)
 
 
 def replication():
@@ -165,6 +161,5 @@ def replication():
 
 
 TABLES = {
-    table.__name__: table
-    for table in (positive, budget, engine_gap, engines, detectable, replication)
+    table.__name__: table for table in (positive, budget, engine_gap, engines, signal, replication)
 }

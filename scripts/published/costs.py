@@ -8,15 +8,11 @@ from teachbench.analysis.baselines import published_runs
 from teachbench.analysis.labels import count_text
 from teachbench.storage import store
 
-_ALIKE = ["profile", "processor", "arithmetic", "release"]
-
 
 def _times(*folders):
     runs = [run for folder in folders for run in published_runs(folder)]
     return pd.DataFrame(
         {
-            "run": run.name,
-            "folder": run.folder.parent.name,
             **{key: run.settings[key] for key in ("profile", "teacher", "student", "budget")},
             "processor": run.versions["processor"].replace("(R)", ""),
             "arithmetic": store.read_run(run.folder).get("arithmetic", 0),
@@ -25,14 +21,6 @@ def _times(*folders):
         }
         for run in runs
     )
-
-
-def over_random(suite):
-    """By run: its time over Random's on the same profile, kind of processor and release."""
-    times = _times(suite, "timing").query("student == 'ppo'")
-    usual = times.query("teacher == 'random'").groupby(_ALIKE)["seconds"].median()
-    own = times[times["folder"] == suite].join(usual.rename("usual"), on=_ALIKE).set_index("run")
-    return own["seconds"] / own["usual"]
 
 
 def run_times():

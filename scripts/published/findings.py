@@ -179,8 +179,9 @@ def ascent_held_back():
 
 
 def _final(suite):
-    counted = set(COUNTED).intersection(ranked(suite).scores["profile"])
-    results = load("finalists").filter(profile=counted)
+    results = load("finalists")
+    profiles = set(results.scores["profile"]).intersection(ranked(suite).scores["profile"])
+    results = results.filter(profile=profiles)
     fresh = {each.label: each.scores for each in shared_challenges(samples_of(results)).compared}
     rows = [
         ({f"Pair on `{suite}`": f"`{first}`, `{second}`"}, fresh[first], fresh[second])

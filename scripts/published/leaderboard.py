@@ -3,13 +3,13 @@
 from functools import partial
 
 from pages import commands, mark, markdown, with_interval
-from standings import leaders, ranked
+from standings import overall_cells, ranked
 from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.differences import LEVEL
-from teachbench.analysis.export import number_text
+from teachbench.analysis.export import cpu_text, number_text
 from teachbench.analysis.figures.canvas import FittedFigure
 
 LEADERS = 5
@@ -43,27 +43,9 @@ def _score(row):
 
 
 def headline():
-    """A row for each leader and for Random, and a column for each profile."""
-    results, shown = ranked("stumps"), [*leaders("stumps")[:LEADERS], "random"]
-    summary, rows = results.summary().query("seeds > 0"), []
-    levels = results.scores.groupby("label")["knowledge"].first()
-    for teacher in results.leaderboard().itertuples():
-        if teacher.label in shown:
-            own = summary[summary["label"] == teacher.label]
-            cells = {
-                row.challenge.partition(" · ")[0]: f"{row.mean:.0f}{_mark(row)}"
-                for row in own.itertuples()
-            }
-            rows.append(
-                {
-                    "Teacher": f"`{teacher.label}`",
-                    "Knowledge": levels[teacher.label],
-                    "Seeds": _span(own["seeds"]),
-                    **cells,
-                    "Overall": number_text(teacher.mean),
-                }
-            )
-    return markdown(rows)
+    """The leaders and Random on the challenges of `core` that are published."""
+    rows = ranked("core").overall().query("index < @LEADERS or label == 'random'").itertuples()
+    return markdown({"Teacher": f"`{row.label}`"} | overall_cells(row) for row in rows)
 
 
 def _of_the_paper():
@@ -88,7 +70,8 @@ def _in_full(suite):
             "Teacher": f"`{row.label}`",
             "Knowledge": levels[row.label],
             "Score": _score(row),
-            "Area under the curve": number_text(row.auc),
+            "Area": number_text(row.auc),
+            "CPU": cpu_text(row.cpu_ratio, row.cpu_seconds),
         }
         for row in results.summary().itertuples()
     )

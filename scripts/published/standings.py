@@ -1,16 +1,13 @@
 """A suite's overall table in docs/leaderboard.md, and the teachers that it lacks."""
 
 from functools import cache, partial
-from itertools import combinations
-from string import ascii_letters
 
-from costs import over_random
 from pages import commands, mark, markdown, with_interval
 from sweeps import HARD_TEACHERS, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis.differences import LEVEL
-from teachbench.analysis.export import NOTHING
+from teachbench.analysis.export import cpu_text, number_text, ranks_text
 from teachbench.analysis.labels import grouped
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
@@ -28,34 +25,39 @@ def _profiles(suite):
 
 @cache
 def ranked(suite):
-    return tb.published(suite).filter(profile=_profiles(suite))
+    """The suite's runs on its ranked profiles, of the teachers that have them all."""
+    first, *others = map(tb.published, ("stumps", "hard") if suite == "core" else [suite])
+    results = (first.merge(*others) if others else first).filter(profile=_profiles(suite))
+    played = results.scores.groupby("label")["profile"].nunique()
+    return results.filter(label=list(played.index[played == len(_profiles(suite))]))
 
 
-def leaders(suite):
-    """Those with all their seeds and less than knowledge `high`, the best first."""
-    results = ranked(suite)
-    plain = results.scores.query("knowledge != 'high' and teacher != 'control'")["label"]
-    overall = results.overall()
-    # The best of many single seeds is mostly luck.
-    return list(overall[overall["label"].isin(plain)].query("seeds == seeds.max()")["label"])
+def profile_of(challenge):
+    return challenge.partition(" · ")[0]
 
 
-def letters(order, apart):
-    """Each longest stretch of the order in which no pair is `apart` gets a letter."""
-    found, groups, reached = dict.fromkeys(order, ""), iter(ascii_letters), 0
-    for start in range(len(order)):
-        end = max(reached, start + 1)
-        while end < len(order) and not apart & set(combinations(order[start : end + 1], 2)):
-            end += 1
-        if end > reached:
-            letter, reached = next(groups), end
-            found |= {label: found[label] + letter for label in order[start:end]}
-    return found
+def overall_cells(row):
+    return {
+        "Overall": with_interval((row.mean, row.mean_low, row.mean_high))
+        + mark(row.p_holm, row.difference),
+        "Rank": ranks_text(row.rank_low, row.rank_high),
+        "Area": number_text(row.auc),
+        "CPU": cpu_text(row.cpu_ratio, row.cpu_seconds),
+    }
+
+
+def told_apart(results):
+    pairs = results.pairwise().dropna(subset="p")
+    holm, fdr = ((pairs[name] < LEVEL).sum() for name in ("p_holm", "p_fdr"))
+    return (
+        f"Of the {len(pairs):,} pairs, {holm} ({holm / len(pairs):.0%}) differ after Holm's "
+        f"correction, and {fdr} ({fdr / len(pairs):.0%}) at a false discovery rate of 5%.\n"
+    )
 
 
 def _cells(summary, label):
-    return dict.fromkeys(name.partition(" · ")[0] for name in summary["challenge"]) | {
-        row.challenge.partition(" · ")[0]: f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
+    return dict.fromkeys(map(profile_of, summary["challenge"])) | {
+        profile_of(row.challenge): f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
         for row in summary.query("label == @label and seeds > 0").itertuples()
     }
 
@@ -69,40 +71,33 @@ def _best_scripts(scores):
 def standings(suite):
     results = ranked(suite)
     overall, summary = results.overall(), results.summary()
-    pairs = results.pairwise().dropna(subset="p")
-    apart = set(pairs.loc[pairs["p_holm"] < LEVEL, ["first", "second"]].itertuples(False, None))
-    compared = overall.query("seeds > 1 and teacher != 'control'")
-    groups, runs = letters(list(compared["label"]), apart), results.scores.groupby("label")
+    runs = results.scores.groupby("label")
     levels = runs["knowledge"].agg(lambda each: max(each, key=list(LEVELS).index))
     scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
-    cost = results.scores["run"].map(over_random(suite)).groupby(results.scores["label"]).median()
-    cost = cost.dropna().map("{:.1f}×".format)
     parts = {"plain": [], "high": [], "control": _best_scripts(results.scores)}
     for row in overall.itertuples():
         shown = {"Teacher": f"`{row.label}`"} | _cells(summary, row.label)
-        mean = with_interval((row.mean, row.mean_low, row.mean_high))
         if row.teacher == "control":
-            parts["control"].insert(0, shown | {"Overall": mean})
+            parts["control"].insert(0, shown | {"Overall": overall_cells(row)["Overall"]})
             continue
-        shown |= {
-            "Overall": mean + mark(row.p_holm, row.difference),
-            "Groups": groups.get(row.label),
+        shown |= overall_cells(row) | {
             "Seeds": row.seeds,
             "Knowledge": levels[row.label],
             "Scouting": f"{scouting[row.label]:.0%}",
-            "CPU": cost.get(row.label, NOTHING),
         }
         parts["high" if levels[row.label] == "high" else "plain"].append(shown)
     titles = {"high": "**With knowledge `high`**", "control": "**For reference**"}
     rows = parts.pop("plain")
     for name, part in parts.items():
         rows += [dict.fromkeys(rows[0], "") | {"Teacher": titles[name]}, *part] if part else []
-    counted = ", ".join(f"`{name.partition(' · ')[0]}`" for name in overall.attrs["challenges"])
-    about = f"\nOverall is the mean on {counted}.\n"
-    if tested := len(pairs):
-        told = f"{len(apart)} of the {tested} pairs ({len(apart) / tested:.0%})"
-        about += f"After Holm's correction, {told} differ significantly.\n"
+    about = "\n" + told_apart(results)
     return markdown(rows, usual={"Seeds": 5}) + about + commands(LEADERBOARDS[suite])
+
+
+def core():
+    results = ranked("core")
+    rows = [{"Teacher": f"`{x.label}`"} | overall_cells(x) for x in results.overall().itertuples()]
+    return markdown(rows) + "\n" + told_apart(results)
 
 
 def _why_not(suite, teacher):
@@ -124,6 +119,7 @@ def unranked(suite):
 
 
 TABLES = {
+    "core": core,
     **{suite: partial(standings, suite) for suite in ("hard", "stumps")},
     **{f"{suite}_unranked": partial(unranked, suite) for suite in ("hard", "stumps")},
 }

@@ -23,8 +23,8 @@ PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel", "ascent")
 DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-course", "maze-60")
 """The walkers and mazes that ascent met before it was frozen."""
 HELD_BACK = ("rugged", "diverse", "maze-keys", "parkour-walker", "parkour-fish")
-COUNTED = ("mostly-unfeasible", "mostly-trivial", "obstacle-course", "maze-60", "maze-keys")
-"""The profiles of the two overall scores."""
+COUNTED = SUITES["core"].ranked
+"""The profiles of the overall scores."""
 FRESH_SEEDS = range(5)
 STARTERS = ("adr", "goal-gan", "spdl")
 """They begin at the easy task if they are told it."""
@@ -34,7 +34,7 @@ FINALISTS = {
     "hard": ("traced", "robust-plr", "alp-gmm"),
     "stumps": ("covar-gmm", "ascent", "dump"),
 }
-"""Each suite's first three on seeds 0 to 4."""
+"""Each suite's first three on seeds 0 to 4, on the profiles on which they meet again."""
 
 
 class Sweep(NamedTuple):
@@ -68,7 +68,7 @@ _FEW_ENVS = "--set student.n_envs=16 student.rollout_length=256"
 
 # By the name of the table that each makes.
 CONTROLS = {
-    "four_tests": [
+    "references": [
         Sweep("hard", "hard --teachers random control", 5),
         Sweep("references", _of(["hardcore", "parkour-climber"], ["random", "control"]), 5),
         Sweep("references", _of(["hexagon", "gap-track"], ["random"]), 5),

@@ -40,6 +40,7 @@ _LATEX = str.maketrans(
         "∞": r"$\infty$",
         "′": "$'$",
         "−": "$-$",
+        "×": r"$\times$",
         "±": r"$\pm$",
         "≤": r"$\leq$",
         "≥": r"$\geq$",
@@ -60,6 +61,19 @@ def interval_text(low: float, high: float, digits: int = 1) -> str:
 
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else number_text(p, 3)
+
+
+def ranks_text(best: Any, worst: Any) -> str:
+    if pd.isna(best):
+        return NOTHING
+    return f"{best}" if best == worst else f"{best}–{worst}"
+
+
+def cpu_text(ratio: float, seconds: float) -> str:
+    """Give the cost over the baseline's or, where that is unknown, a run's seconds."""
+    if isnan(ratio):
+        return NOTHING if isnan(seconds) else f"{seconds:,.0f} s"
+    return f"{ratio:.1f}×"
 
 
 def digits_for(values: Iterable[float]) -> int:
@@ -93,6 +107,7 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
         "mean": with_interval("mean", digits),
         "IQM": with_interval("iqm", digits),
         "AUC": with_interval("auc", digits),
+        "CPU": [*map(cpu_text, summary["cpu_ratio"], summary["cpu_seconds"])],
         "ratio": with_interval("ratio", 2),
         "P(better)": with_interval("improvement", 2),
         "p (Holm)": summary["p_holm"].map(p_text),
@@ -108,6 +123,7 @@ def _test_columns(table: pd.DataFrame, digits: int) -> dict[str, Any]:
     return {
         "difference": _with_interval(table, "difference", digits),
         "p (Holm)": table["p_holm"].map(p_text),
+        "p (FDR)": table["p_fdr"].map(p_text) if "p_fdr" in table else "",
         "note": table["note"],
     }
 
@@ -116,6 +132,9 @@ def readable_overall(table: pd.DataFrame) -> pd.DataFrame:
     digits = digits_for(table["mean"])
     columns = {"teacher": table["label"], "seeds": table["seeds"]}
     columns["mean"] = _with_interval(table, "mean", digits)
+    columns["rank"] = [*map(ranks_text, table["rank_low"], table["rank_high"])]
+    columns["AUC"] = [number_text(area, digits) for area in table["auc"]]
+    columns["CPU"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"])]
     return _filled(columns | _test_columns(table, digits))
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from teachbench.analysis import export, statistics
-from teachbench.analysis.comparisons import against_baseline, describe_test
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import NOTHING, latex_text, markdown_text
 from teachbench.analysis.labels import short_names
 from teachbench.analysis.samples import Challenges, Sample, all_samples, seeds_text
 from teachbench.analysis.shared import SharedChallenges, shared_challenges
+from teachbench.analysis.significance import against_baseline, describe_test
 from teachbench.analysis.tables import baseline_of
 from teachbench.errors import require
 
@@ -47,7 +47,7 @@ def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _
 
 def _caption(shared: SharedChallenges, against: str) -> list[str]:
     """Return the caption's three parts. Each format puts its own marks before the second."""
-    samples, first = all_samples(shared.finished), shared.compared[0]
+    samples, first = all_samples(shared.challenges), shared.compared[0]
     seeds = seeds_text([*samples, *shared.teachers])
     baseline = baseline_of(shared.teachers, against)
     marks = (
@@ -57,7 +57,7 @@ def _caption(shared: SharedChallenges, against: str) -> list[str]:
         if baseline and baseline.seeds
         else ""
     )
-    rest = ["Overall: each seed's mean over the challenges."] * (len(shared.finished) > 1)
+    rest = ["Overall: each seed's mean over the challenges."] * (len(shared.challenges) > 1)
     rest += ["Bold: the highest mean, which need not differ significantly from the next."]
     rest += ["Scored on validation tasks."] * first.runs[0].validation
     rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
@@ -118,7 +118,7 @@ def paper_table(challenges: Challenges, against: str, form: str) -> str:
     """Write the table. `form` is "latex", "markdown" or "csv"."""
     shared = shared_challenges(challenges)
     require(shared.compared, "no teacher has a seed that finished every shared challenge")
-    groups = dict(zip(short_names([*shared.finished]), shared.finished.values(), strict=True))
+    groups = dict(zip(short_names([*shared.challenges]), shared.challenges.values(), strict=True))
     if len(groups) > 1:
         groups["Overall" + "′" * ("Overall" in groups)] = shared.teachers
     digits = export.digits_for(each.mean.value for each in all_samples(groups))

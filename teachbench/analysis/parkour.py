@@ -1,37 +1,56 @@
-"""The overall Parkour score, which pools three profiles."""
+"""Parkour as one challenge: the mean of its three bodies, which are profiles of their own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
-from teachbench.analysis.labels import challenge_settings, grouped, signature
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.labels import Settings, challenge_settings, differing
+from teachbench.analysis.samples import Challenges
 
-_PROFILES = {"parkour-walker", "parkour-fish", "parkour-climber"}
+_BODIES = ("parkour-walker", "parkour-fish", "parkour-climber")
 
 
-def pooled_parkour(
-    runs: Sequence[StoredRun], labels: Mapping[StoredRun, str], challenges: Mapping[StoredRun, str]
-) -> Iterator[tuple[str, StoredRun]]:
-    """The runs of teachers that met all three bodies on equal terms, each with its pool's name."""
-    parkour = [
-        run
-        for run in runs
-        if run.settings.get("profile") in _PROFILES and "profile" not in run.pooled_over
-    ]
+def _match(walker: Settings, body: dict[str, Settings], may_be_older: bool) -> str | None:
+    """Return the challenge of another body that was run on the walker's terms."""
+    apart = {}
+    for name, terms in body.items():
+        keys = differing([walker, terms])
+        free = ["student."] * (walker["profile_version"] > 1)  # Each body has its own preset.
+        if may_be_older and terms["profile_version"] < walker["profile_version"]:
+            free += ["profile_version", "budget", "evaluations"]
+        if all(key.startswith(tuple(free)) for key in keys):
+            apart[name] = len(keys)
+    nearest = [name for name in apart if apart[name] == min(apart.values())]
+    return nearest[0] if len(nearest) == 1 else None
+
+
+def parkour_pools(challenges: Challenges) -> Iterator[tuple[str, list[str], set[str]]]:
+    """Yield each pool's name, its three challenges, and the labels that have runs on all three."""
+    runs = {
+        name: run
+        for name, samples in challenges.items()
+        if (run := samples[0].runs[0]).settings["profile"] in _BODIES
+        and "profile" not in run.pooled_over
+    }
     # One body's runs may be older than a setting that another's have.
     defaults = {
         key: default
-        for run in parkour
+        for run in runs.values()
         for key, default in run.defaults.items()
         if key.startswith("profile.")
     }
-    alike = grouped(
-        parkour, lambda run: signature(defaults | challenge_settings(run) | {"profile": None})
+    walkers, fish, climbers = (
+        {
+            name: defaults | challenge_settings(run) | {"profile": None}
+            for name, run in runs.items()
+            if run.settings["profile"] == body
+        }
+        for body in _BODIES
     )
-    for group in alike.values():
-        for own in grouped(group, labels.get).values():
-            by_profile = {run.settings["profile"]: run for run in own}
-            if len(by_profile) == len(_PROFILES):
-                part = challenges[by_profile["parkour-walker"]]
-                name = part.replace("-walker", " overall", 1)
-                name = f"parkour overall, with {part}" if name == part else name  # It was renamed.
-                yield from ((name, run) for run in own)
+    for walker, terms in walkers.items():
+        # The climber has no version 2, so its version 1 stands beside the others' latest.
+        found = walker, _match(terms, fish, False), _match(terms, climbers, True)
+        parts = [name for name in found if name]
+        labels = set.intersection(*({each.label for each in challenges[name]} for name in parts))
+        if len(parts) == len(_BODIES) and labels:
+            name = walker.replace("-walker", " overall", 1)
+            was_renamed = name == walker
+            yield f"parkour overall, with {walker}" if was_renamed else name, parts, labels

@@ -28,9 +28,10 @@ from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
 from teachbench.analysis.shared import rankable, shared_challenges
+from teachbench.analysis.significance import describe_test
 from teachbench.analysis.tables import baseline_name
 from teachbench.analysis.tables import summary as summary_of
-from teachbench.analysis.validity import failed_checks
+from teachbench.analysis.verdict import verdict
 from teachbench.errors import writing
 from teachbench.storage import store
 from teachbench.version import __version__
@@ -109,7 +110,7 @@ def _section(name: str, results: Results, view: View, animated: bool) -> dict[st
         },
         "scripts": script_scores(samples),
         "notes": shared,
-        "failed": failed_checks(everything[0]),
+        "signal": comparisons.signal({name: samples})["signal"][0],
         "compared": summary["p_holm"].notna().any() or summary["improvement"].notna().any(),
         "scouting": (summary["trained_steps"] < summary["steps"]).any(),
         "measures": _measures(samples),
@@ -162,7 +163,8 @@ def _contents(
         "shared": shared,
         "baseline": view.against,
         "metric": view.metric,
-        "test": comparisons.describe_test(shared.teachers),
+        "test": describe_test(shared.teachers),
+        "verdict": verdict(shared, None, view.against),
         "ranked": len(ranked),
         "on_validation": any(samples[0].runs[0].validation for samples in ranked.values()),
         "overview": overview,
@@ -210,6 +212,7 @@ def report_runs(
         lstrip_blocks=True,
     )
     pages.filters |= {"number": export.number_text, "steps": count_text, "p": export.p_text}
+    pages.globals |= {"ranks": export.ranks_text, "cpu": export.cpu_text}
     page = pages.get_template(REPORT).render(contents, interval=export.interval_text)
     with writing(folder / REPORT), store.replacing(folder / REPORT, durable=False) as file:
         file.write(page.encode(errors="replace"))

@@ -5,17 +5,17 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from teachbench.analysis import comparisons, export, labels, paper, tables
+from teachbench.analysis import comparisons, export, labels, paper, tables, verdict
 from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
 from teachbench.analysis.colours import teacher_colours
-from teachbench.analysis.parkour import pooled_parkour
+from teachbench.analysis.parkour import parkour_pools
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, spell_alike, with_defaults
 from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
 from teachbench.analysis.shared import shared_challenges
@@ -191,10 +191,12 @@ class Results:
         """Runs that count a second time, in a challenge that pools several profiles."""
         overall = self._subset([])
         overall._label, overall._challenge = dict(self._label), {}
-        for name, run in pooled_parkour(self._runs, self._label, self._challenge):
-            twin = replace(run, pooled_over=(*run.pooled_over, "profile"))
-            overall._runs.append(twin)
-            overall._label[twin], overall._challenge[twin] = self._label[run], name
+        for name, parts, names in parkour_pools(self._samples):
+            samples = [each for part in parts for each in self._samples[part]]
+            for run in (run for each in samples if each.label in names for run in each.runs):
+                twin = replace(run, pooled_over=(*run.pooled_over, "profile"))
+                overall._runs.append(twin)
+                overall._label[twin], overall._challenge[twin] = self._label[run], name
         return overall
 
     @property
@@ -223,8 +225,8 @@ class Results:
     def overall(self, against: str = "random", *, metric: str = "score") -> pd.DataFrame:
         """A row for each teacher, the best first, tested against one baseline across challenges.
 
-        The unit is a seed's mean over the challenges that all the teachers share. The test is
-        Welch's, or a paired one where each seed is a student. `note` says what was left out.
+        The unit is a seed's mean over the challenges that all the teachers share. A teacher's rank
+        lies from `rank_low`, the best, to `rank_high`. `note` says what was left out.
 
         Args:
             against: The teacher, or label, to compare with. `p_holm` corrects for all the others.
@@ -237,10 +239,34 @@ class Results:
     def pairwise(self, *, metric: str = "score") -> pd.DataFrame:
         """The test of `overall` with a row for each pair of teachers, corrected for all pairs.
 
+        `p_holm` guards against any false alarm. `p_fdr` is weaker: it only limits their share.
+
         Args:
             metric: As for `summary`.
         """
         return comparisons.pairwise(shared_challenges(samples_of(self, metric)))
+
+    def verdict(
+        self, teacher: str | None = None, against: str = "random", *, metric: str = "score"
+    ) -> str:
+        """One sentence: better, worse or undecided, by how much, and what would settle it.
+
+        Args:
+            teacher: The teacher, or label, to judge. Without it, the best but for the baseline.
+            against: The one to compare with. Where Random is absent, the best other one serves.
+            metric: As for `summary`.
+        """
+        shared = shared_challenges(samples_of(self, metric))
+        named = partial(tables.baseline_name, {"": shared.teachers})
+        return verdict.verdict(shared, teacher and named(teacher), named(against))
+
+    def signal(self, *, metric: str = "score") -> pd.DataFrame:
+        """A row for each challenge: the deviation between teachers over that between seeds.
+
+        Args:
+            metric: As for `summary`.
+        """
+        return comparisons.signal(samples_of(self, metric))
 
     def seeds_needed(
         self,

@@ -103,6 +103,21 @@ def all_samples(challenges: Challenges) -> list[Sample]:
     return [sample for samples in challenges.values() for sample in samples]
 
 
+def baseline_of(samples: Sequence[Sample], against: str = "random") -> Sample | None:
+    """The one sample with this label, or else of this teacher."""
+    found = [sample for sample in samples if sample.label == against]
+    found = found or [sample for sample in samples if sample.teacher == against]
+    return found[0] if len(found) == 1 else None
+
+
+def best_first(samples: Sequence[Sample]) -> list[Sample]:
+    """Order by mean, with those that have no seed after the others, and controls last."""
+    return sorted(
+        samples,
+        key=lambda each: (each.control, not each.seeds, -each.scores.mean() if each.seeds else 0),
+    )
+
+
 def seeds_text(samples: Sequence[Sample]) -> str:
     """Describe the number of seeds, such as "5 seeds", or "3 to 5 seeds"."""
     counts = [len(sample.seeds) for sample in samples if sample.seeds] or [0]

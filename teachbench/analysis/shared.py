@@ -4,12 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from teachbench.analysis.labels import grouped
-from teachbench.analysis.samples import Challenges, Sample, all_samples
-from teachbench.analysis.validity import most_valid
+from teachbench.analysis.parkour import parkour_pools
+from teachbench.analysis.samples import Challenges, Sample, all_samples, best_first
 
 
-def rankable(challenges: Challenges) -> Challenges:
+def _with_parkour_pooled(challenges: Challenges) -> Challenges:
+    """Put Parkour in place of its bodies, unless that would leave a teacher with no other."""
+    pooled = dict(challenges)
+    for name, parts, labels in parkour_pools(challenges):
+        own = grouped((each for part in parts for each in challenges[part]), lambda x: x.label)
+        teachers = {label for label in own if not own[label][0].control}
+        if len(teachers & labels) >= min(2, len(teachers)):
+            pooled = {key: samples for key, samples in pooled.items() if key not in parts}
+            pooled[name] = [_joined(own[label], len(parts)) for label in own if label in labels]
+    return pooled
+
+
+def rankable(everything: Challenges) -> Challenges:
     """Return the ordinary challenges, or else the validation ones, or else the smoke ones."""
+    challenges = _with_parkour_pooled(everything)
     firsts = {name: samples[0].runs[0] for name, samples in challenges.items()}
     kinds = {
         name: (bool(run.settings.get("smoke")), run.validation) for name, run in firsts.items()
@@ -19,10 +32,8 @@ def rankable(challenges: Challenges) -> Challenges:
 
 @dataclass(frozen=True)
 class SharedChallenges:
-    finished: Challenges
-    """The challenges that every compared teacher has finished."""
     challenges: Challenges
-    """The finished challenges that count, which do best in the validity checks."""
+    """The challenges that every compared teacher has finished. Each counts equally."""
     left_out: dict[str, str]
     """Each other challenge, with the reason."""
     teachers: list[Sample]
@@ -67,18 +78,12 @@ def shared_challenges(everything: Challenges) -> SharedChallenges:
     fields = list(present.values())
     widest = max(fields, key=lambda field: (len(field), fields.count(field)), default=set())
     shared = {name: challenges[name] for name in present if widest and present[name] == widest}
-    valid = most_valid({name: samples[0].runs[0] for name, samples in shared.items()})
-    counted = {name: shared[name] for name in valid}
-    reasons = dict.fromkeys(everything, "as smoke or validation runs")
+    reasons = dict.fromkeys(_with_parkour_pooled(everything), "as smoke or validation runs")
     reasons |= dict.fromkeys(present, "as not every teacher finished")
-    reasons |= dict.fromkeys(shared, "as failing the four tests of a challenge")
-    left_out = {name: why for name, why in reasons.items() if name not in counted}
-    by_label = grouped(all_samples(counted), lambda sample: sample.label)
+    left_out = {name: why for name, why in reasons.items() if name not in shared}
+    by_label = grouped(all_samples(shared), lambda sample: sample.label)
     teachers = [
-        _joined(by_label[label], len(counted)) if label in by_label else _joined(parts, 0)
+        _joined(by_label[label], len(shared)) if label in by_label else _joined(parts, 0)
         for label, parts in grouped(all_samples(challenges), lambda sample: sample.label).items()
     ]
-    teachers.sort(
-        key=lambda each: (each.control, not each.seeds, -each.scores.mean() if each.seeds else 0)
-    )
-    return SharedChallenges(shared, counted, left_out, teachers)
+    return SharedChallenges(shared, left_out, best_first(teachers))

@@ -4,7 +4,7 @@ Intervals are 95% and come from formulas, because a bootstrap of 3 or 5 seeds is
 scripts/measure/interval_coverage.py measures how often each one covers the truth.
 """
 
-from math import inf, isnan, nan, sqrt
+from math import inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -103,21 +103,40 @@ def welch_test(scores: ArrayLike, baseline: ArrayLike) -> float:
     return welch(_sample(scores), _sample(baseline)).p
 
 
+def _ordered(p_values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return a copy of the p-values, and the indices of those that are not NaN, smallest first."""
+    try:
+        values = np.array(p_values, dtype=float)
+        are_valid = values.ndim == 1 and not ((values < 0) | (values > 1)).any()
+    except (TypeError, ValueError):
+        are_valid = False
+    require(are_valid, "p_values must be a list of numbers from 0 to 1")
+    return values, values.argsort()[: np.count_nonzero(~np.isnan(values))]
+
+
 def holm(p_values: ArrayLike) -> np.ndarray:
     """Holm's correction of a family of p-values. A NaN is no test, and stays NaN.
 
     Args:
         p_values: One for each test of the family.
     """
-    try:
-        adjusted = np.array(p_values, dtype=float)
-        are_valid = adjusted.ndim == 1 and not ((adjusted < 0) | (adjusted > 1)).any()
-    except (TypeError, ValueError):
-        are_valid = False
-    require(are_valid, "p_values must be a list of numbers from 0 to 1")
-    order = [index for index in adjusted.argsort() if not isnan(adjusted[index])]
+    adjusted, order = _ordered(p_values)
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)
+    return adjusted
+
+
+def false_discovery_rate(p_values: ArrayLike) -> np.ndarray:
+    """Benjamini and Hochberg's correction, which promises less than Holm's. A NaN stays NaN.
+
+    Of the tests that it puts below 0.05, at most one in twenty is expected to be a false alarm.
+
+    Args:
+        p_values: One for each test of the family.
+    """
+    adjusted, order = _ordered(p_values)
+    scaled = adjusted[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return adjusted
 
 

@@ -9,20 +9,15 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import statistics
-from teachbench.analysis.samples import Challenges, Sample, all_samples
+from teachbench.analysis.cpu_cost import cpu_columns
+from teachbench.analysis.samples import Challenges, Sample, all_samples, baseline_of, best_first
+from teachbench.analysis.significance import against_baseline
 from teachbench.analysis.statistics import Estimate
 from teachbench.errors import match_name, require
 
 
 def estimate_columns(name: str, estimate: Sequence[float]) -> dict[str, float]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
-
-
-def baseline_of(samples: Sequence[Sample], against: str = "random") -> Sample | None:
-    """The one sample with this label, or else of this teacher."""
-    found = [sample for sample in samples if sample.label == against]
-    found = found or [sample for sample in samples if sample.teacher == against]
-    return found[0] if len(found) == 1 else None
 
 
 def spelled_name(name: object, valid: Collection[str]) -> str:
@@ -90,12 +85,14 @@ def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any
         **estimate_columns("auc", metric.bounded(statistics.mean(areas))),
         **estimate_columns("ratio", ratio),
         **estimate_columns("improvement", statistics.probability_of_improvement(scores, others)),
-        "p": statistics.welch_test(scores, others),
+        "p": np.nan,
         "p_holm": np.nan,
         "steps": statistics.mean(sample.by_seed(lambda run: run.result["steps"])).value,
         "trained_steps": statistics.mean(
             sample.by_seed(lambda run: run.result["trained_steps"])
         ).value,
+        "cpu_seconds": np.nan,
+        "cpu_ratio": np.nan,
         "note": "; ".join(_notes(sample, baseline, against)),
     }
 
@@ -104,10 +101,12 @@ def summary(challenges: Challenges, against: str = "random") -> pd.DataFrame:
     rows = []
     for challenge, samples in challenges.items():
         baseline = baseline_of(samples, against)
-        family = [_row(sample, baseline, against) for sample in samples if not sample.control]
-        for row, p in zip(family, statistics.holm([row["p"] for row in family]), strict=True):
-            row["p_holm"] = p
-        family.sort(key=lambda row: -row["mean"] if row["seeds"] else np.inf)
-        controls = [_row(sample, baseline, against) for sample in samples if sample.control]
-        rows += [{"challenge": challenge, **row} for row in family + controls]
+        tests = against_baseline(samples, against)
+        filled = cpu_columns(samples, baseline)
+        for sample, (found, corrected) in tests.items():
+            filled[sample] |= {"p": found.p, "p_holm": corrected}
+        rows += [
+            {"challenge": challenge} | _row(sample, baseline, against) | filled[sample]
+            for sample in best_first(samples)
+        ]
     return pd.DataFrame(rows)

@@ -4,7 +4,6 @@ import inspect
 import re
 from typing import Any
 
-from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.parts import added_switches, canonical, factory
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
@@ -68,9 +67,6 @@ def show_settings(name: str) -> None:
     owner = _owner(name)
     thing = factory(owner, canonical(owner, name))
     print(f"{_description(thing) or name}\n")
-    if owner == "profile" and name in FAILING:
-        failed = ", ".join(FAILING[name].failed)
-        print(f"Of the four tests of a challenge, version 1 fails: {failed}.\n")
     switches = dict.fromkeys(added_switches(owner, thing), False)
     defaults = resolve_settings(thing, {}, owner) | switches
     defaults = {key: getattr(value, "__name__", value) for key, value in defaults.items()}

@@ -4,7 +4,6 @@ import ast
 from argparse import Namespace
 from pathlib import Path
 
-from teachbench.analysis.validity import FAILING
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.cli.printing import print_table
 from teachbench.names import FAMILIES, FAMILY_OF, PROFILES, STUDENTS, TEACHERS
@@ -32,21 +31,20 @@ def show(parsed: Namespace) -> None:
     _show_group("Students", STUDENTS, list(STUDENTS.entries))
     for name, suite in SUITES.items():
         title = f"Profiles of the suite {name} (v{suite.version}): {suite.summary}"
-        _show_group(title, PROFILES, list(suite.profiles))
+        if name == "core":  # Its parts describe the profiles.
+            print(f"{title}\n  {', '.join(suite.profiles)}\n")
+        else:
+            _show_group(title, PROFILES, list(suite.profiles))
     in_suites = {profile for suite in SUITES.values() for profile in suite.profiles}
     others = [name for name in PROFILES.entries if name not in in_suites]
     _show_group("Profiles of no suite", PROFILES, others)
-    print("* Version 1 fails a test of a challenge, and may not tell teachers apart.\n")
     return print(_START)
 
 
 def _show_group(title: str, registry: Registry, names: list[str]) -> None:
     if names:
-        marked = FAILING if registry is PROFILES else ()
         print(title)
-        print_table(
-            [(name, _summary(registry, name) + " *" * (name in marked)) for name in names], "  "
-        )
+        print_table([(name, _summary(registry, name)) for name in names], "  ")
         print()
 
 

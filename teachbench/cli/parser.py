@@ -122,7 +122,8 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
 def _add_rank(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("teachers", nargs="+", metavar="TEACHER", help=_OWN_CODE)
-    add("--suite", required=True, metavar="S", help="hard, stumps, toy, maze, parkour or meta")
+    suites = "core (the default), stumps, hard, parkour, maze, toy or meta"
+    add("--suite", default="core", metavar="S", help=suites)
     add("--seeds", default="5", metavar="N", help="default: 5")
     add("--knowledge", metavar="K", help=_KNOWLEDGE)
     _add_settings(parser, "a setting: teacher.KEY=VALUE")

@@ -1,25 +1,24 @@
 """The command `rank`: from a teacher to its place among the published ones."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from teachbench.analysis.baselines import PROFILE_VERSION, SUITES, baselines_for
-from teachbench.analysis.export import interval_text, number_text, p_text
 from teachbench.analysis.report import report_runs
-from teachbench.analysis.results import load
+from teachbench.analysis.results import Results, load
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
 from teachbench.benchmarks.profiles import suites
 from teachbench.benchmarks.sweeps.stages import with_classrooms
 from teachbench.cli.parser import read_pairs
-from teachbench.cli.printing import print_table
+from teachbench.cli.printing import counted
+from teachbench.cli.standing import print_standing
 from teachbench.cli.training import finish, plan_of, show_plan
 from teachbench.errors import match_name, require
 from teachbench.storage import store
 
 
 def rank(parsed: Namespace) -> int:
-    suite = match_name("published suite", parsed.suite, SUITES)
+    suite = match_name("published suite", parsed.suite, dict.fromkeys(["core", *SUITES]))
     for key in read_pairs(parsed.set, "--set"):
         is_own = split_key(key)[0] == "teacher"
         require(is_own, f"with {key} set, the runs would not compare with the published ones")
@@ -28,30 +27,36 @@ def rank(parsed: Namespace) -> int:
     plan = plan_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
     for folder in store.run_folders(plan.root) if parsed.out else ():
         StoredRun.read(folder)  # It refuses a later release's run now, as the report would.
+    print(_terms(suite))
     if parsed.dry_run:
         return show_plan(plan, parsed)
     if status := finish(plan):
         return status
-    _print_standing([plan.folder(run) for run in with_classrooms(plan).runs])
+    folders = [plan.folder(run) for run in with_classrooms(plan).runs]
+    everyone = load(*folders, baselines=True)
+    labels = set(everyone.filter(run=[folder.name for folder in folders]).scores["label"])
+    compared = _on_equal_terms(everyone, labels)
+    # The control is not ranked, so the report shows it wherever it has run.
+    if lacking := set(everyone.scores["label"]) - {*compared.scores["label"], "control"}:
+        print(f"Left out, for lack of a challenge: {counted(len(lacking), 'published teacher')}")
+    print_standing(compared, "random", labels)
+    absent = set(everyone.scores.query("label in @lacking")["run"])
     own = read_runs(plan.root)  # Any that were run on other terms are challenges of their own.
-    print(report_runs(plan.root, own, baselines_for(own, strict=False)))
+    published = [run for run in baselines_for(own, strict=False) if run.name not in absent]
+    print(report_runs(plan.root, own, published))
     return 0
 
 
-def _print_standing(folders: list[Path]) -> None:
-    results = load(*folders, baselines=True)
-    table, own = results.overall(), [folder.name for folder in folders]
-    labels = set(results.filter(run=own).scores["label"])
-    rows = [
-        (
-            ">" * (row.label in labels),
-            row.label,
-            row.seeds,
-            number_text(row.mean),
-            interval_text(row.mean_low, row.mean_high, 1),
-            p_text(row.p_holm),
-        )
-        for row in table.itertuples()
-    ]
-    print(f"Mean score on {', '.join(table.attrs['challenges'])}")
-    print_table([("", "teacher", "seeds", "mean", "95% interval", "p against random"), *rows])
+def _terms(name: str) -> str:
+    suite = suites.SUITES[name]
+    text = f"Comparing with the published runs of {name}, in profile version {PROFILE_VERSION}."
+    if others := [each for each in suite.profiles if suite.ranked and each not in suite.ranked]:
+        text += f" Too few are published to rank on {', '.join(others)}."
+    return text
+
+
+def _on_equal_terms(results: Results, own: set[str]) -> Results:
+    """Keep the challenges that all one's own teachers have, and the teachers that have them all."""
+    played = results.scores.groupby("label")["challenge"].agg(set)
+    common = set.intersection(*played[list(own)])
+    return results.filter(label=[label for label, names in played.items() if names >= common])

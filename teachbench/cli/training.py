@@ -68,9 +68,15 @@ def sweep(parsed: Namespace) -> int:
         switches = {option: True for option in options if "=" not in option}
         slurm["sbatch"] = switches | read_pairs([x for x in options if "=" in x], "--sbatch")
         return _submit(plan, parsed.out, slurm)
-    if not (status := finish(plan)):
-        print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
-    return status
+    if status := finish(plan):
+        return status
+    if not parsed.shard:  # A part of a sweep compares nothing.
+        from teachbench.analysis.results import load
+        from teachbench.cli.standing import print_standing
+
+        print_standing(load(*map(plan.folder, with_classrooms(plan).runs)), "random")
+    print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
+    return 0
 
 
 def resume(parsed: Namespace) -> int:

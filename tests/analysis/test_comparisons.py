@@ -11,6 +11,8 @@ from scipy import stats
 
 import teachbench as tb
 from teachbench.analysis import differences, statistics
+from teachbench.analysis.results import Results
+from teachbench.analysis.runs import read_runs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Only finished runs")
 QUICK = {"tables": False}
@@ -32,60 +34,136 @@ def two(tmp_path):
 
 
 @pytest.mark.parametrize("metric", ["score", "mean_return"])
-def test_overall_agrees_with_scipy_on_the_table_of_scores(stumps, metric):
-    scores = stumps.scores.query("profile in ('mostly-unfeasible', 'mostly-trivial')")
+def test_overall_agrees_with_the_formula_on_the_table_of_scores(stumps, metric):
+    scores = stumps.scores.query("profile != 'baseline'")
     cells = scores.groupby(["label", "seed", "challenge"])[metric].mean()
-    units = cells.groupby(["label", "seed"]).mean()
+    units = cells.groupby(["label", "seed"]).mean().unstack()
+    means, own = units.mean(axis=1), units.var(axis=1)
+    errors = np.maximum(own, (own + own.mean()) / 2) / 5  # Among ten, the pool weighs 1.
     table = stumps.overall(metric=metric).set_index("label").drop("random")
-    tests = [stats.ttest_ind(units[x], units["random"], equal_var=False) for x in table.index]
-    np.testing.assert_allclose(table["p"], [test.pvalue for test in tests])
-    intervals = [test.confidence_interval() for test in tests]
-    np.testing.assert_allclose(table[["difference_low", "difference_high"]], intervals)
-    np.testing.assert_allclose(table["mean"], [units[label].mean() for label in table.index])
+    u, v, gaps = errors[table.index], errors["random"], means[table.index] - means["random"]
+    t = stats.t(8 * (u + v) ** 2 / (u**2 + v**2), scale=np.sqrt(u + v))
+    np.testing.assert_allclose(table["mean"], means[table.index])
+    np.testing.assert_allclose(table["p"], 2 * t.sf(abs(gaps)))
+    np.testing.assert_allclose(table["difference_low"], gaps - t.ppf(0.975))
     ordered = table.sort_values("p")
     holm = np.maximum.accumulate(ordered["p"] * np.arange(9, 0, -1)).clip(upper=1)
     np.testing.assert_allclose(ordered["p_holm"], holm)
 
 
-def test_the_published_teachers_are_ranked_on_the_sound_challenges_that_all_ran(stumps):
+def test_two_teachers_with_as_many_seeds_get_welchs_test(two):
+    expected = stats.ttest_ind([30, 31, 38], [10, 14, 12], equal_var=False).pvalue
+    assert tb.load(two).overall()["p"][0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("counts", [[3] * 47, [3, 10], [3, 10, 5] * 5])
+@pytest.mark.parametrize("stalls", [False, True])
+def test_equal_teachers_raise_few_false_alarms(counts, stalls):
+    rng, counts = np.random.default_rng(0), np.array(counts)
+    noise = rng.normal(size=(4000, len(counts), counts.max()))
+    noise[:, 0] *= 1 if stalls else 3
+    scores = (50 + 5 * noise) * (rng.random(noise.shape) > 0.2 * stalls)
+    scores = np.ma.array(
+        scores, mask=np.broadcast_to(np.arange(counts.max()) >= counts[:, None], noise.shape)
+    )
+    means = scores.mean(axis=2).data
+    noise = differences.guarded_noise(scores.var(axis=2, ddof=1).data, counts)
+    error, dof = differences.noise_of_gap(noise.at([0]), noise.at(np.arange(1, len(counts))))
+    p = 2 * stats.t.sf(abs(means[:, 1:] - means[:, :1]) / np.sqrt(error + 1e-12), dof)
+    assert (p < 0.05 / p.shape[1]).any(axis=1).mean() <= 0.06
+
+
+def test_the_published_teachers_are_ranked_on_every_challenge_that_all_ran(stumps):
     overall, board = stumps.overall(), stumps.leaderboard()
     assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm"]
-    assert board[["label", "mean"]].equals(overall[["label", "mean"]])
+    assert board[["label", "mean", "auc"]].equals(overall[["label", "mean", "auc"]])
     assert board["mean"].notna().all() and board["win_rate"].mean() == pytest.approx(50)
-    assert overall["p_holm"][0] == pytest.approx(0.0682, abs=1e-4)
-    failing = ["forgetting · ppo", "rugged · ppo", "diverse · ppo"]
-    assert list(overall.attrs["left_out"]) == ["baseline · ppo", "baseline · sb3-ppo", *failing]
-    assert set(overall.attrs["challenges"]) == {"mostly-unfeasible · ppo", "mostly-trivial · ppo"}
-    assert "four tests" in overall.attrs["left_out"]["rugged · ppo"]
+    assert list(overall.attrs["left_out"]) == ["baseline · ppo", "baseline · sb3-ppo"]
+    assert set(overall["challenges"]) == {5}
     assert "not every teacher finished" in overall.attrs["left_out"]["baseline · sb3-ppo"]
     assert "baseline · sb3-ppo" in overall["note"][0]
-    assert "rugged · ppo" in board and "| rugged |" in stumps.to_markdown(table="paper")
+    areas = stumps.overall(metric="auc").set_index("label")["mean"]
+    np.testing.assert_allclose(overall["auc"], areas[overall["label"]])
+    pairs = stumps.pairwise()
+    np.testing.assert_allclose(pairs["p_fdr"], stats.false_discovery_control(pairs["p"]))
 
 
-@pytest.mark.parametrize(
-    ("profiles", "steps", "mean"),
-    [
-        (("rugged", "mine"), 6_000_000, 30),
-        (("rugged", "mine"), 9_000_000, 20),  # Nothing is known of this budget.
-        (("rugged", "diverse"), 6_000_000, 20),  # There is nothing better.
-        (("mostly-trivial", "mine"), 6_000_000, 30),
-        (("mostly-trivial", "mostly-unfeasible", "rugged"), 6_000_000, 20),
-    ],
-)
-def test_a_profile_that_fails_the_four_tests_stays_out(profiles, steps, mean, tmp_path):
-    for profile, score in zip(profiles, (10, 30, 50), strict=False):
-        write_seeds(tmp_path, "random", [score], profile=profile, steps=steps, **QUICK)
-    assert tb.load(tmp_path).overall()["mean"].tolist() == [mean]
+def test_ranks_range_over_the_teachers_that_cannot_be_told_apart(tmp_path):
+    for teacher, score in {"adr": 80, "riac": 51, "plr": 50, "random": 10}.items():
+        write_seeds(tmp_path, teacher, [score - 2, score, score + 2], **QUICK)
+    write_seeds(tmp_path, "control", [90, 92], control=True, **QUICK)
+    table = tb.load(tmp_path).overall()
+    assert table[["rank_low", "rank_high"]][:4].to_numpy().tolist() == [
+        [1, 1],
+        [2, 3],
+        [2, 3],
+        [4, 4],
+    ]
+    assert table["rank_low"].isna()[4]
+    write_run(tmp_path, "sfl", 0, 99, **QUICK)  # One seed places it nowhere.
+    table = tb.load(tmp_path).overall()
+    assert table[["rank_low", "rank_high"]][:2].to_numpy().tolist() == [[1, 5], [1, 2]]
 
 
-def test_such_a_profile_is_marked_in_the_report_and_the_list(tmp_path, command):
-    write_seeds(tmp_path, "random", [10], profile="rugged", steps=6_000_000, **QUICK)
-    command(f"report {tmp_path}")
-    assert "tests of a challenge: headroom, power." in (tmp_path / "report.html").read_text()
-    listed = command("list")[1]
-    marked = re.findall(r"^  (\S+) .*\*$", listed, re.MULTILINE)
-    assert "rugged" in marked and "maze-60" not in marked
-    assert "version 1 fails: headroom, power." in command("list rugged")[1]
+def test_the_verdict_says_which_way_by_how_much_and_what_would_settle_it(two):
+    for profile, shift in (("baseline", 0), ("rugged", 20)):
+        write_seeds(two, "riac", [shift + score for score in (7, 11, 12)], profile=profile, **QUICK)
+    results = tb.load(two)
+    assert results.verdict().startswith("my.py:Mine is better than random, by 21.0 points [1")
+    assert results.verdict("riac", "Mine").startswith("riac is worse than my.py:Mine, by 23.0")
+    undecided = results.verdict("riac")
+    seeds = results.filter(teacher=["riac", "random"]).seeds_needed(2, rivals=2)["seeds"][2]
+    assert undecided.startswith("Undecided: riac trails random by 2.0 points [-")
+    assert "on 2 challenges" in undecided and f"about {seeds} seeds of each" in undecided
+    assert "better than riac" in results.filter(teacher=["riac", "my.py:Mine"]).verdict()
+    assert "needs two seeds" in results.filter(seed=0).verdict()
+    assert results.filter(teacher="riac").verdict().startswith("No verdict")
+
+
+def test_signal_is_the_spread_of_teachers_beyond_what_seeds_explain(tmp_path):
+    for teacher, score in {"adr": 40, "riac": 30, "random": 20}.items():
+        write_seeds(tmp_path, teacher, [score - 3, score, score + 3], **QUICK)
+        write_seeds(tmp_path, teacher, [1, 2, 6], profile="rugged", **QUICK)
+    write_seeds(tmp_path, "control", [90, 99], control=True, **QUICK)
+    assert list(tb.load(tmp_path).signal()["signal"]) == pytest.approx([97**0.5 / 3, 0])
+
+
+def test_a_cost_is_never_compared_across_processors_or_releases(tmp_path):
+    made = {
+        "random": ("fast", "0.1.0", 80),
+        "adr": ("fast", "0.1.0", 120),
+        "plr": ("slow", "0.1.0", 300),
+        "riac": ("fast", "0.2.0", 60),
+    }
+    for teacher in made:
+        write_run(tmp_path, teacher, **QUICK)
+    for run in (runs := read_runs(tmp_path)):
+        processor, release, run.result["cpu_seconds"] = made[run.teacher]
+        run.versions = {"processor": processor, "teachbench": release}
+    table = Results(runs).overall().set_index("label")
+    assert table["cpu_ratio"].dropna().to_dict() == {"random": 1, "adr": 1.5}
+    assert table["cpu_seconds"].isna().all()
+    assert Results(runs).filter(teacher="plr").overall()["cpu_seconds"][0] == 300
+    assert tb.published("hard").overall()["cpu_ratio"].notna().all()
+
+
+def test_parkour_counts_once_and_never_across_versions_of_a_body(tmp_path):
+    def write(body, version, score):
+        terms = {"profile": body, "profile_version": version, "steps": 4000 * version}
+        terms["student_settings"] = {"preset": body if version > 1 else None}
+        for teacher in ("random", "riac"):
+            write_seeds(tmp_path, teacher, [score], **terms, **QUICK)
+
+    write("rugged", 2, 10)
+    write("parkour-walker", 2, 30)
+    write("parkour-climber", 1, 0)
+    write("parkour-fish", 1, 99)
+    assert tb.load(tmp_path).overall()["challenges"][0] == 4
+    write("parkour-fish", 2, 60)
+    results = tb.load(tmp_path)
+    table = results.filter(run=list(results.scores.query("score != 99")["run"])).overall()
+    assert list(table["mean"]) == pytest.approx([20, 20]) and not table.attrs["left_out"]
+    assert table.attrs["challenges"] == ["rugged · ppo", "parkour overall · ppo"]
 
 
 def test_seeds_that_are_students_are_paired():
@@ -216,7 +294,7 @@ def test_the_papers_table_marks_against_the_chosen_rival(two):
     latex = results.to_latex(table="paper")
     assert latex.count(r"\textbf") == latex.count(r"^{\uparrow}") == 3
     caption = re.search(r"\\caption.*", latex)[0]
-    assert all(word in caption for word in ("95", "3 seeds", "Welch", "Holm", "below random"))
+    assert all(word in caption for word in ("95", "3 seeds", "guarded", "Holm", "below random"))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")

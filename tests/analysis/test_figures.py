@@ -135,7 +135,7 @@ def test_the_overall_figure_shows_the_overall_table(results):
     means = {line.get_label(): line.get_xdata()[0] for line in ax.lines if line.get_marker() == "D"}
     assert means == dict(zip(table["label"], table["mean"], strict=True))
     assert f"{table['p_holm'][1]:.3f}" in words_in(ax.figure)
-    assert "Welch's t-test against riac" in words_in(ax.figure)
+    assert "guarded t-test against riac" in words_in(ax.figure)
 
 
 def test_shares_of_steps_are_stacked(results):

@@ -1,5 +1,6 @@
 """`teachbench rank`."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -31,9 +32,32 @@ def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypat
     assert status == 0
     assert [row[:4] for row in rows if row[0] == ">"] == [[">", "my.py:Mine", "2", f"{mean:.1f}"]]
     assert ["covar-gmm", "10", "72.4"] in [row[:3] for row in rows]
+    assert re.search(r"^Undecided: my.py:Mine (leads|trails) random by", output, re.MULTILINE)
     assert rows[-1][0].endswith("report.html")
     page = (tmp_path / "mine/report.html").read_text()
     assert "published runs" in page and "steps=500" in page
+
+
+def test_by_default_it_compares_on_core_with_the_teachers_that_have_its_challenges(
+    command, monkeypatch
+):
+    def make_up(plan):
+        """Give each planned run a result, in place of training."""
+        for config in plan.runs:
+            plan.folder(config).mkdir(parents=True)
+            store.write_json(plan.folder(config) / store.RUN, describe(config))
+            point = {"steps": 1, "trained_steps": 1, "score": 50 + config.seed, "mean_return": 0}
+            result = point | {"training_engine_score": 0, "curve": [point] * config.evaluations}
+            store.write_json(plan.folder(config) / store.RESULT, result)
+        return 0
+
+    monkeypatch.setattr(ranking, "finish", make_up)
+    monkeypatch.setattr(ranking, "report_runs", lambda _, own, published: len(published))
+    output = command("rank riac --set teacher.capacity=99 --seeds 2 --out mine")[1]
+    assert "Too few are published to rank on parkour-walker" in output
+    assert "on 8 challenges" in output and "is better than random, by 20.7 points" in output
+    assert "covar-gmm" in output and "dump" not in output
+    assert output.endswith(f"\n{14 * 9 * 5 + 3 * 5}\n")
 
 
 def test_a_run_that_the_report_cannot_read_is_refused_before_any_training(command, tmp_path):

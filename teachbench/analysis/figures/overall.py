@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from teachbench.analysis.comparisons import against_baseline, describe_test
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import p_text
 from teachbench.analysis.figures import canvas
@@ -15,6 +14,7 @@ from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import seeds_text
 from teachbench.analysis.shared import shared_challenges
+from teachbench.analysis.significance import against_baseline, describe_test
 from teachbench.analysis.tables import baseline_name, baseline_of
 
 _MOST_NAMED = 6

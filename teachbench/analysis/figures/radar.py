@@ -139,7 +139,7 @@ def plot_radar(
     baseline = next(filter(None, baselines)).label
     about = (
         f"Ratio of the mean {samples[0].metric.meaning} over {seeds_text(samples)}; no interval. "
-        f"Dashed: {baseline}. Star: better than it (Welch, Holm, p < 0.05)."
+        f"Dashed: {baseline}. Star: better than it (Holm, p < 0.05)."
     )
     if left_out := len(challenges) - len(axes):
         about += f" Challenges left out for lack of a ratio: {left_out}."

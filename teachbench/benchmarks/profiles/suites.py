@@ -10,6 +10,8 @@ from teachbench.settings import Smoke, declared_marks
 
 TIERS = ("smoke", "laptop", "paper")
 _CHALLENGES = ("mostly-unfeasible", "mostly-trivial", "forgetting", "rugged", "diverse")
+_HARD = ("maze-60", "maze-keys", "obstacle-course")
+_PARKOUR = ("parkour-walker", "parkour-fish", "parkour-climber")
 _TEACHMYAGENT = (
     *("random", "alp-gmm", "covar-gmm", "riac"),
     *("adr", "spdl", "goal-gan", "setter-solver"),
@@ -23,6 +25,12 @@ _CHOOSERS = (
 _NEWER = ("procurl", "ncc", "traced")
 _STARTS = ("snapshot", "failure-replay", "adaptive-starts", "nurl")
 _TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
+_HARD_TEACHERS = (*_TEACHERS, *_NEWER, *_CHOOSERS, *_STARTS, "ascent", "control")
+# Each needs something that a profile of `core` lacks, and would shrink the mean that all share.
+_NOT_EVERYWHERE = (
+    *("oracle", "adarft", "staged", "annealing", "sensitivity", "failure-replay"),
+    *("jump-start", "snapshot", "omni", "again", "in"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +145,7 @@ SUITES = {
     ),
     "parkour": Suite(
         summary="TeachMyAgent's Parkour, with a walker, a fish and a climber",
-        profiles=("parkour-walker", "parkour-fish", "parkour-climber"),
+        profiles=_PARKOUR,
         ranked=("parkour-walker", "parkour-fish"),
         tiers={
             "smoke": _SMOKE,
@@ -162,12 +170,24 @@ SUITES = {
     ),
     "hard": Suite(
         summary="challenges made to tell teachers apart, each with a control and scripts",
-        profiles=("maze-60", "maze-keys", "obstacle-course"),
-        teachers=(*_TEACHERS, *_NEWER, *_CHOOSERS, *_STARTS, "ascent", "control"),
+        profiles=_HARD,
+        teachers=_HARD_TEACHERS,
         tiers={
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(seeds=8, settings=_LAPTOP),
             "paper": Tier(seeds=16, steps=100_000_000, evaluations=20, settings=_LAPTOP),
+        },
+    ),
+    # After its parts, which give a profile its tier when no suite is named.
+    "core": Suite(
+        summary="nine challenges: five of stumps, the three of hard, and Parkour",
+        profiles=(*_CHALLENGES, *_HARD, *_PARKOUR),
+        ranked=(*_CHALLENGES, *_HARD),
+        teachers=tuple(name for name in _HARD_TEACHERS if name not in _NOT_EVERYWHERE),
+        tiers={
+            "smoke": replace(_SMOKE, steps=10_000),
+            "laptop": Tier(settings=_LAPTOP),
+            "paper": Tier(seeds=16, settings=_LAPTOP),
         },
     ),
     "meta": Suite(
@@ -205,11 +225,11 @@ SUITES = {
 }
 
 
-def tier_of(profile: str, tier: str) -> Tier:
-    """A profile's tier is that of its suite. Only a suite can say what its paper did."""
+def tier_of(profile: str, tier: str, named: Suite | None = None) -> Tier:
+    """Return the tier of the named suite if it has this profile, or else of the first that does."""
     tier = match_name("tier", tier, TIERS)
-    for suite in SUITES.values():
-        if profile in suite.profiles:
+    for suite in (named, *SUITES.values()):
+        if suite and profile in suite.profiles:
             return suite.tiers[tier]
     if tier == "paper":
         raise InputError(f"{profile} belongs to no suite, so it has no paper tier")

@@ -180,11 +180,15 @@ def _note(refusals: dict[str, list[str]], reason: InputError, profiles: list[str
 
 
 def _arenas(
-    sweep: Sweep, profiles: list[str], axes: _Axes, refusals: dict[str, list[str]]
+    sweep: Sweep,
+    suite: Suite | None,
+    profiles: list[str],
+    axes: _Axes,
+    refusals: dict[str, list[str]],
 ) -> Iterator[_Arena]:
     chosen = None if sweep.students is None else _names("student", sweep.students)
     for profile in profiles:
-        tier = tier_of(profile, sweep.tier)
+        tier = tier_of(profile, sweep.tier, suite)
         for point in axes.points("profile", profile):
             defaults = tier.settings.get(profile, {})
             for variant in resolve_profile(profile, {**defaults, **point})[1].variants or [{}]:
@@ -232,7 +236,7 @@ def make_plan(sweep: Sweep) -> Plan:
     axes = _Axes(sweep)
     axes.bind("profile", profiles)
     axes.bind("teacher", (entrant.teacher for entrant in teachers))
-    arenas = list(_arenas(sweep, profiles, axes, refusals))
+    arenas = list(_arenas(sweep, suite, profiles, axes, refusals))
     axes.bind("student", (arena.student for arena in arenas))
     engines = [engine for arena in arenas for engine in arena.engines]
     require(engines or sweep.engine is None, f"{profiles[0]} has no choice of engine")

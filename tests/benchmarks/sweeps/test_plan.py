@@ -99,6 +99,13 @@ def test_every_suite_can_be_planned_and_only_smoke_runs_are_marked(suite, tier):
     assert {run.smoke for run in runs} == {tier == "smoke"}
 
 
+def test_core_gives_each_teacher_every_profile_with_the_same_settings_and_seeds():
+    assert not plan(suite="core").refusals
+    runs = plan(suite="core", teachers="accel", seeds=None).runs
+    assert len(runs) == 5 * 12
+    assert all(run.teacher_settings == runs[0].teacher_settings for run in runs)
+
+
 def test_shards_cover_every_run_once():
     runs = plan(profiles="toy", teachers=["random", "riac"], seeds=5).runs
     shards = [shard_of(runs, f"{index}/3") for index in (1, 2, 3)]

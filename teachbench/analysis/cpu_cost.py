@@ -1,0 +1,69 @@
+"""What a teacher costs in CPU time. Times compare only within one processor and release."""
+
+from collections.abc import Sequence
+from functools import cache
+from math import nan
+from statistics import fmean, median
+
+from teachbench.analysis.baselines import published_runs
+from teachbench.analysis.labels import challenge_settings, grouped, signature
+from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.samples import Sample, variant
+
+
+def _machine(run: StoredRun) -> tuple[str | None, ...]:
+    return run.versions.get("processor"), run.versions.get("teachbench")
+
+
+def _terms(run: StoredRun) -> tuple[object, ...]:
+    return signature(challenge_settings(run)), variant(run), _machine(run)
+
+
+def _timed(sample: Sample | None) -> list[StoredRun]:
+    return [run for run in (sample.counted if sample else ()) if _seconds(run) > 0]
+
+
+def _seconds(run: StoredRun) -> float:
+    return run.result.get("cpu_seconds", nan)
+
+
+@cache
+def _repeats() -> list[StoredRun]:
+    """Random's published runs once more, on the processors that made the other teachers'."""
+    return published_runs("timing")
+
+
+def _usual_seconds(baseline: Sample | None) -> dict[tuple[object, ...], float]:
+    own = grouped(_timed(baseline), _terms)
+    repeats = {
+        (*terms[:-1], machine): runs
+        for terms, (first, *_) in own.items()
+        for machine, runs in grouped((x for x in _repeats() if _alike(x, first)), _machine).items()
+    }
+    return {terms: median(map(_seconds, runs)) for terms, runs in (repeats | own).items()}
+
+
+def _alike(first: StoredRun, second: StoredRun) -> bool:
+    keys = first.settings.keys() & second.settings.keys() - {"seed"}
+    return all(first.settings[key] == second.settings[key] for key in keys)
+
+
+def cpu_columns(
+    samples: Sequence[Sample], baseline: Sample | None
+) -> dict[Sample, dict[str, float]]:
+    """Return each sample's `cpu_seconds` and `cpu_ratio`.
+
+    The first is a run's mean time, if one processor and release made the whole table. The second is
+    the median of a run's time over the baseline's on the same challenge, processor and release.
+    """
+    is_one_machine = len({_machine(run) for each in samples for run in _timed(each)}) == 1
+    usual = _usual_seconds(baseline)
+    columns = {}
+    for sample in samples:
+        runs = _timed(sample)
+        ratios = [_seconds(run) / usual[terms] for run in runs if (terms := _terms(run)) in usual]
+        columns[sample] = {
+            "cpu_seconds": fmean(map(_seconds, runs)) if runs and is_one_machine else nan,
+            "cpu_ratio": median(ratios) if ratios else nan,
+        }
+    return columns

@@ -1,0 +1,66 @@
+"""One sentence on whether a teacher beats the baseline."""
+
+from math import isnan
+
+from teachbench.analysis.differences import LEVEL, Interval
+from teachbench.analysis.export import digits_for, interval_text, number_text, p_text
+from teachbench.analysis.planning import plan_seeds
+from teachbench.analysis.samples import Sample, baseline_of
+from teachbench.analysis.shared import SharedChallenges
+from teachbench.analysis.significance import against_baseline, all_pairs
+
+_POWER = 0.8
+_MOST_SEEDS = 1000
+
+
+def gap_text(estimate: Interval, sample: Sample) -> str:
+    """Describe a difference without its sign, such as "4.0 points [1.0, 7.0]"."""
+    gap, low, high = estimate
+    digits = 1 if sample.metric.is_percentage else digits_for([gap, low, high])
+    unit = "points" if sample.metric.is_percentage else f"in {sample.metric.name}"
+    interval = interval_text(*((low, high) if gap >= 0 else (-high, -low)), digits)
+    return f"{number_text(abs(gap), digits)} {unit} {interval}".strip()
+
+
+def _what_would_settle(pair: list[Sample], gap: float, tests: int) -> str:
+    fewest = min(len(each.seeds) for each in pair)
+    if fewest < 2:
+        return "a test needs two seeds of each"
+    plan = plan_seeds(pair, abs(gap), _POWER, LEVEL / tests)
+    if not plan["deviation"] > 1e-9:
+        return "there is no spread between seeds to test by"
+    if (seeds := plan.get("seeds", _MOST_SEEDS + 1)) > _MOST_SEEDS:
+        return f"a gap of that size would take over {_MOST_SEEDS:,} seeds to settle"
+    return f"about {max(seeds, fewest + 1)} seeds of each would settle a gap of that size"
+
+
+def verdict(shared: SharedChallenges, teacher: str | None, against: str) -> str:
+    """Compare a teacher, or else the best one, with the baseline, or else the best other one."""
+    ranked = shared.compared
+    baseline = baseline_of(ranked, against)
+    if not (baseline or against == "random"):
+        return f"No verdict: {against} is not ranked on these challenges."
+    if len(ranked) < 2:
+        return "No verdict: it takes two teachers that have finished the same challenges."
+    others = [each for each in ranked if each is not baseline]
+    sample = others[0] if teacher is None else baseline_of(ranked, teacher)
+    if sample is None:
+        return f"No verdict: {teacher} is not ranked on these challenges."
+    if baseline is None or baseline is sample:
+        # Any pair might have been picked, so the correction is for all of them.
+        baseline = next(each for each in ranked if each is not sample)
+        tests = all_pairs([sample, *(each for each in ranked if each is not sample)])
+        (found, p), family = tests[sample, baseline], len(tests)
+    else:
+        found, p = against_baseline(ranked, baseline.label)[sample]
+        family = len(others)
+    gap, count = found.estimate[0], len(shared.challenges)
+    size = f"{gap_text(found.estimate, sample)} on {count} challenge{'s' * (count > 1)}"
+    size += "" if isnan(p) else f" (Holm's p = {p_text(p)})".replace("= <", "< ")
+    caveats = "".join(f" ({note})" for note in sample.caveats)
+    if p < LEVEL:
+        side = "better" if gap > 0 else "worse"
+        return f"{sample.label} is {side} than {baseline.label}, by {size}{caveats}."
+    side = "leads" if gap >= 0 else "trails"
+    advice = _what_would_settle([sample, baseline], gap, family)
+    return f"Undecided: {sample.label} {side} {baseline.label} by {size}, and {advice}{caveats}."

@@ -1,0 +1,24 @@
+"""The table and the verdict with which `sweep` and `rank` end."""
+
+from collections.abc import Collection
+
+from teachbench.analysis.export import readable_overall
+from teachbench.analysis.labels import short_names
+from teachbench.analysis.results import Results
+from teachbench.cli.printing import counted, print_table
+
+
+def print_standing(results: Results, against: str, own: Collection[str] = ()) -> None:
+    """Print the overall table, and a verdict on each of one's `own` labels or else on the best."""
+    table = results.overall(against)
+    names, left_out = table.attrs["challenges"], table.attrs["left_out"]
+    print(f"Mean score on {counted(len(names), 'challenge')}: {', '.join(short_names(names))}")
+    shown = readable_overall(table).drop(columns="note", errors="ignore")
+    shown = shown.rename(columns={"difference": f"minus {against}"})
+    if own:
+        shown.insert(0, "", [">" * (label in own) for label in table["label"]])
+    print_table([[*shown], *shown.itertuples(index=False)])
+    for name, why in zip(short_names([*left_out]), left_out.values(), strict=True):
+        print(f"Left out, {why}: {name}")
+    for label in [label for label in table["label"] if label in own] or [None]:
+        print_table([[results.verdict(label, against)]])
