@@ -209,7 +209,8 @@ def evaluate(
     A warning says which runs had to be left out. Calling it again continues it.
 
     Args:
-        folder: A results folder, or one run's. It is only read.
+        folder: A results folder, one run's, a pack or a published suite. It is only read. Of
+            packed runs, those that keep a policy are played.
         test_set: A table of tasks, or a folder of mazes, as for `profile.test_set`.
         out: The new results folder.
         validation: Whether to play each profile's validation tasks, in place of a test set.

@@ -14,6 +14,7 @@ import pytest
 import yaml
 
 import teachbench as tb
+from teachbench.analysis.baselines import SUITES
 from teachbench.names import TEACHERS
 
 ROOT = Path(__file__).parents[1]
@@ -119,12 +120,14 @@ def test_the_wheel_holds_every_file_and_runs_elsewhere(tmp_path):
     shutil.copytree(ROOT / "teachbench", source / "teachbench", ignore=lambda *_: ["__pycache__"])
     wanted = {path.relative_to(source).as_posix() for path in source.rglob("*.*")}
     shutil.copytree(ROOT / "results", source / "results")
-    wanted |= {f"teachbench/{path.relative_to(source)}" for path in source.glob("results/*/*/*")}
+    packs = [path for suite in SUITES for path in source.glob(f"results/{suite}/*")]
+    published = {f"teachbench/{path.relative_to(source)}" for path in packs}
     for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     python("from setuptools.build_meta import build_wheel; build_wheel('..')", cwd=source)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert wanted <= set(wheel.namelist())
+        assert published == {x for x in wheel.namelist() if x.startswith("teachbench/results/")}
         wheel.extractall(site)
 
     run = "run --profile toy --teacher random --out runs"

@@ -1,6 +1,5 @@
 """results/, and the tables that are made from it."""
 
-import json
 import runpy
 import shlex
 import shutil
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 import teachbench as tb
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.runs import read_runs
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.training.configure import configure
@@ -19,7 +18,11 @@ from teachbench.cli.parser import make_parser, read_pairs
 from teachbench.storage import store
 
 ROOT = Path(__file__).parents[1]
-RUNS = sorted(path.parent for path in ROOT.glob(f"results/*/*/{store.RUN}"))
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return [run for pack in sorted(ROOT.glob("results/*/")) for run in read_runs(pack)]
 
 
 @pytest.fixture
@@ -28,20 +31,19 @@ def scripts(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts/published")
 
 
-def test_every_run_is_whole_and_its_tasks_give_its_score():
-    assert RUNS
-    for folder in RUNS:
-        run = StoredRun.read(folder)
-        assert run.finished, run.reason
+def test_every_run_is_whole_and_its_tasks_give_its_score(runs):
+    assert runs
+    for run in runs:
+        assert run.packed and run.finished, run.reason
         assert len(run.final_evaluation) == len(run.evaluations())
     assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 20e6
 
 
-def test_no_run_names_a_folder_of_the_machine_that_made_it():
-    assert [run.name for run in RUNS if '"/' in (run / store.RUN).read_text()] == []
+def test_no_run_names_a_folder_of_the_machine_that_made_it(runs):
+    assert [run.name for run in runs if '"/' in run.packed.description] == []
 
 
-def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
+def test_the_documented_commands_still_ask_for_these_very_runs(scripts, runs):
     """It fails when a default changes. Such a change needs a new profile version, and new runs."""
     from sweeps import SWEEPS
 
@@ -54,12 +56,10 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts):
         given["settings"] = read_pairs(parsed["set"], "--set")
         plan = make_plan(open_sweep(parsed["source"], **given, out=f"results/{sweep.folder}"))
         planned |= {(sweep.folder, plan.folder(run).name) for run in plan.runs}
-    for folder in RUNS:
+    for run in runs:
         # A run that learns from a classroom is named after it, so only once that is built.
-        if not json.loads((folder / store.RUN).read_text())["config"]["teacher_settings"].get(
-            "classroom"
-        ):
-            assert (folder.parent.name, folder.name) in planned
+        if not run.stored(store.RUN)["config"]["teacher_settings"].get("classroom"):
+            assert (run.folder.parent.name, run.name) in planned
 
 
 def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
@@ -113,22 +113,22 @@ def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(sc
     assert last.endswith("| 3.0 [0.5, 5.5] | 0.035 | 3 of 3 |")
 
 
-def test_a_run_can_be_verified_as_it_is_published(scripts, command, monkeypatch, tmp_path):
-    publish = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))["publish"]
+def test_a_run_is_published_once_and_can_be_verified(scripts, command, monkeypatch, tmp_path):
+    script = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))
     monkeypatch.chdir(tmp_path)
-    name = Run(configure("toy", "random", steps=300)).execute(Path("runs/published/toy")).name
-    publish()
-    status, output, _ = command(f"verify results/toy/{name}")
+    folder = Run(configure("toy", "random", steps=300)).execute(Path("runs/published/toy"))
+    script["publish"](["random"])
+    status, output, _ = command(f"verify results/toy/{folder.name}")
     assert status == 0
     assert "100 rows of evaluations.csv, the curve and the policy's digest at 12 tests" in output
+    assert "policy.npz, and the result" in output
 
-
-@pytest.mark.parametrize("spoil", [lambda packed: packed[:-40], lambda packed: packed[40:]])
-def test_a_damaged_compressed_table_is_named(spoil, tmp_path):
-    table = shutil.copytree(RUNS[-1], tmp_path / "run") / f"{store.EVALUATIONS}.gz"
-    table.write_bytes(spoil(table.read_bytes()))
-    with pytest.raises(tb.InputError, match=r"evaluations\.csv\.gz"):
-        StoredRun.read(table.parent).evaluations()
+    before = {path: path.read_bytes() for path in Path("results/toy").iterdir()}
+    shutil.rmtree("runs")
+    script["mark_as_done"]("toy")
+    assert store.run_state(folder)[0] == "finished"
+    script["publish"]()
+    assert before == {path: path.read_bytes() for path in Path("results/toy").iterdir()}
 
 
 def test_a_rerun_gives_the_published_curve(tmp_path):

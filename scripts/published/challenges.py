@@ -1,7 +1,6 @@
 """The scale of every profile: the scores of Random, the control and the best scripted policy."""
 
 import json
-from pathlib import Path
 
 from controls import load
 from pages import commands, markdown
@@ -10,7 +9,6 @@ from sweeps import CONTROLS
 
 from teachbench.analysis.baselines import SUITES
 from teachbench.benchmarks.training.configure import configure
-from teachbench.storage import store
 
 # Where the control draws just what Random does on some profile, those runs stand for it.
 _AS_RANDOM_ON = {
@@ -41,8 +39,7 @@ def _best_script(profile, runs):
     """Return its score, or None where no policy acts."""
     scores = json.loads(STORED.read_text()).get(profile)
     if configure(profile, "random").make_profile().scripts:
-        result = Path("results", "hard", runs["run"].iloc[0], store.RESULT)
-        scores = json.loads(result.read_text())["scripts"]
+        scores = runs.iloc[0].filter(regex=r"^script\.").dropna().to_dict()
     return max(scores.values()) if scores else None
 
 

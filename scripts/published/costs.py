@@ -15,7 +15,7 @@ def _times(*folders):
         {
             **{key: run.settings[key] for key in ("profile", "teacher", "student", "budget")},
             "processor": run.versions["processor"].replace("(R)", ""),
-            "arithmetic": store.read_run(run.folder).get("arithmetic", 0),
+            "arithmetic": run.stored(store.RUN).get("arithmetic", 0),
             "release": run.versions["teachbench"],
             "seconds": run.result["cpu_seconds"],
         }

@@ -1,21 +1,16 @@
 """The published runs, which ship with the package, and which of them a user's runs may join."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from teachbench.analysis import labels
 from teachbench.analysis.labels import Settings, grouped
 from teachbench.analysis.runs import StoredRun, with_defaults
 from teachbench.errors import InputError, require
-from teachbench.storage import store
+from teachbench.storage.published import suite_runs
 
 SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard")
 PROFILE_VERSION = 1
 """The version of their profiles that the published runs have."""
-
-_PACKAGE = Path(__file__).parents[1]
-# A clone has the folder beside the package, and an installation has it inside.
-FOLDER = _PACKAGE / "results" if (_PACKAGE / "results").is_dir() else _PACKAGE.parent / "results"
 
 # Where one of these differs, it is the reason, whatever else differs with it.
 _CAUSES = ("profile.validation", "profile_version", "student", "budget")
@@ -23,8 +18,7 @@ _MOST_NAMED = 4
 
 
 def published_runs(suite: str) -> list[StoredRun]:
-    paths = sorted((FOLDER / suite).glob(f"*/{store.RUN}"))
-    return [StoredRun.read(path.parent) for path in paths]
+    return [StoredRun.from_pack(run) for run in suite_runs(suite)]
 
 
 def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[StoredRun]:

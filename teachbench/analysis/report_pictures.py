@@ -14,7 +14,7 @@ import pandas as pd
 from teachbench.analysis import figures
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
-from teachbench.analysis.figures.diagnostics import has_diagnostics, logged_names
+from teachbench.analysis.figures.diagnostics import logged_names
 from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.metrics import Metric
@@ -23,7 +23,6 @@ from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.shared import rankable
 from teachbench.analysis.tables import baseline_of
 from teachbench.knowledge import LEVELS
-from teachbench.storage import store
 from teachbench.storage.damage import Damaged
 
 _MOST_RADAR_AXES = 8  # More cannot be read.
@@ -81,12 +80,12 @@ def final_tasks(run: StoredRun) -> pd.DataFrame | None:
 
 
 def _with_episodes(results: Results) -> Results:
-    """Drop the teachers whose finished runs keep no episodes, such as published ones."""
+    """Drop the teachers whose finished runs keep no episodes."""
     (samples,) = samples_of(results).values()
     kept = [
         sample.label
         for sample in samples
-        if not sample.counted or any((run.folder / store.EPISODES).exists() for run in sample.runs)
+        if not sample.counted or any(run.has_episodes for run in sample.runs)
     ]
     return results.filter(label=kept) if kept else results
 
@@ -128,7 +127,7 @@ def challenge_pictures(
     yield figure_picture("Test tasks mastered", caption, figures.plot_mastery, results)
     if tasks is not None and tasks["group"].notna().any():
         yield figure_picture("Solved rate by family", caption, figures.plot_families, results)
-    if not smoke and any(map(has_diagnostics, runs)):
+    if not smoke and any(run.has_diagnostics for run in runs):
         yield from _diagnostic_pictures(results)
     results = _with_episodes(results)
     if any(map(has_classroom, runs)):

@@ -22,6 +22,7 @@ from teachbench.analysis.shared import shared_challenges
 from teachbench.errors import checked_label, match_name, require, writing
 from teachbench.names import PROFILES, TEACHERS
 from teachbench.settings import convert
+from teachbench.storage import store
 
 Location = str | os.PathLike[str]
 _LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")
@@ -375,15 +376,33 @@ class Results:
         require(name in runs, f"there is no run {name!r}: name one from the run column")
         return runs[name]
 
+    def _keeping(self, name: str | None, table: str) -> StoredRun:
+        """Return a run, and warn if this table of it is empty because it was not kept."""
+        if (run := self._run(name)).lacks(table):
+            warnings.warn(f"{run.name} was stored without its {Path(table).stem}", stacklevel=3)
+        return run
+
     def episodes(self, run: str | None = None) -> pd.DataFrame:
         """One run's episodes.
 
-        Where the profile stores only a sample, `weight` is how many episodes a row stands for.
+        Where the profile or a pack keeps only a sample, `weight` is how many a row stands for.
 
         Args:
             run: A name from the `run` column. It may be left out when there is only one run.
         """
-        return self._run(run).episodes()
+        return self._keeping(run, store.EPISODES).episodes()
+
+    def curriculum(self, run: str | None = None) -> pd.DataFrame:
+        """Where one run's training went, with a row for each `period`, a tenth of it from 0 to 9.
+
+        It has the number of `episodes`, and their mean `return`, `length` and `task.NAME`.
+        `task.NAME.q25`, `.q50` and `.q75` are that parameter's quartiles over steps. A maze's
+        `path_length` counts solvable levels only.
+
+        Args:
+            run: A name from the `run` column. It may be left out when there is only one run.
+        """
+        return self._keeping(run, store.EPISODES).curriculum()
 
     def evaluations(self, run: str | None = None) -> pd.DataFrame:
         """One run's evaluations, with a row for each test task each time.
@@ -398,12 +417,12 @@ class Results:
 
         Beside `step` are the student's losses (`student.NAME`), what the teacher logged
         (`teacher.NAME`), and the share of steps by kind of task (`share.KIND`, `tag.TAG`).
-        Published runs, and those of 0.1.0, have no rows.
+        A packed run has a row for each twentieth. Runs of 0.1.0 and 0.2.0 have none.
 
         Args:
             run: A name from the `run` column. It may be left out when there is only one run.
         """
-        return self._run(run).diagnostics()
+        return self._keeping(run, store.DIAGNOSTICS).diagnostics()
 
     def snapshots(self, run: str | None = None) -> list[dict[str, Any]]:
         """What one run's teacher saved of itself: dicts of "step" and "snapshot".
@@ -411,7 +430,7 @@ class Results:
         Args:
             run: A name from the `run` column. It may be left out when there is only one run.
         """
-        return self._run(run).snapshots()
+        return self._keeping(run, store.SNAPSHOTS).snapshots()
 
     def _text(self, form: str, table: str, against: str, metric: str) -> str:
         table = match_name("table", table, _TABLES)
@@ -462,7 +481,7 @@ def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:
 
 
 def load(*folders: Location, baselines: bool = False) -> Results:
-    """The runs in these results folders. A single run's folder will do too.
+    """The runs in these results folders or packs. A single run's folder, or PACK/RUN, will do.
 
     Args:
         *folders: One or more. A folder that is missing, empty, wholly damaged or of a newer format
@@ -483,7 +502,7 @@ def load(*folders: Location, baselines: bool = False) -> Results:
 
 
 def published(suite: str) -> Results:
-    """The published runs of a suite, with their curves and their last test, task by task.
+    """The published runs of a suite, with all that their pack keeps.
 
     Args:
         suite: Its name, such as "stumps".

@@ -1,4 +1,4 @@
-"""One run, as its folder holds it."""
+"""One run, as its folder or its pack holds it."""
 
 import json
 from collections import defaultdict
@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from teachbench.analysis import summaries
 from teachbench.errors import InputError, require
-from teachbench.storage import store
+from teachbench.storage import packs, store
 from teachbench.storage.damage import Damaged, reading
+from teachbench.storage.published import packed_runs
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
 _OWNERS = ("profile", "teacher", "student")
@@ -21,6 +23,7 @@ _OF_EVERY_PROFILE = {"profile.validation": False}
 _EPISODE_COLUMNS = ("step", "role", "return", "length")
 _EVALUATION_COLUMNS = ("step", "engine", "test_task", "group", "return")
 _TEXT_COLUMNS = ("role", "engine", "group", "task.item", "task.group", "name")
+_PACKED = {store.EPISODES: packs.TASKS, store.EVALUATIONS: packs.TESTS}
 
 
 def frozen(value: Any) -> Any:
@@ -89,14 +92,20 @@ class StoredRun:
     """Whether its seed drew a student from a population, the same one for every teacher."""
     alias: str | None = None
     """What the user calls its teacher with these settings."""
+    packed: packs.PackedRun | None = None
+    """Its place in a pack, in which case `folder` is only a name."""
 
     @classmethod
-    def read(cls, folder: Path) -> "StoredRun":
+    def from_pack(cls, packed: packs.PackedRun) -> "StoredRun":
+        return cls.read(packed.path, packed)
+
+    @classmethod
+    def read(cls, folder: Path, packed: packs.PackedRun | None = None) -> "StoredRun":
         """The run's description and result. Damage is a state, since other runs are still good."""
-        run = cls(folder, folder.name)
+        run = cls(folder, folder.name, packed=packed)
         try:
             run._read_description()
-            state, reason = store.run_state(folder)
+            state, reason = ("finished", "") if packed else store.run_state(folder)
             if state == "finished":
                 run._read_result()
             run.state, run.reason = state, reason
@@ -116,8 +125,46 @@ class StoredRun:
     def validation(self) -> bool:
         return self.settings.get("profile.validation") is True
 
+    @property
+    def has_diagnostics(self) -> bool:
+        return self._has(packs.DIAGNOSTICS, store.DIAGNOSTICS)
+
+    @property
+    def has_policy(self) -> bool:
+        return self._has(packs.POLICIES, store.POLICY)
+
+    @property
+    def has_episodes(self) -> bool:
+        """Whether it keeps its episodes or a sample of them, even if none has ended."""
+        if self._has(packs.TASKS, store.EPISODES) or not self.finished:
+            return True
+        # A table is made with its first row, so a whole folder may lack it.
+        return (
+            not self.packed and self.has_policy and "evaluated_from" not in self.stored(store.RUN)
+        )
+
+    def lacks(self, table: str) -> bool:
+        """Whether this table is empty because it was not kept, and not because nothing happened."""
+        if table == store.SNAPSHOTS:
+            return bool(self.packed) or not self.has_episodes
+        if table == store.DIAGNOSTICS:
+            return self.finished and not self.has_diagnostics
+        return not self.has_episodes
+
+    def _has(self, table: str, file: str) -> bool:
+        return table in self.packed.columns if self.packed else (self.folder / file).exists()
+
+    def stored(self, file: str) -> dict[str, Any]:
+        """Return its run.json or result.json, as written."""
+        if not self.packed:
+            return store.read_object(self.folder / file)
+        with reading(self.folder):
+            return {
+                **json.loads(self.packed.description if file == store.RUN else self.packed.result)
+            }
+
     def _read_description(self) -> None:
-        stored = store.read_run(self.folder)
+        stored = store.checked_run(self.stored(store.RUN), self.folder)
         with reading(self.folder / store.RUN):
             self.levels = tuple(map(str, stored["knowledge_levels"]))
             self.privileged = bool(stored.get("privileged"))
@@ -137,11 +184,11 @@ class StoredRun:
             self.fingerprints = {key: str(item) for key, item in stored["fingerprints"].items()}
             self.settings = _flatten(stored["config"])
         with reading(self.folder / store.LABEL):
-            self.alias = store.read_label(self.folder)
+            self.alias = self.packed.label if self.packed else store.read_label(self.folder)
 
     def _read_result(self) -> None:
-        stored = store.read_object(path := self.folder / store.RESULT)
-        with reading(path):
+        stored = self.stored(store.RESULT)
+        with reading(self.folder / store.RESULT):
             self.curve = [_point(point) for point in stored["curve"]]
             if len(self.curve) != self.settings.get("evaluations") or not self.curve:
                 raise ValueError(f"its curve has {len(self.curve)} evaluations")
@@ -154,17 +201,21 @@ class StoredRun:
             }
 
     def _table(self, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
-        with reading(path := store.table_path(self.folder, name)):
-            if not path.exists():  # A table is made with its first row.
+        path = self.folder if self.packed else store.table_path(self.folder, name)
+        with reading(path):
+            if self.packed and _PACKED[name] in self.packed.columns:
+                table = self.packed.table(_PACKED[name])
+            elif self.packed or not path.exists():  # A table is made with its first row.
                 return pd.DataFrame(columns=columns)
-            # Only an empty cell is missing: "NA" and "None" are names that a family may have.
-            table = pd.read_csv(
-                path,
-                dtype=dict.fromkeys(_TEXT_COLUMNS, str),
-                keep_default_na=False,
-                na_values=["", "nan"],
-                low_memory=False,
-            )
+            else:
+                # Only an empty cell is missing: "NA" and "None" are names that a family may have.
+                table = pd.read_csv(
+                    path,
+                    dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+                    keep_default_na=False,
+                    na_values=["", "nan"],
+                    low_memory=False,
+                )
             for column in columns:
                 numbers = table[column].dtype.kind in "iuf" and not table[column].hasnans
                 if not (numbers or column in _TEXT_COLUMNS or table.empty):
@@ -178,7 +229,17 @@ class StoredRun:
         table = self._table(store.EVALUATIONS, _EVALUATION_COLUMNS)
         return table.assign(mastered=table.get("success", table["return"] > self.threshold) > 0)
 
+    def curriculum(self) -> pd.DataFrame:
+        if self.packed and self.has_episodes:
+            return self.packed.table(packs.CURRICULUM)
+        return summaries.curriculum(
+            self.episodes(), self.result.get("steps", self.settings["budget"])
+        )
+
     def diagnostics(self) -> pd.DataFrame:
+        if self.packed:
+            kept = self.has_diagnostics
+            return self.packed.table(packs.DIAGNOSTICS) if kept else pd.DataFrame(columns=["step"])
         rows = self._table(store.DIAGNOSTICS, ("step", "name"))
         with reading(self.folder / store.DIAGNOSTICS):
             values = rows.set_index(["step", "name"]).get("value", pd.Series()).astype(float)
@@ -248,7 +309,10 @@ def spell_alike(runs: list[StoredRun]) -> None:
 
 
 def read_runs(root: Path) -> list[StoredRun]:
-    """Every run in a results folder, whatever its state."""
+    """Every run in a results folder or a pack, whatever its state."""
+    packed = [StoredRun.from_pack(run) for run in packed_runs(root)]
+    if packed and not root.exists():
+        return packed
     require(root.exists(), f"there is no folder {str(root)!r}")
     require(root.is_dir(), f"{str(root)!r} is a file, not a results folder")
     folders = store.run_folders(root.resolve())
@@ -256,11 +320,12 @@ def read_runs(root: Path) -> list[StoredRun]:
         # A run that has lost its description is damaged, not absent.
         results = root.resolve().glob(f"*/{store.RESULT}")
         folders = sorted({*folders, *(path.parent for path in results)})
-    if not folders:
-        deeper = min(root.glob(f"*/*/{store.RUN}"), default=None)
-        hint = f"; did you mean {str(deeper.parent.parent)!r}?" if deeper else ""
+    if not (folders or packed):
+        deeper = [path.parents[1] for path in root.glob(f"*/*/{store.RUN}")]
+        deeper += [path.parent for path in root.glob(f"*/{packs.RUNS}")]
+        hint = f"; did you mean {str(min(deeper))!r}?" if deeper else ""
         raise InputError(f"there are no runs in {str(root)!r}{hint}")
-    runs = [StoredRun.read(folder) for folder in folders]
+    runs = [StoredRun.read(folder) for folder in folders] + packed
     if all(run.state == "damaged" for run in runs):
         raise InputError(runs[0].reason)
     return runs

@@ -11,6 +11,7 @@ _OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _WORKERS = "runs at once (default: one per core, if memory allows)"
 _KNOWLEDGE = "no, low or high (default: the least that will do)"
+_RUN = "a finished run's folder, PACK/RUN, or a published one as SUITE/RUN"
 _METRICS = "score (the default), mean_return, auc or measure.NAME"
 
 
@@ -169,7 +170,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--test-set", metavar="FILE", help="a table of tasks, or a folder of mazes")
     add("--validation", action="store_true", help="each profile's validation tasks")
     add = evaluate.add_argument
-    add("folder", metavar="DIR", help="a results folder, which is only read")
+    add("folder", metavar="DIR", help="a results folder, a pack or a published suite")
     add("--out", required=True, metavar="DIR2", help="the new results folder")
     add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
     status = command("status", "tools:status", "show where the runs in a folder stand")
@@ -180,16 +181,25 @@ def make_parser() -> argparse.ArgumentParser:
     add("--against", default="random", metavar="T", help="the teacher or label to compare with")
     add("--metric", default="score", metavar="M", help=_METRICS)
 
+    add = command("pack", "tools:pack", "keep finished runs in a few small files").add_argument
+    add("folders", nargs="+", metavar="DIR", help="results folders or packs, which are only read")
+    add("--out", required=True, metavar="PACK", help="the pack's folder; an existing pack grows")
+    add("--policies", **_MANY, default=[], metavar="T", help="keep these teachers' first seed's")
+
     add = command("replay", "tools:replay", "make a video of a trained student").add_argument
-    add("folder", metavar="RUN", help="a finished run's folder")
+    add("folder", metavar="RUN", help=_RUN)
     add("--task", help="height=1,spacing=3, or 1,3, or a file that holds a maze")
     add("--test-task", metavar="N", help="a task of the test set, counting from 0")
     add("--seed", default="0", metavar="N", help="fixes what is random in the task and policy")
     add("--trust", action="store_true", help="run the profile's or student's code that RUN names")
-    add("--out", metavar="FILE", help="a .gif or .mp4 (default: RUN/replay.gif)")
+    add(
+        "--out",
+        metavar="FILE",
+        help="a .gif or .mp4 (default: RUN/replay.gif, or ./RUN.gif if packed)",
+    )
 
     add = command("verify", "verify:check_run", "repeat a finished run, and compare").add_argument
-    add("folder", metavar="RUN", help="a finished run's folder, which is only read")
+    add("folder", metavar="RUN", help=_RUN)
     add("--steps", metavar="N", help="repeat only the start, such as 300k (default: all)")
     add("--trust", action="store_true", help="run the user's own code that RUN names")
 

@@ -1,10 +1,13 @@
-"""The commands `status`, `report`, `evaluate`, `replay`, `check` and `speed`."""
+"""The commands `status`, `report`, `pack`, `evaluate`, `replay`, `check` and `speed`."""
 
 import sys
 from argparse import Namespace
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from teachbench.benchmarks.sweeps.slurm_queue import lost_jobs
 from teachbench.cli import FAILED
@@ -16,9 +19,12 @@ from teachbench.storage import store
 
 
 def status(parsed: Namespace) -> int:
+    from teachbench.storage.packs import Pack
+
     root = Path(parsed.folder).expanduser()
     require(root.is_dir(), f"there is no folder {parsed.folder!r}")
     states = {folder: store.run_state(folder) for folder in store.run_folders(root)}
+    states |= {run.path: ("finished", "") for run in Pack(root).runs.values()}
     require(states, f"there are no runs in {parsed.folder!r}")
     idle = [folder for folder, (state, _) in states.items() if state not in ("finished", "running")]
     states |= {folder: ("failed", reason) for folder, reason in lost_jobs(idle).items()}
@@ -43,6 +49,22 @@ def report(parsed: Namespace) -> None:
     )
 
 
+def pack(parsed: Namespace) -> int:
+    from teachbench.analysis.packing import pack_runs
+
+    sources, out = [Path(x).expanduser() for x in parsed.folders], Path(parsed.out).expanduser()
+    bar = partial(tqdm, desc="packing", unit="run", disable=None, leave=False, delay=2)
+    done = pack_runs(sources, out, parsed.policies, bar)
+    for line in done.left_out:
+        print(f"teachbench: {line}", file=sys.stderr)
+    size = sum(path.stat().st_size for path in out.glob("*.parquet"))
+    print(
+        f"{counted(done.added, 'run')} added; {parsed.out} holds {done.total:,}, "
+        f"{done.policies:,} with a policy, in {size / 1e6:.2f} MB"
+    )
+    return FAILED if done.left_out else 0
+
+
 def evaluate(parsed: Namespace) -> int:
     from teachbench.benchmarks.sweeps.retests import retest_all
 
@@ -56,15 +78,18 @@ def evaluate(parsed: Namespace) -> int:
 
 def replay(parsed: Namespace) -> None:
     from teachbench.cli.video import write_replay
+    from teachbench.storage.published import run_folder
 
-    path, episode = write_replay(
-        Path(parsed.folder).expanduser(),
-        parsed.out and Path(parsed.out).expanduser(),
-        task=parsed.task,
-        test_task=convert(parsed.test_task, int | None, "test-task"),
-        seed=convert(parsed.seed, int, "seed"),
-        trust=parsed.trust,
-    )
+    place, out = Path(parsed.folder).expanduser(), parsed.out and Path(parsed.out).expanduser()
+    with run_folder(place, needs_policy=True) as folder:
+        path, episode = write_replay(
+            folder,
+            out or (place / "replay.gif" if folder == place else Path(f"{folder.name}.gif")),
+            task=parsed.task,
+            test_task=convert(parsed.test_task, int | None, "test-task"),
+            seed=convert(parsed.seed, int, "seed"),
+            trust=parsed.trust,
+        )
     print(f"return {episode.total_reward:.4g} in {counted(episode.length, 'step')}: {path}")
 
 

@@ -12,6 +12,7 @@ from teachbench.cli.printing import counted, print_table
 from teachbench.errors import InputError
 from teachbench.settings import convert
 from teachbench.storage import store
+from teachbench.storage.published import run_folder
 
 _BAR = "repeating {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
@@ -25,8 +26,8 @@ def check_run(parsed: Namespace) -> int:
         bar.update(spent - bar.n)
 
     try:
-        with bar:
-            verdict = verify(Path(parsed.folder).expanduser(), steps, parsed.trust, show)
+        with bar, run_folder(Path(parsed.folder).expanduser()) as folder:
+            verdict = verify(folder, steps, parsed.trust, show)
     except OSError as error:  # Elsewhere its status is 1, which here means a difference.
         raise InputError(f"cannot verify this run: {error}") from None
     except KeyboardInterrupt:

@@ -66,8 +66,12 @@ def read_object(path: Path) -> dict[str, Any]:
 
 def read_run(folder: Path, migrate: bool = True) -> dict[str, Any]:
     """Read and check a run's run.json. Hashes of it need it as written, without `migrate`."""
-    run = read_object(path := folder / RUN)
-    with reading(path):
+    run = read_object(folder / RUN)
+    return checked_run(run, folder, migrate)
+
+
+def checked_run(run: dict[str, Any], folder: Path, migrate: bool = True) -> dict[str, Any]:
+    with reading(folder / RUN):
         require(
             run["format_version"] <= FORMAT_VERSION,
             f"{folder} has results format {run['format_version']}, and this teachbench "
@@ -87,7 +91,7 @@ def run_folders(root: Path) -> list[Path]:
 
 
 def table_path(folder: Path, name: str) -> Path:
-    """Where a run's table is. A published run keeps it compressed."""
+    """Where a run's table is. The published runs of 0.2.0 keep it compressed."""
     packed = folder / f"{name}.gz"
     return packed if packed.is_file() else folder / name
 
@@ -148,9 +152,12 @@ def write_json(path: Path, data: Any, durable: bool = True) -> None:
 
 def read_label(folder: Path) -> str | None:
     try:
-        text = (folder / LABEL).read_text("utf-8-sig", errors="replace")
+        return tidy_label((folder / LABEL).read_text("utf-8-sig", errors="replace"))
     except FileNotFoundError:
         return None
+
+
+def tidy_label(text: str) -> str:
     return " ".join("".join(each if each.isprintable() else " " for each in text[:200]).split())
 
 

@@ -8,13 +8,13 @@ from analysis.synthetic import write_run, write_seeds
 
 import teachbench as tb
 from teachbench import cli
-from teachbench.analysis import baselines
+from teachbench.analysis.packing import pack_runs
 
 
 @pytest.fixture(autouse=True)
 def published(tmp_path, monkeypatch):
-    root = tmp_path / "published"
-    monkeypatch.setattr(baselines, "FOLDER", root)
+    root = tmp_path / "runs"
+    monkeypatch.setattr("teachbench.storage.published.FOLDER", tmp_path / "published")
     write_seeds(root / "stumps", "random", [20, 24])
     write_seeds(root / "stumps", "riac", [30, 36])
     write_seeds(root / "stumps", "random", [5, 7], student="sb3-ppo", student_settings={})
@@ -22,6 +22,8 @@ def published(tmp_path, monkeypatch):
     write_seeds(root / "controls", "random", [90, 95], steps=8000)
     for path in root.glob("*/*/episodes.csv"):
         path.unlink()
+    for folder in root.iterdir():
+        pack_runs([folder], tmp_path / "published" / folder.name)
 
 
 @pytest.fixture

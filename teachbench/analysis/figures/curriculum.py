@@ -140,7 +140,8 @@ class _TaskSpace:
             seen = table[table["time"].between(start, start + self.span + 1e-9)]
             x, y = parameter(seen, self.x), parameter(seen, self.y)
             bins = [axis.levels or _bins(3 * len(table) * self.span, 20) for axis in self.axes]
-            counts, *_ = np.histogram2d(y, x, bins, [axis[:2] for axis in self.axes])
+            bounds = [axis[:2] for axis in self.axes]
+            counts, *_ = np.histogram2d(y, x, bins, bounds, weights=seen["weight"])
             image.set_data(_relative(counts))
         self.clock.set_text(f"{100 * start:.0f}–{start + self.span:.0%} of training")
 

@@ -17,10 +17,10 @@ from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH,
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample, seeds_text
+from teachbench.analysis.summaries import DIAGNOSTIC_PERIODS, diagnostics_by_period
 from teachbench.errors import match_name, require
-from teachbench.storage import store
 
-_PERIODS, _COLUMNS, _MOST_PANELS = 20, 4, 20
+_PERIODS, _COLUMNS, _MOST_PANELS = DIAGNOSTIC_PERIODS, 4, 20
 _TIMES = (np.arange(_PERIODS) + 0.5) / _PERIODS
 _OUTCOMES = {
     "share.mastered": ("mastered", "#0072b2"),
@@ -33,23 +33,12 @@ _OUTCOMES = {
 
 @lru_cache(maxsize=256)
 def _by_period(run: StoredRun) -> pd.DataFrame:
-    """Average the diagnostics over each twentieth of the run, weighting shares by their steps."""
-    table = run.diagnostics()
-    periods = np.ceil(table.pop("step").to_numpy(float) / run.result["steps"] * _PERIODS) - 1
-    means = table.replace([np.inf, -np.inf], np.nan).groupby(periods).mean()
-    if "episode_steps" in table:
-        shares, steps = table.filter(regex=r"^(share|tag)\."), table["episode_steps"]
-        sums = shares.mul(steps, axis=0).groupby(periods).sum()
-        means[shares.columns] = sums.div(steps.groupby(periods).sum(), axis=0)
-    return means.reindex(range(_PERIODS))
-
-
-def has_diagnostics(run: StoredRun) -> bool:
-    return (run.folder / store.DIAGNOSTICS).exists()
+    means = diagnostics_by_period(run.diagnostics(), run.result["steps"])
+    return means.drop(columns="step").reindex(range(_PERIODS))
 
 
 def _logged(results: Results) -> list[Sample]:
-    samples = [each for each in one_challenge(results) if any(map(has_diagnostics, each.counted))]
+    samples = [x for x in one_challenge(results) if any(run.has_diagnostics for run in x.counted)]
     if not samples:
         raise NothingToDraw("these runs keep no diagnostics")
     return samples

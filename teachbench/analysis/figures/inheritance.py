@@ -16,6 +16,7 @@ from teachbench.analysis.figures.training_tasks import Axis, scales_in
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
+from teachbench.storage import store
 from teachbench.storage.damage import Damaged
 
 _MOST_ROWS, _MOST_PANELS = 24, 4
@@ -81,6 +82,9 @@ def _choices(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
         if choices := [choice for choice in map(_read, runs) if choice]:
             found[sample] = choices
     if not found:
+        runs = [run for sample in one_challenge(results) for run in sample.counted]
+        if any(has_classroom(run) and run.lacks(store.SNAPSHOTS) for run in runs):
+            raise NothingToDraw("these runs keep no snapshots, which hold what they inherited")
         raise NothingToDraw("no run inherited a curriculum")
     return found
 

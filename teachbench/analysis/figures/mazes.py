@@ -11,13 +11,13 @@ from teachbench.analysis.figures.curves import Curve, draw_curves
 from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import WIDTH
 from teachbench.analysis.figures.training_tasks import (
-    parameter,
     training_tasks,
     training_tasks_by_sample,
 )
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
+from teachbench.analysis.summaries import PERIODS
 from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError, match_name
 from teachbench.storage.damage import Damaged
@@ -28,7 +28,6 @@ _MEASURES = {
     "solvable": "% of levels solvable",
 }
 _LEVELS_SHOWN = 10
-_PERIODS = 10
 _PIXELS = 120
 
 
@@ -77,12 +76,8 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
 
 
 def _by_period(run: StoredRun, measure: str) -> np.ndarray:
-    tasks = training_tasks(run)
-    values = pd.Series(parameter(tasks, measure))
-    if measure == "path_length":
-        values = values.where(parameter(tasks, "solvable") > 0)
-    periods = (tasks["time"].to_numpy() * _PERIODS).astype(int).clip(max=_PERIODS - 1)
-    means = values.groupby(periods).mean().reindex(range(_PERIODS)).to_numpy()
+    table = run.curriculum().set_index("period")
+    means = table.reindex(index=range(PERIODS), columns=[f"task.{measure}"]).to_numpy(float)[:, 0]
     return 100 * means if measure == "solvable" else means
 
 
@@ -106,7 +101,7 @@ def plot_level_measure(
     curves = {}
     for sample in _maze_samples(results):
         end = max((run.result["steps"] for run in sample.counted), default=0)
-        values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, _PERIODS)
-        curves[sample] = Curve.over_seeds(end * (np.arange(_PERIODS) + 0.5) / _PERIODS, values)
+        values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, PERIODS)
+        curves[sample] = Curve.over_seeds(end * (np.arange(PERIODS) + 0.5) / PERIODS, values)
     ceiling = 100 if name == "solvable" else np.inf
     return draw_curves(ax, curves, ("steps", _MEASURES[name]), scale=(10, ceiling), panels=panels)

@@ -63,13 +63,15 @@ def in_coordinates(table: pd.DataFrame, run: StoredRun) -> pd.DataFrame:
 
 @lru_cache(maxsize=256)  # Several figures in a row read the same runs.
 def training_tasks(run: StoredRun) -> pd.DataFrame:
-    """Task columns of training episodes, and "time", the share of the run gone when each ended."""
+    """Task columns of training episodes, their "weight", and "time", the share of the run gone."""
     episodes = run.episodes()
     episodes = episodes[episodes["role"] == "train"]
     if len(episodes) > _MOST_EPISODES:
         episodes = episodes.sample(_MOST_EPISODES, random_state=0).sort_index()
     time = episodes["step"].to_numpy(float) / max(1, run.result["steps"])
-    return in_coordinates(episodes.filter(regex=r"^task\."), run).assign(time=time)
+    # A pack has equally many from each period, however many ended in it.
+    weight = episodes["weight"] / episodes["weight"].mean() if "weight" in episodes else 1.0
+    return in_coordinates(episodes.filter(regex=r"^task\."), run).assign(time=time, weight=weight)
 
 
 def training_tasks_by_sample(samples: Sequence[Sample]) -> list[pd.DataFrame]:
@@ -77,8 +79,13 @@ def training_tasks_by_sample(samples: Sequence[Sample]) -> list[pd.DataFrame]:
     tables = []
     for sample in samples:
         found = [table for table in map(training_tasks, sample.counted) if len(table)]
-        tables.append(pd.concat(found) if found else pd.DataFrame({"time": np.empty(0)}))
+        tables.append(
+            pd.concat(found) if found else pd.DataFrame(columns=["time", "weight"], dtype=float)
+        )
     if all(table.empty for table in tables):
+        runs = [run for sample in samples for run in sample.counted]
+        if not all(run.has_episodes for run in runs):
+            raise NothingToDraw("these runs keep their scores only, and no training episodes")
         raise NothingToDraw("no training episode has ended")
     return tables
 
@@ -99,7 +106,7 @@ def parameter_ranges(
         bounds = zip(spaces[0]["low"], spaces[0]["high"], strict=True)
         ranges = dict(zip(spaces[0]["names"], bounds, strict=True))
     else:
-        numbers = pd.concat(tables).drop(columns="time").select_dtypes("number")
+        numbers = pd.concat(tables).drop(columns=["time", "weight"]).select_dtypes("number")
         ranges = {key[5:]: (column.min(), column.max()) for key, column in numbers.items()}
     scales = scales_in(samples[0].runs[0])
     ranges |= {name: scale._bounds() for name, scale in scales.items()}

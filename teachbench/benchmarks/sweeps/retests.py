@@ -2,11 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from teachbench.benchmarks.sweeps.local import check_folder, progress_bar
 from teachbench.benchmarks.training.retesting import retest
 from teachbench.errors import InputError, require
 from teachbench.storage import store
+from teachbench.storage.packs import POLICIES
+from teachbench.storage.published import packed_runs, with_policies
 
 
 def retest_all(
@@ -18,15 +21,18 @@ def retest_all(
         test_set and test_set.expanduser(),
         out.expanduser(),
     )
-    require(source.is_dir(), f"there is no folder {str(source)!r}")
+    packed = packed_runs(source, published=True)
+    require(packed or source.is_dir(), f"there is no folder {str(source)!r}")
     folders = store.run_folders(source.resolve())
-    require(folders, f"there are no runs in {str(source)!r}")
+    require(folders or packed, f"there are no runs in {str(source)!r}")
+    packed = [x for x in packed if POLICIES in x.columns] if folders else with_policies(packed)
     require(not test_set or test_set.exists(), f"there is no test set {str(test_set)!r}")
     require(out.resolve() != source.resolve(), "the new scores need a folder of their own")
     check_folder(out)
     made, reasons = [], Counter[str]()
-    with progress_bar("evaluating", len(folders), delay=2) as bar:
-        for folder in folders:
+    count = len(folders) + len(packed)
+    with TemporaryDirectory() as root, progress_bar("evaluating", count, delay=2) as bar:
+        for folder in [*folders, *(run.unpack(Path(root)) for run in packed)]:
             try:
                 made.append(retest(folder, test_set, out, trust))
             except InputError as error:

@@ -5,6 +5,8 @@ import gzip
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,16 @@ def as_cells(row: Mapping[str, Any]) -> dict[str, str]:
     """What `read_rows` would give back."""
     texts = {column: "" if cell is None else str(cell) for column, cell in row.items()}
     return {_unix(column): _unix(text) for column, text in texts.items()}
+
+
+def spelled_as(row: dict[str, str], stored: Any) -> dict[str, str]:
+    """Take the stored spelling of each equal number, since a packed column has 1.0 for 1."""
+    spelled = dict(row)
+    for column in row.keys() & (() if stored is ABSENT else stored):
+        with suppress(TypeError, ArithmeticError):
+            if Decimal(row[column]) == Decimal(stored[column]):
+                spelled[column] = stored[column]
+    return spelled
 
 
 def _unix(text: str) -> str:

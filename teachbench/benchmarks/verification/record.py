@@ -18,6 +18,7 @@ from teachbench.benchmarks.verification.differences import (
     compare,
     compare_policies,
     read_rows,
+    spelled_as,
 )
 from teachbench.storage import store
 from teachbench.storage.damage import reading
@@ -101,7 +102,7 @@ class Record:
         self.flush()
         if self.published:
             for row in self._latest_test:
-                self.published.expect(row)
+                self.published.expect(spelled_as(row, self.published.upcoming))
             self.tables[store.EVALUATIONS] = self.published
         for table in self.tables.values():
             table.expect(ABSENT)

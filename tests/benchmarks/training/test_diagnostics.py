@@ -56,7 +56,10 @@ def test_log_takes_numbers_and_needs_no_run():
 
 
 def test_a_run_without_diagnostics_has_no_rows_and_damage_is_named():
-    assert tb.published("toy").filter(teacher="random", seed=0).diagnostics().empty
+    old = Run(configure("toy", "random", steps=50)).execute(Path("old"))
+    (old / store.DIAGNOSTICS).unlink()
+    with pytest.warns(UserWarning, match="stored without its diagnostics"):
+        assert tb.load(old).diagnostics().empty
     folder = Run(configure("toy", "random", steps=50)).execute(Path("runs"))
     for text in ("step,name,value\n1,a,b\n", "step,name,value\n1,a,1\n1,a,2\n", "x\n1\n"):
         (folder / store.DIAGNOSTICS).write_text(text)
