@@ -10,6 +10,7 @@ import pytest
 
 import teachbench as tb
 from teachbench.analysis.runs import read_runs
+from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.sweeps.plan import make_plan
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.training.configure import configure
@@ -39,14 +40,23 @@ def test_every_run_is_whole_and_its_tasks_give_its_score(runs):
     assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 20e6
 
 
+def test_core_has_its_parts_runs_on_its_own_profiles(runs):
+    own = [run for run in runs if run.settings["profile"] in SUITES["core"].profiles]
+    names = {run.name for run in own if run.folder.parent.name in SUITES}
+    assert set(tb.published("core").scores["run"]) == names
+
+
 def test_no_run_names_a_folder_of_the_machine_that_made_it(runs):
     assert [run.name for run in runs if '"/' in run.packed.description] == []
 
 
-def test_the_documented_commands_still_ask_for_these_very_runs(scripts, runs):
+def test_the_documented_commands_still_ask_for_these_very_runs(scripts, runs, tmp_path):
     """It fails when a default changes. Such a change needs a new profile version, and new runs."""
     from sweeps import SWEEPS
 
+    for run in runs:  # A plan finds the runs that an earlier release named otherwise, in folders.
+        (folder := tmp_path / run.folder.parent.name / run.name).mkdir(parents=True)
+        (folder / store.RUN).write_text(run.packed.description, "utf-8")
     planned = set()
     for sweep in {sweep for group in SWEEPS.values() for sweep in group}:
         parsed = vars(make_parser().parse_args(shlex.split(sweep.command())[1:]))
@@ -54,7 +64,7 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts, runs):
         keys += " knowledge equal profile_version"
         given = {key: parsed[key] for key in keys.split() if parsed[key]}
         given["settings"] = read_pairs(parsed["set"], "--set")
-        plan = make_plan(open_sweep(parsed["source"], **given, out=f"results/{sweep.folder}"))
+        plan = make_plan(open_sweep(parsed["source"], **given, out=tmp_path / sweep.folder))
         planned |= {(sweep.folder, plan.folder(run).name) for run in plan.runs}
     for run in runs:
         # A run that learns from a classroom is named after it, so only once that is built.

@@ -26,8 +26,7 @@ def _profiles(suite):
 @cache
 def ranked(suite):
     """The suite's runs on its ranked profiles, of the teachers that have them all."""
-    first, *others = map(tb.published, ("stumps", "hard") if suite == "core" else [suite])
-    results = (first.merge(*others) if others else first).filter(profile=_profiles(suite))
+    results = tb.published(suite).filter(profile=_profiles(suite))
     played = results.scores.groupby("label")["profile"].nunique()
     return results.filter(label=list(played.index[played == len(_profiles(suite))]))
 

@@ -4,8 +4,9 @@ A run's configuration has three parts. The teacher, its settings and its knowled
 *label*. The seed is what statistics range over. All the rest is its *challenge*.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -28,8 +29,10 @@ def count_text(count: float) -> str:
 def differing(group: Iterable[Settings]) -> list[str]:
     """The keys whose values are not the same throughout."""
     group = list(group)
-    keys = dict.fromkeys(key for settings in group for key in settings)
-    return [key for key in keys if len({settings.get(key, _ABSENT) for settings in group}) > 1]
+    # Counting is several times faster than asking each of thousands of runs for each key.
+    counts = Counter(chain.from_iterable(settings.items() for settings in group))
+    varied = {key for (key, value), n in counts.items() if n < len(group) and value != _ABSENT}
+    return [key for key in dict.fromkeys(key for key, _ in counts) if key in varied]
 
 
 def grouped(items: Iterable[Any], key: Callable[[Any], Hashable]) -> dict[Any, list[Any]]:

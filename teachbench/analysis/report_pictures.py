@@ -79,17 +79,6 @@ def final_tasks(run: StoredRun) -> pd.DataFrame | None:
         return None
 
 
-def _with_episodes(results: Results) -> Results:
-    """Drop the teachers whose finished runs keep no episodes."""
-    (samples,) = samples_of(results).values()
-    kept = [
-        sample.label
-        for sample in samples
-        if not sample.counted or any(run.has_episodes for run in sample.runs)
-    ]
-    return results.filter(label=kept) if kept else results
-
-
 def _diagnostic_pictures(results: Results) -> Iterator[Picture]:
     caption = (
         "Mastered: the return passed the threshold. Partly solved: it got over halfway there from "
@@ -129,7 +118,6 @@ def challenge_pictures(
         yield figure_picture("Solved rate by family", caption, figures.plot_families, results)
     if not smoke and any(run.has_diagnostics for run in runs):
         yield from _diagnostic_pictures(results)
-    results = _with_episodes(results)
     if any(map(has_classroom, runs)):
         caption = "A lesson is one of the earlier student's mixtures. At most 24 seeds a teacher."
         yield figure_picture("Earlier students chosen", caption, figures.plot_priors, results)

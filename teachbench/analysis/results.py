@@ -23,6 +23,7 @@ from teachbench.errors import checked_label, match_name, require, writing
 from teachbench.names import PROFILES, TEACHERS
 from teachbench.settings import convert
 from teachbench.storage import store
+from teachbench.storage.published import CORE
 
 Location = str | os.PathLike[str]
 _LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")
@@ -505,8 +506,8 @@ def published(suite: str) -> Results:
     """The published runs of a suite, with all that their pack keeps.
 
     Args:
-        suite: Its name, such as "stumps".
+        suite: Its name, such as "core".
     """
-    runs = published_runs(match_name("suite", suite, SUITES))
+    runs = published_runs(match_name("suite", suite, (CORE, *SUITES)))
     require(runs, f"no runs of {suite} have been published")
     return Results(runs)

@@ -138,10 +138,13 @@ class StoredRun:
         """Whether it keeps its episodes or a sample of them, even if none has ended."""
         if self._has(packs.TASKS, store.EPISODES) or not self.finished:
             return True
-        # A table is made with its first row, so a whole folder may lack it.
-        return (
-            not self.packed and self.has_policy and "evaluated_from" not in self.stored(store.RUN)
-        )
+        if self.packed or not self.has_policy or "evaluated_from" in self.stored(store.RUN):
+            return False
+        # A table is made with its first row, so it is missing if none ended, or if it was deleted.
+        try:
+            return "episode_steps" not in self.diagnostics()
+        except Damaged:
+            return False
 
     def lacks(self, table: str) -> bool:
         """Whether this table is empty because it was not kept, and not because nothing happened."""

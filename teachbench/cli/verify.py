@@ -57,7 +57,7 @@ def _agreement(found: Agreement) -> list[str]:
             f"  {store.RESULT} is consistent with {', '.join(['its curve', *found.present])}",
         ]
     if found.lacking:
-        lines.append(f"  not in the folder, so not compared: {', '.join(found.lacking)}")
+        lines.append(f"  not stored, so not compared: {', '.join(found.lacking)}")
     return lines
 
 

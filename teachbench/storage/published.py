@@ -13,14 +13,18 @@ from teachbench.storage.packs import POLICIES, Pack, PackedRun, is_pack
 _PACKAGE = Path(__file__).parents[1]
 # A clone has the folder beside the package, and an installation has it inside.
 FOLDER = _PACKAGE / "results" if (_PACKAGE / "results").is_dir() else _PACKAGE.parent / "results"
-PARTS = {"core": ("stumps", "hard", "parkour")}
-"""Suites that have no pack of their own, since their runs are those of other suites."""
+CORE, _PARTS = "core", ("stumps", "hard", "parkour")
+"""The suite that has no pack of its own, since its runs are those of its parts."""
+_NOT_IN_CORE = "baseline_"  # This profile of `stumps` is no challenge.
 
 _MOST_NAMED = 3
 
 
 def suite_runs(suite: str) -> list[PackedRun]:
-    return [run for part in PARTS.get(suite, [suite]) for run in Pack(FOLDER / part).runs.values()]
+    if suite != CORE:
+        return list(Pack(FOLDER / suite).runs.values())
+    runs = (run for part in _PARTS for run in suite_runs(part))
+    return [run for run in runs if not run.name.startswith(_NOT_IN_CORE)]
 
 
 def _runs_in(place: Path, published: bool) -> list[PackedRun]:

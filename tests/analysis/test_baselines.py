@@ -15,6 +15,7 @@ from teachbench.analysis.packing import pack_runs
 def published(tmp_path, monkeypatch):
     root = tmp_path / "runs"
     monkeypatch.setattr("teachbench.storage.published.FOLDER", tmp_path / "published")
+    monkeypatch.setattr("teachbench.analysis.cpu_cost._repeats", list)  # Its cache would last.
     write_seeds(root / "stumps", "random", [20, 24])
     write_seeds(root / "stumps", "riac", [30, 36])
     write_seeds(root / "stumps", "random", [5, 7], student="sb3-ppo", student_settings={})

@@ -91,11 +91,11 @@ def test_diagnostics_are_averaged_with_shares_weighted_by_steps():
 @pytest.mark.parametrize(
     ("plot", "reason"),
     [
-        (figures.plot_curriculum, "keep their scores only"),
-        (figures.plot_task_space, "keep their scores only"),
-        (figures.plot_levels, "keep their scores only"),
-        (figures.plot_level_measure, "keep their scores only"),
-        (figures.plot_step_shares, "keep no diagnostics"),
+        (figures.plot_curriculum, "stored without their episodes"),
+        (figures.plot_task_space, "stored without their episodes"),
+        (figures.plot_levels, "stored without their episodes"),
+        (figures.plot_level_measure, "stored without their episodes"),
+        (figures.plot_step_shares, "stored without their diagnostics"),
     ],
 )
 def test_a_figure_is_drawn_from_a_pack_or_gives_the_true_reason(plot, reason):
@@ -107,6 +107,45 @@ def test_a_figure_is_drawn_from_a_pack_or_gives_the_true_reason(plot, reason):
     for name in (store.EPISODES, store.DIAGNOSTICS):
         Path(name).rename(folder / name)
     assert plot(packed(), Figure().add_subplot()).get_children()
+
+
+@pytest.mark.parametrize(
+    "plot",
+    [
+        figures.plot_curriculum,
+        figures.plot_task_space,
+        figures.plot_levels,
+        figures.plot_step_shares,
+    ],
+)
+def test_a_figure_counts_only_the_runs_that_keep_what_it_shows(plot):
+    for teacher, seed in [("random", 0), ("random", 1), ("riac", 0)]:
+        folder = write_run(RUNS, teacher, seed, maze=plot is figures.plot_levels, diagnostics=True)
+        for name in (store.EPISODES, store.DIAGNOSTICS) * (seed == 0):
+            (folder / name).unlink()
+    ax = plot(packed(), Figure().add_subplot())
+    words = " ".join(" ".join(text.get_text() for text in ax.texts).split())
+    assert "Left out: 2 of 3 runs, stored without their" in words
+    assert "1 seed" in words and "random" in words and "riac" not in words
+    is_sampled = plot in (figures.plot_curriculum, figures.plot_task_space)
+    assert ("keeps a sample of up to" in words) == is_sampled
+
+
+def test_a_published_run_is_drawn_or_said_to_lack_its_episodes():
+    results = tb.published("hard").filter(profile="maze-keys", teacher="traced")
+    try:
+        assert figures.plot_levels(results, Figure().add_subplot()).images
+    except tb.InputError as error:
+        assert str(error) == "these runs were stored without their episodes"
+
+
+def test_deleted_episodes_are_not_taken_for_none():
+    folder = write_run(RUNS, diagnostics=True)
+    (folder / store.EPISODES).unlink()
+    np.savez(folder / store.POLICY)
+    for results in (tb.load(RUNS), packed()):
+        with pytest.raises(tb.InputError, match="stored without their episodes"):
+            figures.plot_curriculum(results)
 
 
 def test_a_run_in_which_no_episode_ended_is_told_from_one_that_kept_none():

@@ -4,6 +4,7 @@ A grid of real axes would be no single axes to take and return, and draws ten ti
 """
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -113,6 +114,18 @@ def one_challenge(results: Results, metric: str = "score") -> list[Sample]:
     if not any(sample.seeds for sample in samples):
         raise NothingToDraw("no seed has finished")
     return list(samples)
+
+
+def keeping(results: Results, table: str) -> tuple[list[Sample], str]:
+    """Return the samples of the runs that keep this table, and a caption's words on the others."""
+    runs = [run for sample in one_challenge(results) for run in sample.runs]
+    kept, what = [run for run in runs if not run.lacks(table)], Path(table).stem
+    if not any(run.finished for run in kept):
+        raise NothingToDraw(f"these runs were stored without their {what}")
+    if len(kept) == len(runs):
+        return one_challenge(results), ""
+    words = f" Left out: {len(runs) - len(kept)} of {len(runs)} runs, stored without their {what}."
+    return one_challenge(results.filter(run=[run.name for run in kept])), words
 
 
 def _tick_text(end: End) -> str:

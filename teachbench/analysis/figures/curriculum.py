@@ -21,11 +21,13 @@ from teachbench.analysis.figures.training_tasks import (
     Ranges,
     parameter,
     parameter_ranges,
+    training_tasks,
     training_tasks_by_sample,
 )
 from teachbench.analysis.results import Location, Results
 from teachbench.analysis.samples import Sample, seeds_text
 from teachbench.errors import require, writing
+from teachbench.storage import store
 
 _DENSITY = PowerNorm(0.5, 0, 9, clip=True)
 _DENSITY_TICKS = {0.0: "0", 1.0: "1×", 4.0: "4×", 9.0: "≥9×"}
@@ -34,8 +36,13 @@ _FRAME_MILLISECONDS = 250
 _FINE_ROWS = 120
 
 
-def _about(samples: Sequence[Sample]) -> str:
-    return f"Counts pooled over {seeds_text(samples)}; no interval."
+def _training(results: Results) -> tuple[list[Sample], list[pd.DataFrame], str]:
+    """Return the samples that keep episodes, the training tasks of each, and a caption."""
+    samples, left_out = canvas.keeping(results, store.EPISODES)
+    about = f"Counts pooled over {seeds_text(samples)}; no interval."
+    if sizes := [len(training_tasks(run)) for x in samples for run in x.counted if run.packed]:
+        about += f" A packed run keeps a sample of up to {max(sizes)} tasks."
+    return samples, training_tasks_by_sample(samples), about + left_out
 
 
 def _bins(episodes: float, most: int) -> int:
@@ -55,7 +62,9 @@ def _bands(table: pd.DataFrame, ranges: Ranges, most_rows: int) -> np.ndarray:
     bands, time = [], table["time"].to_numpy()
     for name, axis in reversed(ranges.items()):
         bins, bounds = (axis.levels or rows, columns), (axis[:2], (0, 1))
-        counts = np.histogram2d(parameter(table, name), time, bins, bounds)[0]
+        counts = np.histogram2d(
+            parameter(table, name), time, bins, bounds, weights=table["weight"]
+        )[0]
         bands.append(_relative(counts, axis=0)[np.arange(height) * len(counts) // height])
     return np.vstack(bands)
 
@@ -87,8 +96,7 @@ def plot_curriculum(
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         dimensions: The names of the task parameters to show, of any number. Without it, all.
     """
-    samples = canvas.one_challenge(results)
-    tables = training_tasks_by_sample(samples)
+    samples, tables, about = _training(results)
     ranges = parameter_ranges(samples, tables, dimensions)
     roomy = len(ranges) <= 4
     most_ticks = min(8, max(len(axis.ticks) for axis in ranges.values()))
@@ -96,7 +104,7 @@ def plot_curriculum(
     titles = {name: axis.title(name) for name, axis in ranges.items()}
     room = _tick_room(*ranges.values()) if roomy else 0
     margin = min(2.5, 0.45 + LETTER * max(map(len, titles.values()))) + room
-    panels = Panels(ax, samples, height=band * len(ranges), margin=margin, about=_about(samples))
+    panels = Panels(ax, samples, height=band * len(ranges), margin=margin, about=about)
     for box, table in zip(panels.boxes, tables, strict=True):
         panels.image(box, _bands(table, ranges, 20 if roomy else 8), _DENSITY)
         edges = box.top + band * np.arange(1, len(ranges))
@@ -117,8 +125,8 @@ class _TaskSpace:
     def __init__(
         self, results: Results, ax: Axes | None, dimensions: Sequence[str] | None, span: float
     ) -> None:
-        samples = canvas.one_challenge(results)
-        self.tables, self.span = training_tasks_by_sample(samples), span
+        samples, self.tables, about = _training(results)
+        self.span = span
         ranges = parameter_ranges(samples, self.tables, dimensions)
         require(dimensions is None or len(ranges) == 2, "dimensions must name two task parameters")
         if len(ranges) < 2:
@@ -126,7 +134,7 @@ class _TaskSpace:
         self.x, self.y, *_ = ranges
         self.axes = up, across = ranges[self.y], ranges[self.x]
         room = _tick_room(up)
-        self.panels = panels = Panels(ax, samples, margin=0.5 + room, about=_about(samples))
+        self.panels = panels = Panels(ax, samples, margin=0.5 + room, about=about)
         self.images = [panels.image(box, np.zeros((1, 1)), _DENSITY) for box in panels.boxes]
         panels.x_axis(across.ticks[0], across.ticks[-1], across.title(self.x))
         for box in panels.leftmost:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from teachbench.analysis.colours import PALETTE, distinct
-from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, keeping
 from teachbench.analysis.figures.curves import CONTROL_LINE, Curve, line_styles
 from teachbench.analysis.figures.page import fit_to_page, shown_text, top_samples
 from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH, wrapped
@@ -19,6 +19,7 @@ from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample, seeds_text
 from teachbench.analysis.summaries import DIAGNOSTIC_PERIODS, diagnostics_by_period
 from teachbench.errors import match_name, require
+from teachbench.storage import store
 
 _PERIODS, _COLUMNS, _MOST_PANELS = DIAGNOSTIC_PERIODS, 4, 20
 _TIMES = (np.arange(_PERIODS) + 0.5) / _PERIODS
@@ -37,11 +38,9 @@ def _by_period(run: StoredRun) -> pd.DataFrame:
     return means.drop(columns="step").reindex(range(_PERIODS))
 
 
-def _logged(results: Results) -> list[Sample]:
-    samples = [x for x in one_challenge(results) if any(run.has_diagnostics for run in x.counted)]
-    if not samples:
-        raise NothingToDraw("these runs keep no diagnostics")
-    return samples
+def _logged(results: Results) -> tuple[list[Sample], str]:
+    samples, left_out = keeping(results, store.DIAGNOSTICS)
+    return [sample for sample in samples if sample.seeds], left_out
 
 
 def logged_names(samples: Sequence[Sample], *prefixes: str) -> list[str]:
@@ -96,7 +95,7 @@ def plot_diagnostics(
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         names: Columns of `results.diagnostics`. Without it, the student's and the teachers'.
     """
-    everyone = _logged(results)
+    everyone, left_out = _logged(results)
     samples = top_samples(everyone, MOST_COLOURS)
     chosen = logged_names(samples, "student.", "teacher.")
     if names is not None:
@@ -106,7 +105,7 @@ def plot_diagnostics(
     if not chosen:
         raise NothingToDraw("neither the student nor a teacher logged a number")
     about = f"Mean over {seeds_text(samples)} in each twentieth of the run, with its 95% interval."
-    about += shown_text(len(samples), len(everyone))
+    about += shown_text(len(samples), len(everyone)) + left_out
     about += f" The first {_MOST_PANELS} of {len(chosen)} numbers." * (len(chosen) > _MOST_PANELS)
     about += " Dashed: the control." * any(sample.control for sample in samples)
     chosen = chosen[:_MOST_PANELS]
@@ -140,7 +139,8 @@ def plot_step_shares(
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
         by: How the episode ended, or its task's `tag`, where the teacher sets that to text.
     """
-    samples, kinds = _logged(results), _OUTCOMES
+    samples, left_out = _logged(results)
+    kinds = _OUTCOMES
     if match_name("kind of share", by, ("outcome", "tag")) == "tag":
         samples = [sample for sample in samples if logged_names([sample], "tag.")]
         if not (tags := logged_names(samples, "tag.")[:MOST_COLOURS]):
@@ -157,7 +157,7 @@ def plot_step_shares(
     if not key:
         raise NothingToDraw("no episode has ended")
     places = _key_places([title for title, _ in key])
-    about = f"Share of steps, mean over {seeds_text(samples)}; no interval."
+    about = f"Share of steps, mean over {seeds_text(samples)}; no interval.{left_out}"
     panels = Panels(ax, samples, height=0.95, footer=places[-1][1] + LINE, about=about)
     for box, own in zip(panels.boxes, shares, strict=True):
         seen = ~np.isnan(own[:, 0])

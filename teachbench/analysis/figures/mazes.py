@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, one_challenge
+from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, keeping
 from teachbench.analysis.figures.curves import Curve, draw_curves
 from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import WIDTH
@@ -20,6 +20,7 @@ from teachbench.analysis.samples import Sample
 from teachbench.analysis.summaries import PERIODS
 from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError, match_name
+from teachbench.storage import store
 from teachbench.storage.damage import Damaged
 
 _MEASURES = {
@@ -31,11 +32,11 @@ _LEVELS_SHOWN = 10
 _PIXELS = 120
 
 
-def _maze_samples(results: Results) -> list[Sample]:
-    samples = one_challenge(results)
+def _maze_samples(results: Results) -> tuple[list[Sample], str]:
+    samples, left_out = keeping(results, store.EPISODES)
     if not any("task.grid" in table for table in training_tasks_by_sample(samples)):
         raise NothingToDraw("these tasks are not mazes")
-    return samples
+    return samples, left_out
 
 
 def _picture(run: StoredRun, grid: str) -> np.ndarray:
@@ -58,9 +59,9 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
         results: Runs of one challenge on mazes.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
-    samples = _maze_samples(results)
+    samples, left_out = _maze_samples(results)
     pitch = (WIDTH - 0.3) / _LEVELS_SHOWN
-    about = "Single levels of 1 seed, the first; no statistic or interval."
+    about = "Single levels of 1 seed, the first; no statistic or interval." + left_out
     panels = Panels(ax, samples, height=pitch - 0.06, columns=1, margin=0.2, footer=0, about=about)
     moments = np.linspace(0, 1, _LEVELS_SHOWN)
     for box, sample in zip(panels.boxes, samples, strict=True):
@@ -99,7 +100,7 @@ def plot_level_measure(
     """
     name = match_name("measure", measure, _MEASURES)
     curves = {}
-    for sample in _maze_samples(results):
+    for sample in _maze_samples(results)[0]:
         end = max((run.result["steps"] for run in sample.counted), default=0)
         values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, PERIODS)
         curves[sample] = Curve.over_seeds(end * (np.arange(PERIODS) + 0.5) / PERIODS, values)

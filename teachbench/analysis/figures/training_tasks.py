@@ -83,9 +83,6 @@ def training_tasks_by_sample(samples: Sequence[Sample]) -> list[pd.DataFrame]:
             pd.concat(found) if found else pd.DataFrame(columns=["time", "weight"], dtype=float)
         )
     if all(table.empty for table in tables):
-        runs = [run for sample in samples for run in sample.counted]
-        if not all(run.has_episodes for run in runs):
-            raise NothingToDraw("these runs keep their scores only, and no training episodes")
         raise NothingToDraw("no training episode has ended")
     return tables
 
