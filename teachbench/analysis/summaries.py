@@ -34,7 +34,8 @@ def _training(episodes: pd.DataFrame, steps: int) -> list[tuple[int, pd.DataFram
 
 def curriculum(episodes: pd.DataFrame, steps: int) -> pd.DataFrame:
     """Summarise the training episodes of each tenth of the run, as `Results.curriculum` says."""
-    rows, names = [], episodes.filter(regex=r"^task\.").select_dtypes("number").columns
+    names = episodes.filter(regex=r"^task\.").select_dtypes(["number", "bool"]).columns
+    rows = []
     for period, own in _training(episodes, steps):
         row = {"period": period, "episodes": own["weight"].sum()}
         row |= {name: own[name].mean() for name in ("return", "length")}

@@ -237,7 +237,7 @@ def test_requests_that_cannot_be_drawn(results, tmp_path):
         (lambda: figures.plot_curves(one, axes(), metric="auc"), "auc has no curve"),
         (lambda: figures.plot_curves(one, axes(), width=0), "width must be"),
         (lambda: figures.plot_diagnostics(one, axes(), names=["x"]), "unknown diagnostic"),
-        (lambda: figures.plot_diagnostics(results.filter(profile="maze")), "no diagnostics"),
+        (lambda: figures.plot_diagnostics(results.filter(profile="maze")), "their diagnostics"),
         (lambda: figures.plot_levels(one, axes()), "not mazes"),
         (lambda: figures.plot_families(one, axes()), "no families"),
         (lambda: figures.plot_radar(results.filter(teacher="riac"), axes()), "and has 0"),
