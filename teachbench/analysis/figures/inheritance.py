@@ -82,8 +82,8 @@ def _choices(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
         if choices := [choice for choice in map(_read, runs) if choice]:
             found[sample] = choices
     if not found:
-        runs = [run for sample in one_challenge(results) for run in sample.counted]
-        if any(has_classroom(run) and run.lacks(store.SNAPSHOTS) for run in runs):
+        counted = [run for sample in one_challenge(results) for run in sample.counted]
+        if any(has_classroom(run) and run.lacks(store.SNAPSHOTS) for run in counted):
             raise NothingToDraw("these runs keep no snapshots, which hold what they inherited")
         raise NothingToDraw("no run inherited a curriculum")
     return found
