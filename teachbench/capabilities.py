@@ -58,6 +58,10 @@ _STARTS_LATE: Rule = (
     lambda profile, _: profile.honours_start,
     "starts episodes part of the way, which this environment cannot",
 )
+_ASSISTS: Rule = (
+    lambda profile, _: profile.honours_assistance,
+    "holds a walker up by a force, which this environment cannot",
+)
 _HAS_TRACK: Rule = (
     lambda profile, _: profile.has_positions,
     "needs positions along a track, which this environment lacks",
@@ -88,6 +92,7 @@ CAPABILITIES = {
     "table": Capability("a table of interest", (_HAS_TABLE,)),
     "test_distribution": Capability("the test distribution", (_DRAWS_TESTS,)),
     "start": Capability("later starts", (_STARTS_LATE,), level="high"),
+    "assistance": Capability("an assistive force", (_ASSISTS,), level="high"),
     "positions": Capability("positions along a track", (_HAS_TRACK,), runs_only=True),
     "frozen_student": Capability(
         "a frozen copy of the student", (_HANDS_OVER,), is_called=True, runs_only=True

@@ -59,6 +59,7 @@ _TEACHERS = {
     "adaptive-starts": ("teachbench.teachers.adaptive_starts:AdaptiveStarts", "starts"),
     "nurl": ("teachbench.teachers.nurl:Nurl", "starts"),
     "ascent": ("teachbench.teachers.ascent:Ascent", "difficulty"),
+    "assistance": ("teachbench.teachers.assistance:Assistance", "difficulty"),
 }
 FAMILY_OF = {name: family for name, (_, family) in _TEACHERS.items()}
 TEACHERS = Registry(

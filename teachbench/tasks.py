@@ -53,6 +53,8 @@ class Task:
     """The number of steps that a guide plays before the student takes over."""
     step_limit: int | None = field(default=None, kw_only=True)
     """The length, a guide's steps included, at which a training episode is truncated."""
+    assistance: float = field(default=0.0, kw_only=True)
+    """The strength, from 0 to 1, of the forces that hold a walker's hull up and upright."""
 
     def __getitem__(self, name: str) -> Any:
         """Return a parameter's real value, or an entry of an item that is a dict."""
@@ -67,7 +69,8 @@ class Task:
         if not isinstance(other, Task):
             return NotImplemented
         ours, theirs = (
-            (task.seed, task.start, task.guided_steps, task.step_limit) for task in (self, other)
+            (task.seed, task.start, task.guided_steps, task.step_limit, task.assistance)
+            for task in (self, other)
         )
         if isinstance(self.params, np.ndarray) or isinstance(other.params, np.ndarray):
             return ours == theirs and np.array_equal(self.params, other.params)

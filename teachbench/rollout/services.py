@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -84,7 +85,8 @@ class Services(Stateful, ABC):
         """Let the student play each task once without learning. The steps count as scouting.
 
         A call spends at most a tenth of the budget, and no more than is left. Episodes in play
-        are then cut short, and tasks not yet begun are omitted.
+        are then cut short, and tasks not yet begun are omitted. A probe is unaided: a task with
+        `assistance` is played, and comes back, without it.
 
         Args:
             tasks: What to play. List a task several times to have it played several times.
@@ -131,7 +133,8 @@ class Services(Stateful, ABC):
         self._require(service)
         collector, limit = self._probe_collector(), self._probe_limit()
         policy = student.policy(self._rng, explore=True)
-        episodes = collector.play(policy, tasks, student.action_repeat, limit)
+        unaided = [replace(task, assistance=0.0) if task.assistance else task for task in tasks]
+        episodes = collector.play(policy, unaided, student.action_repeat, limit)
         self._count_scouting(service, episodes, limit)
         if "values" in collector.needs:
             episodes = collector.with_estimates(episodes, student.appraise)

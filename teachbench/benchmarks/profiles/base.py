@@ -56,6 +56,8 @@ class Profile:
     """The user's own training tasks, which teachers see in place of `space`."""
     honours_start: bool = False
     """Whether the environment can begin part of the way to the goal, as `Task.start` asks."""
+    honours_assistance: bool = False
+    """Whether the environment can hold a walker up, as `Task.assistance` asks."""
     has_positions: bool = False
     """Whether the environment can say how far along a track each step was, and if it fell."""
     solver: Callable[[Task], Sequence[int]] | None = None

@@ -63,6 +63,7 @@ def hardcore(body: BodyName = DEFAULT_BODY) -> Profile:
         engines=("lanes", "box2d"),
         space=HardcoreSpace(),
         honours_start=True,
+        honours_assistance=True,
         has_positions=True,
         test_tasks=_test_tasks,
         validation_tasks=_validation_tasks,

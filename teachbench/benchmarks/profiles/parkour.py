@@ -44,6 +44,7 @@ def _parkour(body: str, kind: str, relief: str, teachmyagent: str | None, cost: 
         step_cost=cost,
         space=space,
         honours_start=True,
+        honours_assistance=kind == "walking",
         has_positions=True,
         test_tasks=partial(_test_tasks, kind, space, teachmyagent),
         # The original's test sets follow no rule that we could draw more tasks by.

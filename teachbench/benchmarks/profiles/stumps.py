@@ -44,6 +44,7 @@ def _walker(environment: str, body: str, evaluations: int = 6, **fields: Any) ->
         options={"body": body},
         engines=("lanes", "box2d"),
         honours_start=True,
+        honours_assistance=True,
         has_positions=True,
         steps=6_000_000,
         evaluations=evaluations,

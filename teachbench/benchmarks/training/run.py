@@ -246,6 +246,8 @@ class Run(Training):
             row["success"] = int(bool(episode.success))
         if self.curriculum.guide or "start" in self.teacher.requires:
             row |= {"start": task.start, "guided_steps": min(task.guided_steps, episode.length)}
+        if "assistance" in self.teacher.requires:
+            row["assistance"] = task.assistance
         self.writer.add_row(store.EPISODES, row | self.thinning.columns())
 
     def _after_step(self) -> None:

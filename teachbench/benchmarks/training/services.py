@@ -128,6 +128,7 @@ class _Relay(Teacher):
 
     def __init__(self, teacher: Teacher) -> None:
         super().__init__(teacher.space, knowledge=teacher.knowledge)
+        self.requires = teacher.requires  # Its tasks may ask for what the teacher has declared.
         self.episodes: list[Episode] = []
 
     def sample(self) -> Task:

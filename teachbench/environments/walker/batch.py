@@ -22,6 +22,7 @@ from teachbench.environments.walker.rules import (
     observe,
 )
 from teachbench.environments.walker.scenery import Scenery
+from teachbench.environments.walker.support import spring_constants, support_forces
 from teachbench.environments.walker.terrain import Terrain
 from teachbench.environments.walker.units import SPAWN_X
 from teachbench.errors import InputError, match_name, require
@@ -102,6 +103,8 @@ class Walkers(Batch):
         self.history = np.zeros((size, max_steps, self.body.action_count), np.float32)
         self.trails = np.zeros((size, max_steps + 1), np.float32)  # The head's x, step by step.
         self.progress = np.zeros(size, PROGRESS)
+        self.assistance = np.zeros(size)
+        self.springs = spring_constants(self.body)
         self.observations = np.zeros((size, len(self.terms) + RAYS + self.trailing), np.float32)
         largest = np.finfo(np.float32).max
         self.observation_space = Box(-largest, largest, self.observations.shape[1:], np.float32)
@@ -140,12 +143,16 @@ class Walkers(Batch):
         return terrain.begun_at(task.start, self.body.reach) if task.start else terrain
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task], **options: Any) -> None:
+        for task in tasks:
+            if not 0 <= task.assistance <= 1:
+                raise InputError(f"a task's assistance must be in [0, 1], not {task.assistance}")
         terrains = [self._make_terrain(task, options) for task in tasks]
         starting = np.zeros(self.size, bool)
         for slot, task, terrain in zip(slots, tasks, terrains, strict=True):
             self.starts[slot], self.terrains[slot] = (task, options), terrain
             self.scenery.place(slot, terrain)
             self.engine.build(slot, terrain)
+            self.assistance[slot] = task.assistance
             starting[slot] = True
         self.settle(starting)
         for slot, terrain in zip(slots, terrains, strict=True):
@@ -167,7 +174,27 @@ class Walkers(Batch):
 
     def stages(self, actions: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, list[Stage]]:
         """Return the array of effective actions, and the stages of one time step."""
-        return actions, [self.engine.stepping(actions, active)]
+        return actions, [self.engine.stepping(actions, active), *self.assisting(active)]
+
+    def assisting(self, active: np.ndarray) -> list[Stage]:
+        """Return the stages that apply `Task.assistance` for the next step, if any slot has it."""
+        if not np.count_nonzero(self.assistance):
+            return []
+        assisted = np.zeros_like(active)
+        wrenches = np.zeros((self.size, len(self.body.parts), 3))
+        forces = partial(
+            support_forces,
+            self.springs,
+            self.body.head,
+            self.engine.readings,
+            self.scenery.shapes,
+            self.scenery.counts,
+            self.assistance,
+            active,
+            assisted,
+            wrenches,
+        )
+        return [forces, self.engine.applying(wrenches, assisted)]
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
         actions = np.require(actions, np.float32, ["C", "W"])

@@ -166,6 +166,7 @@ class Parkour(Walkers):
             partial(_breathe, *medium, active, self.breathless, near_water),
             *self._water_stages(near_water),
             engine.applying(self.wrenches, near_water),
+            *self.assisting(active),
             # At every step, even while an action is held, since surface codes outlive their hit.
             super().observing(active),
         ]

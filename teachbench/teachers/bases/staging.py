@@ -35,6 +35,5 @@ class StagingTeacher(Teacher):
         task = self.sample()
         if task not in taken:
             return task
-        return replace(
-            taken.other(), tag=task.tag, start=task.start, guided_steps=task.guided_steps
-        )
+        other = taken.other()
+        return replace(task, params=other.params, seed=other.seed, names=other.names)

@@ -35,8 +35,8 @@ class Teacher(Stateful, ABC):
     requires: tuple[str, ...] = ()
     """What it cannot run without: "box", fields of Knowledge, and Services.
 
-    One that sets its tasks' `start`, `guided_steps` or `step_limit` requires "start", "guide" or
-    "step_limit".
+    One that sets its tasks' `start`, `guided_steps`, `step_limit` or `assistance` requires "start",
+    "guide", "step_limit" or "assistance".
     """
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""

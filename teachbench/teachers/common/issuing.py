@@ -15,4 +15,6 @@ def next_task(teacher: Teacher, rng: np.random.Generator) -> Task:
     if not space.contains(task):
         name, shown = type(teacher).__name__, " ".join(repr(task.params).split())[:120]
         raise InputError(f"{name}.sample() gave {shown}, which is outside {space!r}")
+    if task.assistance and "assistance" not in teacher.requires:
+        raise InputError("add 'assistance' to the teacher's `requires` to use it")
     return task

@@ -80,6 +80,7 @@ def finish(config, folder, breaks=()):
         ("maze", None, "adaptive-starts", "ppo"),
         ("maze", None, "snapshot", "ppo"),
         ("baseline", "lanes", "failure-replay", "ppo"),
+        ("baseline", "box2d", "assistance", "ppo"),
         ("maze", None, "procurl", "ppo"),
         ("maze", None, "ncc", "ppo"),
         ("maze", None, "traced", "ppo"),

@@ -154,6 +154,7 @@ def test_rolling_in_needs_no_expert_but_episodes_of_several_steps():
     [
         ("mostly-unfeasible", "snapshot", {"share": 0.8, "step_limit": 20, "episodes": 2}, "ppo"),
         ("mostly-unfeasible", "failure-replay", {"begin_at": 0, "lead": 10}, "ppo"),
+        ("mostly-unfeasible", "assistance", {"stages": 2}, "ppo"),
         ("maze", "snapshot", {"share": 0.5, "step_limit": 5, "period": 2}, "ppo"),
         ("maze", "jump-start", {"stages": 2, "window": 4, "patience": 20}, "ppo"),
         ("maze", "staged", ROLLING, "ppo"),

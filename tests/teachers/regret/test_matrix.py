@@ -13,6 +13,7 @@ STEPS = {"toy": 100, "mostly-unfeasible": 3000, "maze": 1500}
 # A default set would outlast these runs.
 SETTINGS = {"eva": {"size": 4, "plays": 2}, "webrl": {"size": 2, "plays": 1}}
 NO_PROBES = "without learning, which a simulated learner cannot"
+NO_FORCE = "holds a walker up by a force, which this environment cannot"
 # By profile, each requirement that it cannot meet. The first that a teacher has is the reason.
 UNMET = {
     "toy": {
@@ -20,10 +21,14 @@ UNMET = {
         "rival": NO_PROBES,
         "values": "critic's advantages, which simulated cannot supply",
         "start": "part of the way, which this environment cannot",
+        "assistance": NO_FORCE,
         "guide": "an episode is one step",
     },
     "mostly-unfeasible": {"guide": "needs teacher.guide"},
-    "maze": {"positions": "positions along a track, which this environment lacks"},
+    "maze": {
+        "positions": "positions along a track, which this environment lacks",
+        "assistance": NO_FORCE,
+    },
 }
 UNMET_ANYWHERE = {"table": "needs teacher.table", "classroom": "needs teacher.classroom"}
 
