@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import teachbench as tb
+from teachbench.analysis import defaults
 from teachbench.analysis.runs import read_runs
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.sweeps.plan import make_plan
@@ -70,6 +71,12 @@ def test_the_documented_commands_still_ask_for_these_very_runs(scripts, runs, tm
         # A run that learns from a classroom is named after it, so only once that is built.
         if not run.stored(store.RUN)["config"]["teacher_settings"].get("classroom"):
             assert (run.folder.parent.name, run.name) in planned
+
+
+def test_the_defaults_that_captions_read_are_todays(scripts):
+    from defaults import text
+
+    assert defaults.FILE.read_text() == text(), "run `python scripts/published`"
 
 
 def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):

@@ -17,6 +17,7 @@ import ascent
 import challenges
 import controls
 import costs
+import defaults
 import findings
 import leaderboard
 import meta
@@ -27,6 +28,7 @@ from sweeps import GROUPS, SWEEPS
 
 from teachbench import cli
 from teachbench.analysis.baselines import SUITES
+from teachbench.analysis.defaults import FILE as DEFAULTS
 from teachbench.analysis.packing import pack_runs
 from teachbench.analysis.runs import read_runs
 from teachbench.names import TEACHERS
@@ -82,6 +84,7 @@ def main():
         if status:
             sys.exit(status)
     publish(options.policies)
+    DEFAULTS.write_text(defaults.text())  # First, since the tables' captions read it.
     for page, text in pages.filled(TABLES).items():
         page.write_text(text)
     leaderboard.draw()
