@@ -22,7 +22,7 @@ class Knowledge:
     difficulty: Callable[[Task], float] | None = None
     """How hard a task is, on any scale."""
     optimal_return: Callable[[Task], float] | None = None
-    """The highest `Episode.discounted_return` that a task allows. Runs with it are privileged."""
+    """The highest `Episode.discounted_return` that a task allows."""
 
 
 def is_success(total_reward: float, threshold: float, task: Task) -> bool:
@@ -51,6 +51,8 @@ LEVELS = {
     for rank, level in enumerate(_ORDER)
 }
 """The fields of Knowledge that each level shows."""
+PRIVILEGED = "high"
+"""The level whose runs every table and figure marks as privileged."""
 AIDS = ("imitate", "subgoals")
 """A student's settings that show it the way, and need level "high". Each is a path, or SOLVER."""
 SOLVER = "solver"

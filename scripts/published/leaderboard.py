@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pages import commands, mark, markdown, with_interval
+from pages import changes, commands, mark, markdown, teacher_cell, with_interval
 from standings import overall_cells, ranked
 from sweeps import CHALLENGES, LEADERBOARDS
 
@@ -44,8 +44,9 @@ def _score(row):
 
 def headline():
     """The leaders and Random on the challenges of `core` that are published."""
-    rows = ranked("core").overall().query("index < @LEADERS or label == 'random'").itertuples()
-    return markdown({"Teacher": f"`{row.label}`"} | overall_cells(row) for row in rows)
+    rows = ranked("core").overall().query("index < @LEADERS or label == 'random'")
+    table = markdown({"Teacher": teacher_cell(x)} | overall_cells(x) for x in rows.itertuples())
+    return table + changes(ranked("core").filter(label=list(rows["label"])))
 
 
 def _of_the_paper():
@@ -67,7 +68,7 @@ def _in_full(suite):
     levels = results.scores.groupby("label")["knowledge"].first()
     table = markdown(
         {
-            "Teacher": f"`{row.label}`",
+            "Teacher": teacher_cell(row),
             "Knowledge": levels[row.label],
             "Score": _score(row),
             "Area": number_text(row.auc),
@@ -75,7 +76,7 @@ def _in_full(suite):
         }
         for row in results.summary().itertuples()
     )
-    return table + commands(LEADERBOARDS[suite])
+    return table + changes(results) + commands(LEADERBOARDS[suite])
 
 
 def undecided():

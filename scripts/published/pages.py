@@ -6,7 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from teachbench.analysis import export, statistics
+from teachbench.analysis.captions import settings_text
 from teachbench.analysis.differences import LEVEL
+from teachbench.analysis.labels import marked
+from teachbench.analysis.results import samples_of
+from teachbench.analysis.shared import shared_challenges
 
 PAGES = [
     Path("README.md"),
@@ -34,6 +38,16 @@ def markdown(rows, usual=None):
             table = table.drop(columns=column)
     lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def teacher_cell(row):
+    return marked(f"`{row.label}`", row.privileged)
+
+
+def changes(results):
+    """Return a paragraph on the settings that differ from the defaults, if any do."""
+    text = settings_text(shared_challenges(samples_of(results)).challenges)
+    return text and f"\n{export.markdown_text(text)}\n"
 
 
 def seeds_text(*samples):

@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from pages import commands, mark, markdown, with_interval
+from pages import changes, commands, mark, markdown, teacher_cell, with_interval
 from sweeps import HARD_TEACHERS, LEADERBOARDS
 
 import teachbench as tb
@@ -84,19 +84,19 @@ def standings(suite):
             "Knowledge": levels[row.label],
             "Scouting": f"{scouting[row.label]:.0%}",
         }
-        parts["high" if levels[row.label] == "high" else "plain"].append(shown)
-    titles = {"high": "**With knowledge `high`**", "control": "**For reference**"}
+        parts["high" if row.privileged else "plain"].append(shown)
+    titles = {"high": "**Privileged**", "control": "**For reference**"}
     rows = parts.pop("plain")
     for name, part in parts.items():
         rows += [dict.fromkeys(rows[0], "") | {"Teacher": titles[name]}, *part] if part else []
-    about = "\n" + told_apart(results)
+    about = changes(results) + "\n" + told_apart(results)
     return markdown(rows, usual={"Seeds": 5}) + about + commands(LEADERBOARDS[suite])
 
 
 def core():
     results = ranked("core")
-    rows = [{"Teacher": f"`{x.label}`"} | overall_cells(x) for x in results.overall().itertuples()]
-    return markdown(rows) + "\n" + told_apart(results)
+    rows = [{"Teacher": teacher_cell(x)} | overall_cells(x) for x in results.overall().itertuples()]
+    return markdown(rows) + changes(results) + "\n" + told_apart(results)
 
 
 def _why_not(suite, teacher):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import statistics
+from teachbench.analysis.captions import caption, shared_caption, with_caption
 from teachbench.analysis.cpu_cost import cpu_columns
 from teachbench.analysis.differences import LEVEL, Difference
 from teachbench.analysis.labels import grouped
@@ -31,11 +32,14 @@ def _test_notes(found: Difference, *samples: Sample) -> list[str]:
 
 
 def _table(
-    rows: list[dict[str, Any]], columns: Sequence[str], shared: SharedChallenges
+    rows: list[dict[str, Any]],
+    columns: Sequence[str],
+    shared: SharedChallenges,
+    shown: Challenges | None = None,
 ) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=list(columns))
     table.attrs = {"challenges": list(shared.challenges), "left_out": shared.left_out}
-    return table
+    return with_caption(table, {"": shared.teachers}, shared_caption(shared, shown))
 
 
 def _overall_notes(
@@ -121,7 +125,8 @@ def leaderboard(everything: Challenges) -> pd.DataFrame:
             "win_rate": _win_rate(sample.label, shared),
             "mean": sample.mean.value,
             **beside[sample],
-            "challenges": sum(bool(each.seeds) for each in own[sample.label]),
+            "challenges": len(shared.challenges) * bool(sample.seeds),
+            "finished": sum(bool(each.seeds) for each in own[sample.label]),
             "missing": sum(each.missing for each in own[sample.label]),
         }
         for sample in shared.teachers
@@ -131,8 +136,8 @@ def leaderboard(everything: Challenges) -> pd.DataFrame:
         for sample in (each for each in samples if not each.control):
             rows[sample.label][name] = sample.mean.value
     first = "label", "teacher", "win_rate", "mean"
-    columns = *first, *_BESIDE, "challenges", "missing", *challenges
-    return _table(list(rows.values()), columns, shared)
+    columns = *first, *_BESIDE, "challenges", "finished", "missing", *challenges
+    return _table(list(rows.values()), columns, shared, challenges)
 
 
 def _signal(samples: Sequence[Sample]) -> dict[str, float]:
@@ -148,8 +153,10 @@ def _signal(samples: Sequence[Sample]) -> dict[str, float]:
 
 
 def signal(challenges: Challenges) -> pd.DataFrame:
-    rows = [{"challenge": name} | _signal(each) for name, each in rankable(challenges).items()]
-    return pd.DataFrame(rows, columns=["challenge", "teachers", "between", "within", "signal"])
+    shown = rankable(challenges)
+    rows = [{"challenge": name} | _signal(samples) for name, samples in shown.items()]
+    table = pd.DataFrame(rows, columns=["challenge", "teachers", "between", "within", "signal"])
+    return with_caption(table, shown, caption(shown))
 
 
 def seeds_needed(challenges: Challenges, gap: float, power: float, tests: int) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from teachbench.analysis.labels import count_text
+from teachbench.analysis.labels import PRIVILEGE_COLUMNS, count_text, marked
 from teachbench.spreadsheets import escape_formula
 
 NOTHING = "–"
@@ -143,6 +143,36 @@ def readable_pairwise(table: pd.DataFrame) -> pd.DataFrame:
     return _filled(names | _test_columns(table, digits_for(table["difference"])))
 
 
+def readable_estimates(table: pd.DataFrame) -> pd.DataFrame:
+    """Put each interval beside its estimate, in any table with columns such as `iqm_low`."""
+    columns: dict[str, Any] = {}
+    for name in table.columns.drop("teacher"):
+        if name == "steps" and "steps_low" in table:
+            rows = table[["steps", "steps_low", "steps_high"]].map(count_text).to_numpy()
+            columns[name] = [
+                f"{x} [{low}, {high}]".removesuffix(" [–, –]") for x, low, high in rows
+            ]
+        elif f"{name}_low" in table:
+            columns[name] = _with_interval(table, name, digits_for(table[name]))
+        elif name.endswith("steps"):
+            columns[name] = table[name].map(count_text)
+        elif name == "budget" or name.startswith("cpu_"):
+            columns[name] = [number_text(value, 1 + (name == "cpu_ratio")) for value in table[name]]
+        elif not name.endswith(("_low", "_high")):
+            columns[name] = table[name]
+    return _filled(columns).rename(columns={"label": "teacher"})
+
+
+def readable(table: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Lay out a captioned table for people, with privileged teachers marked in their names."""
+    pairs = {name: flag for name, flag in PRIVILEGE_COLUMNS.items() if flag in table}
+    names = {name: [*map(marked, table[name], table[flag])] for name, flag in pairs.items()}
+    shown = table.assign(**names).drop(columns=[*pairs.values(), "settings"], errors="ignore")
+    shown = shown if kind == "leaderboard" else READABLE.get(kind, readable_estimates)(shown)
+    shown.attrs = table.attrs
+    return shown
+
+
 def _cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and isnan(value)):
         return NOTHING
@@ -159,7 +189,12 @@ def _no_formula(value: Any) -> Any:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """Write CSV, with an apostrophe before text that a spreadsheet would run as a formula."""
+    """Write CSV, with an apostrophe before text that a spreadsheet would run as a formula.
+
+    A table's caption becomes the first cell of a last column.
+    """
+    if caption := table.attrs.get("caption"):
+        table = table.assign(caption=[caption * (row == 0) for row in range(len(table))])
     safe = table.astype(object).map(_no_formula).rename(columns=_no_formula)
     return safe.to_csv(index=False, lineterminator="\n")
 
@@ -178,14 +213,20 @@ def markdown_rows(header: list[str], *body: list[str]) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    return markdown_rows(*([markdown_text(cell) for cell in row] for row in _rows(table)))
+    rows = markdown_rows(*([markdown_text(cell) for cell in row] for row in _rows(table)))
+    caption = table.attrs.get("caption")
+    return f"{rows}\n{markdown_text(caption)}\n" if caption else rows
 
 
 def as_latex(table: pd.DataFrame) -> str:
     header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in _rows(table))
     alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    lines.append(r"\bottomrule")
+    if caption := table.attrs.get("caption"):  # Inside, so that the user's own float can hold it.
+        cell = rf"{{p{{0.9\linewidth}}}}{{\footnotesize {latex_text(caption)}}}"
+        lines.append(rf"\multicolumn{{{table.shape[1]}}}{cell} \\")
+    return "\n".join([*lines, r"\end{tabular}", ""])
 
 
 READABLE = {"summary": readable_summary, "overall": readable_overall, "pairwise": readable_pairwise}

@@ -16,6 +16,12 @@ Settings = Mapping[str, Any]
 _MOST_SHOWN = 3
 _FOREMOST = ("smoke", "validation", "preset")
 _ABSENT = "unset"
+PRIVILEGE_COLUMNS = {
+    "label": "privileged",
+    "first": "first_privileged",
+    "second": "second_privileged",
+}
+"""For each column that names teachers, the one that says which are privileged."""
 
 
 def count_text(count: float) -> str:
@@ -102,8 +108,12 @@ def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
     aliases = {
         signature(part): run.alias for part, run in zip(parts, runs, strict=True) if run.alias
     }
-    names = _names(parts, lambda part: aliases.get(signature(part)) or part["teacher"])
-    return [name + " [privileged]" * run.privileged for name, run in zip(names, runs, strict=True)]
+    return _names(parts, lambda part: aliases.get(signature(part)) or part["teacher"])
+
+
+def marked(label: str, privileged: bool) -> str:
+    """Return a label as readers see it."""
+    return label + " [privileged]" * bool(privileged)
 
 
 def challenge_settings(run: StoredRun) -> dict[str, Any]:

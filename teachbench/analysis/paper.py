@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from teachbench.analysis import export, statistics
+from teachbench.analysis.captions import shared_caption
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import NOTHING, latex_text, markdown_text
 from teachbench.analysis.labels import short_names
@@ -63,8 +64,7 @@ def _caption(shared: SharedChallenges, against: str) -> list[str]:
     rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
     if any(each.control and each.seeds for each in samples):
         rest.append("The control is told the test distribution, and is neither ranked nor marked.")
-    if shared.omissions:
-        rest.append(f"L{shared.omissions[1:]}.")
+    rest.append(shared_caption(shared))
     meaning = first.metric.meaning
     return [f"Mean {meaning} ± the 95% t interval, over {seeds}.", marks, " ".join(rest)]
 
@@ -94,7 +94,7 @@ def _tabular(teachers: Sequence[Sample], columns: dict[str, dict[str, _Cell]]) -
     for before, sample in zip([teachers[0], *teachers], teachers, strict=False):
         lines += [r"\midrule"] * (sample.control and not before.control)
         cells = (_latex_cell(cells.get(sample.label, _Cell())) for cells in columns.values())
-        lines.append(" & ".join([latex_text(sample.label), *cells]) + r" \\")
+        lines.append(" & ".join([latex_text(sample.name), *cells]) + r" \\")
     return [*lines, r"\bottomrule", r"\end{tabular}"]
 
 
@@ -127,13 +127,16 @@ def paper_table(challenges: Challenges, against: str, form: str) -> str:
     if form == "latex":
         return _latex(shared.teachers, columns, caption)
     rows = {
-        sample.label: [cells.get(sample.label, _Cell()) for cells in columns.values()]
+        sample.name: [cells.get(sample.label, _Cell()) for cells in columns.values()]
         for sample in shared.teachers
     }
+    caption[1] = caption[1] and f"{_ABOVE}, {_BELOW}: {caption[1]}"
+    words = " ".join(filter(None, caption))
     if form == "csv":
         body = [[label, *map(_plain, cells)] for label, cells in rows.items()]
-        return export.as_csv(pd.DataFrame(body, columns=["Teacher", *columns]))
+        frame = pd.DataFrame(body, columns=["Teacher", *columns])
+        frame.attrs["caption"] = words
+        return export.as_csv(frame)
     body = [[markdown_text(x), *(_plain(cell, "**{}**".format) for cell in rows[x])] for x in rows]
-    caption[1] = caption[1] and f"{_ABOVE}, {_BELOW}: {caption[1]}"
     table = export.markdown_rows(["Teacher", *map(markdown_text, columns)], *body)
-    return f"{table}\n{markdown_text(' '.join(filter(None, caption)))}\n"
+    return f"{table}\n{markdown_text(words)}\n"

@@ -13,12 +13,14 @@ from matplotlib import rc_context, rcParamsDefault
 
 from teachbench.analysis import comparisons, export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
+from teachbench.analysis.captions import conditions_text
 from teachbench.analysis.colours import SCRIPT
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.metrics import Metric
 from teachbench.analysis.report_pictures import (
     Picture,
     View,
+    aggregate_pictures,
     challenge_pictures,
     figure_picture,
     final_tasks,
@@ -145,6 +147,7 @@ def _contents(
             figure_picture(
                 "Scores by challenge", caption, figures.plot_leaderboard, results, metric=metric
             ),
+            *aggregate_pictures(results, view),
         ]
     return {
         "title": folder.resolve().name,
@@ -155,6 +158,8 @@ def _contents(
         "cpu_seconds": alone.scores["cpu_seconds"].sum(),
         "smoke": any(run.settings.get("smoke") for run in runs),
         "colours": {sample.label: sample.colour for sample in samples},
+        "names": {sample.label: sample.name for sample in samples},
+        "conditions": conditions_text(challenges),
         "script_colour": SCRIPT,
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": comparisons.leaderboard(challenges).to_dict("records"),

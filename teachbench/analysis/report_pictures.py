@@ -127,6 +127,7 @@ def challenge_pictures(
         caption = "The level trained on at ten evenly spaced moments of each teacher's first seed."
         yield figure_picture("Levels over time", caption, figures.plot_levels, results)
         titles = {"walls": "Walls", "path_length": "Path length", "solvable": "Solvable share"}
+        titles |= {"needs_key": "Locked share"} if "task.needs_key" in tasks else {}
         for measure, title in titles.items():
             title = f"{title} of training levels"
             yield figure_picture(title, bands, figures.plot_level_measure, results, measure=measure)
@@ -136,6 +137,16 @@ def challenge_pictures(
     if animated and not smoke:
         caption = "Training tasks over the first two parameters, a tenth of the run at a time."
         yield _picture("The curriculum in motion", caption, "gif", partial(curriculum_gif, results))
+
+
+def aggregate_pictures(results: Results, view: View) -> Iterator[Picture]:
+    plots: dict[str, Callable[..., Any]] = {"Aggregates": figures.plot_aggregate}
+    if view.metric.is_percentage:
+        plots["Performance profiles"] = figures.plot_performance_profile
+    if view.metric.has_curve:
+        plots["Sample efficiency"] = figures.plot_sample_efficiency
+    for title, plot in plots.items():
+        yield figure_picture(title, "", plot, results, **view.options(results))
 
 
 def radar_pictures(results: Results, view: View) -> Iterator[Picture]:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from html import escape
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,11 @@ import numpy as np
 import pandas as pd
 
 from teachbench.analysis import comparisons, export, labels, paper, tables, verdict
+from teachbench.analysis.aggregates import Aggregates, ScoreMatrices
 from teachbench.analysis.baselines import SUITES, baselines_for, published_runs
+from teachbench.analysis.captions import caption, changes_text, with_caption
 from teachbench.analysis.colours import teacher_colours
+from teachbench.analysis.groups import by_group
 from teachbench.analysis.parkour import parkour_pools
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, spell_alike, with_defaults
 from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
@@ -29,15 +34,23 @@ Location = str | os.PathLike[str]
 _LEADING = ("run", "profile", "teacher", "student", "knowledge", "seed")
 _ALWAYS = ("budget", "engine", "profile_version")
 _OF_RESULT = (*POINT, "training_engine_score", "cpu_seconds")
-_TAKEN = {*_LEADING, *_ALWAYS, *_OF_RESULT, "challenge", "label", "state", "reason", "evaluations"}
+_TRAILING = ("processor", "privileged", "settings", "challenge", "label")
+_TAKEN = {*_LEADING, *_ALWAYS, *_OF_RESULT, *_TRAILING, "state", "reason", "evaluations"}
 _OF_RUNS = ("scores", "curves", "unfinished")
-_TABLES = ("summary", "paper", "overall", "pairwise", "leaderboard", *_OF_RUNS)
+_TABLES = (
+    *("summary", "paper", "overall", "pairwise", "leaderboard", "aggregate", "by_group"),
+    *("performance_profile", "sample_efficiency", "steps_to_threshold", *_OF_RUNS),
+)
 
 
 def _column(key: str) -> str:
     """Return a setting's column name: body for profile.body, unless that name is taken."""
     short = key.removeprefix("profile.")
     return key if short in _TAKEN else short
+
+
+def _number(threshold: float | None) -> float | None:
+    return None if threshold is None else convert(threshold, float, "threshold")
 
 
 def _extra_columns(run: StoredRun) -> dict[str, float]:
@@ -76,17 +89,18 @@ def _exporter(form: str, description: str) -> Callable[..., str]:
         table: str = "summary",
         against: str = "random",
         metric: str = "score",
+        threshold: float | None = None,
     ) -> str:
         """Return a table as FORMAT.
 
         Args:
             path: A file to write it to as well.
-            table: "summary", "paper", "overall", "pairwise", "leaderboard", "scores", "curves" or
-                "unfinished".
-            against: The teacher, or label, that the first three compare with.
+            table: "paper", or the name of a table, such as "summary", "aggregate" or "scores".
+            against: The teacher, or label, to compare with, where the table has one.
             metric: As for `summary`.
+            threshold: As for `aggregate` and `steps_to_threshold`.
         """
-        text = self._text(form, table, against, metric)
+        text = self._text(form, table, against, metric, threshold)
         if path is not None:
             with writing(path):
                 Path(path).write_text(text, encoding="utf-8")
@@ -133,12 +147,15 @@ class Results:
         return {
             "run": run.name,
             **{_column(key): run.settings.get(key) for key in (*_LEADING[1:], *self._keys)},
+            "processor": run.versions.get("processor"),
+            "privileged": run.privileged,
+            "settings": ", ".join(changes_text([run])),
             "challenge": self._challenge.get(run),
             "label": self._label.get(run),
         }
 
     def _frame(self, rows: list[dict[str, Any]], middle: Sequence[str]) -> pd.DataFrame:
-        trailing = [*map(_column, self._keys), "challenge", "label"]
+        trailing = [*map(_column, self._keys), *_TRAILING]
         return pd.DataFrame(rows, columns=list(dict.fromkeys([*_LEADING, *middle, *trailing])))
 
     def _finished_rows(self, *, whole_curves: bool) -> pd.DataFrame:
@@ -214,7 +231,8 @@ class Results:
             metric: "score", "mean_return", "auc", "training_engine_score" or "measure.NAME".
         """
         challenges = measured(self._samples | self._overall._samples, metric)
-        return tables.summary(challenges, tables.baseline_name(self._samples, against))
+        table = tables.summary(challenges, tables.baseline_name(self._samples, against))
+        return with_caption(table, challenges, caption(challenges))
 
     def leaderboard(self, *, metric: str = "score") -> pd.DataFrame:
         """A row for each competing teacher, in the order of `overall`, with each challenge's mean.
@@ -270,6 +288,64 @@ class Results:
         """
         return comparisons.signal(samples_of(self, metric))
 
+    def aggregate(
+        self, against: str = "random", *, metric: str = "score", threshold: float | None = None
+    ) -> pd.DataFrame:
+        """Each teacher's mean, IQM, optimality gap and probability of improvement, with intervals.
+
+        They cover the challenges and seeds of `overall`.
+
+        Args:
+            against: The teacher, or label, to improve on.
+            metric: As for `summary`.
+            threshold: The score that counts as optimal. Without it, 100 for a percentage.
+        """
+        return Aggregates(samples_of(self, metric), against).aggregate(_number(threshold))
+
+    def performance_profile(self, *, metric: str = "score") -> pd.DataFrame:
+        """The percentage of each teacher's runs that score `above` each `threshold` from 0 to 100.
+
+        Args:
+            metric: "score", "auc" or "training_engine_score".
+        """
+        return Aggregates(samples_of(self, metric)).performance_profile()
+
+    def sample_efficiency(self, against: str = "random", *, metric: str = "score") -> pd.DataFrame:
+        """Each teacher's mean and IQM across challenges, after each percentage of the `budget`.
+
+        Args:
+            against: The teacher, or label, whose whole run is the unit of `cpu_ratio`.
+            metric: "score" or "mean_return".
+        """
+        return Aggregates(samples_of(self, metric), against).sample_efficiency()
+
+    def steps_to_threshold(
+        self, threshold: float | None = None, *, against: str = "random", metric: str = "score"
+    ) -> pd.DataFrame:
+        """The percentage of each teacher's runs that `reached` a score, and how soon they did.
+
+        Args:
+            threshold: The score to reach. Without it, the baseline's final mean on each challenge.
+            against: The teacher, or label, that is the baseline.
+            metric: "score" or "mean_return".
+        """
+        return Aggregates(samples_of(self, metric), against).steps_to_threshold(_number(threshold))
+
+    def by_group(self) -> pd.DataFrame:
+        """Each teacher's score on each group of test tasks, such as each family of mazes."""
+        return by_group(self._samples)
+
+    def to_rliable(self, *, metric: str = "score") -> ScoreMatrices:
+        """A dict of each teacher's scores by label, in arrays of shape (seeds, challenges).
+
+        Its attributes `challenges`, `privileged` and `caption` describe them. Scores are
+        percentages, so give rliable's optimality gap `gamma=100`.
+
+        Args:
+            metric: As for `summary`.
+        """
+        return Aggregates(samples_of(self, metric)).to_rliable()
+
     def seeds_needed(
         self,
         difference: float = 5,
@@ -295,7 +371,7 @@ class Results:
     def _values(self, run: StoredRun) -> dict[str, tuple[Any, ...]]:
         """Return the values by which `filter` can select this run."""
         values = run.settings | {_column(key): item for key, item in run.settings.items()}
-        values |= {"run": run.name, "state": run.state}
+        values |= {"run": run.name, "state": run.state, "privileged": run.privileged}
         values |= {"challenge": self._challenge.get(run), "label": self._label.get(run)}
         return {key: (value,) for key, value in values.items()} | {"knowledge": run.levels}
 
@@ -304,8 +380,8 @@ class Results:
 
         Args:
             **conditions: A value, or a list of values, for any setting or for `run`, `state`,
-                `challenge` or `label`. `knowledge` keeps every run that stands at that level, so
-                Random is kept at each.
+                `privileged`, `challenge` or `label`. `knowledge` keeps every run that stands at
+                that level, so Random is kept at each.
         """
         if str(conditions.get("challenge")) in self._overall._samples:
             return self._overall.filter(**conditions)
@@ -433,18 +509,20 @@ class Results:
         """
         return self._keeping(run, store.SNAPSHOTS).snapshots()
 
-    def _text(self, form: str, table: str, against: str, metric: str) -> str:
+    def _text(
+        self, form: str, table: str, against: str, metric: str, threshold: float | None
+    ) -> str:
         table = match_name("table", table, _TABLES)
         challenges = samples_of(self, metric)
         against = tables.baseline_name(challenges, against)
         if table == "paper":
             return paper.paper_table(challenges, against, form)
-        options = {} if table in ("pairwise", "leaderboard") else {"against": against}
         frame = getattr(self, table)
-        frame = frame if table in _OF_RUNS else frame(metric=metric, **options)
-        if form != "csv" and table in export.READABLE:
-            frame = export.READABLE[table](frame)
-        return export.WRITERS[form](frame)
+        if table in _OF_RUNS:
+            return export.WRITERS[form](frame)
+        options = {"against": against, "metric": metric, "threshold": threshold}
+        frame = frame(**{key: options[key] for key in signature(frame).parameters})
+        return export.WRITERS[form](frame if form == "csv" else export.readable(frame, table))
 
     to_csv = _exporter("csv", "CSV. Text that starts like a formula gets a leading apostrophe")
     to_markdown = _exporter("markdown", "Markdown")
@@ -456,16 +534,20 @@ class Results:
         return f"{len(self._runs)} run{'s' * (len(self._runs) > 1)}: {states}"
 
     def _readable(self) -> pd.DataFrame:
-        return export.readable_summary(self.summary()) if self._samples else self.unfinished
+        return export.readable(self.summary(), "summary") if self._samples else self.unfinished
 
     def __repr__(self) -> str:
-        return f"{self._state_counts()}\n{self._readable().to_string(index=False, max_rows=60)}"
+        table = self._readable()
+        text = table.to_string(index=False, max_rows=60)
+        return f"{self._state_counts()}\n{text}\n{table.attrs.get('caption', '')}".rstrip()
 
     def _repr_html_(self) -> str:
-        table = self._readable().to_html(
+        table = self._readable()
+        about = escape(table.attrs.get("caption", ""))
+        text = table.to_html(
             index=False, max_rows=60, border=0, classes="tex2jax_ignore mathjax_ignore"
         )
-        return f"<p>{self._state_counts()}</p>{table}"
+        return f"<p>{self._state_counts()}</p>{text}<p>{about}</p>"
 
 
 def samples_of(results: Results, metric: str = "score") -> Challenges:

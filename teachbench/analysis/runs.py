@@ -13,6 +13,7 @@ import pandas as pd
 
 from teachbench.analysis import summaries
 from teachbench.errors import InputError, require
+from teachbench.knowledge import PRIVILEGED
 from teachbench.storage import packs, store
 from teachbench.storage.damage import Damaged, reading
 from teachbench.storage.published import packed_runs
@@ -78,7 +79,6 @@ class StoredRun:
     control: bool = False
     """Whether its teacher was told the test distribution."""
     levels: tuple[str, ...] = ()
-    privileged: bool = False
     pooled_over: tuple[str, ...] = ()
     space: dict[str, Any] = field(default_factory=dict)
     threshold: float = np.nan
@@ -120,6 +120,10 @@ class StoredRun:
     @property
     def teacher(self) -> str:
         return self.settings["teacher"]
+
+    @property
+    def privileged(self) -> bool:
+        return self.settings.get("knowledge") == PRIVILEGED
 
     @property
     def validation(self) -> bool:
@@ -170,7 +174,6 @@ class StoredRun:
         stored = store.checked_run(self.stored(store.RUN), self.folder)
         with reading(self.folder / store.RUN):
             self.levels = tuple(map(str, stored["knowledge_levels"]))
-            self.privileged = bool(stored.get("privileged"))
             self.pooled_over = tuple(
                 key if key == "student" else f"profile.{key}" for key in stored["pooled_over"]
             )

@@ -10,7 +10,7 @@ import numpy as np
 
 from teachbench.analysis import statistics
 from teachbench.analysis.colours import CONTROL
-from teachbench.analysis.labels import grouped, setting_text
+from teachbench.analysis.labels import grouped, marked, setting_text
 from teachbench.analysis.metrics import SCORE, Metric
 from teachbench.analysis.runs import StoredRun
 
@@ -52,10 +52,19 @@ class Sample:
         return len({run.settings["seed"] for run in self.runs}) - len(self.seeds)
 
     @property
+    def privileged(self) -> bool:
+        return any(run.privileged for run in self.runs)
+
+    @property
+    def name(self) -> str:
+        """The label, marked if the teacher is privileged."""
+        return marked(self.label, self.privileged)
+
+    @property
     def title(self) -> str:
-        """The label, with the number of seeds if some do not count."""
+        """The name, with the number of seeds if some do not count."""
         seeds = len(self.seeds)
-        return self.label + f" [{seeds} of {seeds + self.missing} seeds]" * bool(self.missing)
+        return self.name + f" [{seeds} of {seeds + self.missing} seeds]" * bool(self.missing)
 
     @property
     def caveats(self) -> list[str]:

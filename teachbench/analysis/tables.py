@@ -1,7 +1,7 @@
 """The summary: statistics over seeds, challenge by challenge."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from math import isnan
 from typing import Any
 
@@ -16,7 +16,7 @@ from teachbench.analysis.statistics import Estimate
 from teachbench.errors import match_name, require
 
 
-def estimate_columns(name: str, estimate: Sequence[float]) -> dict[str, float]:
+def estimate_columns(name: str, estimate: Iterable[Any]) -> dict[str, Any]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
 
 

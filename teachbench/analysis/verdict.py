@@ -60,7 +60,7 @@ def verdict(shared: SharedChallenges, teacher: str | None, against: str) -> str:
     caveats = "".join(f" ({note})" for note in sample.caveats)
     if p < LEVEL:
         side = "better" if gap > 0 else "worse"
-        return f"{sample.label} is {side} than {baseline.label}, by {size}{caveats}."
+        return f"{sample.name} is {side} than {baseline.name}, by {size}{caveats}."
     side = "leads" if gap >= 0 else "trails"
     advice = _what_would_settle([sample, baseline], gap, family)
-    return f"Undecided: {sample.label} {side} {baseline.label} by {size}, and {advice}{caveats}."
+    return f"Undecided: {sample.name} {side} {baseline.name} by {size}, and {advice}{caveats}."

@@ -9,7 +9,7 @@ from typing import Any
 from teachbench import plugins
 from teachbench.benchmarks.parts import OWNERS, aids_of, factory, make_profile
 from teachbench.benchmarks.profiles.base import Profile
-from teachbench.knowledge import LEVELS, TEST_DISTRIBUTION, granted, sufficient_levels
+from teachbench.knowledge import PRIVILEGED, TEST_DISTRIBUTION, granted, sufficient_levels
 from teachbench.settings import resolve_settings
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
@@ -92,13 +92,8 @@ class RunConfig:
     def declarations(self) -> tuple[str, ...]:
         return (*self.requirements(), *teacher_class(self.teacher).uses)
 
-    def is_privileged(self) -> bool:
-        """Whether the teacher is told the optimal return, which takes solving the task."""
-        is_allowed = "optimal_return" in set(self.declarations()) & set(LEVELS[self.knowledge])
-        return is_allowed and self.make_profile().optimal_return is not None
-
     def shown_knowledge(self) -> str:
-        return self.knowledge + " (privileged)" * self.is_privileged()
+        return self.knowledge + " (privileged)" * (self.knowledge == PRIVILEGED)
 
     def levels(self) -> list[str]:
         """The knowledge levels at which this is the same run."""

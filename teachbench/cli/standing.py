@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
-from teachbench.analysis.export import readable_overall
+from teachbench.analysis.captions import conditions_text
+from teachbench.analysis.export import readable
 from teachbench.analysis.labels import short_names
-from teachbench.analysis.results import Results
+from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.shared import shared_challenges
 from teachbench.cli.printing import counted, print_table
 
 
@@ -13,12 +15,14 @@ def print_standing(results: Results, against: str, own: Collection[str] = ()) ->
     table = results.overall(against)
     names, left_out = table.attrs["challenges"], table.attrs["left_out"]
     print(f"Mean score on {counted(len(names), 'challenge')}: {', '.join(short_names(names))}")
-    shown = readable_overall(table).drop(columns="note", errors="ignore")
+    shown = readable(table, "overall").drop(columns="note", errors="ignore")
     shown = shown.rename(columns={"difference": f"minus {against}"})
     if own:
         shown.insert(0, "", [">" * (label in own) for label in table["label"]])
     print_table([[*shown], *shown.itertuples(index=False)])
     for name, why in zip(short_names([*left_out]), left_out.values(), strict=True):
         print(f"Left out, {why}: {name}")
+    if conditions := conditions_text(shared_challenges(samples_of(results)).challenges):
+        print_table([[conditions]])
     for label in [label for label in table["label"] if label in own] or [None]:
         print_table([[results.verdict(label, against)]])

@@ -9,6 +9,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """Return a run's description as this release would write it, but for settings added since."""
     run = stored | {"config": dict(stored["config"])}
     config = run["config"]
+    run.pop("privileged", None)  # It follows from the knowledge level.
     # 0.2.0 left a setting out while it was at its default, if it was newer than its part.
     later = run.pop("later_defaults", {})
     run["defaults"] = {**run.get("defaults", {}), **later}

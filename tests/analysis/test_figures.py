@@ -3,6 +3,7 @@ import re
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from analysis.synthetic import NASTY, write_run, write_seeds
 from matplotlib import pyplot
@@ -37,7 +38,7 @@ def drawn_texts(ax):
 
 
 def choose(results, plot):
-    if plot in ("plot_radar", "plot_leaderboard", "plot_overall"):
+    if re.search("radar|leaderboard|overall|aggregate|profile|efficiency", plot):
         return results
     return results.filter(profile="maze" if "level" in plot or "families" in plot else "baseline")
 
@@ -50,6 +51,16 @@ def results(tmp_path_factory):
             scouting = 0.5 * (teacher == "riac")
             write_seeds(root, teacher, scores, profile=profile, scouting=scouting, diagnostics=True)
         write_seeds(root, teacher, scores, maze=True)
+    return tb.load(root)
+
+
+@pytest.fixture(scope="module")
+def unequal(tmp_path_factory):
+    root = tmp_path_factory.mktemp("unequal")
+    for teacher, level in (("random", "no"), ("oracle", "high")):
+        for profile in (*PROFILES[:2], "maze"):
+            terms = {"profile": profile, "maze": profile == "maze", "diagnostics": True}
+            write_run(root, teacher, levels=(level,), **terms)
     return tb.load(root)
 
 
@@ -166,6 +177,38 @@ def test_curves_show_the_mean_and_its_interval(results):
     end = band[band[:, 0] == 4000, 1]
     assert (end.min(), end.max()) == pytest.approx(statistics.mean([60, 66, 72])[1:])
     assert figures.plot_curves(riac, axes(), x="trained_steps").lines[0].get_xdata()[-1] == 2000
+
+
+@pytest.mark.parametrize("panels", [False, True])
+def test_a_wide_band_is_drawn_whole(tmp_path, panels):
+    write_seeds(tmp_path, "riac", [10, 16], tables=False)
+    ax = figures.plot_curves(results := tb.load(tmp_path), axes(), panels=panels)
+    band, line = ax.collections[0].get_paths()[0].vertices[:, 1], ax.lines[0].get_ydata()
+    high = results.summary()["mean_high"][0]
+    assert np.ptp(band) / np.ptp(line) == pytest.approx(high / (13 - 13 / 4))
+    assert panels or ax.get_ylim()[1] >= high
+
+
+@pytest.mark.parametrize("plot", ["plot_performance_profile", "plot_sample_efficiency"])
+def test_panels_across_challenges_fit_a_page(crowd, plot):
+    figure = getattr(figures, plot)(crowd, panels=True).figure
+    assert figure.get_figheight() <= 9 and "Shown: 20 of" in words_in(figure)
+    pyplot.close(figure)
+
+
+def test_any_number_of_a_maze_can_be_drawn(tmp_path):
+    path = write_run(tmp_path, maze=True) / "episodes.csv"
+    pd.read_csv(path).assign(**{"task.needs_key": 1, "task.doors": 2}).to_csv(path, index=False)
+    for measure, value in (("needs_key", 100), ("doors", 2)):
+        ax = figures.plot_level_measure(tb.load(tmp_path), axes(), measure=measure)
+        assert set(ax.lines[0].get_ydata()) == {value}
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_a_figure_says_what_it_covers_what_was_changed_and_who_is_privileged(unequal, plot):
+    words = words_in(getattr(figures, plot)(choose(unequal, plot), axes()).figure)
+    assert re.search("On (baseline|maze)", words) and "oracle [privileged]" in words
+    assert "steps=4k" in words and "Privileged: " in words
 
 
 def test_curriculum_shows_training_and_not_scouting(results):

@@ -44,6 +44,7 @@ def page(tmp_path_factory):
 
 def test_it_shows_everything(page):
     assert set(page.pictures) == {
+        *("Aggregates", "Performance profiles", "Sample efficiency"),
         *("Scores by challenge", "Ratio to random with high knowledge", "Learning curves"),
         *("Overall", "Where the steps went", "Steps by tag", "Diagnostics"),
         *("By trained steps", "Test tasks mastered", "Where the student was sent"),
@@ -127,7 +128,7 @@ def test_another_rival_and_metric(tmp_path):
 
 def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, tmp_path):
     # The tables are in question, and the figures of 300 runs take long.
-    for name in ("challenge_pictures", "radar_pictures"):
+    for name in ("challenge_pictures", "radar_pictures", "aggregate_pictures"):
         monkeypatch.setattr(report, name, lambda *_: [])
     root = Path(__file__).parents[2]
     for run in (root / "results/stumps").iterdir():
@@ -136,11 +137,9 @@ def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, t
     headline = (root / "README.md").read_text("utf-8").partition("<!-- table headline -->")[2]
     in_readme = re.findall(r"^\| `(.*?)`", headline.partition("<!-- end")[0], re.MULTILINE)
     ranked = list(published("stumps").leaderboard()["label"])
-    assert re.findall(r"</i>(.*?)</th>", board) == ranked
-    plain = published("stumps").scores.query("profile == 'mostly-trivial' and knowledge != 'high'")
-    seeds = plain["label"].value_counts()
-    first = [label for label in ranked if seeds.get(label) == 5][:5]
-    assert in_readme == [*first, *{"random"} - {*first}]
+    assert re.findall(r"</i>(.*?)(?: \[privileged\])?</th>", board) == ranked
+    assert "oracle [privileged]</th>" in board
+    assert in_readme == list(published("core").filter(label=in_readme).leaderboard()["label"])
 
 
 def test_nothing_is_written_without_runs(tmp_path):

@@ -146,7 +146,7 @@ def test_parkour_has_an_overall_score_for_each_terrain(tmp_path):
     assert list(own.summary()["mean"]) == [33]
     assert own.merge(results).challenges == results.challenges
     assert (
-        results.leaderboard()["challenges"].max() == 4
+        results.leaderboard()["finished"].max() == 4
     )  # Bodies count where a pool has one teacher.
 
 

@@ -1,5 +1,10 @@
 """Figures. Each takes results and Matplotlib axes, or makes its own axes, and returns the axes."""
 
+from teachbench.analysis.figures.aggregates import (
+    plot_aggregate,
+    plot_performance_profile,
+    plot_sample_efficiency,
+)
 from teachbench.analysis.figures.curriculum import (
     animate_curriculum,
     plot_curriculum,
@@ -15,6 +20,7 @@ from teachbench.analysis.figures.scores import plot_families, plot_leaderboard, 
 
 __all__ = [
     "animate_curriculum",
+    "plot_aggregate",
     "plot_curriculum",
     "plot_curves",
     "plot_diagnostics",
@@ -25,8 +31,10 @@ __all__ = [
     "plot_levels",
     "plot_mastery",
     "plot_overall",
+    "plot_performance_profile",
     "plot_priors",
     "plot_radar",
+    "plot_sample_efficiency",
     "plot_step_shares",
     "plot_task_space",
 ]

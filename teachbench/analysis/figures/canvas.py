@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.figures.style import (
     FAINT,
     HEAT,
@@ -217,7 +218,10 @@ class Panels(Canvas):
         footer: float = 0.4,
         titles: Sequence[str] | None = None,
         about: str = "",
+        context: str | None = None,
     ) -> None:
+        """`context` ends the caption. Without it, the samples are described as one challenge."""
+        about = f"{about} {context or challenge_caption(samples)}"
         count, gap = len(samples), 0.16
         if not columns and count < 3:
             columns = count if height else 2

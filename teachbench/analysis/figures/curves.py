@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from teachbench.analysis import statistics
+from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.colours import CONTROL, SCRIPT, distinct
 from teachbench.analysis.figures.canvas import (
     Panels,
@@ -37,6 +38,7 @@ from teachbench.analysis.tables import baseline_name, baseline_of
 from teachbench.errors import match_name, require
 
 _MARKERS = "osD^vPX<>h"
+_MOST_MARKERS = 21
 _NARROW = 5.0
 _BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1)}
 _ABOVE: dict[str, Any] = {
@@ -87,6 +89,8 @@ class _Chart:
     """The names of the x and y axes."""
     limits: tuple[float, float]
     about: str
+    context: str
+    """What the curves cover, and under which conditions they were run."""
 
     def script_titles(self) -> list[str]:
         return [f"{name} ({score:.0f})" for name, score in self.scripts.items()]
@@ -103,13 +107,15 @@ def _overlay(ax: Axes | None, chart: _Chart, width: float) -> Axes:
     titles = [wrapped(title, width / 2 - 0.55 if is_narrow else 1.7) for title in titles]
     legend_height = sum(height_of(title) + 0.05 for title in titles)
     height = 2.4 + legend_height / 2 if is_narrow else max(3.2, legend_height + 0.8)
+    height += height_of(wrapped(chart.context, 1.1 * width))
     ax = sized_axes(ax, height, bare=False, width=width)
     lines = []
     for (sample, curve), style in zip(curves.items(), line_styles(list(curves)), strict=True):
         low, high = np.clip([curve.low, curve.high], *chart.limits)
         look = CONTROL_LINE | {"marker": "_"} if sample.control else style | {"lw": 1.7}
-        alpha = 0.06 if sample.control else 0.14
+        alpha = min(0.06 if sample.control else 0.14, 0.5 / len(curves))  # Bands add up.
         ax.fill_between(curve.x, low, high, color=look["color"], alpha=alpha, linewidth=0)
+        look |= {"markevery": 1 + len(curve.x) // _MOST_MARKERS}
         lines += ax.plot(curve.x, curve.mean, clip_on=False, label=sample.label, **look)
     for (name, score), dots in zip(chart.scripts.items(), cycle(_SCRIPT_DOTS), strict=False):
         lines.append(ax.axhline(score, color=SCRIPT, ls=dots, lw=1.8, clip_on=False, label=name))
@@ -119,7 +125,7 @@ def _overlay(ax: Axes | None, chart: _Chart, width: float) -> Axes:
     plain_frame(ax, "y")
     ax.set_xlabel(chart.names[0], color=FAINT, size=8)
     ax.set_ylabel(chart.names[1], color=FAINT, size=8)
-    add_caption(ax, chart.about)
+    add_caption(ax, f"{chart.about} {chart.context}")
     return ax
 
 
@@ -127,10 +133,10 @@ def _side_by_side(ax: Axes | None, chart: _Chart, baseline: Sample | None) -> Ax
     curves, shares = chart.curves, chart.shares
     controls = [curve for sample, curve in curves.items() if sample.control]
     about = f"{chart.names[1]}, by {chart.names[0]}. {chart.about}"
-    about += f" Dashed: {baseline.label}." if baseline else ""
+    about += f" Dashed: {baseline.name}." if baseline else ""
     about += " Black: the control." * bool(controls)
     about += f" Dotted: {', '.join(chart.script_titles())}." * bool(chart.scripts)
-    panels = Panels(ax, list(curves), height=0.95, footer=0, about=about)
+    panels = Panels(ax, list(curves), height=0.95, footer=0, about=about, context=chart.context)
     end = max(curve.x.max(initial=1) for curve in curves.values())
     for box, (sample, curve) in zip(panels.boxes, curves.items(), strict=True):
         panels.frame(box)
@@ -144,19 +150,19 @@ def _side_by_side(ax: Axes | None, chart: _Chart, baseline: Sample | None) -> Ax
         x, (mean, low, high) = box.x(curve.x / end), box.y(shares(curve[1:]))
         if len(sample.seeds) > 1:
             panels.ax.fill_between(x, low, high, color=sample.colour, alpha=0.2, linewidth=0)
-        panels.ax.plot(x, mean, ".-", color=sample.colour, lw=1.4, ms=3)
+        panels.ax.plot(x, mean, ".-", color=sample.colour, lw=1.4, ms=3 * (len(x) < _MOST_MARKERS))
     panels.x_axis("0", count_text(end))
     panels.y_axis(f"{chart.limits[0]:g}", f"{chart.limits[1]:g}")
     return panels.ax
 
 
 def _limits(curves: Curves, least: float, ceiling: float) -> tuple[float, float]:
-    """Choose y limits that cover 0 and `least`, without letting a wide interval flatten curves."""
-    means = np.concatenate([curve.mean for curve in curves.values()])
-    reach = max(np.nanmax(curve.high, initial=0) for curve in curves.values())
-    lowest, highest = np.nanmin(means, initial=0), np.nanmax(means, initial=0)
-    shown = max(least, min(reach, 1.3 * highest))
-    ticks = MaxNLocator(5).tick_values(lowest, shown if shown > lowest else 1)
+    """Choose y limits that cover 0, `least` and every band. A percentage stays within 0 to 100."""
+    lowest = min(np.nanmin(curve.low, initial=0) for curve in curves.values())
+    lowest = lowest if np.isinf(ceiling) else 0
+    highest = max(np.nanmax(curve.high, initial=least) for curve in curves.values())
+    highest = min(highest, ceiling)
+    ticks = MaxNLocator(5).tick_values(lowest, highest if highest > lowest else 1)
     return ticks[0] + 0.0, min(ceiling, ticks[-1])
 
 
@@ -170,18 +176,22 @@ def draw_curves(
     scripts: Mapping[str, float] | None = None,
     against: str = "random",
     width: float = PAGE_WIDTH,
+    statistic: str = "Mean",
+    context: str | None = None,
+    most_panels: int | None = None,
 ) -> Axes:
     """`names` are those of the x and y axes. The y axis ends between the two values of `scale`."""
     scripts, samples = scripts or {}, list(curves)
     if panels is None:
         panels = width == PAGE_WIDTH and sum(not x.control for x in samples) > MOST_OVERLAID
     require(width == PAGE_WIDTH or not panels, "panels take the page's width: give no width")
-    shown = samples if panels else top_samples(samples, MOST_COLOURS, against)
+    shown = top_samples(samples, (most_panels or len(samples)) if panels else MOST_COLOURS, against)
     curves = {sample: curves[sample] for sample in shown}
-    about = f"Mean over {seeds_text(shown)}, with its 95% interval."
+    about = f"{statistic} over {seeds_text(shown)}, with its 95% interval."
     about = about if any(len(each.seeds) > 1 for each in shown) else "1 seed, so no interval."
     limits = _limits(curves, max([scale[0], *scripts.values()]), scale[1])
-    chart = _Chart(curves, scripts, names, limits, about + shown_text(len(shown), len(samples)))
+    about += shown_text(len(shown), len(samples))
+    chart = _Chart(curves, scripts, names, limits, about, context or challenge_caption(shown))
     if panels:
         return _side_by_side(ax, chart, baseline_of(samples, against))
     return _overlay(ax, chart, width)

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.colours import PALETTE, distinct
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, keeping
 from teachbench.analysis.figures.curves import CONTROL_LINE, Curve, line_styles
@@ -69,14 +70,14 @@ def _key_places(titles: Sequence[str]) -> list[tuple[float, float]]:
 def _draw_panel(
     canvas: Canvas, box: Box, curves: Sequence[Curve], styles: Sequence[dict[str, Any]]
 ) -> None:
-    means = np.concatenate([curve.mean for curve in curves])
-    means = means[~np.isnan(means)] if not np.isnan(means).all() else np.zeros(1)
-    margin = 0 if np.ptp(means) else 0.1 * abs(means[0]) or 1
-    low, *_, high = MaxNLocator(4).tick_values(means.min() - margin, means.max() + margin)
+    ends = np.concatenate([end for curve in curves for end in (curve.low, curve.high)])
+    ends = ends[~np.isnan(ends)] if not np.isnan(ends).all() else np.zeros(1)
+    margin = 0 if np.ptp(ends) else 0.1 * abs(ends[0]) or 1
+    low, *_, high = MaxNLocator(4).tick_values(ends.min() - margin, ends.max() + margin)
     for curve, style in zip(curves, styles, strict=True):
         seen = ~np.isnan(curve.mean)
         x = box.x(curve.x[seen])
-        mean, *band = box.y(np.clip((np.array(curve[1:])[:, seen] - low) / (high - low), 0, 1))
+        mean, *band = box.y((np.array(curve[1:])[:, seen] - low) / (high - low))
         canvas.ax.fill_between(x, *band, color=style["color"], alpha=0.12, linewidth=0)
         canvas.ax.plot(x, mean, marker="." * (len(x) == 1), **style)
     canvas.frame(box)
@@ -108,6 +109,7 @@ def plot_diagnostics(
     about += shown_text(len(samples), len(everyone)) + left_out
     about += f" The first {_MOST_PANELS} of {len(chosen)} numbers." * (len(chosen) > _MOST_PANELS)
     about += " Dashed: the control." * any(sample.control for sample in samples)
+    about += f" {challenge_caption(samples)}"
     chosen = chosen[:_MOST_PANELS]
     styles = [
         CONTROL_LINE if sample.control else {"color": style["color"], "lw": 1.1}

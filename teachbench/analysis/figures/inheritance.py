@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
+from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.figures.canvas import Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import LINE
@@ -101,7 +102,7 @@ def plot_priors(results: Results, ax: Axes | None = None) -> Axes:
     canvas = Canvas(
         ax,
         LINE * (1.5 + sum(len(choices) + 1.7 for choices in found.values())),
-        "A row is 1 seed; no statistic or interval.",
+        f"A row is 1 seed; no statistic or interval. {challenge_caption([*found])}",
     )
     y = LINE
     for heading, x in _COLUMNS.items():

@@ -1,7 +1,5 @@
 """The mazes that each teacher chose."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -24,10 +22,11 @@ from teachbench.storage import store
 from teachbench.storage.damage import Damaged
 
 _MEASURES = {
-    "walls": "walls",
     "path_length": "shortest path of solvable levels",
     "solvable": "% of levels solvable",
+    "needs_key": "% of levels that need a key",
 }
+_SHARES = ("solvable", "needs_key")
 _LEVELS_SHOWN = 10
 _PIXELS = 120
 
@@ -79,7 +78,7 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
 def _by_period(run: StoredRun, measure: str) -> np.ndarray:
     table = run.curriculum().set_index("period")
     means = table.reindex(index=range(PERIODS), columns=[f"task.{measure}"]).to_numpy(float)[:, 0]
-    return 100 * means if measure == "solvable" else means
+    return 100 * means if measure in _SHARES else means
 
 
 @fit_to_page
@@ -87,7 +86,7 @@ def plot_level_measure(
     results: Results,
     ax: Axes | None = None,
     *,
-    measure: Literal["walls", "path_length", "solvable"] = "walls",
+    measure: str = "walls",
     panels: bool | None = None,
 ) -> Axes:
     """A measure of the levels trained on, in each tenth of the run, with its 95% interval.
@@ -95,14 +94,20 @@ def plot_level_measure(
     Args:
         results: Runs of one challenge on mazes.
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
-        measure: The number of walls, the shortest path of solvable levels, or the share of those.
+        measure: A number that `results.episodes` has for each task, such as "walls", "solvable",
+            "needs_key" or "path_length". The last counts solvable levels only.
         panels: Whether each teacher gets a panel. Without it, they do past six teachers.
     """
-    name = match_name("measure", measure, _MEASURES)
-    curves = {}
-    for sample in _maze_samples(results)[0]:
+    samples, _ = _maze_samples(results)
+    tables = (table.filter(regex=r"^task\.") for table in training_tasks_by_sample(samples))
+    columns = (key for table in tables for key in table.select_dtypes(["number", "bool"]))
+    measures = dict.fromkeys(key.removeprefix("task.") for key in columns)
+    name, curves = match_name("measure", measure, measures), {}
+    for sample in samples:
         end = max((run.result["steps"] for run in sample.counted), default=0)
         values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, PERIODS)
         curves[sample] = Curve.over_seeds(end * (np.arange(PERIODS) + 0.5) / PERIODS, values)
-    ceiling = 100 if name == "solvable" else np.inf
-    return draw_curves(ax, curves, ("steps", _MEASURES[name]), scale=(10, ceiling), panels=panels)
+    ceiling = 100 if name in _SHARES else np.inf
+    return draw_curves(
+        ax, curves, ("steps", _MEASURES.get(name, name)), scale=(10, ceiling), panels=panels
+    )

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from teachbench.analysis.captions import shared_caption
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import p_text
 from teachbench.analysis.figures import canvas
 from teachbench.analysis.figures.style import FAINT, INK, LINE, height_of, wrapped
-from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import seeds_text
 from teachbench.analysis.shared import shared_challenges
 from teachbench.analysis.significance import against_baseline, describe_test
 from teachbench.analysis.tables import baseline_name, baseline_of
-
-_MOST_NAMED = 6
 
 
 def _beside(ax: Axes, side: int, row: float, text: str, **style: Any) -> None:
@@ -49,13 +47,10 @@ def plot_overall(
     against, width = baseline_name({"": shared.teachers}, against), canvas.checked_width(width)
     samples = [sample for sample in shared.teachers if sample.seeds]
     baseline, tests = baseline_of(samples, against), against_baseline(samples, against)
-    names = short_names(list(shared.challenges))
-    where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} challenges"
-    about = f"Mean over {seeds_text(samples)} with its 95% interval; dots are seeds. On {where}."
+    about = f"Mean over {seeds_text(samples)} with its 95% interval; dots are seeds."
     if baseline:
         about += f" p: {describe_test(samples)} against {baseline.label}, with Holm's correction."
-    if absent := len(shared.teachers) - len(samples):
-        about += f" Teachers left out for lack of runs: {absent}."
+    about += f" {shared_caption(shared)}"
     titles = [wrapped(x.title + " (told the test)" * x.control, 0.38 * width) for x in samples]
     about = wrapped(about, 1.1 * width)
     pitch = 0.07 + height_of(*titles)

@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from teachbench.analysis import tables
+from teachbench.analysis.captions import caption
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, add_legend
 from teachbench.analysis.figures.curves import line_styles
 from teachbench.analysis.figures.style import FAINT, MOST_OVERLAID, RULE, height_of, wrapped
@@ -53,8 +54,10 @@ class _Web:
         return line
 
 
-def _overlay(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str) -> Canvas:
-    canvas = Canvas(ax, 3.8, about)
+def _overlay(
+    ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str, context: str
+) -> Canvas:
+    canvas = Canvas(ax, 3.8, f"{about} {context}")
     web = _Web(canvas, Box(1.0, 0.25, 3.2, 3.2), len(axes), rings)
     for name, (x, y), angle in zip(axes, web.tips(), web.angles, strict=False):
         side = ("right", "center", "left")[1 + int(np.sign(np.cos(angle).round(1)))]
@@ -71,17 +74,19 @@ def _overlay(ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, ab
 
 def _title(sample: Sample, rows: pd.DataFrame) -> str:
     missing = int(rows["missing"].sum())
-    return sample.label + f" [{missing} unfinished]" * bool(missing)
+    return sample.name + f" [{missing} unfinished]" * bool(missing)
 
 
 def _side_by_side(
-    ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str
+    ax: Axes | None, rows: Rows, axes: list[str], rings: np.ndarray, about: str, context: str
 ) -> Canvas:
     key = ",  ".join(f"{number}: {name}" for number, name in enumerate(axes, 1))
     key = wrapped(f"{key}. Rings: {', '.join(f'{ring:g}×' for ring in rings)}.", 7.4)
     footer = height_of(key)
     titles = [_title(sample, own) for sample, own in rows.items()]
-    panels = Panels(ax, list(rows), margin=0.2, footer=footer, titles=titles, about=about)
+    panels = Panels(
+        ax, list(rows), margin=0.2, footer=footer, titles=titles, about=about, context=context
+    )
     for box, (sample, own) in zip(panels.boxes, rows.items(), strict=True):
         web = _Web(panels, box, len(axes), rings)
         web.draw(own, {"color": sample.colour, "marker": "o", "ms": 2.2})
@@ -144,4 +149,6 @@ def plot_radar(
     if left_out := len(challenges) - len(axes):
         about += f" Challenges left out for lack of a ratio: {left_out}."
     draw = _overlay if len(rows) <= MOST_OVERLAID else _side_by_side
-    return draw(ax, rows, short_names(axes), rings, about).ax
+    return draw(
+        ax, rows, short_names(axes), rings, about, caption({name: kept[name] for name in axes})
+    ).ax

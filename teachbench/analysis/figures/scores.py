@@ -7,14 +7,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
+from teachbench.analysis.captions import challenge_caption, shared_caption
 from teachbench.analysis.colours import CONTROL, SCRIPT
 from teachbench.analysis.export import digits_for, number_text
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, one_challenge
 from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, height_of, wrapped
+from teachbench.analysis.groups import by_group
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, script_scores, seeds_text
-from teachbench.analysis.shared import rankable
+from teachbench.analysis.shared import rankable, shared_challenges
 
 _MASTERED = "seeds that mastered the task"
 _PERCENT, _PERCENT_TICKS = Normalize(0, 100), {0.0: "0", 50.0: "50", 100.0: "100%"}
@@ -44,6 +46,7 @@ def _draw_table(
     values: np.ndarray,
     meaning: str,
     samples: Sequence[Sample],
+    context: str | None = None,
 ) -> Axes:
     """Values as colours: a row for each name and colour. With headings, as numbers too.
 
@@ -62,7 +65,8 @@ def _draw_table(
     heights = [0.06 + height_of(title) for title in titles]
     competing = sum(colour not in (CONTROL, SCRIPT) for _, colour in names)
     gap = 0.12 * (0 < competing < len(names))
-    canvas = Canvas(ax, top + sum(heights) + gap + 0.5, _about(samples))
+    about = f"{_about(samples)} {context or challenge_caption(samples)}"
+    canvas = Canvas(ax, top + sum(heights) + gap + 0.5, about)
     norm, ticks, digits = _PERCENT, _PERCENT_TICKS, 0
     if not samples[0].metric.is_percentage:
         low, high = np.nanmin(values), np.nanmax(values)
@@ -145,12 +149,11 @@ def plot_families(results: Results, ax: Axes | None = None) -> Axes:
         ax: Where to draw. Without it, a pyplot figure of a fitting size is made.
     """
     samples = one_challenge(results)
-    tasks, shares = _mastery(samples)
-    if tasks["group"].isna().all():
+    if (table := by_group({"": samples})).empty:
         raise NothingToDraw("these test tasks have no families")
-    rates = pd.DataFrame(shares.T).groupby(tasks["group"].fillna("other"), sort=False).mean()
-    meaning = "test tasks solved"
-    return _draw_table(ax, _names(samples), list(rates.index), rates.to_numpy().T, meaning, samples)
+    groups, labels = list(table["group"].unique()), [sample.label for sample in samples]
+    rates = table.pivot(index="label", columns="group", values="mean").reindex(labels)[groups]
+    return _draw_table(ax, _names(samples), groups, rates.to_numpy(), "test tasks solved", samples)
 
 
 def _references(samples: Sequence[Sample]) -> dict[tuple[str, str], float]:
@@ -171,16 +174,21 @@ def plot_leaderboard(results: Results, ax: Axes | None = None, *, metric: str = 
     """
     challenges = rankable(samples_of(results, metric))
     samples = all_samples(challenges)
-    colours = {sample.label: sample.colour for sample in samples}
+    by_label = {sample.label: sample for sample in samples}
     board = results.leaderboard(metric=metric)
-    if not board["challenges"].any():
+    if not board["finished"].any():
         raise NothingToDraw("no seed has finished" + " but a control's" * (not len(board)))
     names = [
-        (label + f" [{missing} unfinished]" * bool(missing), colours[label])
+        (by_label[label].name + f" [{missing} unfinished]" * bool(missing), by_label[label].colour)
         for label, missing in zip(board["label"], board["missing"], strict=True)
     ]
     references = [_references(samples) for samples in challenges.values()]
     below = sorted({name for each in references for name in each}, key=lambda name: name[::-1])
     scores = [[each.get(name, np.nan) for each in references] for name in below]
     names, values = names + below, np.array([*board[list(challenges)].to_numpy(float), *scores])
-    return _draw_table(ax, names, list(challenges), values, samples[0].metric.meaning, samples)
+    context = (
+        f"Ordered by the overall mean. {shared_caption(shared_challenges(challenges), challenges)}"
+    )
+    return _draw_table(
+        ax, names, list(challenges), values, samples[0].metric.meaning, samples, context
+    )

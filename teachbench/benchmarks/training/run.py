@@ -65,7 +65,6 @@ def describe(config: RunConfig) -> dict[str, Any]:
         },
         "fingerprints": config.fingerprints(),
         "knowledge_levels": config.levels(),
-        **({"privileged": True} if config.is_privileged() else {}),
         "control": config.is_control(),
         "space": _teachers_space(config, profile).describe(),
         "success_threshold": profile.success_threshold,

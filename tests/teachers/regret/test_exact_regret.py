@@ -1,6 +1,5 @@
 """The optimal return in mazes, and the score that is made of it."""
 
-import json
 import warnings
 
 import numpy as np
@@ -112,7 +111,7 @@ def test_the_optimum_of_maze_keys_counts_the_key_and_the_door_within_its_limit()
 def test_only_a_teacher_that_asks_at_high_knowledge_is_told_the_optimum():
     exact = {"teacher.score": "exact-regret"}
     assert configure("maze", "accel", settings=exact).shown_knowledge() == "high (privileged)"
-    assert configure("maze", "accel", knowledge="high").shown_knowledge() == "high"
+    assert configure("maze", "accel", knowledge="high").shown_knowledge() == "high (privileged)"
     assert small_run("maze", "accel", 99, knowledge="high").teacher.knowledge.optimal_return is None
     with pytest.raises(Refusal, match="needs optimal_return, so knowledge high"):
         configure("maze", "plr", knowledge="low", settings=exact)
@@ -129,12 +128,11 @@ def test_outside_a_run_what_is_missing_is_named():
             tb.make_teacher("plr", MazeSpace(), knowledge=known, **EXACT).update(episode)
 
 
-def test_a_privileged_run_is_marked_in_its_folder_and_its_label(tmp_path):
-    folder = small_run("maze", "robust-plr", 600, teacher_settings=EXACT).execute(tmp_path)
+def test_a_run_that_is_told_the_optimum_is_privileged(tmp_path):
+    small_run("maze", "robust-plr", 600, teacher_settings=EXACT).execute(tmp_path)
     small_run("maze", "random", 600).execute(tmp_path)
-    assert json.loads((folder / "run.json").read_bytes())["privileged"] is True
     with warnings.catch_warnings(action="ignore"):  # They are smoke runs.
-        assert list(tb.load(tmp_path).scores["label"]) == ["random", "robust-plr [privileged]"]
+        assert list(tb.load(tmp_path).scores["privileged"]) == [False, True]
 
 
 def test_knowledge_that_was_stored_without_an_optimum_still_opens():
