@@ -66,6 +66,13 @@ _HAS_TRACK: Rule = (
     lambda profile, _: profile.has_positions,
     "needs positions along a track, which this environment lacks",
 )
+_IN_MAZE: tuple[Rule, ...] = (
+    (lambda profile, _: profile.has_cells, "needs a maze's cells, which this environment lacks"),
+    (
+        lambda profile, _: not isinstance(profile.space, BoxSpace),
+        "needs the levels themselves, and profile.box gives only their generator's settings",
+    ),
+)
 _HAS_CLASSROOM: Rule = (
     lambda _, settings: settings["classroom"] or settings["classroom_size"] is not None,
     "needs teacher.classroom, a results folder of alp-gmm runs",
@@ -76,6 +83,8 @@ _HAS_GUIDE: Rule = (
 )
 
 CAPABILITIES = {
+    "cells": Capability("the cells that the student visited", _IN_MAZE, runs_only=True),
+    "drafts": Capability("to design mazes in play", _IN_MAZE, is_called=True, runs_only=True),
     "rival": Capability("a second student", (_PLAYS,), is_called=True, runs_only=True),
     "probe": Capability(
         "to play tasks without learning", (_PLAYS,), is_called=True, learner="act", probe_env=True
@@ -111,6 +120,11 @@ CAPABILITIES = {
 }
 """Of several reasons to refuse a teacher, the first in this order is given."""
 KNOWLEDGE = tuple(name for name, each in CAPABILITIES.items() if each.form)
+
+
+def needs_maze(required: Collection[str]) -> bool:
+    """Return whether one of these capabilities exists only in mazes."""
+    return "cells" in required or "drafts" in required
 
 
 def capabilities_of(requires: Collection[str], uses: Collection[str] = ()) -> dict[str, Capability]:

@@ -100,6 +100,10 @@ class Batch(Stateful, ABC):
         """Return the slot's `Episode.positions` so far, where the profile `has_positions`."""
         raise NotImplementedError
 
+    def poses(self) -> list[list[int]]:
+        """Return each slot's x, y and heading, where the profile `has_cells`."""
+        raise NotImplementedError
+
     def warm_up(self, task: Task) -> None:
         """Play a little in slot 0, so that a mistake shows before any run starts."""
         self.start([0], [task])
@@ -206,3 +210,27 @@ class CutTrajectory(Trajectory):
 
 Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(observations, whether each slot's episode has just begun) -> actions."""
+
+
+CELL_KINDS = ("floor", "wall", "goal", "key", "door")
+UNDECIDED = len(CELL_KINDS)
+
+
+class Sight(NamedTuple):
+    """What a designer sees of some mazes in play, with a row for each."""
+
+    slots: np.ndarray
+    views: np.ndarray
+    """The cells in the order of the student's image: indices of CELL_KINDS, or UNDECIDED."""
+    allowed: np.ndarray
+    """Whether each of CELL_KINDS may be placed."""
+    status: np.ndarray
+    """Eleven numbers: the shares of the episode's time spent and of the cells undecided, the
+    heading (one-hot), whether goal, key and door remain, and whether the key is held and the door
+    open."""
+    observations: np.ndarray | None = None
+    """The student's, if it is about to step. None if a cell must be decided."""
+
+
+Design = Callable[[Sight], tuple[np.ndarray, np.ndarray]]
+"""A function that returns, for each row, an undecided cell's index in the view, and its kind."""

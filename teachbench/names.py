@@ -60,6 +60,8 @@ _TEACHERS = {
     "nurl": ("teachbench.teachers.nurl:Nurl", "starts"),
     "ascent": ("teachbench.teachers.ascent:Ascent", "difficulty"),
     "assistance": ("teachbench.teachers.assistance:Assistance", "difficulty"),
+    "degen": ("teachbench.teachers.degen:Degen", "design"),
+    "ibc": ("teachbench.teachers.ibc:Ibc", "starts"),
 }
 FAMILY_OF = {name: family for name, (_, family) in _TEACHERS.items()}
 TEACHERS = Registry(

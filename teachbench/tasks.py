@@ -135,6 +135,11 @@ class Episode:
     """
     fell: bool | None = None
     """Given with `positions`: whether it ended short of the goal, and not for lack of time."""
+    cells: np.ndarray | None = None
+    """Given to teachers that require "cells": x, y and heading before each decision, and the last.
+
+    A last step into lava is omitted.
+    """
 
 
 def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:

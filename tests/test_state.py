@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from benchmarks.runs import small_run, writing
+from benchmarks.runs import small_run, space_for, writing
 
 import teachbench as tb
 from teachbench.benchmarks.training import saving
@@ -29,7 +29,7 @@ KNOWN = tb.Knowledge(return_range=(0, 1), success_threshold=0.5, easy_start=(0, 
 
 @pytest.mark.parametrize("name", [name for name in TEACHERS.entries if name != "clutr"])
 def test_a_missing_or_unknown_field_is_named(name):
-    teacher = tb.make_teacher(name, SPACE, knowledge=KNOWN)
+    teacher = tb.make_teacher(name, space_for(name, SPACE), knowledge=KNOWN)
     state = teacher.get_state()
     for field in state.keys() - teacher.setting_types:
         with pytest.raises(tb.InputError, match=f"lacks field '{field}'"):
@@ -43,7 +43,11 @@ def test_a_missing_or_unknown_field_is_named(name):
 def test_a_teacher_declares_every_attribute_that_it_comes_to_have(name):
     cls = TEACHERS.load(name)
     trial = TeacherTrial(
-        cls, resolve_settings(cls, {}, "teacher"), space=SPACE, budget=60, informed=True
+        cls,
+        resolve_settings(cls, {}, "teacher"),
+        space=space_for(name, SPACE),
+        budget=60,
+        informed=True,
     )
     assert "attached" not in json.dumps(trial.advance().get_state(), default=np.shape)
 

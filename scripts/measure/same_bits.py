@@ -77,6 +77,7 @@ IN_MAZES = {
     "procurl": {"pool_size": 32, "epochs": 2},
     "ncc": {"capacity": 8, "batch": 2, "attempts": 2, "period": 256},
     "traced": {"capacity": 64, "batch": 16, "cycle": 256},
+    "degen": {"batch": 4, "level_steps": 40, "epochs": 1},
     "dump": {"batch": 8},
     "webrl": {"size": 16, "plays": 2},
     "reverse": {"window": 8},

@@ -79,7 +79,8 @@ def check_teacher(
 
     Args:
         teacher: A class, a name or `file.py:Class`.
-        space: Where it is tried. Without one, Stump Tracks' box of height and spacing.
+        space: Where it is tried. Without one, Stump Tracks' box of height and spacing, or a
+            small maze for a teacher that needs one.
         **settings: The teacher's settings.
     """
     require(not isinstance(teacher, Teacher), "give check_teacher the class, not an instance")

@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.training import saving
-from teachbench.capabilities import capabilities_of
+from teachbench.capabilities import capabilities_of, needs_maze
 from teachbench.conformance.teacher_trial import GLOBAL_SEED, HIGHEST, TeacherTrial
 from teachbench.conformance.verdict import Check
 from teachbench.environments.maze.spaces import MazeSpace
@@ -27,6 +27,7 @@ from teachbench.teachers import Teacher
 from teachbench.teachers.common.issuing import next_task
 
 _STUMPS = BoxSpace({"height": (0, 3), "spacing": (0, 6)})
+_MAZE = MazeSpace(side=5, walls=5)
 _STEPS = 2400  # About 800 episodes: several fits of a mixture.
 _SLOTS = 8
 _MOST_SECONDS_PER_EPISODE = 0.025  # About what the student spends on a walker's episode.
@@ -44,7 +45,9 @@ class TeacherSubject:
         self.costs: list[float] = []
 
     def trial(self, **options: Any) -> TeacherTrial:
-        usual = {"space": self.own_space or _STUMPS, "budget": self.budget, "slots": self.slots}
+        in_maze = needs_maze(self.cls.requirements(self.settings))
+        space = self.own_space or (_MAZE if in_maze else _STUMPS)
+        usual = {"space": space, "budget": self.budget, "slots": self.slots}
         chosen: dict[str, Any] = usual | options
         return TeacherTrial(self.cls, self.settings, **chosen)
 
@@ -160,6 +163,7 @@ def _learn_blindly(subject: TeacherSubject, seed: int) -> tuple[dict[str, bytes]
     known: dict[str, Any] = {"total_reward": HIGHEST, "discounted_return": HIGHEST, "length": 1}
     known |= {"first_observation": seen[0], "estimates": estimates}
     known |= {"observations": seen, "actions": seen[1:], "positions": np.zeros(2), "fell": False}
+    known["cells"] = np.array([[1, 1, 0], [1, 1, 1]])
     for task in tasks:
         teacher.update(Watched(task=task, success=True, **known))
     return ({}, {}) if read & {"task", "__dict__"} else (before, _attributes(teacher))
@@ -284,7 +288,7 @@ def fits_other_spaces(subject: TeacherSubject) -> None:
         BoxSpace({"a": (-900, -100), "fixed": (2, 2), "c": (0, 1), "d": (5, 50)}),
     ]
     if not {"box", "easy_start"} & set(subject.cls.requirements(subject.settings)):
-        spaces.append(MazeSpace(side=5, walls=5))
+        spaces.append(_MAZE)
     for space in spaces:
         try:
             with np.errstate(all="ignore"):

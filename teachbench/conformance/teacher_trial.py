@@ -12,7 +12,8 @@ from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Solver
 from teachbench.benchmarks.training.loop import Training
 from teachbench.benchmarks.training.saving import seed_global_generators
-from teachbench.capabilities import KNOWLEDGE
+from teachbench.capabilities import KNOWLEDGE, needs_maze
+from teachbench.environments.maze.batch import Mazes
 from teachbench.interfaces import Batch, Loop, Outcome, Policy, Trajectory
 from teachbench.knowledge import Knowledge, granted, sufficient_levels
 from teachbench.pools import difficulty_scale
@@ -113,6 +114,34 @@ class Jumper(Student):
         ]
 
 
+class Wanderer(Jumper):
+    """A stand-in student for mazes, which mostly goes forward and values what it sees."""
+
+    def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
+        return lambda observations, starts: rng.integers(4, size=len(observations)).clip(max=2)
+
+    def critic(self, observations: np.ndarray) -> np.ndarray:
+        return self.skill * np.mean(observations, axis=1)
+
+
+class _Mazes(Mazes):
+    """Real mazes with a short step limit."""
+
+    transient = ("started", "flat")
+
+    def __init__(self, size: int, started: list[Any], flat: bool) -> None:
+        super().__init__(size, max_steps=_LONGEST_EPISODE)
+        self.started, self.flat = started, flat
+
+    def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
+        self.started += [(task, np.array(task.params)) for task in tasks]
+        super().start(slots, tasks)
+
+    def step(self, actions: np.ndarray, repeats: np.ndarray) -> Outcome:
+        outcome = super().step(actions, repeats)
+        return outcome._replace(rewards=outcome.rewards * (not self.flat))
+
+
 class _Lossy(Curriculum):
     """With several slots, an episode now and then goes unreported."""
 
@@ -133,7 +162,7 @@ def _corner(space: BoxSpace) -> tuple[float, ...]:
 class TeacherTrial(Training):
     """A short run. The teacher has least knowledge unless `informed`. `flat` makes returns 0."""
 
-    transient = ("space", "flat", "started", "snapshots")
+    transient = ("space", "flat", "started", "snapshots", "in_maze")
     curriculum_class = _Lossy
 
     def __init__(
@@ -150,9 +179,10 @@ class TeacherTrial(Training):
     ) -> None:
         required = cls.requirements(settings)
         easy_start = _corner(space) if isinstance(space, BoxSpace) else None
+        self.in_maze = needs_maze(required)
         known = Knowledge(
-            return_range=(LOWEST, HIGHEST),
-            success_threshold=THRESHOLD,
+            return_range=(0, 1) if self.in_maze else (LOWEST, HIGHEST),
+            success_threshold=0 if self.in_maze else THRESHOLD,
             easy_start=easy_start,
             difficulty=difficulty_scale(space, easy_start),
             optimal_return=lambda task: HIGHEST,
@@ -166,13 +196,17 @@ class TeacherTrial(Training):
         """Every task played, probes included, with a copy of its parameters at the time."""
         self.snapshots: list[Any] = []
         seeds = {"student": 0, "curriculum": seed, "services": 0}
-        super().__init__(teacher, partial(Jumper, slots), seeds, budget, count_scouting=False)
+        student = partial(Wanderer if self.in_maze else Jumper, slots)
+        super().__init__(teacher, student, seeds, budget, count_scouting=False)
         if "classroom" in required:
             cast(Any, teacher).join(stand_in_classroom(teacher.space, budget // 4))
         if "table" in required and not settings.get("table"):
             cast(Any, teacher).consult([(0, -1)])  # The first arm makes the last one boring.
 
     def _make_collector(self, size: int, needs: Collection[str]) -> Collector:
+        if self.in_maze:
+            threshold = 1 if self.flat else 0  # So that no draft succeeds either.
+            return Collector(_Mazes(size, self.started, self.flat), threshold, needs=needs)
         return Collector(Hurdles(size, self.space, self.started, self.flat), THRESHOLD, needs=needs)
 
     def _make_guide(self, batch: Batch) -> Solver | None:

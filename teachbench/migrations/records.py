@@ -3,6 +3,8 @@
 LATER_FIELDS = {
     "teachbench.knowledge:Knowledge": {"optimal_return": None},
     "teachbench.tasks:Task": {"step_limit": None, "assistance": 0.0},
-    "teachbench.tasks:Episode": dict.fromkeys(("observations", "actions", "positions", "fell")),
+    "teachbench.tasks:Episode": dict.fromkeys(
+        ("observations", "actions", "positions", "fell", "cells")
+    ),
 }
 """By class, each with the value that it takes in a record from before."""

@@ -34,11 +34,11 @@ class Collector(Stateful):
     """Plays tasks in a batch, and keeps the running totals of the episode in each slot.
 
     `needs` are the capabilities that its episodes serve. With "values" they wait in `recorder` for
-    a critic, and with "trajectories" or "positions" they carry those.
+    a critic, and with "trajectories", "positions" or "cells" they carry those.
     """
 
     state_fields = """batch success_threshold tasks returns discounted lengths first_observations
-        recorder"""
+        recorder walks"""
     transient = ("permutation", "needs")
 
     def __init__(
@@ -56,6 +56,8 @@ class Collector(Stateful):
         self.lengths = np.zeros(batch.size, int)
         self.first_observations = batch.observations.copy()
         self.recorder = make_recorder(batch.observations, batch.action_space, needs)
+        if "cells" in needs:  # Other runs' checkpoints have no such field.
+            self.walks: dict[int, list[list[int]]] = {}
 
     def with_estimates(self, episodes: list[Episode], estimate: EstimateValues) -> list[Episode]:
         """Add a critic's estimates to the episodes that `play` has just returned."""
@@ -75,6 +77,9 @@ class Collector(Stateful):
             self.first_observations[slot] = self.batch.observations[slot]
         if self.recorder:
             self.recorder.start(slots, self.batch.observations)
+        if "cells" in self.needs:
+            poses = self.batch.poses()
+            self.walks |= {slot: [poses[slot]] for slot in slots}
 
     def step(self, actions: np.ndarray, repeats: np.ndarray) -> tuple[Outcome, dict[int, Episode]]:
         """Step the batch, and return the outcome with the episodes that ended, by slot."""
@@ -104,10 +109,18 @@ class Collector(Stateful):
         self.lengths += outcome.steps
         if self.recorder:
             self.recorder.add(outcome, self.batch.observations, actions)
+        if "cells" in self.needs:
+            poses, in_lava = self.batch.poses(), outcome.terminated & (outcome.rewards == 0)
+            for slot in (outcome.steps * ~in_lava).nonzero()[0].tolist():
+                self.walks[slot].append(poses[slot])
         ended = (outcome.terminated | outcome.truncated).nonzero()[0].tolist()
         return outcome, {
             slot: self._finish(slot, outcome.terminated[slot], slot in cut) for slot in ended
         }
+
+    def cut(self, slot: int) -> Episode:
+        """End the slot's episode where it stands."""
+        return self._finish(slot, terminated=False, is_cut=True)
 
     def _finish(self, slot: int, terminated: bool, is_cut: bool) -> Episode:
         task = self.tasks.pop(slot)
@@ -123,6 +136,8 @@ class Collector(Stateful):
             positions = self.batch.positions(slot)
             fell = bool(terminated and positions[-1] < 1)
             episode = replace(episode, positions=positions, fell=fell)
+        if "cells" in self.needs:
+            episode = replace(episode, cells=np.array(self.walks.pop(slot)))
         episode = self.batch.judge(slot, episode)
         if self.recorder:
             return self.recorder.finish(slot, episode, bool(terminated), is_cut)
@@ -154,5 +169,5 @@ class Collector(Stateful):
                 repeats[slot] = 0
         for slot, index in playing.items():
             if self.lengths[slot]:
-                episodes[index] = self._finish(slot, terminated=False, is_cut=True)
+                episodes[index] = self.cut(slot)
         return [episodes[index] for index in sorted(episodes)]

@@ -10,7 +10,7 @@ from gymnasium import Space
 
 from teachbench.capabilities import not_in_own_loop
 from teachbench.errors import require
-from teachbench.interfaces import Policy, Trajectory
+from teachbench.interfaces import Design, Policy, Trajectory
 from teachbench.rollout.collector import Collector
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Estimates, Task
@@ -92,6 +92,20 @@ class Services(Stateful, ABC):
             tasks: What to play. List a task several times to have it played several times.
         """
         return self._probe("probe", self._student, tasks)
+
+    def probe_drafts(self, count: int, steps: int, design: Design) -> list[list[Episode]]:
+        """Let the student play blank mazes, whose cells `design` decides as they come into view.
+
+        Needs "drafts". Returns each maze's episodes, whose task is the finished level. The student
+        does not learn, and the steps are counted and limited as those of `probe` are.
+
+        Args:
+            count: The number of mazes, if the limit allows it.
+            steps: The steps on each. Episodes restart on the same maze, and the last is cut short.
+            design: Takes a `teachbench.interfaces.Sight`, and returns a cell and its kind for each
+                row. It is also called before each of the student's steps, to no effect.
+        """
+        raise not_in_own_loop(self._teacher, "drafts")
 
     def guide_values(self, tasks: Sequence[Task]) -> list[np.ndarray]:
         """Let the guide play each task, and give its value before each step. Needs "guide" too.

@@ -2,6 +2,9 @@
 
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.run import Run
+from teachbench.capabilities import needs_maze
+from teachbench.environments.maze.spaces import MazeSpace
+from teachbench.names import TEACHERS
 from teachbench.storage import store
 
 _STUDENT = {"n_envs": 8, "rollout_length": 16, "batch_size": 64, "epochs": 1}
@@ -20,6 +23,11 @@ def small_run(profile, teacher, steps, student="ppo", teacher_settings=(), **opt
         settings = {key: value for key, value in settings.items() if "student." not in key}
     options = {"evaluations": 1, "smoke": True, "settings": settings, **options}
     return Run(configure(profile, teacher, student, steps=steps, **options))
+
+
+def space_for(teacher, usual):
+    in_maze = needs_maze(TEACHERS.load(teacher).requirements({}))
+    return MazeSpace(side=5, walls=5) if in_maze else usual
 
 
 def writing(run, folder):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from benchmarks.runs import space_for
 
 import teachbench as tb
 from teachbench.conformance.teacher_trial import TeacherTrial
@@ -30,8 +31,9 @@ def go_on(teacher, episodes=40):
 
 @pytest.mark.parametrize("name", TEACHERS.entries)
 def test_every_teacher_continues_identically(name, tmp_path):
+    space = space_for(name, SPACE)
     kept, swapped = (
-        TeacherTrial(TEACHERS.load(name), {}, space=SPACE, budget=200, informed=True).advance(0.5)
+        TeacherTrial(TEACHERS.load(name), {}, space=space, budget=200, informed=True).advance(0.5)
         for _ in range(2)
     )
     swapped.teacher.save(tmp_path / "teacher.zip")

@@ -36,6 +36,7 @@ SETTINGS = {
 }
 # They need a student, a guide, an environment or a table. The wrappers report success to them.
 NEEDING_MORE = {"probe", "rival", "guide", "classroom", "positions", "test_distribution"}
+NEEDING_MORE |= {"cells", "drafts"}
 ALONE = [
     name
     for name in TEACHERS.entries

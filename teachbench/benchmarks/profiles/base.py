@@ -60,6 +60,8 @@ class Profile:
     """Whether the environment can hold a walker up, as `Task.assistance` asks."""
     has_positions: bool = False
     """Whether the environment can say how far along a track each step was, and if it fell."""
+    has_cells: bool = False
+    """Whether the environment is a maze, which can say where the agent stands."""
     solver: Callable[[Task], Sequence[int]] | None = None
     """A function that returns the actions that solve a task, for a guide to play."""
     has_subgoals: bool = False

@@ -62,6 +62,7 @@ def _profile(
         space=settings if box else settings.space,
         box=settings,
         honours_start=True,
+        has_cells=True,
         solver=lambda task: _solution(settings, task),
         has_subgoals=isinstance(settings, KeyBox),
         optimal_return=lambda task: optimum.optimal_return(

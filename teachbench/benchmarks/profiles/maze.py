@@ -88,6 +88,7 @@ def maze(
         space=settings if box else grids,
         box=settings,
         honours_start=True,
+        has_cells=True,
         solver=lambda task: routes.solution(level_of(task, side)),
         optimal_return=partial(optimum.optimal_return, side=side, max_steps=max_steps),
         test_tasks=partial(maze_tests, families.held_out, test_set, validation, test_episodes),

@@ -15,6 +15,7 @@ from teachbench.benchmarks.training.pairing import (
     check_pairing,
     knowledge_level,
 )
+from teachbench.capabilities import needs_maze
 from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.limits import MOST_ENVS, check_sizes
@@ -109,6 +110,8 @@ def configure(
     check_sizes("student", {"n_envs": student_settings.get("n_envs")}, {"n_envs": MOST_ENVS})
     if "optimal_return" in required and (student_settings.get("action_repeat") or 1) > 1:
         raise Refusal(f"{teacher}'s optimal returns hold only for student.action_repeat=1")
+    if needs_maze(required) and (student_settings.get("action_repeat") or 1) > 1:
+        raise Refusal(f"{teacher} follows every step in a maze, so needs student.action_repeat=1")
     check_aids(made, aids := parts.aids_of(student, student_settings), student_settings)
     config = RunConfig(
         profile=profile,

@@ -153,7 +153,9 @@ class Curriculum(Stateful, CompiledLoop):
         return count, self._conclude(*self.player.add(outcome, segment.actions), repeats > 0)
 
     def _needs_single_steps(self) -> bool:
-        """Return whether a task has a guide or a step limit, which compiled code ignores."""
+        """Return whether cells, a guide or a step limit are needed, which compiled code ignores."""
+        if "cells" in self.player.needs:
+            return True
         return bool(self.guide or "step_limit" in self.player.needs) and any(
             task.guided_steps or task.step_limit is not None
             for task in (*self.player.tasks.values(), *self.queued)

@@ -1,6 +1,8 @@
 """A teacher's services in a run, which alone has a guide and an antagonist."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from gymnasium import Space
@@ -8,7 +10,7 @@ from gymnasium import Space
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Frozen
 from teachbench.errors import InputError, require
-from teachbench.interfaces import Shaping
+from teachbench.interfaces import Design, Shaping
 from teachbench.rollout.collector import Collector, probe_limit
 from teachbench.rollout.recorder import EstimateValues
 from teachbench.rollout.services import Services
@@ -75,6 +77,30 @@ class RunServices(Services):
         values = guide.values(collector, tasks, curriculum.action_repeat, limit, self._rng)
         curriculum.scouting_steps += sum(map(len, values))
         return values
+
+    def probe_drafts(self, count: int, steps: int, design: Design) -> list[list[Episode]]:
+        from teachbench.environments.maze.drafts import Drafts  # Numba is slow to load.
+
+        self._require("drafts")
+        require(min(count, steps) >= 1, "probe_drafts needs at least one maze and one step")
+        if (limit := self._probe_limit()) < count * steps:
+            self._on_budget_use("the budget limited the teacher's scouting")
+            count, steps = max(1, limit // steps), min(steps, limit)
+        if steps <= 0:
+            return []
+        player: Any = self._curriculum.player
+        drafts = Drafts(count, player.batch, self._teacher.space, design, self._rng)
+        collector = Collector(drafts, player.success_threshold, needs=player.needs)
+        episodes = drafts.play(collector, self._student.policy(self._rng, explore=True), steps)
+        if "values" in collector.needs:
+            episodes = collector.with_estimates(episodes, self._student.appraise)
+        tasks = [drafts.finished(slot) for slot in range(count)]
+        visits: list[list[Episode]] = [[] for _ in tasks]
+        for episode in episodes:
+            slot = episode.task.params
+            visits[slot].append(replace(episode, task=tasks[slot]))
+        self._count_scouting("probe", [each for visit in visits for each in visit], limit)
+        return [[*map(self._for_teacher, visit)] for visit in visits]
 
     def freeze_student(self) -> None:
         self._require("frozen_student")

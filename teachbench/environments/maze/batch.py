@@ -75,7 +75,12 @@ class Mazes(Batch):
     """
 
     state_fields = "size view max_steps engine observations"
-    transient: ClassVar[tuple[str, ...]] = ("space", "structured_space", "action_codes")
+    transient: ClassVar[tuple[str, ...]] = (
+        "space",
+        "structured_space",
+        "action_codes",
+        "see_through",
+    )
     render_fps = 10
 
     def __init__(
@@ -93,10 +98,10 @@ class Mazes(Batch):
         require(view in views, f"view must be an odd number from 3 to {views[-1]}, not {view!r}")
         require(max_steps is None or max_steps >= 1, f"max_steps must be at least 1: {max_steps}")
         require(actions in tuple(_ACTION_SETS), f"actions must be 3, 5 or 7, not {actions!r}")
-        self.size, self.view = size, int(view)
+        self.size, self.view, self.see_through = size, int(view), bool(see_through)
         self.max_steps = max_steps and int(max_steps)
         self.space = MazeSpace(side, walls)
-        self.engine = ENGINES.load(engine)(size, self.view, bool(see_through))
+        self.engine = ENGINES.load(engine)(size, self.view, self.see_through)
         self.observations = np.zeros((size, 3 * self.view**2 + 1), np.uint8)
         self.observation_space = Box(0, _HIGHEST_CODE, self.observations.shape[1:], np.uint8)
         # With MiniGrid's bound of 255, Stable-Baselines3 would pick a network for Atari screens.
@@ -149,6 +154,9 @@ class Mazes(Batch):
         codes = self.action_codes[_read_actions(actions, len(self.action_codes))]
         self.engine.step(codes, repeats, self.observations, outcome)
         return outcome
+
+    def poses(self) -> list[list[int]]:
+        return self.engine.agents[:, :3].tolist()
 
     @property
     def is_compiled(self) -> bool:

@@ -133,6 +133,8 @@ class KeySpace(MazeSpace):
         edits: Cells drawn per mutation.
     """
 
+    has_keys = True
+
     def __init__(self, side: int, walls: int, lava: int, partitions: int, edits: int) -> None:
         super().__init__(side, walls, vary_walls=True, edits=edits)
         self.lava, self.partitions = int(lava), int(partitions)

@@ -91,6 +91,14 @@ class MinigridEngine(Stateful):
                 if terminated or truncated:
                     break
 
+    @property
+    def agents(self) -> np.ndarray:
+        """Each slot's x, y and heading, up to the last slot that has started."""
+        agents = np.zeros((max(self.envs) + 1, 3), int)
+        for slot, env in self.envs.items():
+            agents[slot] = *env.agent_pos, env.agent_dir
+        return agents
+
     def scene(self, slot: int) -> tuple[np.ndarray, bool]:
         env = self.envs[slot]
         encoded = env.grid.encode().transpose(1, 0, 2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from teachbench.environments.maze import levels, marks, routes
-from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, WALL
+from teachbench.environments.maze.levels import AGENT, FLOOR, GOAL, KEY, LOCKED, WALL
 from teachbench.errors import InputError, require
 from teachbench.tasks import BoxSpace, Task, TaskSpace, draw_seed
 
@@ -108,6 +108,7 @@ class MazeSpace(TaskSpace):
     """
 
     read_file = staticmethod(levels.from_file)
+    has_keys = False
 
     def __init__(
         self, side: int = 13, walls: int = 25, vary_walls: bool = False, edits: int = 5
@@ -180,6 +181,34 @@ class MazeSpace(TaskSpace):
             if code not in cells:
                 _drop_on_floor(cells, inner, code, rng)
         return levels.as_task(cells.reshape(grid.shape))
+
+    def free_cells(self, task: Task) -> np.ndarray:
+        """Return the x and y of each cell that holds floor, the agent or the goal, a row each.
+
+        Args:
+            task: A task of this space.
+        """
+        grid = level_of(task, self.side)
+        return np.argwhere(((grid == FLOOR) | (grid == GOAL) | (grid >= AGENT)).T)
+
+    def moved(self, task: Task, walk: np.ndarray, goal: Sequence[int]) -> Task:
+        """Return the level with the agent at the end of a walk, and with another goal.
+
+        A level cannot say that the key is in hand, so once the agent has walked through a door or
+        over the key, the key and all doors are gone.
+
+        Args:
+            task: The level to change a copy of.
+            walk: Rows of x, y and heading, as in `Episode.cells`.
+            goal: The x and y of a free or visited cell, other than the walk's last.
+        """
+        grid = level_of(task, self.side).copy()
+        if {KEY, LOCKED} & {*grid[walk[:, 1], walk[:, 0]].tolist()}:
+            grid[(grid == KEY) | (grid == LOCKED)] = FLOOR
+        grid[(grid == GOAL) | (grid >= AGENT)] = FLOOR
+        x, y, heading = walk[-1]
+        grid[y, x], grid[goal[1], goal[0]] = AGENT + heading, GOAL
+        return levels.as_task(grid)
 
     def design(self, choices: Sequence[int], rng: np.random.Generator) -> Task:
         """Build a level as PAIRED does: walls, then the goal, then the agent.

@@ -66,7 +66,7 @@ def max_monte_carlo(episodes: Sequence[Episode], level: Level) -> float:
 def maximised_negative_advantage(episodes: Sequence[Episode], level: Level) -> float:
     """Return `mna` (arXiv 2601.14957), which is 0 until the level has been solved."""
     level.solved |= any(_successes(episodes))
-    return _mean(episodes, _negative_advantage) if level.solved else 0.0
+    return _mean(episodes, lambda each: negative_advantages(each).mean()) if level.solved else 0.0
 
 
 @needs("success_threshold")
@@ -176,8 +176,8 @@ def _mean(episodes: Sequence[Episode], measure: Callable[[Estimates], float]) ->
     return sum(float(measure(estimates_of(episode))) for episode in episodes) / len(episodes)
 
 
-def _negative_advantage(estimates: Estimates) -> float:
-    """Return the mean of -G_t, the λ-average over n of D_n = min(0, D_n-1 + γ^(n-1)·δ_t+n-1)."""
+def negative_advantages(estimates: Estimates) -> np.ndarray:
+    """Return each step's -G_t, the λ-average over n of D_n = min(0, D_n-1 + γ^(n-1)·δ_t+n-1)."""
     errors, decay = estimates.errors, estimates.gae_lambda
     horizon = len(errors)
     if 0 < decay < 1:  # Later terms weigh under 1e-12 in all.
@@ -189,7 +189,7 @@ def _negative_advantage(estimates: Estimates) -> float:
     shortfalls = np.maximum.accumulate(np.maximum(sums, 0), axis=1) - sums
     weights = decay**powers
     weights[:-1] *= 1 - decay
-    return float((shortfalls @ weights).mean())
+    return shortfalls @ weights
 
 
 def regret(antagonist: Sequence[float], protagonist: Sequence[float]) -> float:

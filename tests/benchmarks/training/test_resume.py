@@ -91,6 +91,8 @@ def finish(config, folder, breaks=()):
         ("maze", None, "annealing", "ppo"),
         ("maze", None, "sensitivity", "ppo"),
         ("maze", None, "ascent", "ppo"),
+        ("maze", None, "degen", "ppo"),
+        ("maze", None, "ibc", "ppo"),
         ("maze-60", None, "accel", "ppo"),
         ("maze-60", None, f"{PLUGINS}:Bandit", "ppo"),
         ("parkour-walker", "lanes", "alp-gmm", "ppo"),

@@ -14,9 +14,11 @@ STEPS = {"toy": 100, "mostly-unfeasible": 3000, "maze": 1500}
 SETTINGS = {"eva": {"size": 4, "plays": 2}, "webrl": {"size": 2, "plays": 1}}
 NO_PROBES = "without learning, which a simulated learner cannot"
 NO_FORCE = "holds a walker up by a force, which this environment cannot"
+NO_MAZE = dict.fromkeys(("cells", "drafts"), "a maze's cells, which this environment lacks")
 # By profile, each requirement that it cannot meet. The first that a teacher has is the reason.
 UNMET = {
     "toy": {
+        **NO_MAZE,
         "probe": NO_PROBES,
         "rival": NO_PROBES,
         "values": "critic's advantages, which simulated cannot supply",
@@ -24,7 +26,7 @@ UNMET = {
         "assistance": NO_FORCE,
         "guide": "an episode is one step",
     },
-    "mostly-unfeasible": {"guide": "needs teacher.guide"},
+    "mostly-unfeasible": {"guide": "needs teacher.guide", **NO_MAZE},
     "maze": {
         "positions": "positions along a track, which this environment lacks",
         "assistance": NO_FORCE,
@@ -54,7 +56,7 @@ def check_run(run, folder):
         assert lengths["train"] + in_play == curriculum.steps > curriculum.trained_steps
         return
     assert lengths.get("train", 0) + in_play == curriculum.trained_steps
-    assert (curriculum.scouting_steps > 0) == bool(needs & {"probe", "rival"})
+    assert (curriculum.scouting_steps > 0) == bool(needs & {"probe", "rival", "drafts"})
     if "rival" not in needs:
         assert lengths.get("probe", 0) == curriculum.scouting_steps
 

@@ -39,6 +39,11 @@ class BinnedBox:
         return self.space.task(self.space.low + self.space.widths * unit, rng)
 
 
+def require_maze(space: TaskSpace, teacher: str) -> None:
+    if not hasattr(space, "free_cells"):
+        raise InputError(f"{teacher} needs a maze's levels, not a {type(space).__name__}")
+
+
 def designable(space: TaskSpace) -> Designable:
     if isinstance(space, Designable):
         return space

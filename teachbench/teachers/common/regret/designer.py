@@ -59,13 +59,13 @@ class Designer(Stateful, ABC):
     def learn(self, rewards: Mapping[int, float]) -> None:
         """One update, from a reward for some or all of the levels, by their numbers."""
         *inputs, actions = (torch.from_numpy(array[list(rewards)]) for array in self.rollout)
-        final = _standardised(torch.tensor(list(rewards.values()), dtype=torch.float32))
+        final = standardised(torch.tensor(list(rewards.values()), dtype=torch.float32))
         for epoch in range(self.epochs):
             distribution, values = self.network(*inputs)
             log_odds = distribution.log_prob(actions)
             if epoch == 0:
                 old_log_odds, advantages = log_odds.detach(), _advantages(values.detach(), final)
-                targets, advantages = advantages + values.detach(), _standardised(advantages)
+                targets, advantages = advantages + values.detach(), standardised(advantages)
             ratio = (log_odds - old_log_odds).exp()
             clipped = ratio.clamp(1 - _CLIP, 1 + _CLIP)
             gain = torch.minimum(ratio * advantages, clipped * advantages).mean()
@@ -77,7 +77,7 @@ class Designer(Stateful, ABC):
             self.optimiser.step()
 
 
-def _standardised(values: torch.Tensor) -> torch.Tensor:
+def standardised(values: torch.Tensor) -> torch.Tensor:
     return (values - values.mean()) / (values.std(correction=0) + 1e-5)
 
 
@@ -88,7 +88,7 @@ def _advantages(values: torch.Tensor, final_rewards: torch.Tensor) -> torch.Tens
     return advantages
 
 
-def _head(inputs: int, outputs: int, gain: float) -> nn.Module:
+def head(inputs: int, outputs: int, gain: float) -> nn.Module:
     hidden, last = nn.Linear(inputs, _HEAD_UNITS), nn.Linear(_HEAD_UNITS, outputs)
     for layer, scale in ((hidden, 2**0.5), (last, gain)):
         nn.init.orthogonal_(layer.weight, scale)
@@ -112,7 +112,7 @@ class _Network(nn.Module):
         self.core = (
             nn.LSTM(features, units, batch_first=True) if recurrent else nn.Linear(features, units)
         )
-        self.actor, self.critic = _head(units, medium.design_cells, 0.01), _head(units, 1, 1.0)
+        self.actor, self.critic = head(units, medium.design_cells, 0.01), head(units, 1, 1.0)
 
     def features(
         self, canvases: torch.Tensor, noise: torch.Tensor, first_step: int = 0, memory: Any = None
