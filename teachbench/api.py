@@ -11,14 +11,15 @@ import pandas as pd
 from teachbench.analysis.metrics import check_metric
 from teachbench.analysis.results import Results, load
 from teachbench.analysis.study import Study, trial_value
-from teachbench.benchmarks.sweeps.local import carry_out
+from teachbench.benchmarks.sweeps.local import Failures, carry_out
 from teachbench.benchmarks.sweeps.plan import make_plan, usual_student
 from teachbench.benchmarks.sweeps.retests import retest_all
-from teachbench.benchmarks.sweeps.stages import with_classrooms
+from teachbench.benchmarks.sweeps.stages import folders_of
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.tuning.search import open_search
 from teachbench.benchmarks.tuning.spelling import assignments, sweep_command
 from teachbench.benchmarks.tuning.trials import run_trials
+from teachbench.deciding import UntilDecided
 from teachbench.errors import require
 from teachbench.storage import store
 
@@ -42,6 +43,10 @@ def sweep(
     equal: str | None = None,
     settings: Mapping[str, Any] | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
+    until_decided: bool = False,
+    against: Any = None,
+    max_seeds: int | None = None,
+    small_gap: float | None = None,
     workers: int | None = None,
     checkpoint_every: float | None = None,
     hang_after: float | None = None,
@@ -75,6 +80,11 @@ def sweep(
             given), or "trained".
         settings: Values by keys such as "teacher.fit_period". Each goes to the parts that have it.
         grid: As `settings`, with a list of values each. Every combination is run.
+        until_decided: Whether to add seeds wherever a teacher's comparison with the baseline is
+            open. The results' `decisions` has the outcomes. Any failed run raises RuntimeError.
+        against: That baseline: a teacher or a label; "random" unless given.
+        max_seeds: The most seeds that it gives a teacher; 30 unless given.
+        small_gap: It also stops where the gap is shown to be under this many points; 3 unless given.
         workers: Runs at once; by default one per core, if memory allows. It changes no result.
         checkpoint_every: Seconds between checkpoints. Unless given, 60, or more where saving would
             take over 1% of the time.
@@ -110,12 +120,24 @@ def sweep(
         tensorboard=tensorboard,
         trust=trust,
     )
+    rule = {"against": against, "max_seeds": max_seeds, "small_gap": small_gap}
+    rule = {name: value for name, value in rule.items() if value is not None}
+    require(until_decided or not rule, f"{next(iter(rule), '')} needs until_decided=True")
+    if until_decided:
+        deciding = UntilDecided(wanted, **rule)
+        for plan in deciding.plans():
+            _raise_first(carry_out(plan))
+        return deciding.results
     failures = carry_out(plan := make_plan(wanted))
-    folders = [plan.folder(config) for config in with_classrooms(plan).runs]
-    if failures and not any((folder / store.RESULT).is_file() for folder in folders):
-        folder, reason = next(iter(failures.items()))
-        raise RuntimeError(f"{reason}; see {folder / store.LOG}")
+    folders = folders_of(plan)
+    if not any((folder / store.RESULT).is_file() for folder in folders):
+        _raise_first(failures)
     return load(*(folder for folder in folders if folder.exists()))
+
+
+def _raise_first(failures: Failures) -> None:
+    for folder, reason in failures.items():
+        raise RuntimeError(f"{reason}; see {folder / store.LOG}")
 
 
 def run(

@@ -1,69 +1,152 @@
-"""How often `overall` finds a difference between equal teachers, and `seeds_needed`'s real power.
+"""False alarms, power and coverage of ranks, for the guarded t-test and three rivals.
 
-Each trial makes runs in memory on five challenges, and goes through the methods of `Results`.
+    python scripts/measure/false_alarms.py [TRIALS]
+
+A simulated score is one seed's mean over the challenges. Arrays have a row for each trial.
 """
 
 import sys
 from itertools import product
-from pathlib import Path
 
 import numpy as np
+from scipy.special import digamma, ndtri, polygamma, stdtr
 
-from teachbench.analysis.results import Results
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis import differences, statistics
+from teachbench.analysis.differences import LEVEL, Noise, guarded_noise, noise_of_gap
 
-TRIALS = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
-MEANS, DEVIATIONS = np.array([30, 40, 25, 50, 25]), np.array([10, 9, 8, 5, 2])
-rng = np.random.default_rng(0)
-
-
-def normal(teachers, seeds):
-    return rng.normal(MEANS, DEVIATIONS, (teachers, seeds, 5))
+MEAN, DEVIATION = 35, 3.3
+"""Near Random's overall score, and the deviation between seeds, in the published `stumps` runs."""
+NOISES = ("normal", "skewed", "one noisy", "stalling")
+TEACHERS, SEEDS = (2, 14, 47), (3, 5, 10)
 
 
-def skewed(teachers, seeds):
-    return rng.binomial(100, rng.beta(2, 6, (teachers, seeds, 5))).astype(float)
+def draw(rng, noise, gaps, trials, seeds):
+    """Draw scores of shape (trials, teachers, seeds), whose true means lie `gaps` apart."""
+    shape = trials, np.shape(gaps)[-1], seeds
+    errors = (rng.gamma(4, size=shape) - 4) / 2 if noise == "skewed" else rng.normal(size=shape)
+    if noise == "one noisy":
+        errors[:, 0] *= 3
+    scores = MEAN + DEVIATION * errors
+    if noise == "stalling":  # A fifth of the seeds learn next to nothing.
+        scores = np.where(rng.random(shape) < 0.2, scores / 10, scores)
+    return scores + np.expand_dims(gaps, -1)
 
 
-def stalling(teachers, seeds):
-    return normal(teachers, seeds) * (rng.random((teachers, seeds, 5)) > 0.2)
+def welch(variances, seeds, first, second):
+    u, v = variances[:, first] / seeds, variances[:, second] / seeds
+    return Noise(u + v, (seeds - 1) * (u + v) ** 2 / (u**2 + v**2))
 
 
-def students(teachers, seeds):
-    return normal(teachers, seeds) + rng.normal(0, 10, (seeds, 1))
+def pooled(variances, seeds, first, second):
+    return Noise(2 * variances.mean(1, keepdims=True) / seeds, variances.shape[1] * (seeds - 1))
 
 
-def results_of(scores, paired):
-    runs = []
-    for index in product(*map(range, scores.shape)):
-        teacher, seed, profile = index
-        settings = {"profile": f"p{profile}", "student": "ppo", "knowledge": "no", "seed": seed}
-        settings["teacher"] = f"t{teacher}" if teacher else "random"
-        run = StoredRun(Path(str(index)), str(index), "finished", settings=settings)
-        run.result, run.has_traits = {"score": scores[index]}, paired
-        runs.append(run)
-    return Results(runs)
+def moderated(variances, seeds, first, second):
+    """Smyth's (2004) test, which fits the pool's weight to the data, never lowering a variance."""
+    dof, grid = seeds - 1, np.geomspace(1e6, 1e-2, 500)
+    logs = np.log(variances) - digamma(dof / 2) + np.log(dof / 2)
+    excess = logs.var(1, ddof=1, keepdims=True) - polygamma(1, dof / 2)
+    prior = np.interp(excess, polygamma(1, grid / 2), grid)
+    pool = np.exp(logs.mean(1, keepdims=True) + digamma(prior / 2) - np.log(prior / 2))
+    raised = np.maximum(variances, (prior * pool + dof * variances) / (prior + dof))
+    total = np.minimum(prior + 2 * dof, variances.shape[1] * dof)
+    return Noise((raised[:, first] + raised[:, second]) / seeds, total)
 
 
-def share_found(draw, teachers, seeds, gap=0.0):
-    """The percentage of trials in which any corrected p is below 0.05."""
-    found = 0
-    for _ in range(TRIALS):
-        scores = draw(teachers, seeds)
-        scores[1:] += gap
-        found += (results_of(scores, draw is students).overall()["p_holm"] < 0.05).any()
-    return 100 * found / TRIALS
+def guarded(variances, seeds, first, second):
+    noise = guarded_noise(variances, np.full(variances.shape[1], seeds))
+    return noise_of_gap(noise.at(first), noise.at(second))
 
 
-print(f"False alarms, % of {TRIALS} trials, at 3, 5 and 10 seeds")
-for draw, teachers in ((normal, 2), (skewed, 2), (stalling, 2), (students, 2), (normal, 4)):
-    shares = (f"{share_found(draw, teachers, seeds):.1f}" for seeds in (3, 5, 10))
-    print(f"| {draw.__name__} | {teachers} | {' | '.join(shares)} |", flush=True)
+def signs(test, scores, first, second):
+    """Return 1 or -1 for each pair that `test` tells apart under Holm's correction, or else 0."""
+    means = scores.mean(2)
+    error, dof = test(scores.var(2, ddof=1), scores.shape[2], first, second)
+    t, dof = np.broadcast_arrays((means[:, first] - means[:, second]) / np.sqrt(error), dof)
+    p, large = np.ones_like(t), abs(t) > ndtri(1 - LEVEL / 2)  # Only these can be significant.
+    p[large] = 2 * stdtr(dof[large], -abs(t[large]))
+    p[p.min(1) * p.shape[1] >= LEVEL] = 1
+    for trial in np.flatnonzero(p.min(1) < 1):
+        p[trial] = statistics.holm(p[trial])
+    return np.sign(t) * (p < LEVEL)
 
-print("Difference, seeds, and power in %: stated and found, after a pilot of 2,000 seeds")
-for draw, gap in ((normal, 10), (normal, 5), (skewed, 10), (students, 5)):
-    plan = results_of(draw(2, 2000), draw is students).seeds_needed(gap).iloc[-1]
-    found = share_found(draw, 2, plan["seeds"], gap)
-    print(
-        f"| {draw.__name__} | {gap} | {plan['seeds']} | {100 * plan['power']:.1f} | {found:.1f} |"
+
+def all_pairs(teachers):
+    return np.triu_indices(teachers, 1)
+
+
+def against_first(teachers):
+    return np.arange(1, teachers), np.zeros(teachers - 1, int)
+
+
+def false_alarms(test, scores):
+    """Return the share of trials with any alarm: among all pairs, and against the first teacher."""
+    families = all_pairs(scores.shape[1]), against_first(scores.shape[1])
+    return [signs(test, scores, *family).any(1).mean() for family in families]
+
+
+def rank_coverage(found, gaps):
+    """Return the share of trials in which every range holds every true rank, tied ones too."""
+    count = len(gaps)
+    beats = np.zeros((len(found), count, count), np.int8)
+    beats[:, *all_pairs(count)] = found
+    beats -= beats.swapaxes(1, 2).copy()
+    truth = np.subtract.outer(gaps, gaps)
+    holds = ((beats < 0).sum(2) <= (truth < 0).sum(1)) & ((beats > 0).sum(2) <= (truth > 0).sum(1))
+    return holds.all(1).mean()
+
+
+def fields(teachers):
+    """Return true gaps: evenly spread over six deviations, and in two tied halves."""
+    return np.linspace(0, 6 * DEVIATION, teachers), 4 * DEVIATION * (np.arange(teachers) % 2)
+
+
+def row(*cells):
+    texts = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def choose_test(rng, trials):
+    tests, alarms = (welch, pooled, moderated, guarded), {}
+    for case in product(NOISES, TEACHERS, SEEDS):
+        noise, teachers, seeds = case
+        gaps = np.zeros(teachers)
+        # Few teachers are cheap, and come nearest to the limit.
+        scores = draw(rng, noise, gaps, trials * {2: 20, 14: 4, 47: 1}[teachers], seeds)
+        alarms[case] = [max(false_alarms(test, scores)) for test in tests]
+    print("Any false alarm of the guarded test, in % at 3, 5 and 10 seeds")
+    for noise, teachers in product(NOISES, TEACHERS):
+        row(noise, teachers, *(alarms[noise, teachers, seeds][-1] for seeds in SEEDS))
+    print("The most false alarms, and pairs told apart among 2, 14 and 47 teachers at 5 seeds")
+    spread = [draw(rng, "normal", fields(teachers)[0], trials // 4, 5) for teachers in TEACHERS]
+    for place, test in enumerate(tests):
+        worst = max(alarms, key=lambda case: alarms[case][place])
+        power = (abs(signs(test, each, *all_pairs(each.shape[1]))).mean() for each in spread)
+        row(test.__name__, alarms[worst][place], worst, *power)
+    print("Lowest joint coverage of the ranges of ranks, in % at 3, 5 and 10 seeds")
+    for teachers in TEACHERS:
+        row(teachers, *(lowest_coverage(rng, teachers, seeds, trials) for seeds in SEEDS))
+
+
+def lowest_coverage(rng, teachers, seeds, trials):
+    trials = {2: 10 * trials, 14: trials, 47: trials // 4}[teachers]
+    return min(
+        rank_coverage(
+            signs(guarded, draw(rng, noise, gaps, trials, seeds), *all_pairs(teachers)), gaps
+        )
+        for noise, gaps in product(NOISES, fields(teachers))
     )
+
+
+def planned_power(rng, trials):
+    print("A gap, the seeds that `seeds_needed` gives, and the power in %: stated and found")
+    for noise, gap in product(NOISES[:2], (3, 5, 10)):
+        seeds = int(differences.seeds_for_power(gap / DEVIATION, 0.8, paired=False))
+        found = signs(guarded, draw(rng, noise, [0, gap], trials, seeds), *against_first(2))
+        row(noise, gap, seeds, differences.power_of_test(gap / DEVIATION, seeds, False), found.mean())
+
+
+if __name__ == "__main__":
+    count, generator = int(sys.argv[1]) if sys.argv[1:] else 2000, np.random.default_rng(0)
+    choose_test(generator, count)
+    planned_power(generator, 5 * count)

@@ -26,6 +26,9 @@ class Difference(NamedTuple):
     p: float = nan
     pairs: int = 0
     """How many seeds were paired. With none, the samples are independent."""
+    error: float = nan
+    """The squared standard error, on `dof` degrees of freedom."""
+    dof: float = nan
 
 
 class Noise(NamedTuple):
@@ -52,7 +55,7 @@ def t_interval(value: float, variance: float, dof: float) -> Interval:
 
 def _t_test(gap: float, variance: float, dof: float, pairs: int = 0) -> Difference:
     p = float(2 * stdtr(dof, -abs(gap) / sqrt(variance))) if variance else nan
-    return Difference(t_interval(gap, variance, dof), p, pairs)
+    return Difference(t_interval(gap, variance, dof), p, pairs, variance, dof)
 
 
 def welch(first: np.ndarray, second: np.ndarray) -> Difference:

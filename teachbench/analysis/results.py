@@ -22,7 +22,7 @@ from teachbench.analysis.colours import teacher_colours
 from teachbench.analysis.groups import by_group
 from teachbench.analysis.parkour import parkour_pools
 from teachbench.analysis.runs import POINT, StoredRun, frozen, read_runs, spell_alike, with_defaults
-from teachbench.analysis.samples import Challenges, Sample, make_samples, measured
+from teachbench.analysis.samples import Challenges, Sample, baseline_of, make_samples, measured
 from teachbench.analysis.shared import shared_challenges
 from teachbench.errors import checked_label, match_name, require, writing
 from teachbench.names import PROFILES, TEACHERS
@@ -116,6 +116,12 @@ class Results:
 
     Args:
         runs: The stored runs. One that lies in two folders counts once.
+    """
+
+    decisions: pd.DataFrame | None = None
+    """From `sweep(until_decided=True)`, a row for each teacher's comparison with the baseline.
+
+    `outcome` is "better", "worse", "small" or "undecided", and `verdict` says so in a sentence.
     """
 
     def __init__(self, runs: Iterable[StoredRun]) -> None:
@@ -278,7 +284,14 @@ class Results:
         """
         shared = shared_challenges(samples_of(self, metric))
         named = partial(tables.baseline_name, {"": shared.teachers})
-        return verdict.verdict(shared, teacher and named(teacher), named(against))
+        teacher, against = teacher and named(teacher), named(against)
+        if self.decisions is not None and metric == "score":  # Only these allow for the looks.
+            sample, baseline = (baseline_of(shared.teachers, x or "") for x in (teacher, against))
+            for row in self.decisions.itertuples():
+                is_asked = teacher is None or (sample and sample.label == row.label)
+                if is_asked and baseline and baseline.label == row.against:
+                    return str(row.verdict)
+        return verdict.verdict(shared, teacher, against)
 
     def signal(self, *, metric: str = "score") -> pd.DataFrame:
         """A row for each challenge: the deviation between teachers over that between seeds.

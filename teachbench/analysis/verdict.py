@@ -6,8 +6,9 @@ from teachbench.analysis.differences import LEVEL, Interval
 from teachbench.analysis.export import digits_for, interval_text, number_text, p_text
 from teachbench.analysis.planning import plan_seeds
 from teachbench.analysis.samples import Sample, baseline_of
+from teachbench.analysis.sequential import Outcome
 from teachbench.analysis.shared import SharedChallenges
-from teachbench.analysis.significance import against_baseline, all_pairs
+from teachbench.analysis.significance import Pair, against_baseline, all_pairs
 
 _POWER = 0.8
 _MOST_SEEDS = 1000
@@ -22,7 +23,7 @@ def gap_text(estimate: Interval, sample: Sample) -> str:
     return f"{number_text(abs(gap), digits)} {unit} {interval}".strip()
 
 
-def _what_would_settle(pair: list[Sample], gap: float, tests: int) -> str:
+def _what_would_settle(pair: Pair, gap: float, tests: int) -> str:
     fewest = min(len(each.seeds) for each in pair)
     if fewest < 2:
         return "a test needs two seeds of each"
@@ -32,6 +33,22 @@ def _what_would_settle(pair: list[Sample], gap: float, tests: int) -> str:
     if (seeds := plan.get("seeds", _MOST_SEEDS + 1)) > _MOST_SEEDS:
         return f"a gap of that size would take over {_MOST_SEEDS:,} seeds to settle"
     return f"about {max(seeds, fewest + 1)} seeds of each would settle a gap of that size"
+
+
+def sentence(
+    pair: Pair, outcome: Outcome, estimate: Interval, where: str, tests: int, small_gap: float = 0
+) -> str:
+    """Put one of `tests` comparisons into words. `where` says what its estimate rests on."""
+    sample, baseline = pair
+    size = f"by {gap_text(estimate, sample)} {where}"
+    lead = f"{sample.name} {'leads' if estimate[0] >= 0 else 'trails'} {baseline.name} {size}"
+    if outcome == Outcome.UNDECIDED:
+        text = f"Undecided: {lead}, and {_what_would_settle(pair, estimate[0], tests)}"
+    elif outcome == Outcome.SMALL:
+        text = f"The gap is under {small_gap:g} points: {lead}"
+    else:
+        text = f"{sample.name} is {outcome.name.lower()} than {baseline.name}, {size}"
+    return text + "".join(f" ({note})" for note in sample.caveats) + "."
 
 
 def verdict(shared: SharedChallenges, teacher: str | None, against: str) -> str:
@@ -54,13 +71,9 @@ def verdict(shared: SharedChallenges, teacher: str | None, against: str) -> str:
     else:
         found, p = against_baseline(ranked, baseline.label)[sample]
         family = len(others)
-    gap, count = found.estimate[0], len(shared.challenges)
-    size = f"{gap_text(found.estimate, sample)} on {count} challenge{'s' * (count > 1)}"
-    size += "" if isnan(p) else f" (Holm's p = {p_text(p)})".replace("= <", "< ")
-    caveats = "".join(f" ({note})" for note in sample.caveats)
+    count, outcome = len(shared.challenges), Outcome.UNDECIDED
     if p < LEVEL:
-        side = "better" if gap > 0 else "worse"
-        return f"{sample.name} is {side} than {baseline.name}, by {size}{caveats}."
-    side = "leads" if gap >= 0 else "trails"
-    advice = _what_would_settle([sample, baseline], gap, family)
-    return f"Undecided: {sample.name} {side} {baseline.name} by {size}, and {advice}{caveats}."
+        outcome = Outcome.BETTER if found.estimate[0] > 0 else Outcome.WORSE
+    where = f"on {count} challenge{'s' * (count > 1)}"
+    where += "" if isnan(p) else f" (Holm's p = {p_text(p)})".replace("= <", "< ")
+    return sentence((sample, baseline), outcome, found.estimate, where, family)

@@ -100,6 +100,14 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     _add_shared(parser)
 
 
+def _add_verdict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("The verdict").add_argument
+    add("--against", metavar="T", help="the baseline: a teacher or a label (default: random)")
+    add("--until-decided", action="store_true", help="add seeds where a comparison with it is open")
+    add("--max-seeds", metavar="N", help="stop at this many (default: 30)")
+    add("--small-gap", metavar="POINTS", help="or at a gap shown to be under this (default: 3)")
+
+
 def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", nargs="?", metavar="SUITE | FILE", help="a suite, or a TOML or YAML sweep file")
@@ -111,6 +119,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--grid", **_MANY, default=[], metavar="KEY=A,B", help="a setting with several values")
     _add_shared(parser)
     add("--shard", metavar="I/N", help="do only the Ith of N parts, counting from 1")
+    _add_verdict(parser)
     add = parser.add_argument_group("Slurm").add_argument
     add("--slurm", action="store_true", help="submit the runs as job arrays")
     add("--partition", metavar="NAME", help="where the jobs run")
@@ -129,6 +138,7 @@ def _add_rank(parser: argparse.ArgumentParser) -> None:
     add("--knowledge", metavar="K", help=_KNOWLEDGE)
     _add_settings(parser, "a setting: teacher.KEY=VALUE")
     _add_output(parser)
+    _add_verdict(parser)
 
 
 def _add_tune(parser: argparse.ArgumentParser) -> None:

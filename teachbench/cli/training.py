@@ -11,11 +11,11 @@ from teachbench.benchmarks.config import RunConfig
 from teachbench.benchmarks.sweeps.costs import cpu_seconds, spell_duration
 from teachbench.benchmarks.sweeps.local import across_seeds, carry_out, continuation_lines
 from teachbench.benchmarks.sweeps.options import make_options
-from teachbench.benchmarks.sweeps.plan import Plan, make_plan, usual_student
+from teachbench.benchmarks.sweeps.plan import Plan, Sweep, make_plan, usual_student
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.resuming import plans_to_resume
 from teachbench.benchmarks.sweeps.slurm import submit
-from teachbench.benchmarks.sweeps.stages import classrooms_to_build, with_classrooms
+from teachbench.benchmarks.sweeps.stages import classrooms_to_build, folders_of, with_classrooms
 from teachbench.benchmarks.sweeps.sweep_file import open_sweep
 from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.cli import BAD_INPUT, FAILED
@@ -35,9 +35,12 @@ def _given(parsed: Namespace, names: str) -> dict[str, Any]:
     return {name: values[name] for name in names.split() if values.get(name) is not None}
 
 
-def plan_of(parsed: Namespace, **own: Any) -> Plan:
-    shared = _given(parsed, _SHARED)
-    plan = make_plan(open_sweep(settings=read_pairs(parsed.set, "--set"), **shared, **own))
+def sweep_of(parsed: Namespace, **own: Any) -> Sweep:
+    return open_sweep(settings=read_pairs(parsed.set, "--set"), **_given(parsed, _SHARED), **own)
+
+
+def plan_of(parsed: Namespace, wanted: Sweep) -> Plan:
+    plan = make_plan(wanted)
     require(parsed.out or parsed.dry_run, "--out DIR is needed, to say where the results go")
     return plan
 
@@ -45,11 +48,11 @@ def plan_of(parsed: Namespace, **own: Any) -> Plan:
 def run(parsed: Namespace) -> int:
     student = parsed.student or usual_student(parsed.profile, parsed.tier)
     parts = {"profiles": parsed.profile, "teachers": parsed.teacher, "students": student}
-    plan = plan_of(parsed, seeds=[parse_count(parsed.seed, "a seed")], **parts)
+    plan = plan_of(parsed, sweep_of(parsed, seeds=[parse_count(parsed.seed, "a seed")], **parts))
     if parsed.dry_run:
         return show_plan(plan, parsed)
     status = finish(plan)
-    for folder in map(plan.folder, with_classrooms(plan).runs):
+    for folder in folders_of(plan):
         if (folder / store.RESULT).is_file():
             print(f"score {json.loads((folder / store.RESULT).read_bytes())['score']:g}: {folder}")
     return status

@@ -71,6 +71,11 @@ def classrooms_to_build(plan: Plan) -> list[Plan]:
     return list(_unfinished(_classrooms(plan)).values())
 
 
+def folders_of(plan: Plan) -> list[Path]:
+    """Return the folder of each run, in order. It depends on the run's classroom."""
+    return [*map(plan.folder, with_classrooms(plan).runs)]
+
+
 def with_classrooms(plan: Plan) -> Plan:
     """Return the plan as if the user had named each finished classroom."""
     if not (classrooms := _classrooms(plan)):

@@ -18,7 +18,7 @@ from tqdm import TqdmWarning
 from teachbench.benchmarks.config import without_places
 from teachbench.benchmarks.sweeps.local import carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
-from teachbench.benchmarks.sweeps.stages import with_classrooms
+from teachbench.benchmarks.sweeps.stages import folders_of
 from teachbench.benchmarks.tuning.search import Point, Search
 from teachbench.errors import require
 from teachbench.storage import store
@@ -84,7 +84,7 @@ def _stored_points(path: Path, search: Search, terms: dict[str, Any]) -> list[Po
 
 
 def _evaluate(point: Point, plan: Plan, measure: Measure) -> Trial:
-    folders = [plan.folder(config) for config in with_classrooms(plan).runs]
+    folders = folders_of(plan)
     for folder in folders:
         state, reason = store.run_state(folder)
         if state != "finished":
