@@ -84,7 +84,7 @@ def sweep(
             open. The results' `decisions` has the outcomes. Any failed run raises RuntimeError.
         against: That baseline: a teacher or a label; "random" unless given.
         max_seeds: The most seeds that it gives a teacher; 30 unless given.
-        small_gap: It also stops where the gap is shown to be under this many points; 3 unless given.
+        small_gap: It also stops at a gap shown to be under this many points; 3 unless given.
         workers: Runs at once; by default one per core, if memory allows. It changes no result.
         checkpoint_every: Seconds between checkpoints. Unless given, 60, or more where saving would
             take over 1% of the time.

@@ -68,6 +68,8 @@ class UntilDecided:
         require(most >= len(seeds), f"max_seeds is {most}, below the {len(seeds)} to start with")
         check_size(most)
         check_baseline(plan, self.against, self.published)
+        kinds = {(run.teacher, repr(run.teacher_settings), run.knowledge) for run in plan.runs}
+        require(self.published or len(kinds) > 1, "deciding needs a second teacher")
         self.small_gap, self.looks = gap, looks_between(len(seeds), most)
         self._seeds = [*seeds, *range(seeds[-1] + 1, seeds[-1] + 1 + most - len(seeds))]
         self._whole = make_plan(replace(self.sweep, seeds=self._seeds))

@@ -18,6 +18,8 @@ MEAN, DEVIATION = 35, 3.3
 """Near Random's overall score, and the deviation between seeds, in the published `stumps` runs."""
 NOISES = ("normal", "skewed", "one noisy", "stalling")
 TEACHERS, SEEDS = (2, 14, 47), (3, 5, 10)
+_MOST_TESTS = 2_200_000
+"""For one figure. Among all pairs of 47 teachers, that is 2,000 trials."""
 
 
 def draw(rng, noise, gaps, trials, seeds):
@@ -82,7 +84,10 @@ def against_first(teachers):
 def false_alarms(test, scores):
     """Return the share of trials with any alarm: among all pairs, and against the first teacher."""
     families = all_pairs(scores.shape[1]), against_first(scores.shape[1])
-    return [signs(test, scores, *family).any(1).mean() for family in families]
+    return [
+        signs(test, scores[: _MOST_TESTS // len(first)], first, second).any(1).mean()
+        for first, second in families
+    ]
 
 
 def rank_coverage(found, gaps):
@@ -97,8 +102,9 @@ def rank_coverage(found, gaps):
 
 
 def fields(teachers):
-    """Return true gaps: evenly spread over six deviations, and in two tied halves."""
-    return np.linspace(0, 6 * DEVIATION, teachers), 4 * DEVIATION * (np.arange(teachers) % 2)
+    """Return true gaps: spread over six deviations, in two tied halves, and all equal."""
+    spread = np.linspace(0, 6 * DEVIATION, teachers)
+    return spread, 4 * DEVIATION * (np.arange(teachers) % 2), np.zeros(teachers)
 
 
 def row(*cells):
@@ -110,15 +116,13 @@ def choose_test(rng, trials):
     tests, alarms = (welch, pooled, moderated, guarded), {}
     for case in product(NOISES, TEACHERS, SEEDS):
         noise, teachers, seeds = case
-        gaps = np.zeros(teachers)
-        # Few teachers are cheap, and come nearest to the limit.
-        scores = draw(rng, noise, gaps, trials * {2: 20, 14: 4, 47: 1}[teachers], seeds)
+        scores = draw(rng, noise, np.zeros(teachers), trials, seeds)
         alarms[case] = [max(false_alarms(test, scores)) for test in tests]
     print("Any false alarm of the guarded test, in % at 3, 5 and 10 seeds")
     for noise, teachers in product(NOISES, TEACHERS):
         row(noise, teachers, *(alarms[noise, teachers, seeds][-1] for seeds in SEEDS))
-    print("The most false alarms, and pairs told apart among 2, 14 and 47 teachers at 5 seeds")
-    spread = [draw(rng, "normal", fields(teachers)[0], trials // 4, 5) for teachers in TEACHERS]
+    print("The most false alarms, and pairs told apart among 14 and 47 teachers at 5 seeds")
+    spread = [draw(rng, "normal", fields(teachers)[0], trials // 40, 5) for teachers in (14, 47)]
     for place, test in enumerate(tests):
         worst = max(alarms, key=lambda case: alarms[case][place])
         power = (abs(signs(test, each, *all_pairs(each.shape[1]))).mean() for each in spread)
@@ -129,7 +133,7 @@ def choose_test(rng, trials):
 
 
 def lowest_coverage(rng, teachers, seeds, trials):
-    trials = {2: 10 * trials, 14: trials, 47: trials // 4}[teachers]
+    trials = trials // {2: 2, 14: 5, 47: 20}[teachers]
     return min(
         rank_coverage(
             signs(guarded, draw(rng, noise, gaps, trials, seeds), *all_pairs(teachers)), gaps
@@ -143,10 +147,11 @@ def planned_power(rng, trials):
     for noise, gap in product(NOISES[:2], (3, 5, 10)):
         seeds = int(differences.seeds_for_power(gap / DEVIATION, 0.8, paired=False))
         found = signs(guarded, draw(rng, noise, [0, gap], trials, seeds), *against_first(2))
-        row(noise, gap, seeds, differences.power_of_test(gap / DEVIATION, seeds, False), found.mean())
+        stated = differences.power_of_test(gap / DEVIATION, seeds, paired=False)
+        row(noise, gap, seeds, stated, found.mean())
 
 
 if __name__ == "__main__":
-    count, generator = int(sys.argv[1]) if sys.argv[1:] else 2000, np.random.default_rng(0)
+    count, generator = int(sys.argv[1]) if sys.argv[1:] else 20_000, np.random.default_rng(0)
     choose_test(generator, count)
-    planned_power(generator, 5 * count)
+    planned_power(generator, count)

@@ -4,15 +4,16 @@ from argparse import Namespace
 
 from teachbench.analysis.baselines import PROFILE_VERSION, SUITES, baselines_for
 from teachbench.analysis.report import report_runs
-from teachbench.analysis.results import Results, load
+from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
 from teachbench.benchmarks.profiles import suites
-from teachbench.benchmarks.sweeps.stages import with_classrooms
+from teachbench.benchmarks.sweeps.stages import folders_of
+from teachbench.cli.comparing import Comparison
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted
 from teachbench.cli.standing import print_standing
-from teachbench.cli.training import finish, plan_of, show_plan
+from teachbench.cli.training import finish, plan_of, show_plan, sweep_of
 from teachbench.errors import match_name, require
 from teachbench.storage import store
 
@@ -24,22 +25,24 @@ def rank(parsed: Namespace) -> int:
         require(is_own, f"with {key} set, the runs would not compare with the published ones")
     profiles = suites.SUITES[suite].ranked or None
     terms = {"source": suite, "profiles": profiles, "profile_version": PROFILE_VERSION}
-    plan = plan_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
+    wanted = sweep_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
+    plan = plan_of(parsed, wanted)
     for folder in store.run_folders(plan.root) if parsed.out else ():
         StoredRun.read(folder)  # It refuses a later release's run now, as the report would.
     print(_terms(suite))
+    comparison = Comparison(parsed, wanted, plan, published=True)
     if parsed.dry_run:
         return show_plan(plan, parsed)
-    if status := finish(plan):
+    if status := next(filter(None, map(finish, comparison.plans)), 0):
         return status
-    folders = [plan.folder(run) for run in with_classrooms(plan).runs]
-    everyone = load(*folders, baselines=True)
+    folders, everyone = folders_of(plan), comparison.results()
     labels = set(everyone.filter(run=[folder.name for folder in folders]).scores["label"])
     compared = _on_equal_terms(everyone, labels)
     # The control is not ranked, so the report shows it wherever it has run.
     if lacking := set(everyone.scores["label"]) - {*compared.scores["label"], "control"}:
         print(f"Left out, for lack of a challenge: {counted(len(lacking), 'published teacher')}")
-    print_standing(compared, "random", labels)
+    compared.decisions = everyone.decisions
+    print_standing(compared, comparison.against, labels)
     absent = set(everyone.scores.query("label in @lacking")["run"])
     own = read_runs(plan.root)  # Any that were run on other terms are challenges of their own.
     published = [run for run in baselines_for(own, strict=False) if run.name not in absent]

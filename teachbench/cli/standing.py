@@ -2,12 +2,23 @@
 
 from collections.abc import Collection
 
+import pandas as pd
+
 from teachbench.analysis.captions import conditions_text
-from teachbench.analysis.export import readable
+from teachbench.analysis.export import interval_text, number_text, readable
 from teachbench.analysis.labels import short_names
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.shared import shared_challenges
 from teachbench.cli.printing import counted, print_table
+
+
+def _with_decisions(shown: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
+    """Put the sequential test in place of the columns that assume a fixed number of seeds."""
+    gaps = decisions[["difference", "difference_low", "difference_high"]].to_numpy()
+    return shown.drop(columns=["rank", "difference", "p (Holm)"], errors="ignore").assign(
+        difference=[f"{number_text(gap)} {interval_text(low, high)}" for gap, low, high in gaps],
+        outcome=list(decisions["outcome"].fillna("").replace("small", "small gap")),
+    )
 
 
 def print_standing(results: Results, against: str, own: Collection[str] = ()) -> None:
@@ -16,6 +27,8 @@ def print_standing(results: Results, against: str, own: Collection[str] = ()) ->
     names, left_out = table.attrs["challenges"], table.attrs["left_out"]
     print(f"Mean score on {counted(len(names), 'challenge')}: {', '.join(short_names(names))}")
     shown = readable(table, "overall").drop(columns="note", errors="ignore")
+    if results.decisions is not None:
+        shown = _with_decisions(shown, results.decisions.set_index("label").reindex(table["label"]))
     shown = shown.rename(columns={"difference": f"minus {against}"})
     if own:
         shown.insert(0, "", [">" * (label in own) for label in table["label"]])

@@ -59,26 +59,31 @@ def run(parsed: Namespace) -> int:
 
 
 def sweep(parsed: Namespace) -> int:
+    from teachbench.cli.comparing import Comparison  # `run` has no need of the statistics.
+    from teachbench.cli.standing import print_standing
+
     grid = {key: split_values(text) for key, text in read_pairs(parsed.grid, "--grid").items()}
     slurm = _given(parsed, _SLURM)
     require(parsed.slurm or not slurm, f"--{next(iter(slurm), '')} needs --slurm")
     own = _given(parsed, "source profiles teachers students seeds shard")
-    plan = plan_of(parsed, grid=grid, **own)
+    plan = plan_of(parsed, wanted := sweep_of(parsed, grid=grid, **own))
+    message = "--until-decided waits for its runs, so it takes no --slurm: run it inside one job"
+    require(not (parsed.slurm and parsed.until_decided), message)
+    comparison = Comparison(parsed, wanted, plan, published=False)
     if parsed.dry_run:
-        return show_plan(plan, parsed)
+        return show_plan(comparison.first, parsed)
     if parsed.slurm:
         options = [option.removeprefix("--") for option in parsed.sbatch or []]
         switches = {option: True for option in options if "=" not in option}
         slurm["sbatch"] = switches | read_pairs([x for x in options if "=" in x], "--sbatch")
         return _submit(plan, parsed.out, slurm)
-    if status := finish(plan):
+    if status := next(filter(None, map(finish, comparison.plans)), 0):
         return status
+    count = len(plan.runs)
     if not parsed.shard:  # A part of a sweep compares nothing.
-        from teachbench.analysis.results import load
-        from teachbench.cli.standing import print_standing
-
-        print_standing(load(*map(plan.folder, with_classrooms(plan).runs)), "random")
-    print(f"{counted(len(plan.runs), 'run')} finished; next: teachbench report {parsed.out}")
+        print_standing(results := comparison.results(), comparison.against)
+        count = len(results.scores)
+    print(f"{counted(count, 'run')} finished; next: teachbench report {parsed.out}")
     return 0
 
 

@@ -56,9 +56,9 @@ def test_two_teachers_with_as_many_seeds_get_welchs_test(two):
     assert tb.load(two).overall()["p"][0] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("counts", [[3] * 47, [3, 10], [3, 10, 5] * 5])
+@pytest.mark.parametrize("counts", [[3, 10], [3, 10, 5] * 5])
 @pytest.mark.parametrize("stalls", [False, True])
-def test_equal_teachers_raise_few_false_alarms(counts, stalls):
+def test_equal_teachers_with_unequal_seeds_raise_few_false_alarms(counts, stalls):
     rng, counts = np.random.default_rng(0), np.array(counts)
     noise = rng.normal(size=(4000, len(counts), counts.max()))
     noise[:, 0] *= 1 if stalls else 3
@@ -86,6 +86,27 @@ def test_the_published_teachers_are_ranked_on_every_challenge_that_all_ran(stump
     np.testing.assert_allclose(overall["auc"], areas[overall["label"]])
     pairs = stumps.pairwise()
     np.testing.assert_allclose(pairs["p_fdr"], stats.false_discovery_control(pairs["p"]))
+
+
+def test_five_seeds_tell_many_of_the_published_pairs_apart():
+    results = tb.published("stumps")
+    pairs, table = results.pairwise(), results.overall().set_index("label")
+    assert (pairs["p_holm"] < 0.05).mean() >= 0.25 and (pairs["p_fdr"] < 0.05).mean() >= 0.55
+    scores = results.scores.query("profile != 'baseline'")
+    means = scores.pivot_table("score", "label", "profile").mean(axis=1)
+    np.testing.assert_allclose(table["mean"], means[table.index])
+
+
+@pytest.mark.parametrize("change", [{}, {"test_set": "harder.csv"}, {"body": "spider"}])
+def test_every_challenge_counts_whatever_its_profile_and_test_set(tmp_path, change):
+    scores = {"rugged": 10, "mostly-unfeasible": 20, "diverse": 60}
+    for profile, score in scores.items():
+        terms = {"profile": profile, "profile_settings": change, "steps": 6_000_000}
+        for teacher in ("random", "riac"):
+            write_seeds(tmp_path, teacher, [score - 1, score + 1], **terms, **QUICK)
+    results = tb.load(tmp_path)
+    for table in (results.overall(), results.leaderboard()):
+        assert list(table["mean"]) == pytest.approx([30, 30]) and not table.attrs["left_out"]
 
 
 def test_ranks_range_over_the_teachers_that_cannot_be_told_apart(tmp_path):

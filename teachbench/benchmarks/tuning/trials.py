@@ -18,7 +18,7 @@ from tqdm import TqdmWarning
 from teachbench.benchmarks.config import without_places
 from teachbench.benchmarks.sweeps.local import carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
-from teachbench.benchmarks.sweeps.stages import folders_of
+from teachbench.benchmarks.sweeps.stages import folders_of, with_classrooms
 from teachbench.benchmarks.tuning.search import Point, Search
 from teachbench.errors import require
 from teachbench.storage import store
