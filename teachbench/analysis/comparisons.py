@@ -61,7 +61,7 @@ def _area(sample: Sample) -> float:
     return statistics.mean([np.average(each, weights=sample.weights) for each in areas]).value
 
 
-def _beside(shared: SharedChallenges, against: str) -> dict[Sample, dict[str, float]]:
+def area_and_cost(shared: SharedChallenges, against: str) -> dict[Sample, dict[str, float]]:
     """Return each teacher's area under the curve and CPU cost."""
     costs = cpu_columns(shared.teachers, baseline_of(shared.teachers, against))
     return {sample: {"auc": _area(sample)} | cost for sample, cost in costs.items()}
@@ -70,7 +70,7 @@ def _beside(shared: SharedChallenges, against: str) -> dict[Sample, dict[str, fl
 def overall(shared: SharedChallenges, against: str) -> pd.DataFrame:
     tests, rows = against_baseline(shared.teachers, against), []
     baseline = baseline_of(shared.teachers, against)
-    ranks, beside = rank_ranges(shared.compared), _beside(shared, against)
+    ranks, beside = rank_ranges(shared.compared), area_and_cost(shared, against)
     for sample in shared.teachers:
         found, corrected = tests.get(sample, (Difference(), nan))
         notes = [*_overall_notes(sample, baseline, found, against), shared.omissions]
@@ -116,7 +116,7 @@ def _win_rate(label: str, shared: SharedChallenges) -> float:
 def leaderboard(everything: Challenges) -> pd.DataFrame:
     """Rank teachers on the shared challenges, so that none gains by skipping a hard one."""
     shared, challenges = shared_challenges(everything), rankable(everything)
-    beside = _beside(shared, "random")
+    beside = area_and_cost(shared, "random")
     own = grouped(all_samples(challenges), lambda sample: sample.label)
     rows = {
         sample.label: {

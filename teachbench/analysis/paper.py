@@ -1,14 +1,15 @@
 """The table for a paper: teachers by challenges, with intervals, marks and a caption."""
 
 import textwrap
-from collections.abc import Callable, Sequence
-from math import isnan, nan
+from collections.abc import Callable, Iterable, Sequence
+from math import ceil, isnan, nan
 from typing import NamedTuple
 
 import pandas as pd
 
 from teachbench.analysis import export, statistics
 from teachbench.analysis.captions import shared_caption
+from teachbench.analysis.comparisons import area_and_cost
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import NOTHING, latex_text, markdown_text
 from teachbench.analysis.labels import short_names
@@ -22,6 +23,10 @@ _MOST_COLUMNS = 6  # More do not fit across a page, and continue below.
 _HEADING_LETTERS = 11
 _ABOVE, _BELOW = "▲", "▼"
 _LATEX_MARKS = {_ABOVE: r"\uparrow", _BELOW: r"\downarrow"}
+_BESIDE = {
+    "AUC": "the mean height of the learning curve",
+    "CPU": "a run's time, as a multiple of the baseline's on the same processor or in seconds",
+}
 
 
 class _Cell(NamedTuple):
@@ -46,7 +51,21 @@ def _column(samples: Sequence[Sample], against: str, digits: int) -> dict[str, _
     return cells
 
 
-def _caption(shared: SharedChallenges, against: str) -> list[str]:
+def _beside(shared: SharedChallenges, against: str, digits: int) -> dict[str, dict[str, _Cell]]:
+    """Return the columns of the area under the curve and the CPU cost, where they are known."""
+    rows = {sample.label: row for sample, row in area_and_cost(shared, against).items()}
+    texts = {
+        "AUC": [export.number_text(row["auc"], digits) for row in rows.values()],
+        "CPU": [export.cpu_text(row["cpu_ratio"], row["cpu_seconds"]) for row in rows.values()],
+    }
+    return {
+        name: dict(zip(rows, map(_Cell, column), strict=True))
+        for name, column in texts.items()
+        if set(column) != {NOTHING}
+    }
+
+
+def _caption(shared: SharedChallenges, against: str, beside: Iterable[str]) -> list[str]:
     """Return the caption's three parts. Each format puts its own marks before the second."""
     samples, first = all_samples(shared.challenges), shared.compared[0]
     seeds = seeds_text([*samples, *shared.teachers])
@@ -59,6 +78,7 @@ def _caption(shared: SharedChallenges, against: str) -> list[str]:
         else ""
     )
     rest = ["Overall: each seed's mean over the challenges."] * (len(shared.challenges) > 1)
+    rest += [f"{name}: {_BESIDE[name]}." for name in beside]
     rest += ["Bold: the highest mean, which need not differ significantly from the next."]
     rest += ["Scored on validation tasks."] * first.runs[0].validation
     rest += ["Smoke runs, whose scores mean nothing."] * bool(first.runs[0].settings.get("smoke"))
@@ -106,9 +126,10 @@ def _latex(
     lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table*}", r"\centering"]
     lines += [rf"\caption{{{words}}}", r"\smallskip\small\setlength{\tabcolsep}{3.5pt}"]
     named = list(columns.items())
-    for first in range(0, len(named), _MOST_COLUMNS):
+    width = ceil(len(named) / ceil(len(named) / _MOST_COLUMNS))
+    for first in range(0, len(named), width):
         lines += [r"\par\medskip"] * bool(first)
-        lines += _tabular(teachers, dict(named[first : first + _MOST_COLUMNS]))
+        lines += _tabular(teachers, dict(named[first : first + width]))
     text = "\n".join([*lines, r"\end{table*}", ""])
     # A plain LaTeX takes these two from a Type 3 font, which publishers refuse.
     return text.replace(r"\textquotesingle{}", "{'}").replace(r"\textperiodcentered{}", r"$\cdot$")
@@ -123,7 +144,9 @@ def paper_table(challenges: Challenges, against: str, form: str) -> str:
         groups["Overall" + "′" * ("Overall" in groups)] = shared.teachers
     digits = export.digits_for(each.mean.value for each in all_samples(groups))
     columns = {name: _column(samples, against, digits) for name, samples in groups.items()}
-    caption = _caption(shared, against)
+    beside = _beside(shared, against, digits)
+    columns |= {name + "′" * (name in columns): cells for name, cells in beside.items()}
+    caption = _caption(shared, against, beside)
     if form == "latex":
         return _latex(shared.teachers, columns, caption)
     rows = {

@@ -309,9 +309,10 @@ def test_bad_requests_name_their_cause(two):
 def test_the_papers_table_marks_against_the_chosen_rival(two):
     results = tb.load(two)
     lines = results.to_markdown(table="paper", against="Mine").splitlines()
-    assert lines[0] == "| Teacher | baseline | rugged | Overall |"
-    assert lines[2] == "| my.py:Mine | **33.0** ± 10.8 | **53.0** ± 10.8 | **43.0** ± 10.8 |"
-    assert lines[3] == "| random | 12.0 ± 5.0 ▼ | 32.0 ± 5.0 ▼ | 22.0 ± 5.0 ▼ |"
+    assert lines[0] == "| Teacher | baseline | rugged | Overall | AUC | CPU |"
+    mine, random = (f" {area:.1f} | 1.0× |" for area in results.overall()["auc"])
+    assert lines[2] == "| my.py:Mine | **33.0** ± 10.8 | **53.0** ± 10.8 | **43.0** ± 10.8 |" + mine
+    assert lines[3] == "| random | 12.0 ± 5.0 ▼ | 32.0 ± 5.0 ▼ | 22.0 ± 5.0 ▼ |" + random
     latex = results.to_latex(table="paper")
     assert latex.count(r"\textbf") == latex.count(r"^{\uparrow}") == 3
     caption = re.search(r"\\caption.*", latex)[0]
