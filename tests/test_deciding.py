@@ -64,8 +64,14 @@ def test_seeds_go_only_where_a_comparison_is_open_and_it_says_why_it_stopped(tra
 def test_the_command_ends_with_the_outcomes_and_no_test_of_fixed_size(trained, command):
     status, output, _ = command(f"{SWEEP} --until-decided --against ADR --max-seeds 7")
     assert status == 0 and "tested at 5, 7 seeds" in output and "Holm" not in output
-    assert re.search(r"^riac +5 .* 60.0 \[.*\] +better$", output, re.MULTILINE)
+    assert re.search(r"^riac +5 .* 60.0 \[.*\] +better at 5 seeds$", output, re.MULTILINE)
     assert "riac is better than adr" in output and f"{trained.total()} runs finished" in output
+
+
+def test_the_table_says_why_each_comparison_stopped(trained, command):
+    output = command(f"{SWEEP} --until-decided --max-seeds 14")[1]
+    assert re.search(r"^alp-gmm .* small gap at 14 seeds$", output, re.MULTILINE)
+    assert re.search(r"^covar-gmm .* undecided, stopped at 14 seeds$", output, re.MULTILINE)
 
 
 def test_a_fixed_sweep_ends_with_a_verdict_against_any_of_its_teachers(trained, command):

@@ -24,6 +24,8 @@ class Comparison:
             self.first = self._deciding.first
             looks = ", ".join(map(str, self._deciding.looks))
             print(f"Each comparison with {self.against} is tested at {looks} seeds, until decided.")
+            if parsed.dry_run:
+                print("These are the runs up to the first test:")
         elif parsed.against and not wanted.shard:
             check_baseline(plan, self.against, published)
         self.plans = self._deciding.plans() if self._deciding else iter([plan])

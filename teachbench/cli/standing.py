@@ -11,13 +11,19 @@ from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.shared import shared_challenges
 from teachbench.cli.printing import counted, print_table
 
+_OUTCOMES = {"small": "small gap", "undecided": "undecided, stopped"}
+
 
 def _with_decisions(shown: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
     """Put the sequential test in place of the columns that assume a fixed number of seeds."""
     gaps = decisions[["difference", "difference_low", "difference_high"]].to_numpy()
+    outcomes = [
+        f"{_OUTCOMES.get(outcome, outcome)} at {seeds:.0f} seeds" if pd.notna(seeds) else ""
+        for outcome, seeds in zip(decisions["outcome"], decisions["seeds"], strict=True)
+    ]
     return shown.drop(columns=["rank", "difference", "p (Holm)"], errors="ignore").assign(
         difference=[f"{number_text(gap)} {interval_text(low, high)}" for gap, low, high in gaps],
-        outcome=list(decisions["outcome"].fillna("").replace("small", "small gap")),
+        outcome=outcomes,
     )
 
 
