@@ -44,7 +44,14 @@ def test_every_run_is_whole_and_its_tasks_give_its_score(runs):
 def test_core_has_its_parts_runs_on_its_own_profiles(runs):
     own = [run for run in runs if run.settings["profile"] in SUITES["core"].profiles]
     names = {run.name for run in own if run.folder.parent.name in SUITES}
-    assert set(tb.published("core").scores["run"]) == names
+    core = tb.published("core")
+    assert set(core.scores["run"]) <= names
+    for teacher in ("random", "control"):
+        assert set(core.filter(teacher=teacher).scores["run"]) == {
+            name for name in names if f"_{teacher}_" in name
+        }
+    covered = {name.partition(" ")[0] for name in core.overall().attrs["challenges"]}
+    assert covered >= set(SUITES["core"].ranked)
 
 
 def test_no_run_names_a_folder_of_the_machine_that_made_it(runs):

@@ -15,7 +15,8 @@ RUNS = 2500
 
 def write_copies(folder):
     entries = {}
-    runs = shipped.suite_runs("core")
+    kept = set(published("core").scores["run"])
+    runs = [run for run in shipped.suite_runs("core") if run.name in kept]
     for index, run in enumerate(islice(cycle(runs), RUNS)):
         description = json.loads(run.description)
         description["config"]["seed"] += 1000 * (index // len(runs))

@@ -601,8 +601,17 @@ def published(suite: str) -> Results:
     """The published runs of a suite, with all that their pack keeps.
 
     Args:
-        suite: Its name, such as "core".
+        suite: Its name. "core" has the control, and the teachers that have run both "stumps" and
+            "hard".
     """
-    runs = published_runs(match_name("suite", suite, (CORE, *SUITES)))
+    runs = published_runs(suite := match_name("suite", suite, (CORE, *SUITES)))
     require(runs, f"no runs of {suite} have been published")
-    return Results(runs)
+    return _ranked_on_core(Results(runs)) if suite == CORE else Results(runs)
+
+
+def _ranked_on_core(results: Results) -> Results:
+    """Drop the teachers that have only a part of core, to which they would narrow every mean."""
+    played = results.scores.groupby("label")["profile"].agg(set)
+    needed = {name for name in set.union(*played) if not name.startswith("parkour")}
+    kept = [label for label, names in played.items() if names >= needed or label == "control"]
+    return results.filter(label=kept) if len(kept) < len(played) else results

@@ -139,7 +139,8 @@ def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, t
     ranked = list(published("stumps").leaderboard()["label"])
     assert re.findall(r"</i>(.*?)(?: \[privileged\])?</th>", board) == ranked
     assert "oracle [privileged]</th>" in board
-    assert in_readme == list(published("core").filter(label=in_readme).leaderboard()["label"])
+    on_core = list(published("core").leaderboard()["label"])
+    assert in_readme == list(dict.fromkeys([*on_core[:5], "random"]))
 
 
 def test_nothing_is_written_without_runs(tmp_path):
