@@ -1,6 +1,6 @@
 """Parkour as one challenge: the mean of its three bodies, which are profiles of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from teachbench.analysis.labels import Settings, challenge_settings, differing
 from teachbench.analysis.samples import Challenges
@@ -8,7 +8,7 @@ from teachbench.analysis.samples import Challenges
 _BODIES = ("parkour-walker", "parkour-fish", "parkour-climber")
 
 
-def _match(walker: Settings, body: dict[str, Settings], may_be_older: bool) -> str | None:
+def _match(walker: Settings, body: Mapping[str, Settings], may_be_older: bool) -> str | None:
     """Return the challenge of another body that was run on the walker's terms."""
     apart = {}
     for name, terms in body.items():
