@@ -3,12 +3,14 @@
 from dataclasses import replace
 from itertools import groupby
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.runs import small_run, train
 from teachers.pool.pupils import LINE, Prober, teach, told
 
+import teachbench as tb
 from teachbench import InputError, PoolSpace, Task
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
@@ -123,6 +125,20 @@ def test_a_run_stores_the_help_and_its_probes_and_tests_get_none(tmp_path):
         run.curriculum.player.needs = ("probe",)
         returns += [run.teacher.services.probe([replace(FLAT, assistance=amount)])[0].total_reward]
     assert returns[0] == returns[1]
+
+
+def test_a_users_own_loop_gets_the_help_except_while_paused():
+    space = tb.BoxSpace({"height": (0, 3), "spacing": (0, 6)})
+    teacher = told("assistance", space, strength=1)
+    env = tb.CurriculumWrapper(gym.make("teachbench/StumpTracks-v0"), teacher)
+
+    def falls_when_limp():
+        env.reset()
+        return any(env.step(np.zeros(4, np.float32))[2] for _ in range(200))
+
+    assert not falls_when_limp()
+    with tb.paused(env):
+        assert falls_when_limp()
 
 
 def test_a_teacher_must_declare_it_and_know_enough(tmp_path):
