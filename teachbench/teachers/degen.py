@@ -1,4 +1,4 @@
-"""Dynamic Environment Generation (Mead et al., 2025; arXiv 2601.14957)."""
+"""After Dynamic Environment Generation (Mead et al., 2025; arXiv 2601.14957)."""
 
 from typing import Annotated, ClassVar, Literal
 
