@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.migrations.defaults import former_defaults
 from teachbench.migrations.fields import upgrade_fields
 from teachbench.migrations.modules import record_of_format_1
 from teachbench.migrations.records import LATER_FIELDS
@@ -108,7 +109,7 @@ class Stateful:
 
     def __setstate__(self, state: Any) -> None:
         attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(upgrade_fields(self, attributes or {}))
+        vars(self).update(former_defaults(type(self)) | upgrade_fields(self, attributes or {}))
         for name, value in slots.items():
             setattr(self, name, value)
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from teachbench.analysis import labels
+from teachbench.analysis.defaults import teacher_changes
 from teachbench.analysis.labels import Settings, grouped
 from teachbench.analysis.runs import StoredRun, with_defaults
 from teachbench.errors import InputError, require
+from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.storage.published import suite_runs
 
 SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard")
@@ -18,7 +20,12 @@ _MOST_NAMED = 4
 
 
 def published_runs(suite: str) -> list[StoredRun]:
-    return [StoredRun.from_pack(run) for run in suite_runs(suite)]
+    runs = [StoredRun.from_pack(run) for run in suite_runs(suite)]
+    for run in runs:
+        # A variant that has become the default goes by the teacher's name, as new runs of it do.
+        if run.alias and run.teacher in FORMER_DEFAULTS and not teacher_changes(run.settings):
+            run.alias = None
+    return runs
 
 
 def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[StoredRun]:

@@ -49,6 +49,15 @@ def _differences(run: StoredRun, defaults: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in found.items() if key not in run.pooled_over}
 
 
+def teacher_changes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a built-in teacher's settings that differ from its defaults, by their bare names."""
+    return {
+        key.removeprefix("teacher."): settings[key]
+        for key, default in _entries().get(f"teacher {settings['teacher']}", {}).items()
+        if key in settings and settings[key] != frozen(default)
+    }
+
+
 def changed_settings(run: StoredRun) -> dict[str, Any]:
     """Return the settings that differ from the defaults, naming a preset if that is shorter."""
     if not run.settings:

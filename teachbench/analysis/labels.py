@@ -10,7 +10,9 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.defaults import teacher_changes
+from teachbench.analysis.runs import StoredRun, frozen
+from teachbench.migrations.defaults import FORMER_DEFAULTS, FORMER_RELEASE
 
 Settings = Mapping[str, Any]
 _MOST_SHOWN = 3
@@ -108,7 +110,17 @@ def teacher_labels(runs: Sequence[StoredRun]) -> list[str]:
     aliases = {
         signature(part): run.alias for part, run in zip(parts, runs, strict=True) if run.alias
     }
-    return _names(parts, lambda part: aliases.get(signature(part)) or part["teacher"])
+    variants = {signature(part): part for part in parts}
+    heads = {key: aliases.get(key) or part["teacher"] for key, part in variants.items()}
+    for name, former in FORMER_DEFAULTS.items():
+        old = teacher_changes(
+            {"teacher": name} | {f"teacher.{x}": frozen(former[x]) for x in former}
+        )
+        changes = {key: teacher_changes(variants[key]) for key in heads if heads[key] == name}
+        # Beside a third variant, as in a grid, the settings themselves say more.
+        if all(own in ({}, old) for own in changes.values()):
+            heads |= {key: f"{name}, {FORMER_RELEASE}" for key in changes if changes[key]}
+    return _names(parts, lambda part: heads[signature(part)])
 
 
 def marked(label: str, privileged: bool) -> str:

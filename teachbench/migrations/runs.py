@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.names import TEACHERS
 
 
@@ -17,6 +18,8 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
         owner, _, name = key.partition(".")
         if name not in (settings := config[f"{owner}_settings"]):
             config[f"{owner}_settings"] = settings | {name: default}
+    if former := FORMER_DEFAULTS.get(config["teacher"]):
+        config["teacher_settings"] = former | config["teacher_settings"]
     config["sources"] = with_fingerprints(config["sources"], run.setdefault("fingerprints", {}))
     # 0.2.0 asked for knowledge that this score does not use in a box.
     if (

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from teachbench.errors import InputError, require
+from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.migrations.teachers import make_for_state, read_first_format
 from teachbench.names import TEACHERS
 from teachbench.plugins import is_ours
@@ -133,8 +134,9 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust:
         require(trust or not is_reference, f"loading {path} executes {name!r}; {remedy}")
         if made["start_is_point"]:
             knowledge = replace(knowledge, easy_start=Point(knowledge.easy_start))
+        settings = FORMER_DEFAULTS.get(name, {}) | made["settings"]
         teacher = make_for_state(
-            lambda known: make(name, space, made["seed"], known, made["settings"]), knowledge, space
+            lambda known: make(name, space, made["seed"], known, settings), knowledge, space
         )
         teacher.set_state(tree["state"])
     return teacher
