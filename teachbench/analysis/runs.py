@@ -16,7 +16,7 @@ from teachbench.errors import InputError, require
 from teachbench.knowledge import PRIVILEGED
 from teachbench.storage import packs, store
 from teachbench.storage.damage import Damaged, reading
-from teachbench.storage.published import packed_runs
+from teachbench.storage.published import FOLDER, packed_runs
 
 POINT = ("steps", "trained_steps", "score", "mean_return")
 _OWNERS = ("profile", "teacher", "student")
@@ -124,6 +124,10 @@ class StoredRun:
     @property
     def privileged(self) -> bool:
         return self.settings.get("knowledge") == PRIVILEGED
+
+    @property
+    def is_published(self) -> bool:
+        return self.packed is not None and self.packed.pack.folder.parent == FOLDER
 
     @property
     def validation(self) -> bool:

@@ -141,6 +141,16 @@ def test_one_panel_shows_ten_of_30_teachers_in_colours_that_lie_apart(crowd):
         assert min(distance(a, [b]) for a, b in combinations(colours, 2)) >= 25
 
 
+def test_a_published_variant_does_not_crowd_out_the_best_teachers():
+    published = tb.published("stumps").filter(profile="rugged", privileged=False)
+    order = [*published.overall().query("label != 'random'")["label"]]
+    assert any("laptop" in label for label in order[9:])
+    drawn = {
+        line.get_label() for line in figures.plot_curves(published, axes(), panels=False).lines
+    }
+    assert drawn.intersection(order) == set(order[:9])
+
+
 def test_the_overall_figure_shows_the_overall_table(results):
     ax, table = figures.plot_overall(results, axes(), against="riac"), results.overall("riac")
     means = {line.get_label(): line.get_xdata()[0] for line in ax.lines if line.get_marker() == "D"}

@@ -21,7 +21,8 @@ def top_samples(samples: Sequence[Sample], most: int, against: str = "random") -
     baseline = baseline_of(samples, against)
 
     def rank(sample: Sample) -> tuple[bool, bool, float]:
-        is_ours = sample.teacher in TEACHERS.entries and not sample.runs[0].alias
+        is_named = any(run.alias and not run.is_published for run in sample.runs)
+        is_ours = sample.teacher in TEACHERS.entries and not is_named
         return sample is not baseline, is_ours, -sample.mean.value if sample.seeds else float("inf")
 
     kept = sorted(samples, key=rank)[:most]
