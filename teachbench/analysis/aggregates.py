@@ -13,7 +13,7 @@ import pandas as pd
 
 from teachbench.analysis import clustered
 from teachbench.analysis.captions import shared_caption, with_caption
-from teachbench.analysis.cpu_cost import cpu_columns
+from teachbench.analysis.cpu_cost import cpu_caption, cpu_columns
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Challenges, Sample, all_samples, seeds_text
@@ -161,8 +161,7 @@ class Aggregates:
             return {"budget": 100 * shares, **steps, **cost, **centres}
 
         about = "The score after each % of the budget, with a run's mean steps."
-        if self.baseline:
-            about += f" CPU ratio: in runs of {self.against} on the same processor and release."
+        about = f"{about} {cpu_caption(self.teachers, self.baseline)}".strip()
         return self._table(map(columns, self.teachers), about)
 
     def steps_to_threshold(self, threshold: float | None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from teachbench.analysis import statistics
 from teachbench.analysis.captions import caption, shared_caption, with_caption
-from teachbench.analysis.cpu_cost import cpu_columns
+from teachbench.analysis.cpu_cost import cpu_caption, cpu_columns
 from teachbench.analysis.differences import LEVEL, Difference
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.planning import plan_seeds, pooled_deviation
@@ -36,10 +36,13 @@ def _table(
     columns: Sequence[str],
     shared: SharedChallenges,
     shown: Challenges | None = None,
+    timed_against: str = "",
 ) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=list(columns))
     table.attrs = {"challenges": list(shared.challenges), "left_out": shared.left_out}
-    return with_caption(table, {"": shared.teachers}, shared_caption(shared, shown))
+    cost = cpu_caption(shared.teachers, baseline_of(shared.teachers, timed_against))
+    about = f"{shared_caption(shared, shown)} {cost}".strip()
+    return with_caption(table, {"": shared.teachers}, about)
 
 
 def _overall_notes(
@@ -85,7 +88,8 @@ def overall(shared: SharedChallenges, against: str) -> pd.DataFrame:
         )
     first = "label", "teacher", "seeds", "mean", "mean_low", "mean_high", "p", "p_holm"
     columns = *first, *_DIFFERENCE, *_RANKS, *_BESIDE, "challenges", "note"
-    return _table(rows, columns, shared).astype(dict.fromkeys(_RANKS, "Int64"))
+    table = _table(rows, columns, shared, timed_against=against)
+    return table.astype(dict.fromkeys(_RANKS, "Int64"))
 
 
 def pairwise(shared: SharedChallenges) -> pd.DataFrame:
@@ -137,7 +141,7 @@ def leaderboard(everything: Challenges) -> pd.DataFrame:
             rows[sample.label][name] = sample.mean.value
     first = "label", "teacher", "win_rate", "mean"
     columns = *first, *_BESIDE, "challenges", "finished", "missing", *challenges
-    return _table(list(rows.values()), columns, shared, challenges)
+    return _table(list(rows.values()), columns, shared, challenges, "random")
 
 
 def _signal(samples: Sequence[Sample]) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from math import nan
 from statistics import fmean, median
 
@@ -46,6 +47,25 @@ def _usual_seconds(baseline: Sample | None) -> dict[tuple[object, ...], float]:
 def _alike(first: StoredRun, second: StoredRun) -> bool:
     keys = first.settings.keys() & second.settings.keys() - {"seed"}
     return all(first.settings[key] == second.settings[key] for key in keys)
+
+
+def cpu_caption(samples: Sequence[Sample], baseline: Sample | None) -> str:
+    """Say what `cpu_ratio` is, and how many runs and which profiles it has to leave out."""
+    usual = _usual_seconds(baseline)
+    if not (baseline and usual):
+        return ""
+    text = f"CPU: the median time over {baseline.label}'s on the same processor and release"
+    covered = [[_terms(run) in usual for run in _timed(sample)] for sample in samples]
+    count, total = sum(map(sum, covered)), sum(map(len, covered))
+    if count == total:
+        return f"{text}."
+    lacking: dict[str, None] = {}
+    for sample, flags in zip(samples, covered, strict=True):
+        profiles = [run.settings["profile"] for run in _timed(sample)]
+        present = set(compress(profiles, flags))
+        lacking |= dict.fromkeys(name for name in profiles if present and name not in present)
+    gaps = f"; for some teachers, none on {', '.join(lacking)}" * bool(lacking)
+    return f"{text}, which is known for {count:,} of {total:,} runs{gaps}."
 
 
 def cpu_columns(

@@ -119,12 +119,17 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
     return _filled(columns | {"note": summary["note"]})
 
 
+def _own_note(note: str) -> str:
+    """Drop the challenges that were left out, which every row repeats and the caption names."""
+    return "; ".join(part for part in note.split("; ") if not part.startswith("left out, "))
+
+
 def _test_columns(table: pd.DataFrame, digits: int) -> dict[str, Any]:
     return {
         "difference": _with_interval(table, "difference", digits),
         "p (Holm)": table["p_holm"].map(p_text),
         "p (FDR)": table["p_fdr"].map(p_text) if "p_fdr" in table else "",
-        "note": table["note"],
+        "note": table["note"].map(_own_note),
     }
 
 
@@ -163,12 +168,21 @@ def readable_estimates(table: pd.DataFrame) -> pd.DataFrame:
     return _filled(columns).rename(columns={"label": "teacher"})
 
 
+def readable_leaderboard(table: pd.DataFrame) -> pd.DataFrame:
+    digits = digits_for(table["mean"])
+    shown = table.drop(columns=["teacher", "cpu_seconds"]).rename(columns={"label": "teacher"})
+    for name in shown.select_dtypes(float):
+        shown[name] = [number_text(x, 1 if name == "win_rate" else digits) for x in table[name]]
+    shown["cpu_ratio"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"])]
+    return shown.rename(columns={"cpu_ratio": "CPU"})
+
+
 def readable(table: pd.DataFrame, kind: str) -> pd.DataFrame:
     """Lay out a captioned table for people, with privileged teachers marked in their names."""
     pairs = {name: flag for name, flag in PRIVILEGE_COLUMNS.items() if flag in table}
     names = {name: [*map(marked, table[name], table[flag])] for name, flag in pairs.items()}
     shown = table.assign(**names).drop(columns=[*pairs.values(), "settings"], errors="ignore")
-    shown = shown if kind == "leaderboard" else READABLE.get(kind, readable_estimates)(shown)
+    shown = READABLE.get(kind, readable_estimates)(shown)
     shown.attrs = table.attrs
     return shown
 
@@ -229,5 +243,10 @@ def as_latex(table: pd.DataFrame) -> str:
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
-READABLE = {"summary": readable_summary, "overall": readable_overall, "pairwise": readable_pairwise}
+READABLE = {
+    "summary": readable_summary,
+    "overall": readable_overall,
+    "pairwise": readable_pairwise,
+    "leaderboard": readable_leaderboard,
+}
 WRITERS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}

@@ -15,6 +15,7 @@ from teachbench.analysis import comparisons, export, figures, statistics
 from teachbench.analysis.baselines import baselines_for
 from teachbench.analysis.captions import conditions_text
 from teachbench.analysis.colours import SCRIPT
+from teachbench.analysis.cpu_cost import cpu_caption
 from teachbench.analysis.labels import count_text, differing, grouped, setting_text
 from teachbench.analysis.metrics import Metric
 from teachbench.analysis.report_pictures import (
@@ -31,7 +32,7 @@ from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.analysis.samples import Sample, all_samples, script_scores, variant
 from teachbench.analysis.shared import rankable, shared_challenges
 from teachbench.analysis.significance import describe_test
-from teachbench.analysis.tables import baseline_name
+from teachbench.analysis.tables import baseline_name, baseline_of
 from teachbench.analysis.tables import summary as summary_of
 from teachbench.analysis.verdict import verdict
 from teachbench.errors import writing
@@ -160,6 +161,7 @@ def _contents(
         "colours": {sample.label: sample.colour for sample in samples},
         "names": {sample.label: sample.name for sample in samples},
         "conditions": conditions_text(challenges),
+        "cpu_caption": cpu_caption(shared.teachers, baseline_of(shared.teachers, view.against)),
         "script_colour": SCRIPT,
         "unfinished": grouped(results.unfinished.to_dict("records"), lambda row: row["state"]),
         "leaderboard": comparisons.leaderboard(challenges).to_dict("records"),

@@ -83,6 +83,24 @@ def test_cpu_times_are_compared_only_within_a_processor(tmp_path):
     assert "release: adr" in " ".join(ax.texts[-1].get_text().split())
 
 
+def test_a_caption_says_which_runs_the_cpu_ratio_leaves_out(tmp_path):
+    for teacher, profile, processor, seconds in [
+        ("random", "baseline", "fast", 10),
+        ("random", "rugged", "slow", 100),
+        ("riac", "baseline", "fast", 30),
+        ("riac", "rugged", "fast", 10),
+    ]:
+        folder = write_run(tmp_path, teacher, profile=profile, tables=False)
+        edit(folder / store.RUN, versions={"processor": processor})
+        edit(folder / store.RESULT, cpu_seconds=seconds)
+    results = tb.load(tmp_path)
+    for table in results.overall(), results.leaderboard(), results.sample_efficiency():
+        assert table.query("label == 'riac'")["cpu_ratio"].max() == 3
+        assert table["cpu_seconds"].isna().all()
+        assert "3 of 4 runs; for some teachers, none on rugged." in table.attrs["caption"]
+    assert "CPU" not in results.pairwise().attrs["caption"]
+
+
 def test_scores_by_group_skip_challenges_without_groups(tmp_path):
     write_seeds(tmp_path, "riac", [10, 40, 70], maze=True)
     write_seeds(tmp_path, "riac", [10, 40, 70])

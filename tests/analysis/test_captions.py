@@ -50,6 +50,11 @@ def test_the_leaderboard_counts_the_challenges_in_its_mean(unequal):
     assert set(unequal.leaderboard()["challenges"]) == {2}
 
 
+def test_tables_for_people_are_rounded_and_name_an_omission_once(unequal):
+    assert unequal.to_markdown(table="overall").count("forgetting") == 1
+    assert "| oracle [privileged] | 100.0 | 55.0 |" in unequal.to_markdown(table="leaderboard")
+
+
 def test_a_run_names_its_preset_and_only_what_differs_from_its_profiles_settings(tmp_path):
     terms = {"steps": 50, "evaluations": 1, "out": tmp_path}
     tb.run(

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from teachbench.analysis.aggregates import Aggregates
 from teachbench.analysis.captions import shared_caption
+from teachbench.analysis.cpu_cost import cpu_caption
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, checked_width
 from teachbench.analysis.figures.curves import Curve, Curves, draw_curves
 from teachbench.analysis.figures.page import shown_text, top_samples
@@ -168,6 +169,8 @@ def plot_sample_efficiency(
     if untimed and len(curves) - len(untimed) < 2:
         raise NothingToDraw(f"CPU times cannot be compared: {untimed[0]} has {reason}")
     context = f"Not drawn, with {reason}: {', '.join(untimed)}. " * bool(untimed)
+    if across == "cpu_ratio":
+        context += f"{cpu_caption(source.teachers, source.baseline)} "
     return draw_curves(
         ax,
         {teacher: curve for teacher, curve in curves.items() if teacher.label not in untimed},
