@@ -45,6 +45,8 @@ def runs_of(profile, teacher, **changes):
             table = table[(table[column] == value) | table[column].isna()]
         elif column in changes:
             return table[:0]
+    if table["label"].nunique() > 1:
+        raise LookupError(f"{teacher} on {profile} is ambiguous: {set(table['label'])}")
     return table.sort_values("seed")
 
 

@@ -17,6 +17,7 @@ from teachbench.analysis import differences, statistics
 from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.results import samples_of
 from teachbench.analysis.shared import shared_challenges
+from teachbench.migrations.defaults import FORMER_RELEASE
 
 PROGRESS = ("alp-gmm", "covar-gmm", "riac")
 REGRET = ("plr", "robust-plr", "accel", "paired", "traced")
@@ -38,11 +39,12 @@ def _leaderboards():
 
 
 def _scores(profile, teacher):
-    """A regret teacher has its preset `laptop`, which on stumps is in its label."""
+    """A regret teacher has its preset `laptop`, which may be in its label."""
     labels = _leaderboards()[profile]
-    on_stumps = profile in ranked("stumps").scores["profile"].values
-    has_variant = teacher in REGRET and on_stumps
-    return labels.get(f"{teacher}, laptop" if has_variant else teacher, _NO_SEEDS)
+    found = labels.get(f"{teacher}, laptop", labels.get(teacher))
+    if found is None and (former := f"{teacher}, {FORMER_RELEASE}") in labels:
+        raise LookupError(f"{profile} has only '{former}': name that, or run {teacher} again")
+    return _NO_SEEDS if found is None else found
 
 
 def _unfeasible(teacher, **changes):

@@ -16,7 +16,7 @@ def unpack_planned(folder):
     return json.loads((folder / "index.json").read_bytes())
 
 
-def test_every_run_is_found(command):
+def test_every_run_is_found(command, former_defaults):
     unpack_runs(HERE / "1", Path.cwd())
     for out, flags in unpack_planned(Path("planned"))["sweeps"].items():
         for run in (runs := list(Path(out).iterdir())):

@@ -111,7 +111,7 @@ def test_every_teacher_and_student_has_an_interrupted_run(stored, release):
 
 
 @each_sweep
-def test_finished_runs_load_and_are_not_run_again(sweep, stored, repeat):
+def test_finished_runs_load_and_are_not_run_again(sweep, stored, repeat, former_defaults):
     repeat("finished", sweep)
     assert contents(Path("out")) == contents(stored / "finished" / sweep)
     results = tb.load("out")
