@@ -88,10 +88,8 @@ class Ibc(Teacher):
         kept = block.arrivals[block.arrivals[:, 0] > block.episodes - self.trajectories]
         arrivals, episodes, goals = np.vstack([kept, new]), block.episodes + 1, block.goals
         if episodes % self.period == 0 or episodes <= self.targets:
-            goals = (
-                self._match(*block.targets, arrivals),
-                self._match(*block.targets[::-1], arrivals),
-            )
+            starts, ends = block.targets
+            goals = self._match(starts, ends, arrivals), self._match(ends, starts, arrivals)
         is_return = has_failed and not block.is_return
         self.log(return_episodes=is_return)
         # The student may stand on the only matched cell. If it has visited no other, it is stuck.

@@ -56,7 +56,8 @@ class Drafts(Mazes):
 
     def play(self, collector: Collector, policy: Policy, steps: int) -> list[Episode]:
         """Take `steps` steps in every slot. An episode's task holds only the number of its slot."""
-        everyone, episodes = np.arange(self.size), []
+        everyone = np.arange(self.size)
+        episodes: list[Episode] = []
         for _ in range(steps):
             if idle := [slot for slot in range(self.size) if slot not in collector.tasks]:
                 collector.start(idle, [*map(Task, idle)])
