@@ -1,6 +1,6 @@
 """Fields that records have gained since a release stored them."""
 
-LATER_FIELDS = {
+LATER_FIELDS: dict[str, dict[str, object]] = {
     "teachbench.knowledge:Knowledge": {"optimal_return": None},
     "teachbench.tasks:Task": {"step_limit": None, "assistance": 0.0},
     "teachbench.tasks:Episode": dict.fromkeys(
