@@ -4,8 +4,8 @@ import copy
 import hashlib
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -90,14 +90,17 @@ class PoolSpace(TaskSpace):
     Where the items are dicts, `task["size"]` gives an entry.
 
     Args:
-        items: The items, in order. Of a DataFrame, give a column or `to_dict("records")`.
+        items: The items, in order. For a DataFrame or a dataset, use `read_pool`.
         difficulties: A number for each item, or a grade such as "easy" or "Level 3". They are
             expert knowledge.
         features: A row of numbers for each item.
         groups: A name for each item.
+        rows: A dict for each item, whose entries its tasks give too, as in `task["answer"]`.
         within: A space of which the items are parameters, and which makes their tasks. In a
             box, an array is a point like `task.params`, and any other item holds real values.
     """
+
+    rows: list[Mapping[str, Any]] | None = None  # The pickles of 0.2.0 lack it.
 
     def __init__(
         self,
@@ -106,6 +109,7 @@ class PoolSpace(TaskSpace):
         difficulties: Any = None,
         features: Any = None,
         groups: Iterable[Any] | None = None,
+        rows: Iterable[Mapping[str, Any]] | None = None,
         within: TaskSpace | None = None,
     ) -> None:
         self.within = within
@@ -134,6 +138,10 @@ class PoolSpace(TaskSpace):
         self.groups = None if groups is None else list(map(str, _filled(groups, "groups")))
         named = size if self.groups is None else len(self.groups)
         require(named == size, f"the pool has {size} items, but groups for {named}")
+        if rows is not None:
+            self.rows = in_order(rows, "a pool's rows")
+            is_sound = len(self.rows) == size and all(isinstance(x, Mapping) for x in self.rows)
+            require(is_sound, f"rows must be a dict for each of the pool's {size} items")
 
     def __len__(self) -> int:
         return len(self.items)
@@ -151,9 +159,12 @@ class PoolSpace(TaskSpace):
 
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
         """Make the task of this item, which may be from outside the pool, as a test task is."""
-        if self.within:
-            return self.within.task(params, rng, tag)
-        return Task(params, draw_seed(rng), tag)
+        task = (
+            self.within.task(params, rng, tag) if self.within else Task(params, draw_seed(rng), tag)
+        )
+        if self.rows and (place := self.index(task)) is not None:
+            return replace(task, row=self.rows[place])
+        return task
 
     def contains(self, task: Task) -> bool:
         return self.index(task) is not None
@@ -196,7 +207,7 @@ class PoolSpace(TaskSpace):
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content, which is the same in every process."""
+        """A hash of the content but for `rows`, which is the same in every process."""
         tables = [
             None if each is None else each.tolist() for each in (self.difficulties, self.features)
         ]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
+from datetime import date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -22,6 +24,14 @@ from teachbench.registry import import_object
 from teachbench.scales import ScaledNames
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_AS_TEXT: dict[type, Callable[[str], Any]] = {
+    datetime: datetime.fromisoformat,
+    date: date.fromisoformat,
+    time: time.fromisoformat,
+    Decimal: Decimal,
+    bytes: bytes.fromhex,
+}
+"""What a dataset's rows hold besides JSON's types, each with the way to read it back."""
 _ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
 _RECORD_NAMES = {reference: name for name, reference in RECORDS.items()}
 _Class = TypeVar("_Class", bound=type)
@@ -147,6 +157,9 @@ def export(value: Any) -> Any:
         return to_pickle.keep(value)
     if isinstance(value, Path):
         return {"kind": "path", "value": str(value)}
+    if type(value) in _AS_TEXT:
+        text = value.hex() if isinstance(value, bytes) else str(value)
+        return {"kind": "text", "type": type(value).__name__, "value": text}
     if isinstance(value, ScaledNames):
         return {"kind": "scaled names", "names": list(value), "scales": export(value.scales)}
     if type(value) is list:
@@ -200,6 +213,8 @@ def restore(data: Any, into: Any = None) -> Any:
         return data["value"][()]
     if kind == "path":
         return Path(data["value"])
+    if kind == "text":
+        return {cls.__name__: read for cls, read in _AS_TEXT.items()}[data["type"]](data["value"])
     if kind == "scaled names":
         return ScaledNames.of(data["names"], restore(data["scales"]))
     if kind in _COLLECTIONS:

@@ -55,12 +55,17 @@ class Task:
     """The length, a guide's steps included, at which a training episode is truncated."""
     assistance: float = field(default=0.0, kw_only=True)
     """The strength, from 0 to 1, of the forces that hold a walker's hull up and upright."""
+    row: Mapping[str, Any] | None = field(default=None, kw_only=True, repr=False)
+    """The whole row of the table that a pool's item came from."""
 
     def __getitem__(self, name: str) -> Any:
-        """Return a parameter's real value, or an entry of an item that is a dict."""
+        """Return a parameter's real value, an entry of a dict item, or a column of its row."""
         is_dict = isinstance(self.params, Mapping)
         if name not in (known := self.params if is_dict else self.names):
-            raise KeyError(f"this task has no parameter {name!r}; it has {list(known)}")
+            row = self.row or {}
+            if name in row:
+                return row[name]
+            raise KeyError(f"this task has no parameter {name!r}; it has {[*known, *row]}")
         if is_dict:
             return self.params[name]
         return to_value(self.names, name, self.params[self.names.index(name)])

@@ -125,7 +125,7 @@ def test_a_user_who_chooses_the_fields_may_store_fewer():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: data["state"].pop(-3), "Task lacks field 'guided_steps'"),
+        (lambda data: data["state"].pop(5), "Task lacks field 'guided_steps'"),
         (lambda data: data["state"].append(["colour", 1]), "Task has the unknown field 'colour'"),
         (lambda data: data.update(name="errand"), "unknown record 'errand'"),
     ],

@@ -2,7 +2,7 @@
 
 LATER_FIELDS: dict[str, dict[str, object]] = {
     "teachbench.knowledge:Knowledge": {"optimal_return": None},
-    "teachbench.tasks:Task": {"step_limit": None, "assistance": 0.0},
+    "teachbench.tasks:Task": {"step_limit": None, "assistance": 0.0, "row": None},
     "teachbench.tasks:Episode": dict.fromkeys(
         ("observations", "actions", "positions", "fell", "cells")
     ),

@@ -1,48 +1,62 @@
-"""Pools from users' tables."""
+"""Pools from users' tables and datasets."""
 
 import json
 import os
-import re
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from teachbench.errors import InputError, located
-from teachbench.grades import read_grades
+from teachbench.errors import InputError, located, require
 from teachbench.pools import PoolSpace
-from teachbench.storage.tables import read_table
-from teachbench.storage.tables.columns import FEATURE, Columns, Record
+from teachbench.storage.pool_columns import ROLES, Rows, pool_arguments
+from teachbench.storage.tables import read_with_delimiter
+from teachbench.storage.tables.columns import ROW, Columns, Record
+from teachbench.storage.tables.json_lines import typed_record
+from teachbench.storage.tables.typed import is_parquet, typed_rows
 from teachbench.storage.test_sets import box_columns, filled, point_in
-from teachbench.tasks import BoxSpace, Task, TaskSpace
+from teachbench.tasks import BoxSpace, Task, TaskSpace, params_key
 
 MOST_BYTES = 100_000_000
 MOST_ITEMS = 1_000_000
-_OPTIONAL = ("difficulty", "group", FEATURE)
 _MOST_CACHED = 8
 
 _cached: dict[tuple[Path, str], tuple[list[Path], list[Any], PoolSpace]] = {}
 
 
 def read_pool(
-    path: str | os.PathLike[str], within: TaskSpace | None = None, *, item: str = "item"
+    source: Any,
+    within: TaskSpace | None = None,
+    *,
+    item: str | None = None,
+    difficulty: str | None = None,
+    group: str | None = None,
+    merge_repeats: bool = False,
 ) -> PoolSpace:
-    """Read a pool from a CSV or JSON Lines file: an item per row, and at most a million.
+    """Read a pool from a file, a pandas DataFrame or a `datasets.Dataset`, an item per row.
 
-    The columns `difficulty`, `group` and any that begin with `feature` are optional, but then
-    filled in every row. An item's text arrives as it was written, and a file that could be read in
-    two ways is refused.
+    Rows stay whole: `task["answer"]` gives any column, and `task.params` the item. Columns called
+    `difficulty`, `group` or `feature...` serve as such if every row fills them. Text arrives as it
+    was written, and a file that could be read in two ways is refused.
 
     Args:
-        path: The file. One that ends in `.jsonl` has an object on each line. Any other is CSV,
-            with any usual delimiter and decimal mark, and perhaps title rows. Both are in UTF-8
-            or UTF-16.
+        source: The table. A file is Parquet if it ends in `.parquet`, JSON Lines if in `.jsonl`,
+            and otherwise CSV, with any usual delimiter and decimal mark, and perhaps title rows.
         within: The space that the items belong to. For a box, a row holds its parameters' real
-            values, which must lie inside it. Otherwise a row has an item: text, or for mazes a
-            level file, relative to the pool's own.
-        item: The column or key that holds the items, such as "prompt".
+            values, which must lie inside it. For mazes, an item is a level file, relative to the
+            pool's own.
+        item: The column that holds the items, such as "question". By default it is "item".
+        difficulty: The column of difficulties: numbers, or grades such as "easy" or "Level 3". A
+            dot leads into a nested column, as in "extra_info.level".
+        group: The column that names each item's group, which may be nested too.
+        merge_repeats: Keep the first of the rows that have the same item. If false, they are
+            refused.
     """
-    return _read(Path(path).expanduser(), within, item)[0]
+    if isinstance(source, str | os.PathLike):
+        source = Path(source).expanduser()
+    return _read(source, within, merge_repeats, item=item, difficulty=difficulty, group=group)[0]
 
 
 def remembered_pool(path: Path, within: TaskSpace | None) -> PoolSpace:
@@ -52,6 +66,7 @@ def remembered_pool(path: Path, within: TaskSpace | None) -> PoolSpace:
         if len(_cached) >= _MOST_CACHED:
             _cached.clear()
         pool, files = _read(path, within)
+        pool.rows = None  # A run's identity does not cover the other columns.
         _cached[key] = files, _stamps(files), pool
     return _cached[key][2]
 
@@ -63,14 +78,20 @@ def _stamps(files: list[Path]) -> list[Any]:
         return []
 
 
-def _read(path: Path, within: TaskSpace | None, item: str = "item") -> tuple[PoolSpace, list[Path]]:
+def _read(
+    source: Any, within: TaskSpace | None, merges: bool = False, **named: str | None
+) -> tuple[PoolSpace, list[Path]]:
     """Return the pool and the files that it was read from."""
-    read_file, files = within.read_file if within else None, [path]
+    files = [source] if isinstance(source, Path) else []
+    is_text = bool(files) and not is_parquet(source)
+    read_file = within.read_file if within else None
+    item = str(named.get("item") or "item")
     if isinstance(within, BoxSpace):
-        columns = box_columns(within.names, _OPTIONAL)
+        columns = box_columns(within.names, ROLES)
     else:
-        columns = Columns(item=item, is_verbatim=read_file is None, optional=_OPTIONAL)
-    records = read_table(path, columns, MOST_BYTES, MOST_ITEMS)
+        columns = Columns(item=item, is_verbatim=read_file is None, optional=ROLES)
+    # A text file read with no names was written for us, so its misspelt columns are mistakes.
+    columns = replace(columns, keeps_rows=True, is_open=any(named.values()) or not is_text)
 
     def read_item(record: Record) -> Any:
         if isinstance(within, BoxSpace):
@@ -80,36 +101,64 @@ def _read(path: Path, within: TaskSpace | None, item: str = "item") -> tuple[Poo
             return params
         if read_file is None:
             return filled(record, item)
-        files.append(path.parent / filled(record, item).replace("\\", "/"))
+        folder = source.parent if isinstance(source, Path) else Path()
+        files.append(folder / filled(record, item).replace("\\", "/"))
         return read_file(files[-1])
 
-    extras = set().union(*records.values()) - set(columns.required)
-    features = sorted((name for name in extras if name.startswith(FEATURE)), key=_by_number)
-    items = []
-    cells: dict[str, list[Any]] = {name: [] for name in sorted(extras)}
-    with located(path):
-        for line, record in records.items():
-            with located(f"line {line}"):
-                items.append(read_item(record))
-                for name, column in cells.items():
-                    column.append(filled(record, name))
-        pool = PoolSpace(
-            items,
-            difficulties=_difficulties(cells["difficulty"]) if "difficulty" in cells else None,
-            features=np.transpose([cells[name] for name in features]) if features else None,
-            groups=cells.get("group"),
-            within=within,
+    numbered: Iterable[tuple[int, Record]]
+    if is_text:
+        records, delimiter = read_with_delimiter(source, columns, MOST_BYTES, MOST_ITEMS)
+        numbered, unit = records.items(), "line"
+    else:
+        numbered, unit, delimiter = _typed_records(source, columns), "row", None
+    with located(source if files else f"the {type(source).__name__}"):
+        items, records = _distinct(numbered, read_item, unit, merges)
+        rows = {number: record.pop(ROW) for number, record in records.items()}
+        if columns.is_open:
+            given = Rows(rows, unit, delimiter, columns.required).pool_arguments(named)
+        else:
+            given = pool_arguments(
+                records, set().union(*records.values()) - {*columns.required}, unit
+            )
+        return PoolSpace(items, rows=rows.values(), within=within, **given), files
+
+
+def _typed_records(source: Any, columns: Columns) -> Iterator[tuple[int, Record]]:
+    names_of = cache(columns.read_header)
+    for number, row in enumerate(typed_rows(source)):
+        names = names_of(tuple(row))
+        with located(f"row {number}"):
+            record = typed_record(names, list(row.values()), columns)
+        yield number, record | {ROW: columns.whole_row(names, row)}
+
+
+def _distinct(
+    numbered: Iterable[tuple[int, Record]],
+    read_item: Callable[[Record], Any],
+    unit: str,
+    merges: bool,
+) -> tuple[list[Any], dict[int, Record]]:
+    """Return the distinct items, and the first record of each. Repeats are not held in memory."""
+    items: list[Any] = []
+    records: dict[int, Record] = {}
+    first_with: dict[Hashable, int] = {}
+    differing: set[str] = set()
+    for number, record in numbered:
+        with located(f"{unit} {number}"):
+            item = read_item(record)
+        if (first := first_with.setdefault(params_key(item), number)) == number:
+            items.append(item)
+            records[number] = record
+            continue
+        require(
+            merges,
+            f"the items of {unit}s {first} and {number} are the same; "
+            "remove one, or give read_pool merge_repeats=True",
         )
-    return pool, files
-
-
-def _by_number(name: str) -> tuple[str, str]:
-    """Return a sort key that puts feature2 before feature10."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name), name
-
-
-def _difficulties(cells: list[Any]) -> list[float]:
-    words = [cell for cell in cells if isinstance(cell, str)]
-    if 0 < len(words) < len(cells):
-        raise InputError(f"difficulty holds both numbers and words, such as {words[0][:40]!r}")
-    return read_grades(words) if words else cells
+        kept, row = records[first][ROW], record[ROW]
+        differing |= {name for name in kept | row if repr(kept.get(name)) != repr(row.get(name))}
+    require(items, "it has no rows")
+    if differing:
+        message = f"merged rows differ in {', '.join(sorted(differing))}; the first of each is kept"
+        warnings.warn(message, stacklevel=4)
+    return items, records

@@ -36,6 +36,7 @@ class BalancedFilter(ReportingTeacher):
 
     requires = ("probe", "success_threshold")
     state_fields = "queue visits candidates rewards source"
+    _least_attempts = 2
 
     attempts: Annotated[SeveralAttempts, Smoke(2)] = 4
     band: Annotated[float, Range(0, 0.5, open_high=True)] = 0.25

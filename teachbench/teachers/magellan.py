@@ -89,6 +89,9 @@ class Magellan(ReportingTeacher):
             item = int(totals.searchsorted(self.rng.random() * totals[-1], side="right"))
         return self.catalogue.task(item, self.rng, item)
 
+    def _tag_of(self, index: int) -> int:
+        return index
+
     def update(self, episode: Episode) -> None:
         if episode.task.tag is None:
             return

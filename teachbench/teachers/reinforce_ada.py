@@ -39,6 +39,7 @@ class ReinforceAda(Teacher):
 
     requires = ("success_threshold",)
     state_fields = "drawn visits due round"
+    _counts_issued_only = True
 
     rule: Literal["balanced", "positive"] = "balanced"
     attempts: Annotated[Attempts, Smoke(4)] = 8
@@ -59,7 +60,7 @@ class ReinforceAda(Teacher):
         self.drawn += 1
         self.visits[self.drawn] = Visit()
         self.visits.pop(self.drawn - _MOST_OPEN_VISITS, None)  # It must have lost an episode.
-        return Task(task.params, task.seed, self.drawn, task.names)
+        return Task(task.params, task.seed, self.drawn, task.names, row=task.row)
 
     def update(self, episode: Episode) -> None:
         visit = self._count(episode)

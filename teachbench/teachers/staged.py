@@ -49,6 +49,7 @@ class Staged(RankingTeacher, StagingTeacher):
     """
 
     state_fields = "bands retrospect hardest frozen_at"
+    _counts_issued_only = True
     transient = ("lessons",)
     bands: Arms
 

@@ -1,7 +1,7 @@
 """The columns that a table should have, and the names that people give them."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +11,23 @@ from teachbench.scales import Choice
 Record = dict[str, Any]
 FEATURE = "feature"
 """The prefix of feature columns. Listed in `optional`, it allows all that begin with it."""
+ROW = "\0row"
+"""The key under which a record holds its whole row, if the columns ask for that."""
 
 _IGNORED = ("id", "index", "note", "notes", "comment", "comments", "remark", "remarks")
 _LONGEST_NAME = 100
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the repeats of a name, as in "answer", "answer.1"."""
+    found: dict[str, None] = {}
+    for name in names:
+        free, repeat = name, 0
+        while free in found:
+            repeat += 1
+            free = f"{name}.{repeat}"
+        found[free] = None
+    return list(found)
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,10 @@ class Columns:
     """Required text columns, in place of `parameters` or `item`. Unknown ones are allowed."""
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
+    keeps_rows: bool = False
+    """Whether each record also holds its whole row, as written, under `ROW`."""
+    is_open: bool = False
+    """Whether only the required columns are read, so that no other is a reason to refuse."""
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -70,6 +88,8 @@ class Columns:
     def read_header(self, header: Sequence[str]) -> list[str]:
         """Return the column name of each header cell, or "" for one that is not read."""
         names = [self.known(cell) for cell in header]
+        if self.is_open:
+            return self._only_required([cell.strip() for cell in header], names)
         absent = [name for name in (*self.required, *self.optional) if name not in names]
         for cell in (
             cell.strip() for cell, name in zip(header, names, strict=True) if name is None
@@ -86,3 +106,18 @@ class Columns:
         if len(set(read)) < len(read):
             raise InputError(f"the column {max(read, key=read.count)} is there twice")
         return [name or "" for name in names]
+
+    def _only_required(self, header: list[str], names: list[str | None]) -> list[str]:
+        read = [""] * len(header)
+        for name in self.required:
+            places = [at for at, cell in enumerate(header) if cell == name]
+            places = places or [at for at, each in enumerate(names) if each == name]
+            require(places, f"it lacks the column {name}; it has {', '.join(header)[:200]}")
+            require(len(places) == 1, f"the column {name} is there twice")
+            read[places[0]] = name
+        return read
+
+    def whole_row(self, names: Sequence[str], row: Record) -> Record:
+        """Return the row, with the required columns spelt as they were asked for."""
+        pairs = zip(names, row.items(), strict=True)
+        return {name if name in self.required else key: cell for name, (key, cell) in pairs}

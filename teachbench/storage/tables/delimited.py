@@ -4,11 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, compress, islice, repeat
 from typing import NamedTuple
 
 from teachbench.errors import InputError, located, require
-from teachbench.storage.tables.columns import Columns, Record
+from teachbench.storage.tables.columns import ROW, Columns, Record, distinct
 from teachbench.storage.tables.header import Header, find_header, is_comment
 from teachbench.storage.tables.numbers import convert_numbers, could_hold
 
@@ -24,7 +24,8 @@ class _Row(NamedTuple):
         return '"' + cell.replace('"', '""') + '"' in self.written
 
 
-def read_delimited(text: str, columns: Columns, most: int) -> dict[int, Record]:
+def read_delimited(text: str, columns: Columns, most: int) -> tuple[dict[int, Record], str]:
+    """Return the records by line, and the delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # One prompt may fill the file.
     lines = io.StringIO(text, newline="").readlines()
     header = find_header(lines, columns)
@@ -40,13 +41,17 @@ def read_delimited(text: str, columns: Columns, most: int) -> dict[int, Record]:
         if row.line in plain or table.is_data(row, filled)
     }
     convert_numbers(records, columns, header.delimiter)
-    return records
+    for row in rows if columns.keeps_rows else ():
+        if row.line in records:
+            records[row.line][ROW] = table.whole_row(row)
+    return records, header.delimiter
 
 
 class _Table:
     def __init__(self, header: Header, names: list[str], columns: Columns, lines: list[str]):
         self.header, self.names, self.columns, self.lines = header, names, columns, lines
         self.titles = [cell.strip() for cell in header.cells]
+        self.keys = distinct(self.titles)
         self.top = lines[header.line - 1].rstrip("\r\n")
         mark = re.escape(header.delimiter)
         self.is_padded = bool(re.search(rf"(^|{mark})[ \xa0]|[ \xa0]($|{mark})", self.top))
@@ -107,6 +112,14 @@ class _Table:
                     "put quotes round text or a number that holds the delimiter"
                 )
         return record
+
+    def whole_row(self, row: _Row) -> Record:
+        """Return the text of every column that has a title, with "" for an empty cell."""
+        cells = [x.strip() if self.is_padded and not row.is_quoted(x) else x for x in row.cells]
+        whole = self.columns.whole_row(
+            self.names, dict(zip(self.keys, chain(cells, repeat("")), strict=False))
+        )
+        return dict(compress(whole.items(), self.titles))
 
     def is_data(self, row: _Row, filled: set[str]) -> bool:
         """Return whether a line that begins with # is a row and not a comment.

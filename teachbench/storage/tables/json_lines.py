@@ -2,11 +2,12 @@
 
 import json
 import math
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
 from teachbench.errors import InputError, located, require
-from teachbench.storage.tables.columns import FEATURE, Columns, Record
+from teachbench.storage.tables.columns import FEATURE, ROW, Columns, Record
 from teachbench.storage.tables.numbers import is_number
 
 
@@ -19,7 +20,10 @@ def read_json_lines(text: str, columns: Columns, most: int) -> dict[int, Record]
                 row = _parse(written.lstrip("\ufeff"))  # Joined files keep each one's mark.
                 row = {columns.item: row} if columns.item and isinstance(row, str) else row
                 require(isinstance(row, dict), f"it must be an object with {columns.required[0]}")
-                records[line] = _record(names_of(tuple(row)), list(row.values()), columns)
+                names = names_of(tuple(row))
+                records[line] = typed_record(names, list(row.values()), columns)
+                if columns.keeps_rows:
+                    records[line][ROW] = columns.whole_row(names, row)
     return records
 
 
@@ -41,10 +45,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _record(names: list[str], values: list[Any], columns: Columns) -> Record:
+def typed_record(names: list[str], values: list[Any], columns: Columns) -> Record:
+    """Return the non-empty cells of the columns that are read, checking their types."""
     record: Record = {}
     for name, value in zip(names, values, strict=True):
         if not name or value is None or value == "":
+            continue
+        if isinstance(value, float) and math.isnan(value) and not columns.is_number(name):
             continue
         if name == columns.item and columns.is_verbatim:
             record[name] = value
@@ -63,7 +70,8 @@ def _is_word(value: Any) -> bool:
 
 
 def _number(value: Any, name: str) -> float:
-    number = float(str(value)) if type(value) in (int, float) else math.nan
+    number = float(str(value)) if type(value) in (int, float, Decimal) else math.nan
     if not math.isfinite(number):
-        raise InputError(f"{name} must be a finite number, not {json.dumps(value)[:40]}")
+        shown = json.dumps(value, default=str)[:40]
+        raise InputError(f"{name} must be a finite number, not {shown}")
     return number

@@ -9,7 +9,7 @@ from teachbench.storage.tables.columns import Columns, Record
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-def tidy_groups(records: dict[int, Record]) -> None:
+def tidy_groups(records: dict[int, Record], unit: str = "line") -> None:
     """Normalise group names, refusing two that differ only in case, form or a final dot."""
     first: dict[str, tuple[int, str]] = {}
     for line, record in records.items():
@@ -19,7 +19,7 @@ def tidy_groups(records: dict[int, Record]) -> None:
             earlier, other = first.setdefault(plain, (line, group))
             if other != group:
                 raise InputError(
-                    f"line {line} has the group {group!r}, and line {earlier} has {other!r}; "
+                    f"{unit} {line} has the group {group!r}, and {unit} {earlier} has {other!r}; "
                     "spell them alike, or further apart"
                 )
 

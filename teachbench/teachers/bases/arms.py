@@ -30,3 +30,6 @@ class ArmTeacher(ReportingTeacher):
     def pull(self, arm: int) -> Task:
         """Draw a task of an arm, tagged with that arm."""
         return self.catalogue.draw(self.arm_items[arm], self.rng, arm)
+
+    def _tag_of(self, index: int) -> int:
+        return next(arm for arm, items in enumerate(self.arm_items) if index in items)

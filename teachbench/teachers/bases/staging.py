@@ -36,4 +36,4 @@ class StagingTeacher(Teacher):
         if task not in taken:
             return task
         other = taken.other()
-        return replace(task, params=other.params, seed=other.seed, names=other.names)
+        return replace(task, params=other.params, seed=other.seed, names=other.names, row=other.row)

@@ -50,7 +50,8 @@ def _facts(pool: PoolSpace, place: int) -> dict[str, Any]:
         facts = pool.within.values(Task(item))
     elif isinstance(item, Mapping):
         facts = dict(item)
-    return {"item": item, **({"group": pool.groups[place]} if pool.groups else {}), **facts}
+    row = pool.rows[place] if pool.rows else {}
+    return {**row, "item": item, **({"group": pool.groups[place]} if pool.groups else {}), **facts}
 
 
 class Lesson:

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -11,12 +12,14 @@ import numpy as np
 from teachbench.capabilities import capabilities_of
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
+from teachbench.pools import PoolSpace
 from teachbench.rollout.services import Services
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Task, TaskSpace
 from teachbench.teachers.common.batches import Taken, read_group
 
 _TRIES_FOR_A_NEW_TASK = 32
+_MOST_UNREPORTED = 16_384
 
 
 class Teacher(Stateful, ABC):
@@ -41,7 +44,7 @@ class Teacher(Stateful, ABC):
     uses: ClassVar[tuple[str, ...]] = ()
     """Fields of Knowledge that it takes where the level allows them."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
-    state_fields = "rng _step_counts"
+    state_fields = "rng _step_counts _unreported"
     transient: ClassVar[tuple[str, ...]] = (
         "space",
         "knowledge",
@@ -56,6 +59,12 @@ class Teacher(Stateful, ABC):
     """The id of the process that made it, by which a copy in a worker is recognised."""
     _step_counts: Mapping[str, int] = {}
     """How far training has come in a user's own loop. A run keeps its own count."""
+    _unreported: Mapping[int, Task] = {}
+    """A pool's tasks that `sample_batch` issued and `update_group` has not seen, by index."""
+    _least_attempts: ClassVar[int] = 1
+    """The fewest attempts in a group that the teacher can use."""
+    _counts_issued_only: ClassVar[bool] = False
+    """Whether its tags record when a task was issued, so that no new task can stand for one."""
 
     def __init__(self, space: TaskSpace, seed: int = 0, knowledge: Knowledge | None = None) -> None:
         self.space: Any = space
@@ -100,7 +109,19 @@ class Teacher(Stateful, ABC):
         """
         is_count = isinstance(count, Integral) and count >= 0
         require(is_count, f"a batch is a whole number of tasks, not {count!r}")
-        return self._sample_batch(int(count), Taken(self.space, self.rng))
+        tasks = self._sample_batch(int(count), Taken(self.space, self.rng))
+        if isinstance(self.space, PoolSpace):
+            self._remember(tasks)
+        return tasks
+
+    def _remember(self, tasks: list[Task]) -> None:
+        """Keep the latest tasks, so that an index can stand for a task with its tag and seed."""
+        unreported = vars(self).setdefault("_unreported", {})
+        for task in tasks:
+            unreported.pop(index := self.space.index(task), None)
+            unreported[index] = task
+        for index in list(islice(unreported, max(0, len(unreported) - _MOST_UNREPORTED))):
+            del unreported[index]
 
     def _sample_batch(self, count: int, taken: Taken) -> list[Task]:
         return [taken.add(self._sample_besides(taken)) for _ in range(count)]
@@ -118,26 +139,55 @@ class Teacher(Stateful, ABC):
 
     def update_group(
         self,
-        task: Task,
-        rewards: Sequence[float],
+        task: Task | int,
+        rewards: Sequence[float | None],
         *,
         successes: Sequence[bool] | None = None,
         lengths: Sequence[int] | None = None,
     ) -> bool:
         """Take note of several attempts at one task, and say whether to train on them.
 
-        Only a teacher that filters, such as `balanced-filter`, ever says no. Unless a teacher has
-        its own use for a group, each attempt goes to `update` as an episode.
+        Only a teacher that filters, such as `balanced-filter`, says no to a group with rewards.
+        Unless a teacher has its own use for a group, each attempt goes to `update` as an episode.
 
         Args:
-            task: The very task that was issued.
-            rewards: The return of each attempt.
+            task: The very task that was issued, or its row's index in the pool. An index stands
+                for the task that `sample_batch` last issued for that row, or else for a new one.
+            rewards: The return of each attempt. An attempt with None or NaN is skipped.
             successes: Whether each succeeded. Without them, a reward above
                 `Knowledge.success_threshold` does. With neither, rewards of 0 and 1 are failures
                 and successes, and a teacher that must judge other rewards refuses them.
             lengths: The steps or tokens of each. Without them, 1.
         """
-        return self._update_group(read_group(task, rewards, successes, lengths, self.knowledge))
+        if not isinstance(task, Task):
+            task = self._task_at(task)
+        attempts = read_group(task, rewards, successes, lengths, self.knowledge)
+        if self._unreported and self._unreported.get(index := self.space.index(task)) == task:
+            del vars(self)["_unreported"][index]
+        if len(attempts) < min(len(rewards), self._least_attempts):
+            return False
+        return self._update_group(attempts)
+
+    def _task_at(self, given: Any) -> Task:
+        index = given.tolist() if hasattr(given, "tolist") else given
+        require(
+            type(index) is int and isinstance(self.space, PoolSpace),
+            f"give update_group the issued Task, or its index in a pool, not {given!r:.60}",
+        )
+        size = len(self.space)
+        require(0 <= index < size, f"the pool's rows are 0 to {size - 1}, so it has no row {index}")
+        if index in self._unreported:
+            return self._unreported[index]
+        require(
+            not self._counts_issued_only,
+            f"{type(self).__name__} learns only from tasks that it issued, and sample_batch has no "
+            f"task open for row {index}; draw with sample_batch, or give update_group the Task",
+        )
+        return self.space.task(self.space.items[index], self.rng, self._tag_of(index))
+
+    def _tag_of(self, index: int) -> Any:
+        """Return the tag for an item of the pool that the caller chose."""
+        return None
 
     def _update_group(self, attempts: list[Episode]) -> bool:
         for episode in attempts:
@@ -146,6 +196,7 @@ class Teacher(Stateful, ABC):
 
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).pop("_step_counts", None)  # Only a teacher that was attached has stored them.
+        vars(self).pop("_unreported", None)
         super().set_state(state)
 
     def save(self, path: str | os.PathLike[str]) -> None:

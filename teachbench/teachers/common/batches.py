@@ -63,33 +63,46 @@ class Taken:
             yield from (space.task(space.items[at], rng) for at in rng.permutation(len(space)))
 
 
-def _column(values: Any, name: str, count: int | None = None) -> list[float]:
+def _column(values: Any, name: str) -> np.ndarray:
+    """Return a number for each attempt, with NaN for None and pandas' NA."""
     try:
-        column = np.array(values.tolist() if hasattr(values, "tolist") else values, float)
+        listed = values.tolist() if hasattr(values, "tolist") else values
+        if isinstance(listed, list):
+            listed = [None if type(each).__name__ == "NAType" else each for each in listed]
+        column = np.array(listed, float)
     except (TypeError, ValueError):
         column = np.empty(0)
-    is_sound = column.ndim == 1 and column.size and np.isfinite(column).all()
+    is_sound = column.ndim == 1 and column.size and not np.isinf(column).any()
     require(is_sound, f"{name} must be a list of finite numbers, one for each attempt")
-    require(count in (None, len(column)), f"there are {count} rewards, but {len(column)} {name}")
-    return column.tolist()
+    return column
+
+
+def _where_scored(values: Any, name: str, is_scored: np.ndarray) -> list[float]:
+    column, count = _column(values, name), len(is_scored)
+    require(len(column) == count, f"there are {count} rewards, but {len(column)} {name}")
+    is_sound = not np.isnan(column[is_scored]).any()
+    require(is_sound, f"{name} must be a list of finite numbers, one for each attempt")
+    return column[is_scored].tolist()
 
 
 def read_group(
     task: Task,
-    rewards: Sequence[float],
+    rewards: Sequence[float | None],
     successes: Sequence[bool] | None,
     lengths: Sequence[int] | None,
     knowledge: Knowledge,
 ) -> list[Episode]:
-    require(isinstance(task, Task), f"give update_group the Task that was issued, not {task!r}")
-    returns = _column(rewards, "rewards")
+    """Return an episode for each attempt that has a reward."""
+    column = _column(rewards, "rewards")
+    is_scored = ~np.isnan(column)
+    returns = column[is_scored].tolist()
     count = len(returns)
     verdicts: Sequence[bool | None] = [judge(each, task, knowledge) for each in returns]
     if successes is not None:
-        verdicts = list(map(bool, _column(successes, "successes", count)))
+        verdicts = list(map(bool, _where_scored(successes, "successes", is_scored)))
     elif None in verdicts:  # The scale is unknown, so a 0 or a 1 among them says nothing either.
         verdicts = [None] * count
-    steps = [1] * count if lengths is None else _column(lengths, "lengths", count)
+    steps = [1] * count if lengths is None else _where_scored(lengths, "lengths", is_scored)
     return [
         Episode(task=task, total_reward=reward, length=int(length), success=success)
         for reward, success, length in zip(returns, verdicts, steps, strict=True)

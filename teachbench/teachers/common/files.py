@@ -32,7 +32,7 @@ def _space_data(space: TaskSpace | None) -> Any:
         bounds = zip(space.names, zip(space.low, space.high, strict=True), strict=True)
         return {"bounds": {**dict(bounds), **scales_of(space.names)}}
     if type(space) is PoolSpace:
-        parts = "items", "difficulties", "features", "groups"
+        parts = "items", "difficulties", "features", "groups", "rows"
         return {name: getattr(space, name) for name in parts} | {"of": _space_data(space.within)}
     return space
 

@@ -116,7 +116,7 @@ class EvaluationRound(Stateful):
         """Start a round on these tasks. Episodes of the earlier ones no longer count."""
         self.number += 1
         self.tasks = [
-            Task(task.params, task.seed, (self.number, place), task.names)
+            Task(task.params, task.seed, (self.number, place), task.names, row=task.row)
             for place, task in enumerate(tasks)
         ]
         self.outcomes = [[] for _ in tasks]

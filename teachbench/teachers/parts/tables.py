@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -83,7 +84,9 @@ class TaskTable(Stateful):
         if scale is None:
             return self.space.difficulties if isinstance(self.space, PoolSpace) else None
         names = getattr(getattr(self.space, "within", None) or self.space, "names", ())
-        rated = np.array([scale(Task(item, names=names)) for item in self.items], float)
+        rows = getattr(self.space, "rows", None) or repeat(None)
+        tasks = (Task(x, names=names, row=row) for x, row in zip(self.items, rows, strict=False))
+        rated = np.array(list(map(scale, tasks)), float)
         possible = np.isfinite(rated)
         return np.where(possible, rated, max(rated[possible], default=0))
 

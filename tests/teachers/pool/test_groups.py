@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from teachers.pool.pupils import TEACHERS, ended, teach, told
 
@@ -163,8 +164,65 @@ def test_a_bad_lesson_is_named(space, lessons, message):
         tb.make_teacher("staged", space, lessons=lessons)
 
 
-@pytest.mark.parametrize("rewards", [[], [1, float("nan")], 1, ["yes"], [[1], [0]]])
+@pytest.mark.parametrize("rewards", [[], [1, float("inf")], 1, ["yes"], [[1], [0]]])
 def test_bad_rewards_are_refused(rewards):
     teacher = tb.make_teacher("random", POOL)
     with pytest.raises(tb.InputError, match="one for each attempt"):
         teacher.update_group(teacher.sample(), rewards)
+
+
+ON_ROWS = ["random", "reinforce-ada", "learning-progress", *TEACHERS]
+ROWS = tb.PoolSpace(map(str, range(40)), difficulties=range(40), rows=[{"n": n} for n in range(40)])
+
+
+@pytest.mark.parametrize("name", ON_ROWS)
+def test_an_index_stands_for_the_task_that_was_issued(name, tmp_path):
+    by_task, by_index = (tb.make_teacher(name, ROWS) for _ in range(2))
+    for batch in range(30):
+        tasks = by_task.sample_batch(8)
+        assert by_index.sample_batch(8) == tasks
+        if batch == 3:
+            by_index.save(tmp_path / "teacher.zip")
+            by_index = tb.load_teacher(tmp_path / "teacher.zip")
+        for task in tasks:
+            rewards = [task["n"] < 30, task["n"] < 20, task["n"] < batch]
+            kept = by_index.update_group(np.int64(task["n"]), rewards)
+            assert kept == by_task.update_group(task, rewards)
+    assert not by_task._unreported and not by_index._unreported
+
+
+def test_a_row_that_the_caller_chose_counts_for_its_arm_or_is_refused():
+    teacher = tb.make_teacher("tscl", POOL)
+    teacher.update_group(25, [1, 0])
+    assert teacher.counts.tolist() == [0, 0, 1, 0]
+    teacher = tb.make_teacher("magellan", POOL)
+    teacher.update_group(25, [1])
+    assert teacher.items[0] == 25
+    for name in ("staged", "reinforce-ada"):
+        with pytest.raises(tb.InputError, match="no task open for row 25"):
+            tb.make_teacher(name, POOL).update_group(25, [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("space", "index", "cause"),
+    [
+        (POOL, 40, "0 to 39"),
+        (POOL, -1, "0 to 39"),
+        (POOL, True, "not True"),
+        (GRID, 0, "in a pool"),
+    ],
+)
+def test_a_bad_index_is_refused(space, index, cause):
+    with pytest.raises(tb.InputError, match=cause):
+        tb.make_teacher("random", space).update_group(index, [1])
+
+
+def test_attempts_without_a_reward_are_skipped():
+    teacher, heard = tb.make_teacher("random", POOL), []
+    teacher.update = heard.append
+    rewards, successes = [0.5, None, np.nan, pd.NA, 2], [False, None, True, True, True]
+    assert teacher.update_group(3, rewards, successes=successes, lengths=[5, 6, 7, 8, 9])
+    assert not teacher.update_group(3, [None, np.nan])
+    assert [(x.total_reward, x.success, x.length) for x in heard] == [(0.5, False, 5), (2, True, 9)]
+    teacher = tb.make_teacher("balanced-filter", POOL)
+    assert teacher.update_group(3, [1, None, 0]) and not teacher.update_group(3, [1, None])
