@@ -38,7 +38,8 @@ notebooks: .venv/installed-dev
 # The import comes first, so that a broken install fails where the tests would skip.
 peers: $(PEERS)/installed
 	$(PEERS)/bin/python -c 'import jaxued.level_sampler, syllabus.curricula, rliable.metrics'
-	$(PEERS)/bin/python -m pytest tests/teachers/peers tests/analysis/test_aggregates.py
+	$(PEERS)/bin/python -m pytest tests/teachers/peers tests/analysis/test_aggregates.py \
+		tests/wrappers/test_batched.py
 
 controls: .venv/installed-dev
 	$(BIN)/python scripts/published controls

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from teachbench.conformance import check_student, check_teacher
     from teachbench.storage.pool_files import read_pool
     from teachbench.students import Student
+    from teachbench.wrappers.batched import BatchedCurriculum
     from teachbench.wrappers.learner import Learner
     from teachbench.wrappers.pausing import paused
     from teachbench.wrappers.sb3 import TeacherCallback
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from teachbench.wrappers.vector import share_teacher
 
 __all__ = [
+    "BatchedCurriculum",
     "BoxSpace",
     "Choice",
     "CurriculumWrapper",
@@ -73,6 +75,7 @@ _LAZY = {
     "Student": "teachbench.students",
     "read_pool": "teachbench.storage.pool_files",
     "gym_profile": "teachbench.benchmarks.profiles.own",
+    "BatchedCurriculum": "teachbench.wrappers.batched",
     "CurriculumWrapper": "teachbench.wrappers.single",
     "share_teacher": "teachbench.wrappers.vector",
     "Learner": "teachbench.wrappers.learner",

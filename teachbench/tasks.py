@@ -275,7 +275,11 @@ class BoxSpace(TaskSpace):
         return self.high - self.low
 
     def sample(self, rng: np.random.Generator) -> Task:
-        return self.task(self.low + self.widths * rng.random(self.dims), rng)
+        return self.task(self._uniform(rng), rng)
+
+    def _uniform(self, rng: np.random.Generator, *count: int) -> np.ndarray:
+        """Draw one point, or (count, dims) of them."""
+        return self.low + self.widths * rng.random((*count, self.dims))
 
     def task(self, params: Any, rng: np.random.Generator, tag: Any = None) -> Task:
         """Make the task with these parameters, clipped to the box, and a fresh seed.

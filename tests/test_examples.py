@@ -43,6 +43,11 @@ def test_stable_baselines3_learns_on_a_mixed_space(figures):
     assert figures("sb3_mixed_space.py", 4000, "return:")[-1] > 60
 
 
+def test_a_batched_simulator_learns(figures):
+    first, *_, last = figures("batched_cartpole.py", 75, "return:")
+    assert last > 2 * first
+
+
 def test_groups_teach_more_than_random_prompts(figures):
     random, dump, adarft, _ = figures("grouped_prompts.py", 80, "solves")
     assert min(dump, adarft) > 1.5 * random

@@ -92,4 +92,4 @@ def load_teacher(path: str | os.PathLike[str], *, trust: bool = False) -> Teache
     """
     from teachbench.teachers.common.files import read_teacher
 
-    return read_teacher(path, teacher_with, trust)
+    return read_teacher(path, teacher_with, trust)[0]

@@ -97,7 +97,7 @@ class AdaRft(RankingTeacher, ReportingTeacher):
 
     def _note(self, outcome: float) -> None:
         self.successes.append(outcome)
-        if len(self.successes) >= self.batch:
+        if len(self.successes) >= self._spaced(self.batch):
             rate = sum(self.successes) / len(self.successes)
             move = self.step * math.tanh(self.sensitivity * (rate - self.target_rate))
             self.target = min(max(self.target + move, 0.0), HARDEST)

@@ -19,19 +19,23 @@ from teachbench.errors import require
 from teachbench.knowledge import needed
 from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
+from teachbench.teachers.common.arrays import ArrayTeacher
 from teachbench.teachers.common.base import ReportingTeacher, Teacher
 from teachbench.teachers.common.box import INITIAL_SPREAD, BoxTeacher
 from teachbench.teachers.numerics.mixture import Mixture
 from teachbench.teachers.numerics.mixture_fitting import fit_mixture
 from teachbench.teachers.numerics.neighbours import IndexedHistory
-from teachbench.teachers.parts.selection import choose_proportionally
+from teachbench.teachers.parts.selection import choose_by_totals
 
 TEACHDEEPRL = {"fit_period": 250, "max_components": 10, "uniform_share": 0.2}
 _EPISODES_WITHOUT_PROGRESS = 6
+_MOST_COMPONENTS = 1000
+_UNIFORM = -1
+_BATCHED_HISTORY = 32_768  # A batched simulator plays millions, and searches would keep slowing.
 
 
 @configurable
-class GmmTeacher(BoxTeacher, ReportingTeacher):
+class GmmTeacher(BoxTeacher, ReportingTeacher, ArrayTeacher):
     """ALP-GMM's loop, which Covar-GMM runs with another measure of progress.
 
     Subclasses say which columns join the task's in the fit, and how a component is scored.
@@ -49,8 +53,8 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
     state_fields = "counts fit_seed start window fits mixture progress"
 
     fit_period: Annotated[int, Range(2), Limit(10**12), Smoke(20)] = 150
-    min_components: Annotated[Count, Limit(1000)] = 2
-    max_components: Annotated[Count, Limit(1000), Smoke(3)] = 9
+    min_components: Annotated[Count, Limit(_MOST_COMPONENTS)] = 2
+    max_components: Annotated[Count, Limit(_MOST_COMPONENTS), Smoke(3)] = 9
     uniform_share: Share = 0.05
 
     def __post_init__(self) -> None:
@@ -75,14 +79,35 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         fit_mixture(np.eye(2), [1], seed=0).draw(0, 1, np.random.default_rng(0))
 
     def sample(self) -> Task:
-        if self.mixture is None and self.start is not None:
-            params = self.rng.normal(self.start, INITIAL_SPREAD * self.space.widths)
-            return self.space.task(params, self.rng)
-        if self.mixture is None or self.rng.random() < self.uniform_share:
+        (component,) = self._choose_components(1).tolist()
+        if component == _UNIFORM:
             return self.space.sample(self.rng)
-        component = choose_proportionally(self.progress, self.rng)
-        params = self.mixture.draw(component, self.space.dims, self.rng)
-        return self.space.task(params, self.rng, Origin(self.fits, component))
+        tag = None if self.mixture is None else Origin(self.fits, component)
+        return self.space.task(self._draw_gaussian(component), self.rng, tag)
+
+    def _sample_points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        components, points = self._choose_components(count), self.space._uniform(self.rng, count)
+        if (is_gaussian := components != _UNIFORM).any():
+            points[is_gaussian] = self._draw_gaussian(components[is_gaussian])
+        is_tagged = is_gaussian & (self.mixture is not None)
+        return points, np.where(is_tagged, self.fits * _MOST_COMPONENTS + components, -1)
+
+    def _choose_components(self, count: int) -> np.ndarray:
+        """Choose (count,) components. Before the first fit, 0 is the initial Gaussian."""
+        if self.mixture is None:
+            return np.full(count, _UNIFORM if self.start is None else 0)
+        components = np.full(count, _UNIFORM)
+        (fitted,) = np.nonzero(self.rng.random(count) >= self.uniform_share)
+        components[fitted] = choose_by_totals(self.progress.cumsum(), self.rng, len(fitted))
+        return components
+
+    def _draw_gaussian(self, components: Any) -> np.ndarray:
+        """Draw a point from one component, or from each of an array of them."""
+        if self.mixture is not None:
+            return self.mixture.draw(components, self.space.dims, self.rng)
+        assert self.start is not None
+        shape = *np.shape(components), self.space.dims
+        return self.rng.normal(self.start, INITIAL_SPREAD * self.space.widths, shape)
 
     def update(self, episode: Episode) -> None:
         tag = episode.task.tag
@@ -91,9 +116,19 @@ class GmmTeacher(BoxTeacher, ReportingTeacher):
         if len(self.window) >= self.fit_period:
             self._fit()
 
+    def _update_points(self, points: np.ndarray, tags: np.ndarray, returns: np.ndarray) -> None:
+        fits, components = np.divmod(tags, _MOST_COMPONENTS)
+        components[fits != self.fits] = -1
+        self.window += zip(points, returns.tolist(), components.tolist(), strict=True)
+        if len(self.window) >= self._spaced(self.fit_period):
+            self._fit()
+
     def _fit(self) -> None:
+        """Measure all the episodes since the last fit, and fit the latest `fit_period` of them."""
         tasks, returns, components = map(np.array, zip(*self.window, strict=True))
-        rows = np.column_stack([tasks, self.extra_columns(tasks, returns)])
+        for end in reversed(range(len(tasks), 0, -self.fit_period)):
+            part = slice(max(end - self.fit_period, 0), end)
+            rows = np.column_stack([tasks[part], self.extra_columns(tasks[part], returns[part])])
         self.mixture = fit_mixture(rows, self.counts, self.fit_seed)
         self.progress = self.score(self.mixture)
         # Not `self.log`: a user's subclass may have an older attribute of that name.
@@ -146,6 +181,10 @@ class AlpGmm(GmmTeacher):
         super().load_kernels(space)
         ProgressHistory.load_kernels(space.dims)
 
+    def _update_points(self, points: np.ndarray, tags: np.ndarray, returns: np.ndarray) -> None:
+        self.history.keep_latest(_BATCHED_HISTORY)
+        super()._update_points(points, tags, returns)
+
     def extra_columns(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Return each episode's ALP."""
         if self.scale_returns:
@@ -163,8 +202,7 @@ class ProgressHistory(IndexedHistory):
     def measure(self, tasks: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Add these episodes in order, and give the absolute learning progress of each."""
         first = self.count
-        for params, total_reward in zip(tasks, returns, strict=True):
-            self.add(params, total_reward)
+        self.add(tasks, returns)
         progress = np.abs(returns - self.returns[self.nearest_earlier(first)])
         progress[: max(0, _EPISODES_WITHOUT_PROGRESS - first)] = 0
         return progress

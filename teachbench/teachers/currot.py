@@ -11,6 +11,7 @@ from teachbench.declare import Count, Limit, Positive, Smoke
 from teachbench.knowledge import Knowledge
 from teachbench.state import Stateful
 from teachbench.tasks import BoxSpace, Episode, Task
+from teachbench.teachers.common.arrays import ArrayTeacher
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.numerics.kernel_regression import ReturnModel
 
@@ -21,7 +22,7 @@ _CANDIDATES = 100
 _SLICES = 50
 
 
-class Currot(BoxTeacher):
+class Currot(BoxTeacher, ArrayTeacher):
     """Moves particles toward a uniform target, as far as the student is predicted to succeed.
 
     Points are raw coordinates of the dimensions that have a width.
@@ -70,15 +71,22 @@ class Currot(BoxTeacher):
         return self.rng.uniform(self.low, self.high, (self.successes.size, len(self.low)))
 
     def sample(self) -> Task:
-        particle = self.particles[self.rng.integers(len(self.particles))]
-        unit = (particle - self.low) / (self.high - self.low)
-        return self.unit_task(unit + self.rng.normal(0, _JITTER, len(unit)))
+        (point,), _ = self._sample_points(1)
+        return self.space.task(point, self.rng)
+
+    def _sample_points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        particles = self.particles[self.rng.integers(len(self.particles), size=count)]
+        unit = (particles - self.low) / (self.high - self.low)
+        return self.from_unit(unit + self.rng.normal(0, _JITTER, unit.shape)), np.zeros(count, int)
 
     def update(self, episode: Episode) -> None:
         params, total_reward = self.read(episode)
-        self.lowest_return = min(self.lowest_return, total_reward)
-        self.recent.append(np.append(params[self.free], total_reward))
-        if len(self.recent) < self.period:
+        self._update_points(params[None], np.zeros(1, int), np.array([total_reward]))
+
+    def _update_points(self, points: np.ndarray, tags: np.ndarray, returns: np.ndarray) -> None:
+        self.lowest_return = float(returns.min(initial=self.lowest_return))
+        self.recent.extend(np.column_stack([points[:, self.free], returns]))
+        if len(self.recent) < self._spaced(self.period):
             return
         rejected = self.successes.add(np.array(self.recent), self._targets())
         self.recent = []

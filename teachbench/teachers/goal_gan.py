@@ -97,7 +97,8 @@ class GoalGan(BoxTeacher):
         if success_rate > _EASIEST:
             self._archive(params)
         self.labelled.append((self.to_unit(params), _HARDEST <= success_rate <= _EASIEST))
-        if len(self.labelled) == self.tasks_per_update:
+        plays = self.plays_per_task
+        if len(self.labelled) * plays >= self._spaced(self.tasks_per_update * plays):
             units, labels = map(np.array, zip(*self.labelled, strict=True))
             self.labelled = []
             if labels.any():

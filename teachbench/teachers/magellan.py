@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -62,8 +62,9 @@ class Magellan(ReportingTeacher):
         self.competence = Competence(inputs, self.hidden, self.learning_rate, self.rng)
         self.items = np.zeros(self.capacity, int)
         self.successes = np.zeros(self.capacity, np.float32)
-        # The pool is fixed, so a copy's predictions can stand for the copy.
-        self.predictions = deque([np.full(self.catalogue.size, 0.5, np.float32)], self.copies)
+        untrained = np.full(self.catalogue.size, 0.5, np.float32)
+        self.predictions: deque[Any] = deque([untrained], self.copies)
+        """For each copy, a list of its weights until its predictions for the pool are needed."""
         self.running_progress = np.zeros(self.catalogue.size)
         self.episodes = 0
 
@@ -82,6 +83,7 @@ class Magellan(ReportingTeacher):
         return self.uniform_share + (1 - self.uniform_share) * fading
 
     def sample(self) -> Task:
+        self._measure_progress()
         totals = self.running_progress
         if self.rng.random() < self.exploration or totals[-1] == 0:
             item = int(self.rng.integers(len(totals)))
@@ -104,10 +106,19 @@ class Magellan(ReportingTeacher):
             drawn = (self.episodes - held + draw_recent(held, self.batch, self.rng)) % held
             self.competence.learn(self.features[self.items[drawn]], self.successes[drawn])
             if self.competence.steps % self.copy_period == 0:
-                self._measure_progress()
+                self.predictions.append([array.copy() for array in self.competence.weights])
+
+    def snapshot(self) -> dict[str, Any] | None:
+        self._measure_progress()
+        return super().snapshot()
 
     def _measure_progress(self) -> None:
-        self.predictions.append(self.competence.predict(self.features))
+        """Compare a new copy with the oldest. Of a large batch's copies, most are never needed."""
+        if not isinstance(self.predictions[-1], list):
+            return
+        for end in (0, -1):
+            if isinstance(weights := self.predictions[end], list):
+                self.predictions[end] = self.competence.frozen(weights).predict(self.features)
         progress = np.abs(self.predictions[-1] - self.predictions[0])
         progress[progress < self.min_progress] = 0
         self.running_progress = progress.cumsum(dtype=float)

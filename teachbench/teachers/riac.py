@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from teachbench.state import record
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.common.box import BoxTeacher
 from teachbench.teachers.numerics.history import History
-from teachbench.teachers.parts.selection import choose_proportionally
+from teachbench.teachers.parts.selection import choose_by_totals
 
 _UNIFORM_SHARE = 0.2
 _MUTATION_SHARE = 0.1
@@ -42,6 +43,7 @@ class Riac(BoxTeacher):
 
     presets: ClassVar = {"teachdeeprl": {"capacity": 200, "split_attempts": 50, "min_side": 1 / 15}}
     state_fields = "history regions progress"
+    transient = ("_totals",)
 
     capacity: Annotated[int, Range(4), Smoke(20)] = 150
     split_attempts: Count = 75
@@ -51,12 +53,24 @@ class Riac(BoxTeacher):
         self.history = History(self.space.dims)
         self.regions = [Region(self.space.low, self.space.high, np.zeros(0, int))]
         self.progress = np.zeros(1)
+        """Each region's progress, or NaN if it has had episodes since the last draw."""
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        vars(self).pop("_totals", None)
+        super().set_state(state)
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        """The running totals of progress, which a batch of episodes or draws needs only once."""
+        for number in np.isnan(self.progress).nonzero()[0].tolist():
+            self.progress[number] = self._progress_of(self.regions[number].episodes)
+        return self.progress.cumsum()
 
     def sample(self) -> Task:
         mode = self.rng.random()
         if mode < _UNIFORM_SHARE or not self.history.count:
             return self.space.sample(self.rng)
-        region = self.regions[choose_proportionally(self.progress, self.rng)]
+        region = self.regions[choose_by_totals(self._totals, self.rng)]
         if mode >= _UNIFORM_SHARE + _MUTATION_SHARE:
             unit = self.rng.random(self.space.dims)
             return self.space.task(region.low + unit * (region.high - region.low), self.rng)
@@ -79,8 +93,8 @@ class Riac(BoxTeacher):
             region.episodes = np.concatenate([region.episodes[-self.capacity :], newest])
         if len(region.episodes) > self.capacity:
             self._split(region)
-        for number in path:
-            self.progress[number] = self._progress_of(self.regions[number].episodes)
+        self.progress[path] = np.nan
+        vars(self).pop("_totals", None)
 
     def _progress_of(self, episodes: np.ndarray) -> float:
         return absolute_progress(self.history.returns[episodes[-self.capacity :]])
@@ -106,9 +120,7 @@ class Riac(BoxTeacher):
         leaf.split = (dim, cut, len(self.regions))
         self.regions.append(Region(leaf.low, np.where(on_cut, cut, leaf.high), lower))
         self.regions.append(Region(np.where(on_cut, cut, leaf.low), leaf.high, upper))
-        self.progress = np.append(
-            self.progress, [self._progress_of(lower), self._progress_of(upper)]
-        )
+        self.progress = np.append(self.progress, [np.nan, np.nan])
 
     def _candidate_cuts(self, leaf: Region, tasks: np.ndarray) -> list[tuple[int, float]]:
         """Draw (dimension, cut) pairs that leave each side enough tasks and enough width."""

@@ -54,8 +54,9 @@ class SetterSolver(BoxTeacher):
 
     def sample(self) -> Task:
         if not self.drawn:  # The setter is fixed for a period, so draw all its tasks at once.
-            latents = self.rng.standard_normal((self.period, self.dims))
-            asked = self.rng.uniform(1e-8, 1, self.period)
+            count = self._spaced(self.period)
+            latents = self.rng.standard_normal((count, self.dims))
+            asked = self.rng.uniform(1e-8, 1, count)
             with torch.no_grad():
                 units, _ = self.setter(torch.from_numpy(latents), torch.from_numpy(asked))
             self.drawn = list(map(self.unit_task, units.numpy(), map(Request, asked.tolist())))
@@ -66,7 +67,7 @@ class SetterSolver(BoxTeacher):
         if isinstance(tag := episode.task.tag, Request):
             success = succeeded(episode, self.knowledge)
             self.records.append((self.to_unit(params), tag.feasibility, success))
-        if len(self.records) >= self.period:
+        if len(self.records) >= self._spaced(self.period):
             columns = zip(*self.records, strict=True)
             units, feasibility, solved = (torch.from_numpy(np.array(each)) for each in columns)
             with torch.enable_grad():  # Episodes may end while a student has it turned off.

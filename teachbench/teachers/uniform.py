@@ -1,12 +1,15 @@
 """Random: the baseline that every teacher is measured against."""
 
+import numpy as np
+
 from teachbench.tasks import Task, TaskSpace
+from teachbench.teachers.common.arrays import ArrayTeacher
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.batches import Taken
 from teachbench.teachers.common.passes import Order, Passes
 
 
-class Random(Teacher):
+class Random(Teacher, ArrayTeacher):
     """Independent draws from the space. Also known as domain randomisation.
 
     Args:
@@ -24,6 +27,9 @@ class Random(Teacher):
 
     def sample(self) -> Task:
         return self.passes.next(self.rng) if self.passes else self.space.sample(self.rng)
+
+    def _sample_points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.space._uniform(self.rng, count), np.zeros(count, int)
 
     def _sample_besides(self, taken: Taken) -> Task:
         return self.passes.next(self.rng, taken) if self.passes else super()._sample_besides(taken)

@@ -110,6 +110,9 @@ class LearnerAgent:
 class LearnerServices(Services):
     """Services in a user's loop. Its vector wrapper or callback counts steps and reports `held`."""
 
+    least_period = 0
+    """The fewest episodes between two fits of a teacher's model."""
+
     def __init__(
         self,
         teacher: Teacher,
@@ -163,7 +166,10 @@ class LearnerServices(Services):
     def budget(self) -> int:
         if self.total is None:
             name = type(self.teacher).__name__
-            raise InputError(f"{name} paces itself by the total steps: give share_teacher a budget")
+            raise InputError(
+                f"{name} paces itself by the total steps: give share_teacher a budget, or "
+                "BatchedCurriculum if you use that"
+            )
         return self.total
 
     def _probe_limit(self) -> int:

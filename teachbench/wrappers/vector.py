@@ -35,7 +35,8 @@ class SharedVectorEnv(gymnasium.vector.VectorWrapper):
         workers: Any = envs.unwrapped
         require(
             hasattr(workers, "call"),
-            "share_teacher needs separate workers: make them with vectorization_mode='sync'",
+            "share_teacher needs separate workers: make them with vectorization_mode='sync', or "
+            "keep the environment batched and use teachbench.BatchedCurriculum",
         )
         require(all(workers.call("has_wrapper_attr", "_open_queue")), UNWRAPPED)
         self._mode, self._ended = autoreset_mode(envs), np.zeros(envs.num_envs, bool)
@@ -119,7 +120,8 @@ def share_teacher(
     """Give all the workers of a vector environment one teacher, and give the teacher its services.
 
     Where workers reset within a step, as Stable-Baselines3's do, each holds its next task in
-    advance. A task is then chosen one episode before it is played.
+    advance. A task is then chosen one episode before it is played. A simulator that steps
+    all its environments as arrays has no workers, and takes a `BatchedCurriculum` instead.
 
     Args:
         envs: Gymnasium's `SyncVectorEnv` or `AsyncVectorEnv`, in any autoreset mode, or
@@ -146,7 +148,10 @@ def share_teacher(
         teach_in_place(envs.unwrapped, teacher)
         return envs
     if not isinstance(envs, gymnasium.vector.VectorEnv):
-        raise InputError(f"share_teacher takes a vector environment, not a {type(envs).__name__}")
+        raise InputError(
+            f"share_teacher takes a vector environment, not a {type(envs).__name__}; for a batched "
+            "simulator, use teachbench.BatchedCurriculum"
+        )
     if not is_served:
         return _shared(envs, teacher)
     services = LearnerServices(teacher, learner, view := VectorView(envs), probe_env, budget)

@@ -20,6 +20,7 @@ from teachbench.teachers.common.batches import Taken, read_group
 
 _TRIES_FOR_A_NEW_TASK = 32
 _MOST_UNREPORTED = 16_384
+_MISSES_TO_GIVE_UP = 32  # After so many in a row, one try for each task will do.
 
 
 class Teacher(Stateful, ABC):
@@ -127,11 +128,13 @@ class Teacher(Stateful, ABC):
         return [taken.add(self._sample_besides(taken)) for _ in range(count)]
 
     def _sample_besides(self, taken: Taken) -> Task:
-        for _ in range(_TRIES_FOR_A_NEW_TASK):
+        for _ in range(1 if taken.misses >= _MISSES_TO_GIVE_UP else _TRIES_FOR_A_NEW_TASK):
             drawn = self.sample()
             task = drawn if isinstance(drawn, Task) else self.space.task(drawn, self.rng)
             if task not in taken:
+                taken.misses = 0
                 return task
+        taken.misses += 1
         return self._in_place_of(task, taken)
 
     def _in_place_of(self, repeat: Task, taken: Taken) -> Task:
@@ -193,6 +196,10 @@ class Teacher(Stateful, ABC):
         for episode in attempts:
             self.update(episode)
         return True
+
+    def _spaced(self, period: int) -> int:
+        """Return the episodes between refits, which a large batched simulator lengthens."""
+        return max(period, getattr(self.services, "least_period", 0))
 
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).pop("_step_counts", None)  # Only a teacher that was attached has stored them.

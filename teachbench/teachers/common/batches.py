@@ -29,6 +29,8 @@ class Taken:
     def __init__(self, space: TaskSpace, rng: np.random.Generator) -> None:
         self.space, self.rng = space, rng
         self.keys: set[Hashable] = set()
+        self.misses = 0
+        """How many tasks in a row had to be sought without the teacher."""
 
     def __contains__(self, task: Task) -> bool:
         return _key(task) in self.keys

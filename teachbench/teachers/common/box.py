@@ -40,10 +40,15 @@ class BoxTeacher(Teacher):
     def to_unit(self, params: np.ndarray) -> np.ndarray:
         return (params - self.space.low)[self.free] / self.space.widths[self.free]
 
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        """Convert one point from unit coordinates, or rows of them."""
+        params = np.zeros((*unit.shape[:-1], self.space.dims))
+        params[...] = self.space.low
+        params[..., self.free] += unit * self.space.widths[self.free]
+        return params
+
     def unit_task(self, unit: np.ndarray, tag: object = None) -> Task:
-        params = self.space.low.copy()
-        params[self.free] += unit * self.space.widths[self.free]
-        return self.space.task(params, self.rng, tag)
+        return self.space.task(self.from_unit(np.asarray(unit)), self.rng, tag)
 
     def count_free_dims(self) -> int:
         """For a method that has nothing to model in a box that is a single point."""

@@ -81,24 +81,25 @@ def _archive(teacher: Any, tree: dict[str, Any], objects: list[Any]) -> dict[str
     return {"teacher": tree, "pickle": pickled}
 
 
-def _contents(teacher: Any) -> dict[str, Any]:
+def _contents(teacher: Any, slots: Any) -> dict[str, Any]:
     """A user's teacher is pickled in one piece, so that what its attributes share stays shared."""
     try:
         if not (is_ours(type(teacher)) and teacher._made_with):
-            return _archive(teacher, {}, [teacher])
+            return _archive(teacher, {}, [teacher, slots])
     except (pickle.PicklingError, TypeError):
         if not teacher._made_with:
             raise
     to_pickle = PickledObjects([], pickles_unknown=True)
     with pickling_into(to_pickle):
-        tree = _recipe(teacher)
+        tree = _recipe(teacher) | {"slots": export(slots)}
     return _archive(teacher, tree, to_pickle.kept)
 
 
-def write_teacher(teacher: Any, place: str | os.PathLike[str]) -> None:
+def write_teacher(teacher: Any, place: str | os.PathLike[str], slots: Any = None) -> None:
+    """Write a teacher, and with it the `slots` of a BatchedCurriculum, which hold its tasks."""
     path = Path(place).expanduser()
     try:
-        contents = _contents(teacher)
+        contents = _contents(teacher, slots)
         path.parent.mkdir(parents=True, exist_ok=True)
         checkpoint.write(path, contents, zipfile.ZIP_DEFLATED)
     except (pickle.PicklingError, TypeError) as error:
@@ -108,7 +109,10 @@ def write_teacher(teacher: Any, place: str | os.PathLike[str]) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust: bool) -> Any:
+def read_teacher(
+    place: str | os.PathLike[str], make: Callable[..., Any], trust: bool
+) -> tuple[Any, Any]:
+    """Return the teacher, and the slots that were written with it or None."""
     path = Path(place).expanduser()
     try:
         contents, signed = read_first_format(path) or (checkpoint.read(path), None)
@@ -125,7 +129,7 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust:
     objects = [] if pickled is None else pickles.load(pickled, {"services": None})
     if "made" not in tree:
         require(objects, f"{path} is damaged: it holds no teacher")
-        return objects[0]
+        return objects[0], objects[1] if len(objects) > 1 else None
     with pickling_into(PickledObjects(objects)):
         made = restore(tree["made"])
         name, space, knowledge = made["name"], _space_of(made["space"]), made["knowledge"]
@@ -139,4 +143,4 @@ def read_teacher(place: str | os.PathLike[str], make: Callable[..., Any], trust:
             lambda known: make(name, space, made["seed"], known, settings), knowledge, space
         )
         teacher.set_state(tree["state"])
-    return teacher
+        return teacher, restore(tree.get("slots"))

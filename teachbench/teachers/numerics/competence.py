@@ -1,5 +1,7 @@
 """MAGELLAN's network, in NumPy: its many small steps would spend their time in autograd."""
 
+import copy
+
 import numpy as np
 
 from teachbench.state import Stateful
@@ -27,6 +29,12 @@ class Competence(Stateful):
         hidden += first_bias
         np.tanh(hidden, out=hidden)
         return hidden, (1 + np.tanh((hidden @ last + last_bias) / 2)) / 2
+
+    def frozen(self, weights: list[np.ndarray]) -> "Competence":
+        """Return this network with other weights, to predict with."""
+        network = copy.copy(self)
+        network.weights = weights
+        return network
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         starts = range(0, len(features), _ROWS_AT_ONCE)

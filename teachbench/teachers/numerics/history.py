@@ -22,9 +22,11 @@ class History(Stateful):
     def returns(self) -> np.ndarray:
         return self._rows[: self.count, -1]
 
-    def add(self, params: np.ndarray, total_reward: float) -> None:
-        if self.count == len(self._rows):
+    def add(self, tasks: np.ndarray, returns: float | np.ndarray) -> None:
+        """Add one task with its return, or (n, dims) tasks with (n,) returns."""
+        end = self.count + np.size(returns)
+        while end > len(self._rows):
             self._rows = np.concatenate([self._rows, np.zeros_like(self._rows)])
-        self._rows[self.count, :-1] = params
-        self._rows[self.count, -1] = total_reward
-        self.count += 1
+        self._rows[self.count : end, :-1] = tasks
+        self._rows[self.count : end, -1] = returns
+        self.count = end

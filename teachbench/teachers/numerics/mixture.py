@@ -13,10 +13,13 @@ class Mixture:
     means: np.ndarray
     covariances: np.ndarray
 
-    def draw(self, component: int, dims: int, rng: np.random.Generator) -> np.ndarray:
-        """A point from one component's marginal over the first `dims` columns."""
+    def draw(self, component: int | np.ndarray, dims: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw from the marginal over the first `dims` columns: a point for each component."""
         from teachbench.teachers.numerics.arithmetic import cholesky  # It loads Numba.
 
-        root = np.zeros((dims, dims))
-        cholesky(np.array(self.covariances[component], float, order="C"), root, _LEAST_VARIANCE)
-        return self.means[component, :dims] + (root * rng.standard_normal(dims)).sum(axis=1)
+        roots = np.zeros((len(self.means), dims, dims))
+        for used in set(np.ravel(component).tolist()):
+            covariance = np.array(self.covariances[used], float, order="C")
+            cholesky(covariance, roots[used], _LEAST_VARIANCE)
+        noise = rng.standard_normal((*np.shape(component), 1, dims))
+        return self.means[component, :dims] + (roots[component] * noise).sum(axis=-1)

@@ -31,6 +31,13 @@ class IndexedHistory(History):
         super().set_state(state)
         self._tree, self._blocks = None, []
 
+    def keep_latest(self, count: int) -> None:
+        """Forget the oldest tasks, a whole block at a time, while `count` would remain."""
+        if (blocks := (self.count - count) // _BLOCK) > 0:
+            self._rows = np.roll(self._rows, -blocks * _BLOCK, axis=0)
+            self.count -= blocks * _BLOCK
+            self._tree, self._blocks = None, self._blocks[blocks:]
+
     def nearest_earlier(self, first: int) -> np.ndarray:
         """For each task from place `first` on, the place of the nearest one before it.
 

@@ -1,6 +1,7 @@
 """Selection rules, which turn scores into choices."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,14 @@ from teachbench.tasks import Task
 
 def choose_proportionally(weights: np.ndarray, rng: np.random.Generator) -> int:
     """Draw an index in proportion to `weights`, of shape (n,), or uniformly if all are 0."""
-    totals = weights.cumsum()
+    return int(choose_by_totals(weights.cumsum(), rng))
+
+
+def choose_by_totals(totals: np.ndarray, rng: np.random.Generator, count: int | None = None) -> Any:
+    """Draw as `choose_proportionally` does, from running totals: one index, or (count,) of them."""
     if totals[-1] <= 0:
-        return int(rng.integers(len(weights)))
-    return int(totals.searchsorted(rng.random() * totals[-1], side="right"))
+        return rng.integers(len(totals), size=count)
+    return totals.searchsorted(rng.random(count) * totals[-1], side="right")
 
 
 def choose_distinct(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -48,7 +48,7 @@ class TaskTable(Stateful):
         if isinstance(space, PoolSpace):
             return space.items
         if type(space).sample is BoxSpace.sample and isinstance(space, BoxSpace):
-            return list(space.low + space.widths * rng.random((self.size, space.dims)))
+            return list(space._uniform(rng, self.size))
         return [space.sample(rng).params for _ in range(self.size)]
 
     def task(self, item: int, rng: np.random.Generator, tag: Any = None) -> Task:

@@ -186,7 +186,8 @@ def test_magellan_formulas():
     assert teacher.exploration == pytest.approx(0.2 + 0.8 / np.e)
     for predicted in ([0.3, 0.5, 0.9], [0, 0, 0], [0.6, 0.505, 0.8]):
         teacher.competence.predict = lambda features, predicted=predicted: np.array(predicted)
-        teacher._measure_progress()
+        teacher.predictions.append(teacher.competence.weights)
+        teacher.sample()
     assert teacher.running_progress == pytest.approx([0.3, 0.3, 0.4])
 
 
