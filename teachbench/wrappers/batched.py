@@ -73,8 +73,8 @@ class BatchedCurriculum:
 
         Returns:
             For each parameter, its real values, a row for each of these environments. A pool gives
-            `index`, and `item` or the items' own entries. Numbers come in the library and on the
-            device of `env_ids`, and anything else as a NumPy array of objects.
+            `index`, its rows' columns, and `item` or the items' own entries. Numbers come in the
+            library and on the device of `env_ids`, and anything else as a NumPy array of objects.
         """
         ids = self._read_ids(env_ids)
         columns = self._slots.assign(ids)

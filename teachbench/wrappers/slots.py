@@ -1,6 +1,6 @@
 """The tasks in play in a batched simulator, held as arrays or as Task objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -76,6 +76,10 @@ def _column(values: Sequence[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
+def _entries(names: Iterable[str], dicts: Sequence[Any]) -> Columns:
+    return {name: _column([each.get(name) for each in dicts]) for name in names}
+
+
 def _box_columns(box: BoxSpace, points: np.ndarray) -> Columns:
     columns = dict(zip(box.names, points.T.copy(), strict=True))
     for name, scale in scales_of(box.names).items():
@@ -95,7 +99,10 @@ def _task_columns(space: Any, tasks: Sequence[Task]) -> Columns:
     if space.within:
         columns = _task_columns(space.within, tasks)
     elif isinstance(space.items[0], Mapping):
-        columns = {name: _column([item.get(name) for item in params]) for name in space.items[0]}
+        columns = _entries(space.items[0], params)
     else:
         columns = {"item": _column(params)}
-    return {"index": np.array([space.index(task) for task in tasks], int)} | columns
+    places: list[Any] = [space.index(task) for task in tasks]
+    if space.rows:
+        columns = _entries(space.rows[0], [space.rows[place] for place in places]) | columns
+    return {"index": np.array(places, int)} | columns

@@ -183,6 +183,12 @@ def test_a_pool_gives_indices_and_items(pool, name):
     assert params[name].tolist() == (10 * params["index"]).tolist()
 
 
+def test_a_pools_rows_come_as_columns():
+    pool = tb.PoolSpace(["ice", "mud"], rows=[{"grip": 0.1}, {"grip": 0.6}])
+    params = attach("random", space=pool).assign(torch.arange(64))
+    assert (params["grip"] > 0.5).tolist() == (params["item"] == "mud").tolist()
+
+
 def test_a_teachers_later_starts_come_as_a_column():
     assert (attach("reverse", patience=100).assign([0, 1])["start"] > 0).all()
 
