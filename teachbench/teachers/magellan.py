@@ -116,14 +116,17 @@ class Magellan(ReportingTeacher):
         """Compare a new copy with the oldest. Of a large batch's copies, most are never needed."""
         if not isinstance(self.predictions[-1], list):
             return
-        for end in (0, -1):
-            if isinstance(weights := self.predictions[end], list):
-                self.predictions[end] = self.competence.frozen(weights).predict(self.features)
-        progress = np.abs(self.predictions[-1] - self.predictions[0])
+        oldest, newest = self._predicted(0), self._predicted(-1)
+        progress = np.abs(newest - oldest)
         progress[progress < self.min_progress] = 0
         self.running_progress = progress.cumsum(dtype=float)
-        means = float(self.predictions[-1].mean()), float(progress.mean())
+        means = float(newest.mean()), float(progress.mean())
         self.news = {"kind": "competence", "competence": means[0], "progress": means[1]}
+
+    def _predicted(self, copy: int) -> np.ndarray:
+        if isinstance(weights := self.predictions[copy], list):
+            self.predictions[copy] = self.competence.frozen(weights).predict(self.features)
+        return self.predictions[copy]
 
 
 def draw_recent(held: int, count: int, rng: np.random.Generator) -> np.ndarray:

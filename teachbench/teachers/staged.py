@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -158,9 +159,9 @@ class Staged(RankingTeacher, StagingTeacher):
             return rolled
         first, tag = self._choose()
         for stage in (*range(first, -1, -1), *range(first + 1, self.ladder.stages)):
-            for _ in range(_TRIES_IN_A_STAGE):
-                if (task := self._draw(stage, tag if stage == first else None)) not in taken:
-                    return task
+            draw = partial(self._draw, stage, tag if stage == first else None)
+            if (task := taken.seek(draw, _TRIES_IN_A_STAGE, stage)) not in taken:
+                return task
             if tag and stage == first:
                 self.ladder.issued -= 1  # Its window would wait for it.
         return taken.other()

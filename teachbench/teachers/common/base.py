@@ -20,7 +20,6 @@ from teachbench.teachers.common.batches import Taken, read_group
 
 _TRIES_FOR_A_NEW_TASK = 32
 _MOST_UNREPORTED = 16_384
-_MISSES_TO_GIVE_UP = 32  # After so many in a row, one try for each task will do.
 
 
 class Teacher(Stateful, ABC):
@@ -128,14 +127,12 @@ class Teacher(Stateful, ABC):
         return [taken.add(self._sample_besides(taken)) for _ in range(count)]
 
     def _sample_besides(self, taken: Taken) -> Task:
-        for _ in range(1 if taken.misses >= _MISSES_TO_GIVE_UP else _TRIES_FOR_A_NEW_TASK):
+        def draw() -> Task:
             drawn = self.sample()
-            task = drawn if isinstance(drawn, Task) else self.space.task(drawn, self.rng)
-            if task not in taken:
-                taken.misses = 0
-                return task
-        taken.misses += 1
-        return self._in_place_of(task, taken)
+            return drawn if isinstance(drawn, Task) else self.space.task(drawn, self.rng)
+
+        task = taken.seek(draw, _TRIES_FOR_A_NEW_TASK)
+        return self._in_place_of(task, taken) if task in taken else task
 
     def _in_place_of(self, repeat: Task, taken: Taken) -> Task:
         return taken.other()

@@ -1,6 +1,7 @@
 """Batches of distinct tasks, and groups of attempts at one."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from teachbench.teachers.common.outcomes import judge
 
 _TRIES_PER_TASK = 30
 _WIDENINGS = 100
+_MISSES_WHEN_SPENT = 32
 
 
 def _key(task: Task) -> Hashable:
@@ -29,8 +31,8 @@ class Taken:
     def __init__(self, space: TaskSpace, rng: np.random.Generator) -> None:
         self.space, self.rng = space, rng
         self.keys: set[Hashable] = set()
-        self.misses = 0
-        """How many tasks in a row had to be sought without the teacher."""
+        self.misses: Counter[Hashable] = Counter()
+        """For each source of tasks, how many searches in a row have found nothing new."""
 
     def __contains__(self, task: Task) -> bool:
         return _key(task) in self.keys
@@ -39,6 +41,15 @@ class Taken:
         self.keys.add(_key(task))
         if isinstance(self.space, PoolSpace) and len(self.keys) >= len(self.space):
             self.keys.clear()
+        return task
+
+    def seek(self, draw: Callable[[], Task], tries: int, source: Hashable = None) -> Task:
+        """Return the first new draw, or else the last. A source that seems spent gets one try."""
+        for _ in range(1 if self.misses[source] >= _MISSES_WHEN_SPENT else tries):
+            if (task := draw()) not in self:
+                self.misses[source] = 0
+                return task
+        self.misses[source] += 1
         return task
 
     def other(self) -> Task:
