@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from teachbench.extras import SB3, TORCH
+from teachbench.extras import SB3, TORCH, TRL
 
 HIDE = """
 from importlib.machinery import PathFinder
-find, hidden = PathFinder.find_spec, ("torch", "stable_baselines3")
+find, hidden = PathFinder.find_spec, ("torch", "stable_baselines3", "trl")
 PathFinder.find_spec = lambda name, *rest: None if name in hidden else find(name, *rest)
 """
 
@@ -43,6 +43,7 @@ def test_the_messages_install_what_the_extras_do():
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     assert TORCH.requirement in project["optional-dependencies"]["torch"]
     assert SB3.requirement in project["optional-dependencies"]["sb3"]
+    assert TRL.requirement in project["optional-dependencies"]["trl"]
     assert not [each for each in project["dependencies"] if re.match("torch|stable", each)]
 
 
@@ -82,3 +83,8 @@ def test_a_run_and_its_report_need_neither(python):
 def test_every_public_name_imports_and_the_callback_says_what_it_needs(python):
     code = "from teachbench import *\ntry: TeacherCallback()\nexcept InputError as e: print(e)"
     assert needing(SB3, python(code)) == {"TeacherCallback"}
+
+
+def test_the_trainer_says_what_it_needs(python):
+    code = "try: import teachbench.integrations.trl\nexcept ValueError as e: print(e)"
+    assert needing(TRL, python(code)) == {"CurriculumGRPOTrainer"}

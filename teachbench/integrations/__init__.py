@@ -1,0 +1,1 @@
+"""Teachers inside other libraries' trainers. Each module needs its library."""
