@@ -68,9 +68,9 @@ class Rows(NamedTuple):
             if (column := named.get(role)) is not None:
                 with located(f"{role}={column!r}"):
                     found |= self._read({self._path(column, columns): role})
-            elif fit := {(each,): name for each, name in usual.items() if name.startswith(role)}:
+            elif fit := [each for each, name in usual.items() if name.startswith(role)]:
                 try:
-                    found |= self._read(fit)
+                    found |= self._read({(each,): usual[each] for each in fit})
                 except InputError as error:
                     message = f"the pool has no {role}, though its rows keep that column: {error}"
                     warnings.warn(message, stacklevel=4)
