@@ -120,6 +120,8 @@ CAPABILITIES = {
 }
 """Of several reasons to refuse a teacher, the first in this order is given."""
 KNOWLEDGE = tuple(name for name, each in CAPABILITIES.items() if each.form)
+OBSERVATIONS = "observations"
+"""A teacher that lists it in `uses` gets those of each episode, where they are categorical."""
 
 
 def needs_maze(required: Collection[str]) -> bool:
@@ -129,12 +131,17 @@ def needs_maze(required: Collection[str]) -> bool:
 
 def capabilities_of(requires: Collection[str], uses: Collection[str] = ()) -> dict[str, Capability]:
     """Return the required capabilities in the table's order, and refuse any unknown name."""
-    for names, valid in (requires, CAPABILITIES), (uses, KNOWLEDGE):
+    for names, valid in (requires, CAPABILITIES), (uses, (*KNOWLEDGE, OBSERVATIONS)):
         require(not isinstance(names, str), f"{names!r} is a string, not a tuple")
         for name in names:
             if name not in valid:
                 raise InputError(f"write {match_name('need', name, valid)!r}, not {name!r}")
     return {name: each for name, each in CAPABILITIES.items() if name in requires}
+
+
+def needs_of(teacher: Any) -> tuple[str, ...]:
+    """Return what a loop is to serve a teacher with: what it requires, and what it can use."""
+    return (*teacher.requires, *(name for name in teacher.uses if name == OBSERVATIONS))
 
 
 def not_in_own_loop(teacher: object, name: str) -> InputError:

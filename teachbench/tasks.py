@@ -130,9 +130,12 @@ class Episode:
     estimates: Estimates | None = None
     """Given to teachers that require "values"."""
     observations: np.ndarray | None = None
-    """Given to teachers that require "trajectories": one before each decision, and the last."""
+    """Given to teachers that require "trajectories": one before each decision, and the last.
+
+    One that uses "observations" gets them too, if they are vectors of whole numbers.
+    """
     actions: np.ndarray | None = None
-    """Given with `observations`: one for each decision, as the student chose it."""
+    """Given with "trajectories": one for each decision, as the student chose it."""
     positions: np.ndarray | None = None
     """Given to teachers that require "positions": one before each step, and the last.
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from gymnasium import Space
 
+from teachbench.capabilities import OBSERVATIONS
 from teachbench.interfaces import CutTrajectory, Outcome, Trajectory
 from teachbench.state import Stateful
 from teachbench.tasks import Episode, Estimates
@@ -15,6 +17,7 @@ EstimateValues = Callable[[Sequence[Trajectory]], list[Estimates]]
 # A recurrent critic evaluates dozens of episodes for the price of one, so they wait for about a
 # rollout's worth: this many decisions for each slot.
 _DECISIONS_PER_CRITIC_CALL = 64
+_MOST_CATEGORICAL_COLUMNS = 1024
 
 
 def _trajectory(
@@ -61,8 +64,7 @@ class Recorder(Stateful):
     ) -> Episode:
         end = int(self.decisions[slot]) + 1
         seen, rewards = self.observations[slot, :end], self.rewards[slot, :end]
-        self.keep(episode, seen, rewards, terminated, is_cut)
-        return episode
+        return self.keep(episode, seen, rewards, terminated, is_cut)
 
     def keep(
         self,
@@ -71,10 +73,11 @@ class Recorder(Stateful):
         rewards: np.ndarray,
         terminated: bool,
         is_cut: bool = False,
-    ) -> None:
+    ) -> Episode:
         """Let a finished episode wait for the critic. The first observation's reward is dropped."""
         self.waiting.append((episode, observations.copy(), rewards[1:].copy(), terminated, is_cut))
         self.waiting_decisions += len(rewards) - 1
+        return episode
 
     def due(self, estimate: EstimateValues) -> list[Episode]:
         """Return the waiting episodes with their estimates if there are enough, or else none."""
@@ -90,6 +93,20 @@ class Recorder(Stateful):
             episode: replace(episode, estimates=each)
             for (episode, *_), each in zip(waiting, estimates, strict=True)
         }
+
+
+class ObservationRecorder(Recorder):
+    """Gives each episode its own observations, at the speed of compiled play."""
+
+    state_fields = "is_appraised"
+
+    def __init__(self, observations: np.ndarray, is_appraised: bool) -> None:
+        super().__init__(observations)
+        self.is_appraised = is_appraised
+
+    def keep(self, episode: Episode, observations: np.ndarray, *rest: Any) -> Episode:  # type: ignore[override]
+        vars(episode)["observations"] = observations.copy()  # Quicker than `replace`.
+        return super().keep(episode, observations, *rest) if self.is_appraised else episode
 
 
 class TrajectoryRecorder(Recorder):
@@ -123,10 +140,18 @@ class TrajectoryRecorder(Recorder):
         return super().finish(slot, episode, terminated, is_cut) if self.is_appraised else episode
 
 
+def is_categorical(observation: np.ndarray) -> bool:
+    """Say whether it is a vector of whole numbers, and too short to be a picture."""
+    is_whole = observation.dtype.kind in "biu"
+    return is_whole and observation.ndim == 1 and len(observation) <= _MOST_CATEGORICAL_COLUMNS
+
+
 def make_recorder(
     observations: np.ndarray, action_space: Space, needs: Collection[str]
 ) -> Recorder | None:
-    """Make the recorder that the capabilities "values" and "trajectories" need, if any."""
+    """Make the recorder that "values", "trajectories" and "observations" need, if any."""
     if "trajectories" in needs:
         return TrajectoryRecorder(observations, action_space, "values" in needs)
+    if OBSERVATIONS in needs and is_categorical(observations[0]):
+        return ObservationRecorder(observations, "values" in needs)
     return Recorder(observations) if "values" in needs else None

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -11,9 +12,11 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.preprocessing import maybe_transpose
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
+from teachbench.capabilities import OBSERVATIONS
 from teachbench.errors import require
 from teachbench.introspection import hook_vec_env, is_in_rollout
 from teachbench.rollout.collector import probe_limit
+from teachbench.rollout.recorder import is_categorical
 from teachbench.tasks import Episode
 from teachbench.teachers import Teacher
 from teachbench.wrappers.dispatch import UNWRAPPED, Dispatcher, TaskMessage
@@ -158,6 +161,11 @@ class _ModelServices(LearnerServices):
             "this is another call of `learn`: give TeacherCallback the total as its budget",
         )
 
+    @cached_property
+    def _keeps_trails(self) -> bool:
+        is_used = OBSERVATIONS in self.needs and is_categorical(self.view.blank(1)[0])
+        return is_used or "trajectories" in self.needs
+
     def _probe_limit(self) -> int:
         return probe_limit(self._end())  # A limit on probes is no schedule.
 
@@ -213,7 +221,7 @@ class _ModelServices(LearnerServices):
         pairs = zip(step["values"].flatten().tolist(), step["rewards"].tolist(), strict=True)
         for slot, (value, reward) in enumerate(pairs):
             trail = self.trails.get(slot) or self.trails.setdefault(slot, _Trail())
-            if "trajectories" in self.needs or not trail.values:
+            if self._keeps_trails or not trail.values:
                 trail.observations.append(self.view.row(_take(model._last_obs, slot)))
                 trail.actions.append(step.get("clipped_actions", step["actions"])[slot])
             trail.values.append(value)
@@ -232,7 +240,7 @@ class _ModelServices(LearnerServices):
             if state := step.get("lstm_states"):
                 state = type(state)(*(tuple(x[:, [slot]] for x in pair) for pair in state))
             last = self.agent.values([reached], state, is_first=False)[0][0]
-        if "trajectories" in self.needs:
+        if self._keeps_trails:
             seen, taken = np.array([*trail.observations, reached]), np.array(trail.actions)
             episode = replace(episode, observations=seen, actions=taken)
         estimates = self.agent.estimates([*trail.values, last], trail.rewards)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from teachbench.capabilities import capabilities_of, not_in_own_loop
+from teachbench.capabilities import capabilities_of, needs_of, not_in_own_loop
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Policy, Trajectory
 from teachbench.knowledge import is_success
@@ -138,7 +138,7 @@ class LearnerServices(Services):
             )
         self.agent = LearnerAgent(learner, view, self.batch)
         super().__init__(teacher, self.agent, teacher.rng)
-        self.needs = {*teacher.requires, *extra_needs}
+        self.needs = {*needs_of(teacher), *extra_needs}
         self.links: list[Any] = []
         """The links of the environment that the learner trains on."""
         self.held: list[tuple[int, Episode | None]] = []

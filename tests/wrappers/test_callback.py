@@ -221,6 +221,32 @@ def test_previews_and_trajectories_are_supplied(name, settings):
     assert teacher.estimates if name == "procurl" else teacher.model.network
 
 
+@pytest.mark.parametrize("loop", ["callback", "learner"])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_a_teacher_that_uses_observations_gets_those_that_are_whole_numbers(loop, dtype):
+    class Watcher(Listener):
+        uses = ("observations",)
+
+    def make(teacher=None):
+        env = make_env(teacher)
+        space = gym.spaces.Box(-999, 999, env.observation_space.shape, dtype)
+        return gym.wrappers.TransformObservation(env, lambda seen: seen.astype(dtype), space)
+
+    teacher = Watcher(SPACE)
+    if loop == "callback":
+        model = small(make(teacher))
+        model.learn(32, callback=TeacherCallback(model, teacher))
+    else:
+        envs = share_teacher(gym.vector.SyncVectorEnv([make]), teacher, learner=tb.Learner(act=len))
+        envs.reset()
+        for _ in range(32):
+            envs.step(np.zeros(1, int))
+    assert teacher.episodes
+    for episode in teacher.episodes:
+        seen = episode.observations
+        assert len(seen) == episode.length + 1 if dtype is np.int64 else seen is None
+
+
 def test_a_pickled_teacher_leaves_the_model_and_its_workers_behind():
     teacher = tb.make_teacher("plr", SPACE)
     model = small(envs := share_teacher(SubprocVecEnv([make_env], "fork"), teacher))

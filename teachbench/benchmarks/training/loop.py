@@ -10,6 +10,7 @@ import numpy as np
 from teachbench.benchmarks.training.curriculum import Curriculum
 from teachbench.benchmarks.training.guides import Frozen, Guide
 from teachbench.benchmarks.training.services import AntagonistLoop, RunServices
+from teachbench.capabilities import needs_of
 from teachbench.errors import require
 from teachbench.interfaces import Batch, Shaping
 from teachbench.rollout.collector import Collector
@@ -38,7 +39,7 @@ class Training(Stateful, ABC):
         queue: int = 0,
     ) -> None:
         self.teacher, self.student = teacher, make_student(seed=seeds["student"])
-        needs, rng = teacher.requires, np.random.default_rng(seeds["services"])
+        needs, rng = needs_of(teacher), np.random.default_rng(seeds["services"])
         student, antagonist = self.student, None
         collector = self._make_collector(student.n_envs, needs)
         if "rival" in needs:

@@ -42,7 +42,10 @@ class Teacher(Stateful, ABC):
     "guide", "step_limit" or "assistance".
     """
     uses: ClassVar[tuple[str, ...]] = ()
-    """Fields of Knowledge that it takes where the level allows them."""
+    """Fields of Knowledge that it takes where the level allows them.
+
+    With "observations", episodes have theirs wherever each is a vector of whole numbers.
+    """
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
     state_fields = "rng _step_counts _unreported"
     transient: ClassVar[tuple[str, ...]] = (
