@@ -5,7 +5,10 @@ from typing import Any
 from teachbench.names import TEACHERS
 
 FORMER_RELEASE = "0.2.0"
-FORMER_DEFAULTS: dict[str, dict[str, Any]] = {}
+FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "ascent": {"window": 500, "mutant_share": 0.5, "jitter": 0.2, "faces": "clip"}
+    | {"fresh_share": 0.0, "rarity": 0.0, "guard": False, "ease": 0.0},
+}
 """By teacher, the settings that make it behave as it did by default in `FORMER_RELEASE`.
 
 They are each default that has changed, and each new setting whose default changes the behaviour.

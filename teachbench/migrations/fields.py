@@ -4,6 +4,7 @@ A pickle holds the fields as objects, and a state holds them as plain data. The 
 both: `load` turns a field into an object, and `dump` turns it back.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -73,4 +74,9 @@ def upgrade_fields(
         fields["visits"] = dump(_part("Visits", setting("attempts"), returned=returned))
     if "ReinforceAda" in classes and "playing" in fields:
         fields["round"] = dump(_part("Visits", setting("attempts"), to_issue=take("playing")))
+    if "Ascent" in classes and "sights" not in fields:
+        recent = take("recent")
+        recent = deque(((*episode, 0.0) for episode in recent), recent.maxlen)
+        sights = import_object("teachbench.teachers.common.rarity:Rarity")()
+        fields |= {"recent": dump(recent), "sights": dump(sights), "lowest": 0.0}
     return fields

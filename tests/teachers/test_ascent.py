@@ -9,8 +9,11 @@ from teachers.pool.pupils import LINE, ended, teach, xs
 from teachers.pool.test_contract import SPACES, muddle
 
 import teachbench as tb
+from teachbench.benchmarks.training.configure import configure
+from teachbench.benchmarks.training.run import Run
 from teachbench.environments.maze.spaces import MazeSpace
-from teachbench.teachers.ascent import promise
+from teachbench.teachers.ascent import promise, trust
+from teachbench.teachers.common.rarity import Rarity
 
 
 def frontier_at(place, rng):
@@ -60,6 +63,85 @@ def test_it_has_a_property_that_random_lacks(holds):
     assert not holds("random")
 
 
+def share_of_coin_flips(space, edge, episodes, **settings):
+    """Past the edge a coin decides. Before it, the student learns from tasks at its frontier."""
+    rng, skill = np.random.default_rng(0), [0.05]
+
+    def place(task):
+        return task.params / len(space.items) if isinstance(space, tb.PoolSpace) else task["x"]
+
+    def outcome(task):
+        if place(task) > edge:
+            return rng.random() < 0.5
+        skill[0] += 0.0001 * (abs(place(task) - skill[0]) < 0.05)
+        return place(task) < skill[0] + rng.uniform(-0.05, 0.05)
+
+    tasks = teach(tb.make_teacher("ascent", space, **settings), episodes, outcome)
+    return np.mean([place(task) > edge for task in tasks[episodes // 2 :]])
+
+
+@pytest.mark.parametrize(
+    ("space", "edge", "episodes"),
+    [(LINE, 0.7, 8000), (tb.PoolSpace(range(50)), 0.9, 20000)],
+    ids=["box", "pool"],
+)
+def test_its_guard_plays_coin_flips_less_than_a_uniform_draw_would(space, edge, episodes):
+    guarded, open = (share_of_coin_flips(space, edge, episodes, guard=x) for x in (True, False))
+    assert guarded < 1 - edge < open
+
+
+def test_trust_needs_few_returns_or_a_cause():
+    rng, time = np.random.default_rng(0), np.arange(403)
+    groups = np.repeat([0, 1, 2], [200, 200, 3])
+    chances = np.where(groups == 1, (time - 200) / 200, 0.5)
+    coin, learnt, new = trust(groups, 1.0 * (rng.random(403) < chances), [time])
+    assert coin < 0.01 and learnt == 1 and new > 0.9
+
+
+def test_rarity_sums_over_the_values_that_an_episode_saw():
+    sights, usual = Rarity(), np.array([[0, 1], [0, 2]])
+    assert [sights.add(usual) for _ in range(3)] == pytest.approx([0, 0, 0])
+    # One of four episodes has seen a 5. Seeing it twice counts once.
+    assert sights.add(np.array([[5, 1], [5, 1], [0, 2]])) == pytest.approx(0.75 / 0.253)
+
+
+def test_it_favours_tasks_whose_successes_look_unusual():
+    def share(**settings):
+        teacher = tb.make_teacher("ascent", tb.PoolSpace(range(1000)), mutant_share=0, **settings)
+        rng, items = np.random.default_rng(0), []
+        for _ in range(3000):
+            items.append((task := teacher.sample()).params)
+            seen = np.array([[task.params % 3, task.params < 20]], np.uint8)
+            teacher.update(ended(task, rng.random() < 0.5, observations=seen))
+        return np.mean(np.array(items) < 20)
+
+    assert share(guard=False) > 3 * share(guard=False, rarity=0)
+
+
+def test_a_mutant_and_its_replays_earn_nothing_by_looking_unusual():
+    teacher = tb.make_teacher("ascent", MazeSpace(7, 12))
+    rng, mutants = np.random.default_rng(0), set()
+    for _ in range(600):
+        task = teacher.sample()
+        if task.tag == "mutant":
+            mutants.add(task.seed)
+        assert task.tag != "replayed mutant" or task.seed in mutants
+        teacher.update(ended(task, rng.random(), observations=rng.integers(16, size=(1, 4))))
+        assert np.isnan(teacher.recent[-1][2]) == ("mutant" in task.tag)
+    assert any(task.tag == "replayed mutant" for task in teacher.planned)
+
+
+@pytest.mark.parametrize(("profile", "is_given"), [("maze", True), ("baseline", False)])
+def test_a_run_gives_it_the_observations_that_are_categorical(profile, is_given, tmp_path):
+    run, episodes = Run(configure(profile, "ascent", steps=40_000, evaluations=1)), []
+    run.teacher.update = episodes.append
+    run.execute(tmp_path)
+    assert {episode.observations is not None for episode in episodes} == {is_given}
+    for episode in episodes * is_given:
+        assert len(episode.observations) == episode.length + 1
+        assert (episode.observations[0] == episode.first_observation).all()
+
+
 def test_a_pool_needs_its_replays():
     assert not finds_the_uncertain_prompts_of_a_pool("ascent", mutant_share=1)
 
@@ -75,7 +157,7 @@ def test_it_draws_uniformly_until_returns_differ_and_then_mutates_its_share():
     teacher = tb.make_teacher("ascent", LINE, mutant_share=0.25)
     assert {task.tag for task in teach(teacher, 200, lambda task: 0)} == {"uniform"}
     tags = Counter(task.tag for task in teach(teacher, 2100, lambda task: task["x"])[100:])
-    assert tags.keys() == {"mutant", "replay"}
+    assert tags["uniform"] / tags.total() == pytest.approx(0.05, abs=0.02)
     assert tags["mutant"] / tags.total() == pytest.approx(0.25, abs=0.03)
 
 
