@@ -119,10 +119,10 @@ def test_a_family_counts_each_member_on_the_same_seeds(scripts):
 def test_the_finalists_are_each_suites_first_three_and_meet_on_other_seeds(scripts):
     from controls import load
     from standings import ranked
-    from sweeps import FINALISTS
+    from sweeps import FINALISTS, label_of
 
     for suite, names in FINALISTS.items():
-        assert list(names) == list(ranked(suite).overall()["label"][:3])
+        assert list(map(label_of, names)) == list(ranked(suite).overall()["label"][:3])
         assert set(ranked(suite).scores["seed"]).isdisjoint(load("finalists").scores["seed"])
 
 

@@ -10,14 +10,22 @@ from controls import load, runs_of
 from pages import commands, markdown, seeds_text, with_interval
 from scipy import stats
 from standings import ranked
-from sweeps import COUNTED, DEVELOPED_ON, FINALISTS, FINDINGS, HELD_BACK, OTHER_TERMS, STARTERS
+from sweeps import (
+    COUNTED,
+    DEVELOPED_ON,
+    FINALISTS,
+    FINDINGS,
+    HELD_BACK,
+    OTHER_TERMS,
+    STARTERS,
+    label_of,
+)
 
 import teachbench as tb
 from teachbench.analysis import differences, statistics
 from teachbench.analysis.export import number_text, p_text
 from teachbench.analysis.results import samples_of
 from teachbench.analysis.shared import shared_challenges
-from teachbench.migrations.defaults import FORMER_RELEASE
 
 PROGRESS = ("alp-gmm", "covar-gmm", "riac")
 REGRET = ("plr", "robust-plr", "accel", "paired", "traced")
@@ -41,10 +49,7 @@ def _leaderboards():
 def _scores(profile, teacher):
     """A regret teacher has its preset `laptop`, which may be in its label."""
     labels = _leaderboards()[profile]
-    found = labels.get(f"{teacher}, laptop", labels.get(teacher))
-    if found is None and (former := f"{teacher}, {FORMER_RELEASE}") in labels:
-        raise LookupError(f"{profile} has only '{former}': name that, or run {teacher} again")
-    return _NO_SEEDS if found is None else found
+    return labels.get(f"{teacher}, laptop", labels.get(label_of(teacher), _NO_SEEDS))
 
 
 def _unfeasible(teacher, **changes):
@@ -103,7 +108,11 @@ def scouting():
     ]
     cells = {"Profile": f"`{_UNFEASIBLE}`", "Teacher": "ACCEL"}
     rows.append(
-        (cells, _unfeasible("accel", count_scouting=False), _leaderboards()[_UNFEASIBLE]["accel"])
+        (
+            cells,
+            _unfeasible("accel", count_scouting=False),
+            _leaderboards()[_UNFEASIBLE][label_of("accel")],
+        )
     )
     return contrasts("Free", "Paid", rows) + commands(FINDINGS["scouting"])
 
@@ -145,7 +154,7 @@ def other_terms():
     }
     rows = [
         (
-            {"Student": name, "Name": f"`{teacher}`"},
+            {"Student": name, "Name": f"`{label_of(teacher)}`"},
             *(_unfeasible(each, **changes).loc[:4] for each in (teacher, "random")),
         )
         for name, changes in terms.items()
@@ -157,7 +166,7 @@ def other_terms():
 def _place(profile):
     labels = _leaderboards()[profile]
     means = pd.Series({label: each.mean() for label, each in labels.items() if label != "control"})
-    return f"{means.rank(ascending=False, method='min')['ascent']:.0f} of {len(means)}"
+    return f"{means.rank(ascending=False, method='min')[label_of('ascent')]:.0f} of {len(means)}"
 
 
 def _ascent_on(profiles):
@@ -169,7 +178,7 @@ def _ascent_on(profiles):
         for profile in profiles
         if len(_scores(profile, "ascent"))
     ]
-    return contrasts("ascent", "Random", rows)
+    return contrasts(label_of("ascent"), "Random", rows)
 
 
 def ascent_developed_on():
@@ -187,7 +196,7 @@ def _final(suite):
     fresh = {each.label: each.scores for each in shared_challenges(samples_of(results)).compared}
     rows = [
         ({f"Pair on `{suite}`": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
-        for first, second in combinations(FINALISTS[suite], 2)
+        for first, second in combinations(map(label_of, FINALISTS[suite]), 2)
     ]
     return contrasts("First", "Second", rows)
 

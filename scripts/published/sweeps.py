@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from teachbench.analysis.baselines import PROFILE_VERSION
 from teachbench.benchmarks.profiles.suites import SUITES
+from teachbench.migrations.defaults import FORMER_DEFAULTS, FORMER_RELEASE
 
 CHALLENGES = SUITES["stumps"].ranked
 STUMPS_TEACHERS = (
@@ -21,7 +22,7 @@ HARD_TEACHERS = (
 MAZE_TEACHERS = ("random", "alp-gmm", "plr", "robust-plr", "accel", "sfl", "paired")
 PARKOUR_TEACHERS = ("random", "alp-gmm", "riac", "accel", "ascent")
 DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-course", "maze-60")
-"""The walkers and mazes that ascent met before it was frozen."""
+"""The walkers and mazes that ascent's first rule met before it was frozen."""
 HELD_BACK = ("rugged", "diverse", "maze-keys", "parkour-walker", "parkour-fish")
 COUNTED = SUITES["core"].ranked
 """The profiles of the overall scores."""
@@ -37,15 +38,26 @@ FINALISTS = {
 """Each suite's first three on seeds 0 to 4, on the profiles on which they meet again."""
 
 
+def label_of(teacher):
+    """What the leaderboards call the teacher's runs with its defaults of the time."""
+    return f"{teacher}, {FORMER_RELEASE}" if teacher in FORMER_DEFAULTS else teacher
+
+
 class Sweep(NamedTuple):
     folder: str
     arguments: str
     seeds: int | None = None
     """None where a suite, a file or the arguments give them."""
+    is_current: bool = False
+    """Whether it has today's profiles and teachers, and not those of the leaderboards."""
 
     def command(self, root: str = "runs", most_seeds: int | None = None) -> str:
         seeds = self.seeds and f" --seeds {min(self.seeds, most_seeds or self.seeds)}"
-        terms = f"{seeds or ''} --profile-version {PROFILE_VERSION}"
+        terms = seeds or ""
+        if not self.is_current:
+            is_former = FORMER_DEFAULTS.keys() & self.arguments.split()
+            terms += f" --set teacher.preset={FORMER_RELEASE}" * bool(is_former)
+            terms += f" --profile-version {PROFILE_VERSION}"
         return f"teachbench sweep {self.arguments}{terms} --out {root}/{self.folder}"
 
 

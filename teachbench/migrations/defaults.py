@@ -1,19 +1,30 @@
 """The teachers' defaults that have changed since an earlier release."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from teachbench.names import TEACHERS
 
 FORMER_RELEASE = "0.2.0"
+_REPLAY = {"capacity": 512, "temperature": 0.3, "staleness": 0.3}
+_EDITS = {"score": "pvl", "replay_probability": 0.8, "start": "simplest", "edit_probability": 1.0}
 FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "ascent": {"window": 500, "mutant_share": 0.5, "jitter": 0.2, "faces": "clip"}
     | {"fresh_share": 0.0, "rarity": 0.0, "guard": False, "ease": 0.0},
+    "alp-gmm": {"fit_period": 150, "uniform_share": 0.05},
+    "traced": _REPLAY | _EDITS | {"alpha": 1.0},
 }
 """By teacher, the settings that make it behave as it did by default in `FORMER_RELEASE`.
 
 They are each default that has changed, and each new setting whose default changes the behaviour.
 A stored run or teacher that lacks one of these settings had the value given here.
 """
+
+
+def pinned(teacher: str, presets: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Base a teacher's presets on its former defaults, and add those as a preset of their own."""
+    own = {**presets, FORMER_RELEASE: {}}
+    return {name: FORMER_DEFAULTS[teacher] | settings for name, settings in own.items()}
 
 
 def former_defaults(cls: type) -> dict[str, Any]:

@@ -17,6 +17,7 @@ import numpy as np
 from teachbench.declare import Count, Limit, Range, Share, Smoke, configurable
 from teachbench.errors import require
 from teachbench.knowledge import needed
+from teachbench.migrations.defaults import pinned
 from teachbench.state import record
 from teachbench.tasks import BoxSpace, Episode, Task, draw_seed
 from teachbench.teachers.common.arrays import ArrayTeacher
@@ -164,8 +165,11 @@ class AlpGmm(GmmTeacher):
 
     joins_classrooms = True
     """Its runs also store pre-test scores, by which AGAIN and IN find a student like theirs."""
+    presets: ClassVar = pinned("alp-gmm", {"paper": {}, "teachdeeprl": TEACHDEEPRL})
     state_fields = "history"
 
+    fit_period = 118
+    uniform_share = 0.0212
     scale_returns: bool = False
 
     def __post_init__(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from teachbench.declare import Count, Limit, NonNegative, Range, Share, configurable
-from teachbench.migrations.defaults import FORMER_DEFAULTS, FORMER_RELEASE
+from teachbench.migrations.defaults import pinned
 from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
@@ -80,7 +80,7 @@ class Ascent(Teacher):
     state_fields = "recent planned sights lowest"
     transient = ("_keys",)
     uses = ("observations",)
-    presets: ClassVar = {FORMER_RELEASE: FORMER_DEFAULTS["ascent"]}
+    presets: ClassVar = pinned("ascent", {})
 
     window: Annotated[int, Range(_UNIFORM_EPISODES)] | None = None
     fresh_share: Share | None = None

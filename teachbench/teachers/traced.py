@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 from teachbench.declare import Count, NonNegative, Positive, Smoke, configurable
 from teachbench.extras import TORCH
 from teachbench.knowledge import Knowledge
+from teachbench.migrations.defaults import pinned
 from teachbench.tasks import Episode, Task
 from teachbench.teachers.bases.replay_settings import ACCEL_PRESETS, EditSettings
 from teachbench.teachers.common.base import services_of
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
     from teachbench.teachers.common.regret.transitions import TransitionModel
 
 _PAPER_MODEL = {"size": "paper", "learning_rate": 1e-4, "model_batch": 1}
+_PRESETS = {
+    "paper": ACCEL_PRESETS["paper"] | _PAPER_MODEL | {"batch": 16, "cycle": 4096},
+    "paper-walker": ACCEL_PRESETS["paper-walker"]
+    | _PAPER_MODEL
+    | {"alpha": 1.5, "beta": 0.6, "cycle": 32_768},
+    "laptop": ACCEL_PRESETS["laptop"],
+}
 
 
 class Difficulties(Replay):
@@ -68,17 +76,18 @@ class Traced(EditSettings):
         model_batch: Episodes that are measured together, and give one step of the model.
     """
 
-    presets: ClassVar = {
-        "paper": ACCEL_PRESETS["paper"] | _PAPER_MODEL | {"batch": 16, "cycle": 4096},
-        "paper-walker": ACCEL_PRESETS["paper-walker"]
-        | _PAPER_MODEL
-        | {"alpha": 1.5, "beta": 0.6, "cycle": 32_768},
-        "laptop": ACCEL_PRESETS["laptop"],
-    }
+    presets: ClassVar = pinned("traced", _PRESETS)
     state_fields = "model unmeasured trained"
     replay: Difficulties
 
-    alpha: NonNegative = 1.0
+    score = "mna-or-pvl"
+    start = "random"
+    temperature = 1.17
+    replay_probability = 0.906
+    capacity = 398
+    staleness = 0.119
+    edit_probability = 0.191
+    alpha: NonNegative = 1.35
     beta: NonNegative = 1.0
     cycle: Annotated[Count, Smoke(256)] = 8192
     size: Literal["small", "paper"] = "small"

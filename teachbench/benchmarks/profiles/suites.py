@@ -85,7 +85,7 @@ def _preset(name: str, *parts: str) -> dict[str, Mapping[str, Any]]:
     return {part: {"preset": name} for part in parts}
 
 
-_LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"), "ncc", "traced")
+_LAPTOP = _preset("laptop", *(name for name in _REGRET if name != "minimax"), "ncc")
 _TEACHMYAGENT_PAPER = Tier(
     seeds=16,
     profile_version=1,  # Its test is the paper's: 100 tracks, each played to its end.
@@ -95,7 +95,7 @@ _TEACHMYAGENT_PAPER = Tier(
     teachers=_TEACHMYAGENT,
     students=("sac",),
     knowledge=("no", "low", "high"),
-    settings=_preset("paper", "ppo", "sac", "sb3-ppo", "sb3-sac")
+    settings=_preset("paper", "ppo", "sac", "sb3-ppo", "sb3-sac", "alp-gmm")
     | {"diverse": {"pool_students": True}},
 )
 
