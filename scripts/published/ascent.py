@@ -1,19 +1,33 @@
 """The tables of docs/teachers/ascent.md."""
 
+from functools import cache
+
 from controls import load
 from pages import commands, markdown, mean_text, with_interval
-from sweeps import ASCENT, DEVELOPED_ON, FRESH_SEEDS
+from sweeps import ASCENT, COUNTED
 
 from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import p_text
+from teachbench.analysis.export import number_text, p_text
+from teachbench.benchmarks.profiles.suites import SUITES
 
 
-def _by_seed(scores, column):
-    """For each value of the column, a row for each seed and a column for each profile."""
+@cache
+def _tables():
+    """By label, a row for each seed and a column for each profile. The toy's is its area."""
+    results = load("ascent")
+    scores = results.scores.copy()
+    areas = scores["run"].map(results.curves.groupby("run")["score"].mean())
+    scores["score"] = scores["score"].where(scores["profile"] != "toy", areas)
     return {
-        name: runs.pivot(index="seed", columns="profile", values="score")
-        for name, runs in scores.groupby(column)
+        label: runs.pivot_table(index="seed", columns="profile", values="score")
+        for label, runs in scores.groupby("label")
     }
+
+
+def _on(profiles):
+    """The labels that have a seed on all of these profiles, with those seeds."""
+    tables = {name: table.reindex(columns=profiles).dropna() for name, table in _tables().items()}
+    return {name: table for name, table in tables.items() if len(table)}
 
 
 def _against(own, rival):
@@ -21,22 +35,17 @@ def _against(own, rival):
     return with_interval(found.estimate), found.p
 
 
-def _on_fresh_seeds():
-    """By teacher, the seeds that have finished on every profile."""
-    scores = load("ascent").scores
-    tables = _by_seed(scores[scores["seed"].isin(FRESH_SEEDS)], "teacher")
-    return {name: table.reindex(columns=DEVELOPED_ON).dropna() for name, table in tables.items()}
-
-
 def ascent_rivals():
-    tables = _on_fresh_seeds()
-    means = {name: table.mean(axis=1) for name, table in tables.items() if len(table)}
-    rivals = [name for name in means if name != "ascent"]
-    leads = {name: _against(means["ascent"], means[name]) for name in rivals}
-    corrected = dict(zip(rivals, statistics.holm([p for _, p in leads.values()]), strict=True))
+    tables = _on(COUNTED)
+    means = {name: table.mean(axis=1) for name, table in tables.items()}
+    leads = {name: _against(means["ascent"], means[name]) for name in means if name != "ascent"}
+    corrected = dict(zip(leads, statistics.holm([p for _, p in leads.values()]), strict=True))
     rows = [
         {"Teacher": f"`{name}`", "Seeds": len(means[name])}
-        | {profile: f"{score:.1f}" for profile, score in tables[name].mean().items()}
+        | {
+            f"`{suite}`": number_text(tables[name][list(SUITES[suite].ranked)].mean(axis=None))
+            for suite in ("stumps", "hard")
+        }
         | {"Mean": mean_text(means[name])}
         | ({"ascent's lead": leads[name][0]} if name in leads else {})
         | ({"p (Holm)": p_text(corrected[name])} if name in leads else {})
@@ -46,30 +55,25 @@ def ascent_rivals():
 
 
 def ascent_over_random():
-    tables = _on_fresh_seeds()
-    leads = {
-        name: _against(tables["ascent"][name], tables["random"][name]) for name in DEVELOPED_ON
-    }
-    return markdown(
-        {"Profile": f"`{name}`", "ascent's lead over Random": lead, "p": p_text(p)}
-        for name, (lead, p) in leads.items()
-    )
+    rows = []
+    for profile in COUNTED:
+        scores = {name: table[profile] for name, table in _on([profile]).items()}
+        lead, p = _against(scores["ascent"], scores["random"])
+        shown = [name for name in ("ascent", "random", "control") if name in scores]
+        rows.append(
+            {"Profile": f"`{profile}`", "Lead over Random": lead, "p": p_text(p)}
+            | {f"`{name}`": number_text(scores[name].mean()) for name in shown}
+        )
+    return markdown(rows)
 
 
 def ascent_parts():
-    results = load("ascent")
-    results = results.filter(seed=set(results.scores["seed"]) - set(FRESH_SEEDS))
-    areas = results.filter(profile="toy").summary(metric="auc").set_index("label")["mean"]
-    tables = _by_seed(results.scores.query("profile != 'toy'"), "label")
-    whole, rows = tables["ascent"], []
-    for label in ["ascent", *areas.drop("ascent").sort_values(ascending=False).index]:
-        table = tables[label]
-        row = {"Variant": label, "toy": f"{areas[label]:.1f}"}
-        row |= {profile: f"{score:.1f}" for profile, score in table.mean().items()}
-        if label != "ascent":
-            row["Change"] = _against(table.mean(axis=1), whole[table.columns].mean(axis=1))[0]
-        rows.append(row)
-    return markdown(rows) + commands(ASCENT["ascent_parts"])
+    rows = {label: {"Variant": label} for label in _tables() if label.startswith("no ")}
+    for profile in ("toy", "mostly-unfeasible", "maze-keys"):
+        scores = {name: table[profile] for name, table in _on([profile]).items()}
+        for label in rows.keys() & scores.keys():
+            rows[label][f"`{profile}`"] = _against(scores[label], scores["ascent"])[0]
+    return markdown(rows.values()) + commands(ASCENT["ascent_parts"])
 
 
 TABLES = {table.__name__: table for table in (ascent_rivals, ascent_over_random, ascent_parts)}
