@@ -54,7 +54,7 @@ def trust(groups: np.ndarray, returns: np.ndarray, causes: Sequence[np.ndarray])
     outcomes = centred(returns)
     strongest = np.max([explained(centred(cause), outcomes) for cause in causes], axis=0)
     # By chance alone, a squared correlation passes 4 / n one time in twenty.
-    return np.minimum(np.exp(-counts / 30) + 10 * np.maximum(strongest - 4 / counts, 0), 1)
+    return np.minimum(np.exp(-counts / 30) + 6 * np.maximum(strongest - 4 / counts, 0), 1)
 
 
 @configurable
@@ -69,7 +69,6 @@ class Ascent(Teacher):
         sharpness: The power of a task's promise in its worth.
         rarity: Outside a box, the power in a task's worth of how unusual its successes looked.
         guard: Whether to leave tasks whose returns stay a matter of chance.
-        ease: In a box, the power of the mean return nearby in a task's promise.
         neighbours: In a box, how many of the nearest episodes score a task.
         candidates: In a box, how many tasks are proposed for each that is played.
         jitter: In a box, a mutation's standard deviation, as a share of each range. None:
@@ -88,7 +87,6 @@ class Ascent(Teacher):
     sharpness: NonNegative = 3.0
     rarity: Annotated[float, Range(0, 20)] = 3.0
     guard: bool = True
-    ease: NonNegative = 1.0
     neighbours: Count = 8
     candidates: Annotated[Count, Limit(10**6)] = 4
     jitter: NonNegative | None = None
@@ -194,7 +192,7 @@ class Ascent(Teacher):
         def worth_at(points: np.ndarray) -> np.ndarray:
             distances, family = tree.query(points, range(1, count + 1))
             best, mean = returns[family].max(axis=-1), returns[family].mean(axis=-1)
-            promises = promise(best, mean, count) * mean**self.ease * trusted[family].mean(axis=-1)
+            promises = promise(best, mean, count) * trusted[family].mean(axis=-1)
             return self._worth(promises) * self._room(distances[..., -1])
 
         worth = worth_at(played)
