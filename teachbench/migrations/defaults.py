@@ -10,7 +10,7 @@ _REPLAY = {"capacity": 512, "temperature": 0.3, "staleness": 0.3}
 _EDITS = {"score": "pvl", "replay_probability": 0.8, "start": "simplest", "edit_probability": 1.0}
 FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "ascent": {"window": 500, "mutant_share": 0.5, "jitter": 0.2, "faces": "clip"}
-    | {"fresh_share": 0.0, "rarity": 0.0, "guard": False, "ease": 0.0},
+    | {"fresh_share": 0.0, "rarity": 0.0, "guard": False},
     "alp-gmm": {"fit_period": 150, "uniform_share": 0.05},
     "traced": _REPLAY | _EDITS | {"alpha": 1.0},
 }
