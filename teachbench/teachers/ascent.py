@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import repeat
 from operator import itemgetter
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,6 +14,7 @@ from scipy.spatial import KDTree
 from teachbench.declare import Count, Limit, NonNegative, Range, Share, configurable
 from teachbench.migrations.defaults import pinned
 from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
+from teachbench.teachers.common.arrays import ArrayTeacher
 from teachbench.teachers.common.base import Teacher
 from teachbench.teachers.common.outcomes import return_of
 from teachbench.teachers.common.rarity import Rarity
@@ -58,7 +60,7 @@ def trust(groups: np.ndarray, returns: np.ndarray, causes: Sequence[np.ndarray])
 
 
 @configurable
-class Ascent(Teacher):
+class Ascent(Teacher, ArrayTeacher):
     """Replays and mutates recent tasks on which the student often falls short of its own best.
 
     Args:
@@ -122,6 +124,20 @@ class Ascent(Teacher):
             rarity = self._rarity_of(episode, outcome)
         self.recent.append((params, outcome, rarity))
 
+    def _sample_points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        if (returns := self._scaled_returns()) is None:
+            return self.space._uniform(self.rng, count), np.zeros(count, int)
+        count = max(count, self._spaced(self._plan_size()))
+        kinds, candidates, weights = self._propose(self._kinds(count), returns)
+        totals = weights.cumsum(axis=1)
+        chosen = (totals > self.rng.random((count, 1)) * totals[:, -1:]).argmax(axis=1)
+        points, is_fresh = candidates[np.arange(count), chosen], kinds == "uniform"
+        points[is_fresh] = self.space._uniform(self.rng, is_fresh.sum())
+        return points, np.zeros(count, int)
+
+    def _update_points(self, points: np.ndarray, tags: np.ndarray, returns: np.ndarray) -> None:
+        self.recent.extend(zip(points, returns.tolist(), repeat(0.0)))
+
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).pop("_keys", None)
         super().set_state(state)
@@ -139,15 +155,26 @@ class Ascent(Teacher):
 
     def _plan(self) -> list[Task]:
         """Choose several tasks at once, since scoring the window for each would be slow."""
+        if (returns := self._scaled_returns()) is None:
+            return [self._fresh() for _ in range(_SMALLEST_PLAN)]
+        plan = self._plan_points if isinstance(self.space, BoxSpace) else self._plan_items
+        return plan(self._kinds(self._plan_size()), returns)
+
+    def _scaled_returns(self) -> np.ndarray | None:
+        """Return the returns, with the window's from 0 to 1, or None if it tells nothing yet."""
         returns = np.fromiter(map(itemgetter(1), self.recent), float)
         scored = returns[-(self.window or 0) :]
         if len(scored) < _UNIFORM_EPISODES or not np.ptp(scored):
-            return [self._fresh() for _ in range(_SMALLEST_PLAN)]
-        draws = self.rng.random(max(_SMALLEST_PLAN, len(scored) // _PLANS_PER_WINDOW))
+            return None
+        return (returns - scored.min()) / np.ptp(scored)
+
+    def _plan_size(self) -> int:
+        return max(_SMALLEST_PLAN, min(len(self.recent), self.window or 0) // _PLANS_PER_WINDOW)
+
+    def _kinds(self, count: int) -> np.ndarray:
+        draws = self.rng.random(count)
         kinds = np.where(draws < self.mutant_share, "mutant", "replay")
-        is_fresh = (kinds == "replay") & (1 - draws < self.fresh_share)
-        plan = self._plan_points if isinstance(self.space, BoxSpace) else self._plan_items
-        return plan(np.where(is_fresh, "uniform", kinds), (returns - scored.min()) / np.ptp(scored))
+        return np.where((kinds == "replay") & (1 - draws < self.fresh_share), "uniform", kinds)
 
     def _fresh(self) -> Task:
         return replace(self.space.sample(self.rng), tag="uniform")
@@ -179,7 +206,19 @@ class Ascent(Teacher):
         return replace(self.space.mutate(task, self.rng), tag=kind) if kind == "mutant" else task
 
     def _plan_points(self, kinds: np.ndarray, returns: np.ndarray) -> list[Task]:
-        """Choose points of a box, scoring each by its nearest episodes, even if it is unplayed."""
+        kinds, candidates, weights = self._propose(kinds, returns)
+        return [
+            self._fresh()
+            if kind == "uniform"
+            else self.space.task(among[choose_proportionally(worth, self.rng)], self.rng, kind)
+            for kind, among, worth in zip(kinds.tolist(), candidates, weights, strict=True)
+        ]
+
+    def _propose(self, kinds: np.ndarray, returns: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Propose points of a box, scoring each by its nearest episodes, even if it is unplayed.
+
+        Returns the n tasks' final kinds, their (n, candidates, dims) points, and each one's worth.
+        """
         box, rng, latest = self.space, self.rng, slice(-(self.window or 0), None)
         played = np.concatenate([params for params, _, _ in self.recent]).reshape(len(returns), -1)
         played = (played - box.low) / np.where(box.widths, box.widths, 1)
@@ -189,27 +228,24 @@ class Ascent(Teacher):
         played, returns, trusted = played[latest], returns[latest], trusted[latest]
         tree, count = KDTree(played), min(self.neighbours, len(played))
 
-        def worth_at(points: np.ndarray) -> np.ndarray:
+        def measure(points: np.ndarray) -> np.ndarray:
             distances, family = tree.query(points, range(1, count + 1))
             best, mean = returns[family].max(axis=-1), returns[family].mean(axis=-1)
             promises = promise(best, mean, count) * trusted[family].mean(axis=-1)
-            return self._worth(promises) * self._room(distances[..., -1])
+            return np.array([promises, self._room(distances[..., -1])])
 
-        worth = worth_at(played)
+        promises, rooms = measured = measure(played)
+        worth = self._worth(promises) * rooms
         parents = rng.choice(len(played), (len(kinds), self.candidates), p=worth / worth.sum())
         points, mutants = played[parents], kinds == "mutant"
         moved = rng.normal(points[mutants], self.jitter)
         points[mutants] = 1 - abs(1 - moved % 2) if self.faces == "reflect" else moved.clip(0, 1)
         points *= box.widths > 0
         kinds = np.where(trusted[parents].max(axis=1) < _SPENT, "uniform", kinds)
-        return [
-            self._fresh()
-            if kind == "uniform"
-            else box.task(
-                box.low + box.widths * among[choose_proportionally(weights, rng)], rng, kind
-            )
-            for kind, among, weights in zip(kinds.tolist(), points, worth_at(points), strict=True)
-        ]
+        measured, is_new = measured[:, parents], (points != played[parents]).any(axis=-1)
+        measured[:, is_new] = measure(points[is_new])
+        promises, rooms = measured
+        return kinds, box.low + box.widths * points, self._worth(promises) * rooms
 
     def _trust_by_cell(self, played: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Divide the episodes among random cells, and return the trust of each one's cell."""

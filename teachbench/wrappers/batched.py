@@ -24,7 +24,7 @@ _REFITS_PER_ROUND = 4
 class BatchedCurriculum:
     """Gives tasks to any subset of a simulator's environments, and takes back their results.
 
-    Arrays may be NumPy's, PyTorch's or JAX's. In a box, `random`, `alp-gmm`, `covar-gmm`
+    Arrays may be NumPy's, PyTorch's or JAX's. In a box, `random`, `ascent`, `alp-gmm`, `covar-gmm`
     and `currot` work on whole arrays. Other teachers are called once for each episode.
 
     Args:

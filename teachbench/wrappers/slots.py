@@ -24,12 +24,17 @@ class PointSlots:
         self.teacher = teacher
         self.points = np.zeros((count, teacher.space.dims))
         self.tags, self.seeds = np.zeros((2, count), np.int64)
+        self.spare = self.points[:0], self.tags[:0]
+        """The points and tags that the teacher drew ahead."""
 
     def assign(self, ids: np.ndarray) -> Columns:
-        box = self.teacher.space
-        points, self.tags[ids] = self.teacher._sample_points(len(ids))
-        self.points[ids] = points = points.clip(box.low, box.high)
-        self.seeds[ids] = self.teacher.rng.integers(2**31, size=len(ids))
+        box, count, (points, tags) = self.teacher.space, len(ids), self.spare
+        if len(tags) < count:
+            drawn = self.teacher._sample_points(count - len(tags))
+            points, tags = map(np.concatenate, zip(self.spare, drawn, strict=True))
+        self.spare, self.tags[ids] = (points[count:], tags[count:]), tags[:count]
+        self.points[ids] = points = points[:count].clip(box.low, box.high)
+        self.seeds[ids] = self.teacher.rng.integers(2**31, size=count)
         return _box_columns(box, points)
 
     def report(

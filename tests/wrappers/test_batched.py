@@ -13,6 +13,7 @@ BOX = tb.BoxSpace({"a": (0, 3), "b": (-1, 1)})
 KNOWN = tb.Knowledge(return_range=(0, 1), success_threshold=0.5)
 WITH_ARRAYS = {
     "random": {},
+    "ascent": {"guard": False},  # Its random cells would make the tasks of one plan dependent.
     "alp-gmm": {"max_components": 3},
     "covar-gmm": {"max_components": 3},
     "currot": {"particles": 50},

@@ -13,7 +13,10 @@ class ArrayTeacher(ABC):
 
     @abstractmethod
     def _sample_points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Draw (count, dims) points, which the caller clips, and (count,) whole-number tags."""
+        """Draw (n, dims) points, which the caller clips, and (n,) whole-number tags.
+
+        n is `count`, or more if the teacher plans ahead. The caller keeps the rest for later.
+        """
 
     def _update_points(  # noqa: B027
         self, points: np.ndarray, tags: np.ndarray, returns: np.ndarray
