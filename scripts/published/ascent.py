@@ -43,7 +43,7 @@ def ascent_rivals():
     rows = [
         {"Teacher": f"`{name}`", "Seeds": len(means[name])}
         | {
-            f"`{suite}`": number_text(tables[name][list(SUITES[suite].ranked)].mean(axis=None))
+            f"`{suite}`": number_text(tables[name].filter(SUITES[suite].profiles).mean(axis=None))
             for suite in ("stumps", "hard")
         }
         | {"Mean": mean_text(means[name])}

@@ -57,7 +57,7 @@ def ratios():
     rows = {}
     for row in _of_the_paper().summary().query("label != 'random'").itertuples():
         profile = row.challenge.partition(" · ")[0]
-        paper = _PAPER[row.label][CHALLENGES.index(profile)]
+        paper = _PAPER[row.label.partition(",")[0]][CHALLENGES.index(profile)]
         cells = rows.setdefault(row.label, {"Teacher": f"`{row.label}`"})
         cells[profile] = f"{number_text(row.ratio, 1)}{_mark(row)} ({paper})"
     return markdown(rows.values())

@@ -26,7 +26,6 @@ DEVELOPED_ON = ("mostly-unfeasible", "mostly-trivial", "forgetting", "obstacle-c
 HELD_BACK = ("rugged", "diverse", "maze-keys", "parkour-walker", "parkour-fish")
 COUNTED = SUITES["core"].ranked
 """The profiles of the overall scores."""
-FRESH_SEEDS = range(5)
 STARTERS = ("adr", "goal-gan", "spdl")
 """They begin at the easy task if they are told it."""
 OTHER_TERMS = ("covar-gmm", "ascent")
@@ -38,9 +37,14 @@ FINALISTS = {
 """Each suite's first three on seeds 0 to 4, on the profiles on which they meet again."""
 
 
+_FORMER = f"--set teacher.preset={FORMER_RELEASE}"
+_LAPTOP = "--set teacher.preset=laptop"
+
+
 def label_of(teacher):
     """What the leaderboards call the teacher's runs with its defaults of the time."""
-    return f"{teacher}, {FORMER_RELEASE}" if teacher in FORMER_DEFAULTS else teacher
+    is_former = teacher in FORMER_DEFAULTS and teacher != "traced"  # Its runs have `laptop`.
+    return f"{teacher}, {FORMER_RELEASE}" if is_former else teacher
 
 
 class Sweep(NamedTuple):
@@ -55,14 +59,23 @@ class Sweep(NamedTuple):
         seeds = self.seeds and f" --seeds {min(self.seeds, most_seeds or self.seeds)}"
         terms = seeds or ""
         if not self.is_current:
-            is_former = FORMER_DEFAULTS.keys() & self.arguments.split()
-            terms += f" --set teacher.preset={FORMER_RELEASE}" * bool(is_former)
+            changed = FORMER_DEFAULTS.keys() & self.arguments.split()
+            terms += f" {_FORMER}" * bool(changed and "teacher.preset" not in self.arguments)
             terms += f" --profile-version {PROFILE_VERSION}"
         return f"teachbench sweep {self.arguments}{terms} --out {root}/{self.folder}"
 
 
 def _of(profiles, teachers, more=""):
     return f"--profiles {' '.join(profiles)} --teachers {' '.join(teachers)} {more}".strip()
+
+
+def _on_hard(folder, teachers, more, seeds=None):
+    """TRACED stands apart, since the suite no longer gives it the preset `laptop`."""
+    others = " ".join(name for name in teachers if name != "traced")
+    return [
+        Sweep(folder, f"hard --teachers {names}{more}", seeds)
+        for names in (others, f"traced {_LAPTOP}")
+    ]
 
 
 def _unfeasible(teachers, more=""):
@@ -110,8 +123,8 @@ CONTROLS = {
     ],
 }
 LEADERBOARDS = {
-    "hard": [Sweep("hard", f"hard --teachers {' '.join(HARD_TEACHERS)} control", 5)],
-    "toy": [Sweep("toy", "toy", 10)],
+    "hard": _on_hard("hard", [*HARD_TEACHERS, "control"], "", 5),
+    "toy": [Sweep("toy", f"toy {_FORMER}", 10)],
     "meta": [Sweep("meta", "meta")],
     "stumps": [
         Sweep("stumps", _of(CHALLENGES, STUMPS_TEACHERS), 5),
@@ -125,19 +138,30 @@ LEADERBOARDS = {
     "maze": [Sweep("maze", _of(["maze"], MAZE_TEACHERS), 3)],
     "parkour": [Sweep("parkour", _of(SUITES["parkour"].ranked, PARKOUR_TEACHERS), 3)],
 }
-_RIVALS = ("ascent", "random", "covar-gmm", "alp-gmm", "accel", "sfl")
-_FRESH = "--validation --evaluations 1 --set teacher.preset=laptop"
-ASCENT = {
-    "ascent_rivals": [Sweep("ascent", _of(DEVELOPED_ON, _RIVALS, _FRESH), len(FRESH_SEEDS))],
-    "ascent_parts": [
-        Sweep("ascent", f"scripts/published/ablation/{file}.toml --profiles {more} --seeds 100-102")
-        for file, more in (
-            ("anywhere", "toy"),
-            ("anywhere", "maze-60 --steps 8M --evaluations 1"),
-            ("boxes", "toy"),
-            ("boxes", "mostly-trivial --evaluations 1"),
-        )
+_VALIDATION = "--validation --evaluations 1"
+_ABLATION = "scripts/published/ablation"
+_LEADING = ("covar-gmm", "traced")
+_OTHERS = ("alp-gmm", "procurl", "riac", "dump", "eva")
+# ascent has seeds from 5, since earlier ones served its development.
+_ASCENT = {
+    "ascent_rivals": [
+        _of(COUNTED, ["ascent"], f"{_VALIDATION} --seeds 5-9"),
+        _of(COUNTED, _LEADING, f"{_VALIDATION} --seeds 5-9"),
+        _of(COUNTED, _OTHERS, f"{_VALIDATION} --seeds 5-5"),
+        f"scripts/published/rivals.toml --profiles {' '.join(COUNTED)} --seeds 5-5",
+        _of(COUNTED, ["random"], f"{_VALIDATION} --seeds 5"),
+        _of(SUITES["hard"].profiles, ["control"], f"{_VALIDATION} --seeds 5"),
     ],
+    "ascent_parts": [
+        _of(["toy"], ["ascent"], "--validation --seeds 5-7"),
+        f"{_ABLATION}/boxes.toml --profiles toy --seeds 5-7",
+        f"{_ABLATION}/boxes.toml --profiles mostly-unfeasible --evaluations 1 --seeds 5-6",
+        f"{_ABLATION}/mazes.toml --seeds 5-6",
+    ],
+}
+ASCENT = {
+    table: [Sweep("ascent", each, is_current=True) for each in sweeps]
+    for table, sweeps in _ASCENT.items()
 }
 FINDINGS = {
     "scouting": [Sweep("findings", _unfeasible(["accel"], "--equal trained"), 5)],
@@ -146,7 +170,7 @@ FINDINGS = {
         Sweep("findings", _unfeasible(OTHER_TERMS, more), 3) for more in ("--steps 20M", _SAC)
     ],
     "finalists": [
-        Sweep("finalists", f"hard --teachers {' '.join(FINALISTS['hard'])} --seeds 5-9"),
+        *_on_hard("finalists", FINALISTS["hard"], " --seeds 5-9"),
         Sweep("finalists", _of(CHALLENGES[:2], FINALISTS["stumps"], "--seeds 5-9")),
     ],
 }
