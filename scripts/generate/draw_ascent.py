@@ -5,7 +5,7 @@ import argparse
 import teachbench as tb
 from teachbench.analysis import figures
 
-PICTURES = {"mostly-trivial": figures.plot_curriculum, "maze-60": figures.plot_levels}
+PICTURES = {"mostly-trivial": figures.plot_curriculum, "maze-keys": figures.plot_levels}
 
 
 def main():
@@ -19,7 +19,6 @@ def main():
             seed=100,
             evaluations=evaluations,
             settings=settings,
-            profile_version=1,
             out=out,
         )
         picture = f"docs/images/ascent-{profile}.png"

@@ -12,6 +12,7 @@ FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "ascent": {"window": 500, "mutant_share": 0.5, "jitter": 0.2, "faces": "clip"}
     | {"fresh_share": 0.0, "rarity": 0.0, "guard": False},
     "alp-gmm": {"fit_period": 150, "uniform_share": 0.05},
+    "eva": {"plays": 6, "variants": 4, "fresh_share": 0.2, "size": 128},
     "traced": _REPLAY | _EDITS | {"alpha": 1.0},
 }
 """By teacher, the settings that make it behave as it did by default in `FORMER_RELEASE`.

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from teachbench.declare import Count, Range, Share, Smoke, configurable
 from teachbench.errors import require
+from teachbench.migrations.defaults import pinned
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import parts
 from teachbench.teachers.bases.evolving import EvolvingTeacher
@@ -35,12 +36,14 @@ class Eva(EvolvingTeacher):
         fresh_share: The share of a set that is drawn afresh, in place of variants.
     """
 
+    presets: ClassVar = pinned("eva", {"paper": {}})
     transient = ("score",)
 
     score: ScoreFunction | Literal["range", "over-mean", "over-second", "mixed"] = "range"
-    plays: Annotated[int, Range(2), Smoke(2)] = 6
-    variants: Annotated[Count, Smoke(2)] = 4
-    fresh_share: Share = 0.2
+    plays: Annotated[int, Range(2), Smoke(2)] = 4
+    variants: Annotated[Count, Smoke(2)] = 2
+    fresh_share: Share = 0.386
+    size = 75
 
     def __post_init__(self) -> None:
         super().__post_init__()
