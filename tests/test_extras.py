@@ -49,7 +49,7 @@ def test_the_messages_install_what_the_extras_do():
 
 def test_a_sweep_skips_default_teachers_and_students_and_says_so(python):
     output = python(commands("sweep --profiles baseline --tier smoke --dry-run"))
-    teachers = {"setter-solver", "minimax", "paired", "repaired", "clutr", "traced"}
+    teachers = {"setter-solver", "minimax", "paired", "repaired", "clutr", "traced", "degen"}
     assert needing(TORCH, output) == {*teachers, "sac"}
     assert needing(SB3, output) == {"sb3-ppo", "sb3-sac"}
     assert "status 0" in output

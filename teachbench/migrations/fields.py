@@ -74,7 +74,7 @@ def upgrade_fields(
         fields["visits"] = dump(_part("Visits", setting("attempts"), returned=returned))
     if "ReinforceAda" in classes and "playing" in fields:
         fields["round"] = dump(_part("Visits", setting("attempts"), to_issue=take("playing")))
-    if "Ascent" in classes and "sights" not in fields:
+    if "Ascent" in classes and fields.keys().isdisjoint(("sights", "lowest")):
         recent = take("recent")
         recent = deque(((*episode, 0.0) for episode in recent), recent.maxlen)
         sights = import_object("teachbench.teachers.common.rarity:Rarity")()

@@ -6,7 +6,10 @@ import json
 import numpy as np
 import pandas as pd
 
+from teachbench.migrations.defaults import FORMER_DEFAULTS
+from teachbench.settings import declared_settings
 from teachbench.storage import store
+from teachbench.teachers import teacher_class
 
 NASTY = '=<script>alert("x")</script> it\'s $\\frac_a$ & b|c'
 GRIDS = ("#####/#>..#/#..G#/#####", "#####/#>#.#/#.#G#/#####")
@@ -22,6 +25,14 @@ def _tasks(points, maze):
         "task.path_length": np.where(blocked, -1, 3),
         "task.solvable": ~blocked,
     }
+
+
+def todays_defaults(teacher):
+    """Without the settings whose defaults have changed, a run would pass for an old one."""
+    if teacher not in FORMER_DEFAULTS:
+        return {}
+    declared = declared_settings(teacher_class(teacher))
+    return {key: declared[key].default for key in FORMER_DEFAULTS[teacher]}
 
 
 def write_run(
@@ -51,7 +62,7 @@ def write_run(
         "profile_version": 1,
         "profile_settings": {"body": "biped"},
         "teacher": teacher,
-        "teacher_settings": {},
+        "teacher_settings": todays_defaults(teacher),
         "student": "ppo",
         "student_settings": {"hidden": [64, 64]},
         "knowledge": levels[0],

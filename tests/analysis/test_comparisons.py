@@ -21,8 +21,8 @@ QUICK = {"tables": False}
 @pytest.fixture(scope="module")
 def stumps():
     """Release 1's ten teachers."""
-    first = "random alp-gmm covar-gmm riac adr spdl goal-gan setter-solver robust-plr accel"
-    return tb.published("stumps").filter(label=first.split())
+    first = "random covar-gmm riac adr spdl goal-gan setter-solver robust-plr accel"
+    return tb.published("stumps").filter(label=[*first.split(), "alp-gmm, 0.2.0"])
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_equal_teachers_with_unequal_seeds_raise_few_false_alarms(counts, stalls
 
 def test_the_published_teachers_are_ranked_on_every_challenge_that_all_ran(stumps):
     overall, board = stumps.overall(), stumps.leaderboard()
-    assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm"]
+    assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm, 0.2.0"]
     assert board[["label", "mean", "auc"]].equals(overall[["label", "mean", "auc"]])
     assert board["mean"].notna().all() and board["win_rate"].mean() == pytest.approx(50)
     assert list(overall.attrs["left_out"]) == ["baseline · ppo", "baseline · sb3-ppo"]

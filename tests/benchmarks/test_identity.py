@@ -49,7 +49,7 @@ def found(config):
     return find_runs(Path("out"), [config]).get(config.name)
 
 
-@pytest.mark.parametrize("key", ["teacher.fit_period", "student.epochs", "profile.body"])
+@pytest.mark.parametrize("key", ["teacher.max_components", "student.epochs", "profile.body"])
 def test_a_run_from_before_a_setting_had_its_default(key):
     def made(**changes):
         return configure("baseline", "alp-gmm", profile_version=1, **changes)

@@ -10,6 +10,7 @@ from teachbench.analysis import defaults
 from teachbench.analysis.defaults import changed_settings, teacher_changes
 from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.storage import store
+from teachbench.teachers import teacher_class
 
 TERMS = {"steps": 50, "evaluations": 1}
 
@@ -61,6 +62,13 @@ def test_a_published_variant_that_became_the_default_takes_the_teachers_name(mon
         "clutr, 0.2.0": 0,
         "clutr": 0.05,
     }
+
+
+@pytest.mark.parametrize("name", FORMER_DEFAULTS)
+def test_no_preset_moves_with_the_defaults(name):
+    presets = teacher_class(name).presets
+    assert presets["0.2.0"] == FORMER_DEFAULTS[name]
+    assert all(preset.keys() >= FORMER_DEFAULTS[name].keys() for preset in presets.values())
 
 
 def test_published_labels_are_true():

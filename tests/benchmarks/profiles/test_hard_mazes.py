@@ -19,7 +19,7 @@ def test_each_way_of_making_levels_trains_on_keys(teacher, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "teacher", ["plr", "robust-plr", "accel", "sfl", "paired", "repaired", "clutr", "ncc", "traced"]
+    "teacher", ["plr", "robust-plr", "accel", "sfl", "paired", "repaired", "clutr", "ncc"]
 )
 def test_only_the_hard_suite_gives_regret_teachers_their_laptop_preset(teacher):
     def has_preset(profile):

@@ -166,7 +166,13 @@ def test_torch_is_seeded_even_if_a_teacher_loads_it_late():
 @pytest.mark.parametrize(
     ("profile", "version", "teacher", "settings", "digest"),
     [
-        ("baseline", 1, "alp-gmm", {"teacher.fit_period": 20}, "c7a3ef3a678a"),
+        (
+            "baseline",
+            1,
+            "alp-gmm",
+            {"teacher.preset": "paper", "teacher.fit_period": 20},
+            "c7a3ef3a678a",
+        ),
         ("parkour-fish", 1, "random", {}, "c8e8e4b8eea1"),
         ("maze", 1, "plr", {"teacher.capacity": 16}, "0105396f0bfd"),
         ("parkour-fish", 2, "random", {}, "f55ef9d17fad"),

@@ -101,7 +101,9 @@ def test_eva_draws_a_parent_by_its_score_less_the_lowest(score, scores):
     returns = [[-9, 1, 1, 1], [1, 1, 9, 9], [1, 1, 1, 6], [0, 0, 1, 1]]
     space, parents = Clones({"x": (0, 1)}), []
     for seed in range(600):
-        teacher = tb.make_teacher("eva", space, seed, score=score, size=4, plays=4, fresh_share=0)
+        teacher = tb.make_teacher(
+            "eva", space, seed, score=score, variants=4, size=4, plays=4, fresh_share=0
+        )
         tasks = [teacher.sample() for _ in range(16)]
         for task, outcome in zip(tasks, np.ravel(returns), strict=True):
             teacher.update(ended(task, outcome))
@@ -112,14 +114,14 @@ def test_eva_draws_a_parent_by_its_score_less_the_lowest(score, scores):
 
 
 def test_eva_plays_one_seed_six_times_and_renews_a_fifth_of_each_set():
-    teacher = tb.make_teacher("eva", LINE)
+    teacher = tb.make_teacher("eva", LINE, preset="paper")
     assert set(Counter(teach(teacher, 690, lambda task: 0)).values()) == {6}
     teach(teacher, 3, lambda task: 0)
     assert teacher.snapshot() == {"kind": "round", "round": 2, "variants": 102}
 
 
 def test_a_round_ends_even_if_half_of_all_episodes_are_lost():
-    teacher, rng = tb.make_teacher("eva", LINE, size=8), np.random.default_rng(0)
+    teacher, rng = tb.make_teacher("eva", LINE, preset="paper", size=8), np.random.default_rng(0)
     for _ in range(500):
         task = teacher.sample()
         if rng.random() < 0.5:
@@ -199,7 +201,7 @@ def test_the_indices_are_sobols_with_an_offset_and_lost_episodes():
         ("learning-progress", {"scouting": 0}, "scouting must be above 0"),
         ("omni", {"boring_weight": 0}, "boring_weight must be above 0"),
         ("eva", {"plays": 1}, "plays must be at least 2"),
-        ("eva", {"size": 3}, "size must be at least 4"),
+        ("eva", {"size": 3, "variants": 4}, "size must be at least 4"),
         ("webrl", {"attempts": 1}, "no rate of 1 attempts"),
         ("reinforce-ada", {"rounds": 0}, "rounds must be at least 1"),
         ("annealing", {"duration": (1, 1)}, "one for each of x"),

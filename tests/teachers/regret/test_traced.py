@@ -27,7 +27,8 @@ def test_with_both_weights_at_zero_it_repeats_accel():
         rng = np.random.default_rng(0)
         return teach(served(name, LINE, lambda task: rng.random(), **SMALL, **settings), 300)
 
-    assert tasks("traced", alpha=0, beta=0) == tasks("accel") != tasks("traced", alpha=0)
+    same = {"preset": "0.2.0", "alpha": 0}  # ACCEL's defaults.
+    assert tasks("traced", **same, beta=0) == tasks("accel") != tasks("traced", **same)
 
 
 def test_a_cycles_fall_in_difficulty_is_credited_to_the_cycle_before():
