@@ -13,6 +13,7 @@ parts. The rest of the loop is the difference, and carries the noise of both.
 import sys
 import tempfile
 import time
+import timeit
 from collections import Counter
 from functools import wraps
 from pathlib import Path
@@ -41,6 +42,8 @@ FEET = 2
 WHOLES = ("Tests", "Starting")
 REST = "The rest of the loop"
 seconds, stack = Counter(), []
+CLOCK = min(timeit.repeat(time.process_time, timer=time.process_time, number=10_000)) / 10_000
+"""What reading the clock adds to each timed call. It is no part of a usual run."""
 
 
 def timed(owner, name, label):
@@ -55,7 +58,7 @@ def timed(owner, name, label):
         started = time.process_time()
         result = inner(*arguments)
         spent = time.process_time() - started
-        seconds[stack.pop()] += spent
+        seconds[stack.pop()] += spent - CLOCK
         if stack:
             seconds[stack[-1]] -= spent
         return result

@@ -104,7 +104,7 @@ class ObservationRecorder(Recorder):
         super().__init__(observations)
         self.is_appraised = is_appraised
 
-    def keep(self, episode: Episode, observations: np.ndarray, *rest: Any) -> Episode:  # type: ignore[override]
+    def keep(self, episode: Episode, observations: np.ndarray, *rest: Any) -> Episode:
         vars(episode)["observations"] = observations.copy()  # Quicker than `replace`.
         return super().keep(episode, observations, *rest) if self.is_appraised else episode
 

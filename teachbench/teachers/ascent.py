@@ -172,9 +172,9 @@ class Ascent(Teacher, ArrayTeacher):
         return max(_SMALLEST_PLAN, min(len(self.recent), self.window or 0) // _PLANS_PER_WINDOW)
 
     def _kinds(self, count: int) -> np.ndarray:
-        draws = self.rng.random(count)
-        kinds = np.where(draws < self.mutant_share, "mutant", "replay")
-        return np.where((kinds == "replay") & (1 - draws < self.fresh_share), "uniform", kinds)
+        draws, mutants, fresh = self.rng.random(count), self.mutant_share, self.fresh_share
+        assert mutants is not None and fresh is not None
+        return np.select([draws < mutants, 1 - draws < fresh], ["mutant", "uniform"], "replay")
 
     def _fresh(self) -> Task:
         return replace(self.space.sample(self.rng), tag="uniform")
@@ -238,7 +238,7 @@ class Ascent(Teacher, ArrayTeacher):
         worth = self._worth(promises) * rooms
         parents = rng.choice(len(played), (len(kinds), self.candidates), p=worth / worth.sum())
         points, mutants = played[parents], kinds == "mutant"
-        moved = rng.normal(points[mutants], self.jitter)
+        moved = np.asarray(rng.normal(points[mutants], self.jitter or 0))
         points[mutants] = 1 - abs(1 - moved % 2) if self.faces == "reflect" else moved.clip(0, 1)
         points *= box.widths > 0
         kinds = np.where(trusted[parents].max(axis=1) < _SPENT, "uniform", kinds)

@@ -80,7 +80,7 @@ class Traced(EditSettings):
     state_fields = "model unmeasured trained"
     replay: Difficulties
 
-    score = "mna-or-pvl"
+    score = "mna-or-pvl"  # type: ignore[assignment]
     start = "random"
     temperature = 1.17
     replay_probability = 0.906
