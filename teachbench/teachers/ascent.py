@@ -12,7 +12,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from teachbench.declare import Count, Limit, NonNegative, Range, Share, configurable
+from teachbench.errors import require
 from teachbench.migrations.defaults import pinned
+from teachbench.pools import PoolSpace
 from teachbench.tasks import BoxSpace, Episode, Task, params_key, read_vector
 from teachbench.teachers.common.arrays import ArrayTeacher
 from teachbench.teachers.common.base import Teacher
@@ -27,7 +29,7 @@ _LEAST_RADIUS = 1e-3
 _LEAST_WORTH = 1e-15  # Makes the draw uniform when no task has any promise.
 _LEAST_TRUST = 0.02
 _SPENT = 0.1  # With less trust than this, a chosen task gives way to a fresh one.
-_WINDOWS_FOR_TRUST = 10
+_EPISODES_FOR_TRUST = 5000
 _EPISODES_PER_CELL = 256
 
 
@@ -98,12 +100,14 @@ class Ascent(Teacher, ArrayTeacher):
         in_box = isinstance(self.space, BoxSpace)
         self.window = self.window or (500 if in_box else 5000)
         if self.fresh_share is None:
-            self.fresh_share = 0.05 if in_box else 0.3
+            self.fresh_share = min(0.05 if in_box else 0.3, 1 - (self.mutant_share or 0))
         if self.mutant_share is None:
-            self.mutant_share = 0.5 if in_box else 0.1
+            self.mutant_share = min(0.5 if in_box else 0.1, 1 - self.fresh_share)
+        shares = self.fresh_share + self.mutant_share
+        require(shares < 1 + 1e-9, f"fresh_share and mutant_share add up to {shares:g}, above 1")
         if self.jitter is None:
             self.jitter = 0.16 / self.space.dims**0.5 if in_box else 0.0
-        memory = self.window * (_WINDOWS_FOR_TRUST if in_box and self.guard else 1)
+        memory = max(self.window, _EPISODES_FOR_TRUST if in_box and self.guard else 0)
         self.recent: deque[tuple[Any, float, float]] = deque(maxlen=memory)
         """Each episode's parameters, return and rarity."""
         self.planned: list[Task] = []
@@ -151,7 +155,9 @@ class Ascent(Teacher, ArrayTeacher):
         if not self.rarity or episode.observations is None:
             return 0.0
         rarity = self.sights.add(episode.observations) if outcome > self.lowest else 0.0
-        return np.nan if episode.task.tag in ("mutant", "replayed mutant") else rarity
+        is_mutant = episode.task.tag in ("mutant", "replayed mutant")
+        # A pool's mutant is one of its own items.
+        return np.nan if is_mutant and not isinstance(self.space, PoolSpace) else rarity
 
     def _plan(self) -> list[Task]:
         """Choose several tasks at once, since scoring the window for each would be slow."""
@@ -164,6 +170,7 @@ class Ascent(Teacher, ArrayTeacher):
         """Return the returns, with the window's from 0 to 1, or None if it tells nothing yet."""
         returns = np.fromiter(map(itemgetter(1), self.recent), float)
         scored = returns[-(self.window or 0) :]
+        self.lowest = float(scored.min(initial=np.inf))
         if len(scored) < _UNIFORM_EPISODES or not np.ptp(scored):
             return None
         return (returns - scored.min()) / np.ptp(scored)

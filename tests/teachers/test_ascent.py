@@ -142,6 +142,25 @@ def test_a_run_gives_it_the_observations_that_are_categorical(profile, is_given,
         assert (episode.observations[0] == episode.first_observation).all()
 
 
+@pytest.mark.parametrize("seen", [[[0.5]], np.zeros((0, 2), int), {"a": 1}])
+def test_other_observations_have_no_rarity(seen):
+    sights = Rarity()
+    assert (sights.add(seen), sights.episodes) == (0, 0)
+
+
+def test_in_a_small_pool_neither_mutants_nor_an_old_low_return_spoil_rarity():
+    teacher = tb.make_teacher("ascent", tb.PoolSpace(range(20)), window=100)
+    teacher.update(ended(teacher.sample(), -1))
+    for step in range(600):
+        teacher.update(ended(teacher.sample(), step % 2, observations=[[step % 7]]))
+    assert all((rarity > 0) == (outcome == 1) for _, outcome, rarity in teacher.recent)
+
+
+def test_a_share_that_is_given_wins_over_the_others_default():
+    tasks = teach(tb.make_teacher("ascent", LINE, fresh_share=1), 200, lambda task: task["x"])
+    assert {task.tag for task in tasks} == {"uniform"}
+
+
 def test_a_pool_needs_its_replays():
     assert not finds_the_uncertain_prompts_of_a_pool("ascent", mutant_share=1)
 
@@ -202,6 +221,7 @@ def test_equal_returns_leave_no_task_out(space):
     [
         ({"window": 8}, "window must be at least 32"),
         ({"mutant_share": 1.5}, "mutant_share"),
+        ({"mutant_share": 0.8, "fresh_share": 0.8}, "add up to 1.6"),
         ({"candidates": 0}, "candidates must be at least 1"),
         ({"jitter": -1}, "jitter must be at least 0"),
     ],

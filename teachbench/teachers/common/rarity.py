@@ -19,7 +19,13 @@ class Rarity(Stateful):
         self.frequencies, self.episodes = np.zeros((0, _VALUES)), 0
 
     def add(self, observations: np.ndarray) -> float:
-        """Count an episode, and return Σ (1 − f) / (f + 0.003) over the values that it saw."""
+        """Count an episode, and return Σ (1 − f) / (f + 0.003) over the values that it saw.
+
+        Observations that are not whole numbers have no rarity.
+        """
+        observations = np.asarray(observations)
+        if observations.dtype.kind not in "biu" or not observations.size:
+            return 0.0
         codes = observations.reshape(len(observations), -1).astype(np.uint8, order="C", copy=False)
         if codes.shape[1] != len(self.frequencies):
             self.frequencies, self.episodes = np.zeros((codes.shape[1], _VALUES)), 0
