@@ -1,5 +1,6 @@
 """Names for teachers, students and profiles, each imported only when it is asked for."""
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,6 +65,22 @@ class Registry:
         points = entry_points(group=self.plugin_group) if self.plugin_group else ()
         added = {each.name: each.value for each in points if not self._built_in(each.name)}
         return {**self.entries, **added}
+
+    def summary(self, name: str) -> str:
+        """Read the first line of its docstring from the source, since importing may be slow."""
+        if name not in self.entries:
+            return self.references[name]
+        module, _, attribute = self.entries[name].partition(":")
+        path = Path(__file__).parents[1].joinpath(*module.split("."))
+        for file in sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]:
+            for node in ast.parse(file.read_bytes()).body:
+                if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == attribute:
+                    return (ast.get_docstring(node) or "").partition("\n")[0]
+                if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == attribute:
+                    # A function makes this part, and takes its summary first.
+                    texts = (each for each in ast.walk(node) if isinstance(each, ast.Constant))
+                    return str(next(texts).value)
+        return ""
 
     def _built_in(self, name: str) -> str | None:
         try:

@@ -14,12 +14,12 @@ import pandas as pd
 from teachbench.analysis import figures
 from teachbench.analysis.figures.canvas import FittedFigure, NothingToDraw
 from teachbench.analysis.figures.curriculum import curriculum_gif
-from teachbench.analysis.figures.diagnostics import logged_names
 from teachbench.analysis.figures.inheritance import has_classroom
 from teachbench.analysis.labels import grouped
 from teachbench.analysis.metrics import Metric
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.runs import StoredRun
+from teachbench.analysis.series import logged_names
 from teachbench.analysis.shared import rankable
 from teachbench.analysis.tables import baseline_of
 from teachbench.knowledge import LEVELS

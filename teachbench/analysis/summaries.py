@@ -24,12 +24,17 @@ def diagnostics_by_period(table: pd.DataFrame, steps: int) -> pd.DataFrame:
     return means
 
 
+def tenths(episodes: pd.DataFrame, steps: int) -> np.ndarray:
+    """Return the tenth of the run, from 0 to 9, in which each episode ended."""
+    periods = (episodes["step"].to_numpy(float) / max(1, steps) * PERIODS).astype(int)
+    return periods.clip(max=PERIODS - 1)
+
+
 def _training(episodes: pd.DataFrame, steps: int) -> list[tuple[int, pd.DataFrame]]:
     """Split the training episodes by the tenth of the run in which they ended."""
     table = episodes[episodes["role"] == "train"]
     table = table.assign(weight=table.get("weight", 1))
-    periods = (table["step"].to_numpy(float) / max(1, steps) * PERIODS).astype(int)
-    return list(table.groupby(periods.clip(max=PERIODS - 1)))
+    return list(table.groupby(tenths(table, steps)))
 
 
 def curriculum(episodes: pd.DataFrame, steps: int) -> pd.DataFrame:

@@ -42,7 +42,8 @@ def baseline_name(challenges: Challenges, against: str) -> str:
     return name
 
 
-def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
+def own_notes(sample: Sample) -> list[str]:
+    """List what a reader should know of a sample's statistics, whatever the baseline."""
     states = Counter(run.state for run in sample.runs if not run.finished)
     notes = [f"{count} {state}" for state, count in states.items()]
     if sample.lacking:
@@ -56,6 +57,13 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
         notes.append("all seeds scored alike: no interval")
     elif isnan(statistics.interquartile_mean(sample.scores).low):
         notes.append("the middle seeds scored alike: no interval for the IQM")
+    return notes
+
+
+def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
+    notes = own_notes(sample)
+    if not sample.seeds:
+        return notes
     if baseline is None or not baseline.seeds:
         notes.append(f"no finished {against} to compare with: no ratio or test")
     elif min(sample.scores.min(), baseline.scores.min()) < 0:
@@ -67,13 +75,19 @@ def _notes(sample: Sample, baseline: Sample | None, against: str) -> list[str]:
     return notes
 
 
-def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any]:
-    scores = sample.scores
+def against_columns(sample: Sample, baseline: Sample | None) -> dict[str, Any]:
+    """Return the ratio to the baseline, and the probability of improving on it."""
+    scores, ratio = sample.scores, Estimate()
     others = baseline.scores if baseline and baseline is not sample else np.empty(0)
-    metric, ratio = sample.metric, Estimate()
     if (scores >= 0).all() and (others >= 0).all():
         is_unit = baseline is sample and scores.any()
         ratio = Estimate(1.0) if is_unit else statistics.ratio(scores, others)
+    improvement = statistics.probability_of_improvement(scores, others)
+    return estimate_columns("ratio", ratio) | estimate_columns("improvement", improvement)
+
+
+def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any]:
+    scores, metric = sample.scores, sample.metric
     areas = sample.by_seed(metric.area) if metric.has_curve else np.empty(0)
     return {
         "label": sample.label,
@@ -83,8 +97,7 @@ def _row(sample: Sample, baseline: Sample | None, against: str) -> dict[str, Any
         **estimate_columns("mean", sample.mean),
         **estimate_columns("iqm", metric.bounded(statistics.interquartile_mean(scores))),
         **estimate_columns("auc", metric.bounded(statistics.mean(areas))),
-        **estimate_columns("ratio", ratio),
-        **estimate_columns("improvement", statistics.probability_of_improvement(scores, others)),
+        **against_columns(sample, baseline),
         "p": np.nan,
         "p_holm": np.nan,
         "steps": statistics.mean(sample.by_seed(lambda run: run.result["steps"])).value,

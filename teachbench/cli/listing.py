@@ -1,8 +1,6 @@
 """The command `list`."""
 
-import ast
 from argparse import Namespace
-from pathlib import Path
 
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.cli.printing import print_table
@@ -44,22 +42,5 @@ def show(parsed: Namespace) -> None:
 def _show_group(title: str, registry: Registry, names: list[str]) -> None:
     if names:
         print(title)
-        print_table([(name, _summary(registry, name)) for name in names], "  ")
+        print_table([(name, registry.summary(name)) for name in names], "  ")
         print()
-
-
-def _summary(registry: Registry, name: str) -> str:
-    """Read the first line of a docstring from its source file, since importing it may be slow."""
-    if name not in registry.entries:
-        return registry.references[name]
-    module, _, attribute = registry.entries[name].partition(":")
-    path = Path(__file__).parents[2].joinpath(*module.split("."))
-    for file in sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]:
-        for node in ast.parse(file.read_bytes()).body:
-            if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == attribute:
-                return (ast.get_docstring(node) or "").partition("\n")[0]
-            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == attribute:
-                # A function makes this part, and takes its summary first.
-                texts = (each for each in ast.walk(node) if isinstance(each, ast.Constant))
-                return str(next(texts).value)
-    return ""

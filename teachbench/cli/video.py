@@ -12,16 +12,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.profiles.base import Profile
+from teachbench.benchmarks.training.playback import Playback
 from teachbench.benchmarks.training.stored import (
     check_code,
-    finished_student,
     read_config,
-    restored,
 )
 from teachbench.errors import require
-from teachbench.rollout.collector import Collector
 from teachbench.storage import store
 from teachbench.tasks import BoxSpace, Episode, Task, read_values
 
@@ -48,52 +44,29 @@ def write_replay(
     config = read_config(folder)
     check_code(config, ("profile", "student"), trust, "replaying")
     require(out.parent.is_dir(), f"there is no folder {str(out.parent)!r}")
-    config = restored(config, ["profile"])
-    film = _Film(config.make_profile(), config, folder, np.random.default_rng(seed))
-    frames = film.frames(film.choose(task, test_task))
+    playback = Playback(folder, config, 1, seed)
+    stride, milliseconds = _PACE[playback.profile.actions]
+    frames: Iterator[np.ndarray]
+    frames = map(playback.batch.render, playback.play([_choose(playback, task, test_task)], stride))
     frames = chain([next(frames)], frames)  # An environment with no pictures says so now.
-    (_write_gif if is_gif else _write_mp4)(frames, out, _PACE[film.profile.actions][1])
-    return out, film.episode
+    (_write_gif if is_gif else _write_mp4)(frames, out, milliseconds)
+    return out, playback.episodes[0]
 
 
-class _Film:
-    episode: Episode
-
-    def __init__(
-        self, profile: Profile, config: RunConfig, folder: Path, rng: np.random.Generator
-    ) -> None:
-        self.profile, self.rng = profile, rng
-        self.batch = profile.make_test_batch(1, profile.scoring_engine(config.engine))
-        self.student = finished_student(folder, config, self.batch)
-
-    def choose(self, text: str | None, index: int | None) -> Task:
-        if text is None:
-            tasks, index = self.profile.test_tasks(), index or 0
-            require(0 <= index < len(tasks), f"test tasks go from 0 to {len(tasks) - 1}")
-            return tasks[index]
-        space = self.profile.space
-        if not isinstance(space, BoxSpace):
-            return self.batch.read_task(Path(text).expanduser(), self.rng)
-        items = [item.partition("=") for item in text.split(",")]
-        named = {name.strip(): value for name, equals, value in items if equals}
-        params: Any = named if len(named) == len(items) else text.split(",")
-        # Not clipped to the training space: a student may well be tried outside it.
-        task = replace(space.sample(self.rng), params=read_values(params, space.names))
-        return self.batch.read_task(task, self.rng)
-
-    def frames(self, task: Task) -> Iterator[np.ndarray]:
-        collector = Collector(self.batch, self.profile.success_threshold)
-        policy, stride = self.student.policy(self.rng), _PACE[self.profile.actions][0]
-        collector.start([0], [task])
-        yield self.batch.render(0)
-        ended: dict[int, Episode] = {}
-        while not ended:
-            if collector.lengths[0] % self.student.action_repeat == 0:
-                actions = policy(self.batch.observations, collector.lengths == 0)
-            _, ended = collector.step(actions, np.ones(1, int))
-            if ended or collector.lengths[0] % stride == 0:
-                yield self.batch.render(0)
-        self.episode = ended[0]
+def _choose(playback: Playback, text: str | None, index: int | None) -> Task:
+    if text is None:
+        tasks, index = playback.profile.test_tasks(), index or 0
+        require(0 <= index < len(tasks), f"test tasks go from 0 to {len(tasks) - 1}")
+        return tasks[index]
+    space, rng = playback.profile.space, playback.rng
+    if not isinstance(space, BoxSpace):
+        return playback.batch.read_task(Path(text).expanduser(), rng)
+    items = [item.partition("=") for item in text.split(",")]
+    named = {name.strip(): value for name, equals, value in items if equals}
+    params: Any = named if len(named) == len(items) else text.split(",")
+    # Not clipped to the training space: a student may well be tried outside it.
+    task = replace(space.sample(rng), params=read_values(params, space.names))
+    return playback.batch.read_task(task, rng)
 
 
 def _write_gif(frames: Iterator[np.ndarray], out: Path, milliseconds: int) -> None:

@@ -11,7 +11,7 @@ from teachbench.analysis.aggregates import Aggregates
 from teachbench.analysis.captions import shared_caption
 from teachbench.analysis.cpu_cost import cpu_caption
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, checked_width
-from teachbench.analysis.figures.curves import Curve, Curves, draw_curves
+from teachbench.analysis.figures.curves import Curves, draw_curves
 from teachbench.analysis.figures.page import shown_text, top_samples
 from teachbench.analysis.figures.style import (
     FAINT,
@@ -22,6 +22,7 @@ from teachbench.analysis.figures.style import (
     wrapped,
 )
 from teachbench.analysis.results import Results, samples_of
+from teachbench.analysis.series import Curve
 from teachbench.analysis.shared import shared_challenges
 from teachbench.errors import match_name
 

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from teachbench.analysis import statistics
 from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.colours import CONTROL, SCRIPT, distinct
 from teachbench.analysis.figures.canvas import (
@@ -34,6 +33,7 @@ from teachbench.analysis.figures.style import (
 from teachbench.analysis.labels import count_text
 from teachbench.analysis.results import Results
 from teachbench.analysis.samples import Sample, script_scores, seeds_text
+from teachbench.analysis.series import Curve, learning_curve
 from teachbench.analysis.tables import baseline_name, baseline_of
 from teachbench.errors import match_name, require
 
@@ -50,20 +50,6 @@ _ABOVE: dict[str, Any] = {
 _DASHES = ("-", "--", ":", "-.")
 CONTROL_LINE: dict[str, Any] = {"color": CONTROL, "ls": (0, (5, 2)), "lw": 1.2}
 _SCRIPT_DOTS = ((0, (1, 1)), (0, (1, 3)), (0, (3, 1, 1, 1)), (0, (1, 1, 1, 4)))
-
-
-class Curve(NamedTuple):
-    x: np.ndarray
-    mean: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    @classmethod
-    def over_seeds(cls, x: np.ndarray, values: np.ndarray) -> "Curve":
-        """`values` has a row for each seed, with NaN where that seed has no value."""
-        estimates = [statistics.mean(column[~np.isnan(column)]) for column in values.T]
-        mean, low, high = np.reshape(estimates, (-1, 3)).T
-        return cls(x, mean, np.fmin(low, mean), np.fmax(high, mean))
 
 
 Curves = dict[Sample, Curve]
@@ -224,12 +210,9 @@ def plot_curves(
         match_name("x axis", x, ("steps", "trained_steps")),
         one_challenge(results, metric),
     )
-    measured, curves = samples[0].metric, {}
+    measured = samples[0].metric
     require(measured.has_curve, f"{measured.name} has no curve: draw score or mean_return")
-    for sample in samples:
-        points = sample.by_seed(lambda run: [(at[count], at[measured.name]) for at in run.curve])
-        points = points if sample.seeds else np.empty((1, 0, 2))
-        curves[sample] = Curve.over_seeds(points[..., 0].mean(axis=0), points[..., 1])
+    curves = {sample: learning_curve(sample, count) for sample in samples}
     return draw_curves(
         ax,
         curves,

@@ -1,57 +1,32 @@
 """Figures of the student's losses, the teacher's logged numbers, and where the steps went."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from teachbench.analysis.captions import challenge_caption
 from teachbench.analysis.colours import PALETTE, distinct
 from teachbench.analysis.figures.canvas import Box, Canvas, NothingToDraw, Panels, keeping
-from teachbench.analysis.figures.curves import CONTROL_LINE, Curve, line_styles
+from teachbench.analysis.figures.curves import CONTROL_LINE, line_styles
 from teachbench.analysis.figures.page import fit_to_page, shown_text, top_samples
 from teachbench.analysis.figures.style import LETTER, LINE, MOST_COLOURS, WIDTH, wrapped
 from teachbench.analysis.results import Results
-from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample, seeds_text
-from teachbench.analysis.summaries import DIAGNOSTIC_PERIODS, diagnostics_by_period
+from teachbench.analysis.series import OUTCOMES, Curve, logged_names, logged_values, step_shares
+from teachbench.analysis.summaries import DIAGNOSTIC_PERIODS
 from teachbench.errors import match_name, require
 from teachbench.storage import store
 
 _PERIODS, _COLUMNS, _MOST_PANELS = DIAGNOSTIC_PERIODS, 4, 20
 _TIMES = (np.arange(_PERIODS) + 0.5) / _PERIODS
-_OUTCOMES = {
-    "share.mastered": ("mastered", "#0072b2"),
-    "share.partial": ("partly solved", "#9ecae1"),
-    "share.failed": ("failed", "#e69f00"),
-    "share.probe": ("scouting", "#8a94a0"),
-    "share.rival": ("a second student", "#d5dae0"),
-}
-
-
-@lru_cache(maxsize=256)
-def _by_period(run: StoredRun) -> pd.DataFrame:
-    means = diagnostics_by_period(run.diagnostics(), run.result["steps"])
-    return means.drop(columns="step").reindex(range(_PERIODS))
 
 
 def _logged(results: Results) -> tuple[list[Sample], str]:
     samples, left_out = keeping(results, store.DIAGNOSTICS)
     return [sample for sample in samples if sample.seeds], left_out
-
-
-def logged_names(samples: Sequence[Sample], *prefixes: str) -> list[str]:
-    found = dict.fromkeys(x for each in samples for run in each.counted for x in _by_period(run))
-    return [name for prefix in prefixes for name in found if name.startswith(prefix)]
-
-
-def _values(sample: Sample, names: Sequence[str]) -> np.ndarray:
-    """Return the diagnostics in an array of shape (seeds, periods, names)."""
-    return sample.by_seed(lambda run: _by_period(run).reindex(columns=names).to_numpy(float))
 
 
 def _key_places(titles: Sequence[str]) -> list[tuple[float, float]]:
@@ -120,7 +95,7 @@ def plot_diagnostics(
     canvas = Canvas(ax, top + 1.45 * -(-len(chosen) // _COLUMNS), about)
     for (x, y), sample, style in zip(places, samples, styles, strict=True):
         canvas.name(x, 0.05 + y, sample.title, style["color"])
-    values = [_values(sample, chosen) for sample in samples]
+    values = [logged_values(sample, chosen) for sample in samples]
     for index, name in enumerate(chosen):
         row, column = divmod(index, _COLUMNS)
         box = Box(0.5 + column * pitch, top + 0.3 + 1.45 * row, pitch - 0.55, 0.92)
@@ -142,18 +117,14 @@ def plot_step_shares(
         by: How the episode ended, or its task's `tag`, where the teacher sets that to text.
     """
     samples, left_out = _logged(results)
-    kinds = _OUTCOMES
+    kinds = OUTCOMES
     if match_name("kind of share", by, ("outcome", "tag")) == "tag":
         samples = [sample for sample in samples if logged_names([sample], "tag.")]
         if not (tags := logged_names(samples, "tag.")[:MOST_COLOURS]):
             raise NothingToDraw("no teacher tags its tasks with text")
         colours = distinct(PALETTE[1 : len(tags) + 1])
         kinds = {tag: (tag[4:], colour) for tag, colour in zip(tags, colours, strict=True)}
-    shares = []
-    for sample in samples:
-        values = _values(sample, ["episode_steps", *kinds])
-        seeds = (~np.isnan(values[..., :1])).sum(axis=0)
-        shares.append(np.nansum(values[..., 1:], axis=0) / np.where(seeds, seeds, np.nan))
+    shares = [step_shares(sample, [*kinds]) for sample in samples]
     used = np.nansum(shares, axis=(0, 1)) > 0
     key = [entry for entry, is_used in zip(kinds.values(), used, strict=True) if is_used]
     if not key:

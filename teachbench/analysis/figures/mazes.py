@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from teachbench.analysis.figures.canvas import Box, NothingToDraw, Panels, keeping
-from teachbench.analysis.figures.curves import Curve, draw_curves
+from teachbench.analysis.figures.curves import draw_curves
 from teachbench.analysis.figures.page import fit_to_page
 from teachbench.analysis.figures.style import WIDTH
 from teachbench.analysis.figures.training_tasks import (
@@ -15,6 +15,7 @@ from teachbench.analysis.figures.training_tasks import (
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample
+from teachbench.analysis.series import LEVEL_SHARES, Curve, task_means
 from teachbench.analysis.summaries import PERIODS
 from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError, match_name
@@ -26,7 +27,6 @@ _MEASURES = {
     "solvable": "% of levels solvable",
     "needs_key": "% of levels that need a key",
 }
-_SHARES = ("solvable", "needs_key")
 _LEVELS_SHOWN = 10
 _PIXELS = 120
 
@@ -75,12 +75,6 @@ def plot_levels(results: Results, ax: Axes | None = None) -> Axes:
     return panels.ax
 
 
-def _by_period(run: StoredRun, measure: str) -> np.ndarray:
-    table = run.curriculum().set_index("period")
-    means = table.reindex(index=range(PERIODS), columns=[f"task.{measure}"]).to_numpy(float)[:, 0]
-    return 100 * means if measure in _SHARES else means
-
-
 @fit_to_page
 def plot_level_measure(
     results: Results,
@@ -105,9 +99,10 @@ def plot_level_measure(
     name, curves = match_name("measure", measure, measures), {}
     for sample in samples:
         end = max((run.result["steps"] for run in sample.counted), default=0)
-        values = sample.by_seed(lambda run: _by_period(run, name)).reshape(-1, PERIODS)
+        values = sample.by_seed(lambda run: task_means(run.curriculum(), [name]))
+        values = values.reshape(-1, PERIODS)
         curves[sample] = Curve.over_seeds(end * (np.arange(PERIODS) + 0.5) / PERIODS, values)
-    ceiling = 100 if name in _SHARES else np.inf
+    ceiling = 100 if name in LEVEL_SHARES else np.inf
     return draw_curves(
         ax, curves, ("steps", _MEASURES.get(name, name)), scale=(10, ceiling), panels=panels
     )

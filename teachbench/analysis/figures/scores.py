@@ -16,6 +16,7 @@ from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, he
 from teachbench.analysis.groups import by_group
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, script_scores, seeds_text
+from teachbench.analysis.series import mastered_share
 from teachbench.analysis.shared import rankable, shared_challenges
 
 _MASTERED = "seeds that mastered the task"
@@ -31,8 +32,8 @@ def _mastery(samples: Sequence[Sample]) -> tuple[pd.DataFrame, np.ndarray]:
     shares = np.full((len(samples), len(finals[0])), np.nan)
     for row, sample in zip(shares, samples, strict=True):
         if sample.seeds:
-            row[:] = sample.by_seed(lambda run: run.final_evaluation["mastered"]).mean(axis=0)
-    return finals[0], 100 * shares
+            row[:] = mastered_share(sample)
+    return finals[0], shares
 
 
 def _about(samples: Sequence[Sample]) -> str:
