@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ from teachbench.benchmarks.tuning.search import open_search
 from teachbench.benchmarks.tuning.spelling import assignments, sweep_command
 from teachbench.benchmarks.tuning.trials import run_trials
 from teachbench.deciding import UntilDecided
-from teachbench.errors import require
+from teachbench.errors import printable, require
+from teachbench.monitor.sweeps import watch_sweep
 from teachbench.storage import store
 
 
@@ -52,6 +54,7 @@ def sweep(
     hang_after: float | None = None,
     keep_state: float | None = None,
     tensorboard: bool = False,
+    wandb: bool = False,
     trust: bool = False,
 ) -> Results:
     """Train every combination in parallel, as `teachbench sweep` does, and load those runs.
@@ -92,6 +95,7 @@ def sweep(
         keep_state: The most megabytes that a finished run keeps, so that it can be continued to a
             larger budget; 20 unless given.
         tensorboard: Whether to write each curve to `RUN/tensorboard` too.
+        wandb: Whether to log each curve and configuration to Weights & Biases too.
         trust: Whether to go on from checkpoints in `out` that hold pickled code which you did not
             save. Unpickling runs that code.
     """
@@ -118,6 +122,7 @@ def sweep(
         hang_after=hang_after,
         keep_state=keep_state,
         tensorboard=tensorboard,
+        wandb=wandb,
         trust=trust,
     )
     rule = {"against": against, "max_seeds": max_seeds, "small_gap": small_gap}
@@ -126,9 +131,9 @@ def sweep(
     if until_decided:
         deciding = UntilDecided(wanted, **rule)
         for plan in deciding.plans():
-            _raise_first(carry_out(plan))
+            _raise_first(carry_out(plan, watch_sweep))
         return deciding.results
-    failures = carry_out(plan := make_plan(wanted))
+    failures = carry_out(plan := make_plan(wanted), watch_sweep)
     folders = folders_of(plan)
     if not any((folder / store.RESULT).is_file() for folder in folders):
         _raise_first(failures)
@@ -200,9 +205,11 @@ def tune(
     )
     metric = check_metric(metric, search.measures())
     tried, rows = [], list[dict[str, Any]]()
-    for number, trial in enumerate(run_trials(search, lambda runs: trial_value(runs, metric)), 1):
+    measure, watch = partial(trial_value, metric=metric), partial(watch_sweep, metric=metric)
+    for number, trial in enumerate(run_trials(search, measure, watch), 1):
         outcome = f"failed: {trial.problem}" if trial.problem else f"{metric} {trial.value:.4g}"
-        print(f"trial {number}: {' '.join(assignments(trial.point))}: {outcome}", flush=True)
+        line = f"trial {number}: {' '.join(assignments(trial.point))}: {outcome}"
+        print(printable(line), flush=True)
         rows.append(
             {"trial": number, "value": trial.value, **trial.point, "problem": trial.problem}
         )

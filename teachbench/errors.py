@@ -33,6 +33,11 @@ def require(condition: object, message: str) -> None:
         raise InputError(message)
 
 
+def printable(text: object) -> str:
+    """Blank out control characters, so that stored text cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text))
+
+
 def checked_label(label: object) -> str:
     """Check and strip the label that a user gives a teacher for tables and figures."""
     if not (isinstance(label, str) and label.strip() and label.isprintable() and len(label) <= 200):

@@ -41,4 +41,5 @@ class Extra(NamedTuple):
 TORCH = Extra("PyTorch", "torch", "torch>=2.8")
 SB3 = Extra("Stable-Baselines3", "stable_baselines3", "stable-baselines3>=2.9,<3")
 TRL = Extra("TRL", "trl", "trl>=1.21,<1.22")
+WANDB = Extra("Weights & Biases", "wandb", "wandb>=0.32")
 BY_MODULE = {extra.module: extra for extra in (TORCH, SB3)}

@@ -22,7 +22,7 @@ def trained(monkeypatch, tmp_path):
     """Counts the runs that each teacher is given."""
     counts = Counter()
 
-    def make_up(plan):
+    def make_up(plan, _watch):
         for config in plan.unfinished().runs:
             counts[config.teacher] += 1
             (folder := plan.folder(config)).mkdir(parents=True)
@@ -105,7 +105,7 @@ def test_rank_trains_only_the_seeds_that_a_published_baseline_lacks(
 
 
 def test_a_failed_run_stops_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "carry_out", lambda _: {tmp_path: "it broke"})
+    monkeypatch.setattr(api, "carry_out", lambda *_: {tmp_path: "it broke"})
     with pytest.raises(RuntimeError, match="it broke"):
         tb.sweep("toy", teachers=["random", "riac"], until_decided=True, out=tmp_path)
 

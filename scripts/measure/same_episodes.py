@@ -135,7 +135,7 @@ def main() -> int:
     parsed = parser.parse_args()
     command = ["git", "rev-parse", "--verify", f"{parsed.revision}^{{commit}}"]
     commit = subprocess.check_output(command, cwd=ROOT, text=True).strip()
-    os.environ["TQDM_DISABLE"] = "1"
+    os.environ["TQDM_DISABLE"] = "1"  # Earlier revisions show a bar.
     with tempfile.TemporaryDirectory() as temporary:
         keep = (parsed.keep or Path(temporary)).absolute() / commit
         compared, differing = compare(commit, keep, Path(temporary, "new"), parsed.only)

@@ -11,6 +11,7 @@ _OWN_CODE = "a name from `teachbench list`, my_file.py:Class or module:Class"
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _WORKERS = "runs at once (default: one per core, if memory allows)"
 _KNOWLEDGE = "no, low or high (default: the least that will do)"
+_WANDB = "also log the curves and configurations to Weights & Biases"
 _RUN = "a finished run's folder, PACK/RUN, or a published one as SUITE/RUN"
 _METRICS = "score (the default), mean_return, auc or measure.NAME"
 
@@ -80,6 +81,7 @@ def _add_supervision(parser: argparse.ArgumentParser) -> None:
         "--keep-state", metavar="MB", help="the most that a run keeps to be continued (default: 20)"
     )
     add("--tensorboard", action="store_true", help="also log the curves for TensorBoard")
+    add("--wandb", action="store_true", help=_WANDB)
 
 
 def _add_resume(parser: argparse.ArgumentParser) -> None:
@@ -138,6 +140,7 @@ def _add_rank(parser: argparse.ArgumentParser) -> None:
     add("--knowledge", metavar="K", help=_KNOWLEDGE)
     _add_settings(parser, "a setting: teacher.KEY=VALUE")
     _add_output(parser)
+    add("--wandb", action="store_true", help=_WANDB)
     _add_verdict(parser)
 
 
@@ -183,8 +186,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("folder", metavar="DIR", help="a results folder, a pack or a published suite")
     add("--out", required=True, metavar="DIR2", help="the new results folder")
     add("--trust", action="store_true", help="run the profiles' or students' code that DIR names")
-    status = command("status", "tools:status", "show where the runs in a folder stand")
-    status.add_argument("folder", metavar="DIR", help="a results folder")
+    add = command("status", "status:status", "show where the runs in a folder stand").add_argument
+    add("folder", metavar="DIR", help="a results folder")
+    add("--watch", action="store_true", help="show a live table until every run has ended")
     add = command("report", "tools:report", "write DIR/report.html").add_argument
     add("folder", metavar="DIR", help="a results folder")
     add("--baselines", action="store_true", help="set the published runs beside these")

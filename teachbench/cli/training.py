@@ -21,11 +21,12 @@ from teachbench.benchmarks.sweeps.trust import check_trust
 from teachbench.cli import BAD_INPUT, FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted, print_table
-from teachbench.errors import require
+from teachbench.errors import printable, require
+from teachbench.monitor.sweeps import watch_sweep
 from teachbench.settings import parse_count, split_values
 from teachbench.storage import store
 
-_OPTIONS = "workers checkpoint_every hang_after tensorboard keep_state trust"
+_OPTIONS = "workers checkpoint_every hang_after tensorboard wandb keep_state trust"
 _SHARED = f"knowledge tier profile_version steps evaluations engine equal validation out {_OPTIONS}"
 _SLURM = "partition time memory gpus sbatch"
 
@@ -106,9 +107,9 @@ def resume(parsed: Namespace) -> int:
 
 
 def finish(plan: Plan) -> int:
-    failures = carry_out(plan)
+    failures = carry_out(plan, watch_sweep)
     for folder, reason in failures.items():
-        print(f"teachbench: failed: {reason}; see {folder / store.LOG}", file=sys.stderr)
+        print(printable(f"teachbench: failed: {reason}; see {folder / store.LOG}"), file=sys.stderr)
     if failures and len(plan.runs) > 1:
         print(f"{len(failures)} of {len(plan.runs)} runs failed", file=sys.stderr)
     return FAILED if failures else 0

@@ -12,7 +12,7 @@ from teachbench.benchmarks.tuning.trials import NothingFinished
 from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted
-from teachbench.errors import require
+from teachbench.errors import printable, require
 
 
 def tune(parsed: Namespace) -> int:
@@ -33,7 +33,7 @@ def tune(parsed: Namespace) -> int:
     try:
         study = api.tune(*parts, metric=parsed.metric, **options)
     except NothingFinished as error:
-        print(f"teachbench: failed: {error}", file=sys.stderr)
+        print(f"teachbench: failed: {printable(error)}", file=sys.stderr)
         return FAILED
     print(f"next, on the test:\n{study.command}")
     return 0

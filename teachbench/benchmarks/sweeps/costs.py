@@ -1,4 +1,4 @@
-"""Rough times, for a dry run and for weighing runs in the progress bar."""
+"""Rough times, for a dry run and for a sweep's time left."""
 
 from teachbench.benchmarks.config import RunConfig
 from teachbench.students import student_class

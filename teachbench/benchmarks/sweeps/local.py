@@ -10,17 +10,15 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import cloudpickle
-from tqdm import tqdm
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
 from teachbench.benchmarks.sweeps.stages import classrooms_to_build, with_classrooms
@@ -34,10 +32,20 @@ from teachbench.storage import store
 _SUPERVISOR = "teachbench.benchmarks.sweeps.supervisor"
 START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 """How workers start. On macOS, a fork is unsafe once torch has loaded the system's libraries."""
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
 Failures = dict[Path, str]
 Value = TypeVar("Value")
+
+
+class Watcher(Protocol):
+    """Shows runs as they go. It is told of each running one at least every two seconds."""
+
+    def update(self, folder: Path, state: store.State, share: float, reason: str) -> None: ...
+
+    def stopping(self) -> None: ...
+
+
+Watch = Callable[[Plan], AbstractContextManager[Watcher]]
 
 
 def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig]) -> list[Value]:
@@ -101,7 +109,7 @@ def prepare(plan: Plan, devices: bool = True) -> Plan:
     return todo
 
 
-def carry_out(plan: Plan) -> Failures:
+def carry_out(plan: Plan, watch: Watch) -> Failures:
     """Check everything, and do the runs that are not finished.
 
     On Ctrl-C or SIGTERM the runs are saved and stopped, and then KeyboardInterrupt is raised.
@@ -111,61 +119,28 @@ def carry_out(plan: Plan) -> Failures:
         check_trust(with_classrooms(plan))
         check_parts(plan.runs)
         print(f"first a classroom of {len(first.runs)} students, in {first.root}", file=sys.stderr)
-        if failures := carry_out(first):
+        if failures := carry_out(first, watch):
             return failures
-    todo = prepare(with_classrooms(plan))
+    todo = prepare(plan := with_classrooms(plan))
     if not todo.runs:
         return {}
-    progress = _Progress(todo, len(plan.runs))
-    with progress.bar, Supervision(todo) as supervision:
-        for message in supervision.messages():
-            progress.hear(*message)
-    if progress.ended < len(todo.runs):
+    folders, ended = [*map(todo.folder, todo.runs)], 0
+    failures: Failures = {}
+    with watch(plan) as watcher, Supervision(todo) as supervision:
+        try:
+            for index, news, *reason in supervision.messages():
+                if isinstance(news, str):
+                    watcher.update(folders[index], cast(store.State, news), 0, *reason)
+                    ended += news != "interrupted"
+                    failures |= {folders[index]: reason[0]} if news == "failed" else {}
+                else:
+                    watcher.update(folders[index], "running", news / todo.runs[index].steps, "")
+        except KeyboardInterrupt:
+            watcher.stopping()
+            raise
+    if ended < len(todo.runs):
         raise KeyboardInterrupt
-    return progress.failures
-
-
-def progress_bar(label: str, total: int, delay: float = 0) -> tqdm:
-    in_notebook = "ipykernel" in sys.modules
-    return tqdm(
-        desc=label,
-        total=total,
-        bar_format=_BAR,
-        file=sys.stdout if in_notebook else sys.stderr,  # Jupyter paints stderr red.
-        smoothing=0,
-        miniters=0,
-        mininterval=0.25 if in_notebook or sys.stderr.isatty() else 30,
-        delay=delay,
-    )
-
-
-class _Progress:
-    def __init__(self, todo: Plan, total: int) -> None:
-        self.todo, self.total = todo, total
-        self.weights = [round(1000 * each) for each in across_seeds(cpu_seconds, todo.runs)]
-        self.counted = [0] * len(todo.runs)
-        self.ended = 0
-        self.failures: Failures = {}
-        self.bar = progress_bar(self._label(), sum(self.weights))
-
-    def _label(self) -> str:
-        failed = f", {len(self.failures)} failed" if self.failures else ""
-        return f"{self.total - len(self.todo.runs) + self.ended}/{self.total} runs{failed}"
-
-    def hear(self, index: int, news: Any, reason: str = "") -> None:
-        config = self.todo.runs[index]
-        if news == "interrupted":
-            return
-        if news == "failed":
-            self.failures[self.todo.folder(config)] = reason
-        if news in ("finished", "failed"):
-            self.ended, share = self.ended + 1, 1.0
-            self.bar.set_description_str(self._label(), refresh=False)
-        else:
-            share = min(0.99, news / config.steps)
-        count = round(self.weights[index] * share)
-        self.bar.update(count - self.counted[index])
-        self.counted[index] = count
+    return failures
 
 
 class Supervision:

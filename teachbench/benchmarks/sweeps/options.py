@@ -9,6 +9,7 @@ from typing import Any
 import proclimits
 
 from teachbench.errors import require
+from teachbench.extras import WANDB
 from teachbench.settings import resolve_settings
 
 MOST_WORKERS = 1024
@@ -24,6 +25,7 @@ class Options:
     hang_after: float = 1800.0
     """Seconds without a step after which a run has failed."""
     tensorboard: bool = False
+    wandb: bool = False
     keep_state: float = 20.0
     """The most megabytes that a finished run keeps, so that it can be continued."""
     trust: bool = False
@@ -50,4 +52,6 @@ def make_options(**given: Any) -> Options:
     require(options.keep_state >= 0, "keep-state must be 0 or more megabytes")
     can_log = not options.tensorboard or find_spec("tensorboard")
     require(can_log, "logging for TensorBoard needs `pip install tensorboard`")
+    if options.wandb:
+        WANDB.require("--wandb")
     return options

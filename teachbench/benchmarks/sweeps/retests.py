@@ -1,10 +1,13 @@
 """A whole results folder on another test set, or on the validation tasks."""
 
+import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from teachbench.benchmarks.sweeps.local import check_folder, progress_bar
+from tqdm import tqdm
+
+from teachbench.benchmarks.sweeps.local import check_folder
 from teachbench.benchmarks.training.retesting import retest
 from teachbench.errors import InputError, require
 from teachbench.storage import store
@@ -30,14 +33,14 @@ def retest_all(
     require(out.resolve() != source.resolve(), "the new scores need a folder of their own")
     check_folder(out)
     made, reasons = [], Counter[str]()
-    count = len(folders) + len(packed)
-    with TemporaryDirectory() as root, progress_bar("evaluating", count, delay=2) as bar:
-        for folder in [*folders, *(run.unpack(Path(root)) for run in packed)]:
+    hidden = False if "ipykernel" in sys.modules else None  # None hides it without a terminal.
+    with TemporaryDirectory() as root:
+        folders += [run.unpack(Path(root)) for run in packed]
+        for folder in tqdm(folders, "evaluating", leave=False, delay=2, disable=hidden, unit="run"):
             try:
                 made.append(retest(folder, test_set, out, trust))
             except InputError as error:
                 reasons[str(error)] += 1
-            bar.update()
     if not made:
         raise InputError(reasons.most_common(1)[0][0])
     return made, [f"{count:,} left out: {reason}" for reason, count in reasons.items()]

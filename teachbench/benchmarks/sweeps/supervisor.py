@@ -4,6 +4,7 @@ It is a fresh interpreter, so the caller's script, notebook and threads play no 
 """
 
 import gc
+import importlib
 import multiprocessing
 import os
 import pickle
@@ -111,6 +112,8 @@ class Supervisor:
         # The libraries are never freed, so neither this process nor a worker need search them.
         gc.disable()
         preload(self.plan.runs, lambda: bool(self.stop_by or self.caller.poll()))
+        if self.plan.options.wandb:
+            importlib.import_module("wandb")
         gc.collect()
         gc.freeze()
         gc.enable()
@@ -145,6 +148,8 @@ class Supervisor:
     def _put_off(self, index: int) -> None:
         # At random, so that two sweeps that both withdrew do not meet again.
         self.elsewhere[index] = time.monotonic() + random.SystemRandom().uniform(0.2, 1.5)
+        config = self.plan.runs[index]
+        self._tell(index, round(store.share_done(self.plan.folder(config)) * config.steps))
 
     def _attend(self, job: _Job) -> None:
         job.listen()

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,8 @@ class Worker:
         watcher = threading.Thread(target=self._watch, args=(os.getppid(),), daemon=True)
         watcher.start()
         try:
-            is_finished = (self.folder / store.RESULT).is_file() or self._work()
+            with ExitStack() as cleanup:
+                is_finished = (self.folder / store.RESULT).is_file() or self._work(cleanup)
             return ("finished" if is_finished else "interrupted"), ""
         except LockLost:
             return "running", ""
@@ -103,25 +104,29 @@ class Worker:
                     curriculum = self.run.curriculum
                     self.line.send((curriculum.spent, curriculum.steps + PLAYED.decisions))
 
-    def _work(self) -> bool:
+    def _work(self, cleanup: ExitStack) -> bool:
         self._open_log()
         (self.folder / store.FAILURE).unlink(missing_ok=True)
         config = self.config
         now = present_sources(config)
         edited = [owner for owner, digest in config.sources.items() if now.get(owner) != digest]
         require(not edited, f"the {' and '.join(edited)} changed after the sweep began")
+        # Before the seeding, so that the library's own random draws change no result.
+        wandb = cleanup.enter_context(self._wandb()) if self.options.wandb else None
         saving.seed_global_generators(seeds_of(config)["global"])
         run = Run(config)
         if not self._resume(run):
             run.write_to(self.folder, self.lock.renew)
             self._continue(run)
-        self.run, show = run, self._tensorboard()
+        self.run = run
+        curve_logs = [log for log in (self._tensorboard(), wandb) if log]
         keep = continuing.Checkpointer(run, self.options.keep_state, self._cpu_seconds)
         due = time.monotonic() + (self.options.checkpoint_every or _CHECKPOINT_SECONDS)
 
         def between_rollouts() -> bool:
             nonlocal due
-            show(run.curve)
+            for log in curve_logs:
+                log(run.curve)
             keep()
             stopping = self.stopping  # Read once: a signal during a save is for the next rollout.
             if stopping or time.monotonic() >= due:
@@ -133,7 +138,10 @@ class Worker:
             return False
         result = run.conclude() | keep.verdict() | {"cpu_seconds": self._cpu_seconds()}
         result["identity"] = self.folder.name.rpartition("_")[2]
-        show(result["curve"])
+        for log in curve_logs:
+            log(result["curve"])
+        if wandb:
+            wandb.conclude(result)
         run.writer.finish(result, run.student.get_policy())
         _log(f"finished, with at most {_peak_megabytes():.0f} MB of memory")
         return True
@@ -151,10 +159,15 @@ class Worker:
 
     def _tensorboard(self) -> Any:
         if not self.options.tensorboard:
-            return lambda curve: None
+            return None
         from teachbench.benchmarks.sweeps.tensorboard import CurveLog
 
         return CurveLog(self.folder)
+
+    def _wandb(self) -> Any:
+        from teachbench.benchmarks.sweeps.wandb import WandbLog
+
+        return WandbLog(self.folder, self.config)
 
     def _save(self, run: Run) -> float:
         """Write a checkpoint, and return the seconds that it took."""

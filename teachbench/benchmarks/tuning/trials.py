@@ -8,7 +8,8 @@ import json
 import math
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +17,11 @@ from typing import Any, NamedTuple
 from tqdm import TqdmWarning
 
 from teachbench.benchmarks.config import without_places
-from teachbench.benchmarks.sweeps.local import carry_out, check_folder
+from teachbench.benchmarks.sweeps.local import Watcher, carry_out, check_folder
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.stages import folders_of, with_classrooms
 from teachbench.benchmarks.tuning.search import Point, Search
+from teachbench.benchmarks.tuning.spelling import assignments
 from teachbench.errors import require
 from teachbench.storage import store
 from teachbench.storage.damage import reading
@@ -31,6 +33,8 @@ _MIGRATED = ("profile_settings", "teacher_settings", "student_settings", "source
 
 Measure = Callable[[Sequence[Path]], float]
 """A function that computes a trial's value from the folders of its runs."""
+StudyWatch = Callable[[Plan, Mapping[str, Plan], float], AbstractContextManager[Watcher]]
+"""Takes a batch's plan, that of each trial so far by name, and the number of batches to come."""
 
 
 class NothingFinished(RuntimeError):
@@ -42,6 +46,8 @@ class Trial(NamedTuple):
     folders: list[Path]
     value: float = math.nan
     problem: str = ""
+    plan: Plan | None = None
+    """None if its settings were refused."""
 
 
 def _terms(search: Search, plan: Plan) -> dict[str, Any]:
@@ -89,21 +95,33 @@ def _evaluate(point: Point, plan: Plan, measure: Measure) -> Trial:
         state, reason = store.run_state(folder)
         if state != "finished":
             problem = f"{reason}; see {folder / store.LOG}" if reason else "its classroom failed"
-            return Trial(point, [], problem=problem)
-    return Trial(point, folders, measure(folders))
+            return Trial(point, [], problem=problem, plan=plan)
+    return Trial(point, folders, measure(folders), plan=plan)
 
 
-def _run(search: Search, shared: Plan, points: list[Point], measure: Measure) -> Iterator[Trial]:
+def _name(number: int, point: Point) -> str:
+    short = {key.partition(".")[2]: value for key, value in point.items()}
+    short = {key: float(f"{x:.3g}") if isinstance(x, float) else x for key, x in short.items()}
+    return f"{number}: {' '.join(assignments(short if len(short) == len(point) else point))}"
+
+
+def _run(
+    search: Search, earlier: list[Trial], points: list[Point], measure: Measure, watch: StudyWatch
+) -> Iterator[Trial]:
     refusals = [search.refusal(point) for point in points]
     plans = {n: search.plan(point) for n, point in enumerate(points) if not refusals[n]}
     runs = {config.name: config for plan in plans.values() for config in plan.runs}
-    carry_out(Plan(list(runs.values()), shared.root, shared.options).located())
+    named = {_name(n, each.point): each.plan for n, each in enumerate(earlier, 1) if each.plan}
+    named |= {_name(len(earlier) + n + 1, points[n]): plan for n, plan in plans.items()}
+    later = max(0, search.trials - len(earlier) - len(points)) / max(1, len(plans))
+    batch = Plan(list(runs.values()), Path(search.sweep.out).expanduser(), search.sweep.options)
+    carry_out(batch.located(), lambda plan: watch(plan, named, later))
     for n, point in enumerate(points):
         refused = Trial(point, [], problem=refusals[n])
         yield _evaluate(point, plans[n], measure) if n in plans else refused
 
 
-def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
+def run_trials(search: Search, measure: Measure, watch: StudyWatch) -> Iterator[Trial]:
     """Yield every trial in order, as its batch ends. Finished runs are not trained again."""
     require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5'`")
     with warnings.catch_warnings():  # In a notebook, Optuna would ask for widgets it does not use.
@@ -126,6 +144,6 @@ def run_trials(search: Search, measure: Measure) -> Iterator[Trial]:
                 if not (batch := propose(search.space, points, values, count)):
                     return
                 store.write_json(path, {"terms": terms, "trials": points + batch})
-        for trial in _run(search, shared, batch, measure):
+        for trial in _run(search, trials.copy(), batch, measure, watch):
             trials.append(trial)
             yield trial

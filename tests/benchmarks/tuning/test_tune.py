@@ -16,6 +16,7 @@ from teachbench.benchmarks.tuning import proposals
 from teachbench.benchmarks.tuning.search import open_search
 from teachbench.benchmarks.tuning.trials import run_trials
 from teachbench.cli import main
+from teachbench.monitor.sweeps import watch_sweep
 from teachbench.storage import store
 from teachbench.storage.locks import is_locked, locked
 
@@ -195,7 +196,11 @@ def test_a_batch_is_proposed_under_the_folders_lock(monkeypatch):
     held = []
     monkeypatch.setattr(proposals, "propose", lambda *_: held.append(is_locked(Path("study"))))
     space, sizes = {"teacher.reach": (0.1, 1)}, {"trials": 1, "seeds": 1, "batch": 1}
-    list(run_trials(open_search("toy", "own.py:Corner", space, out="study", **sizes), len))
+    list(
+        run_trials(
+            open_search("toy", "own.py:Corner", space, out="study", **sizes), len, watch_sweep
+        )
+    )
     assert held == [True] and not is_locked(Path("study"))
 
 

@@ -1,0 +1,122 @@
+"""The places where progress is shown: a terminal, a notebook, or a file that takes plain lines."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TextIO
+
+from rich.console import Console
+from rich.live import Live
+
+from teachbench.errors import printable
+from teachbench.monitor.frame import frame
+from teachbench.monitor.progress import Progress
+
+if TYPE_CHECKING:
+    from teachbench.monitor.scoreboard import Scoreboard
+
+_NOTEBOOK_SIZE = 110, 40
+
+
+class Display(Protocol):
+    period: float
+    """The least seconds between two pictures."""
+
+    def show(self, progress: Progress, board: "Scoreboard | None") -> None: ...
+
+    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+        """End the display. Unless told to `keep` the table, a terminal erases it."""
+
+
+class Terminal:
+    period = 1.0
+
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.live = Live(
+            console=console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+
+    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+        if not self.live.is_started:
+            self.live.start()
+            self.console.show_cursor()  # Or Ctrl-Z and SIGKILL would leave the shell without one.
+        width, height = self.console.size
+        # The spare line keeps the top from scrolling out of reach when the display ends.
+        self.live.update(frame(progress, board, width, height - 1), refresh=True)
+
+    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+        self.live.stop()
+        if keep and board:
+            self.console.print(frame(progress, board, self.console.width, sys.maxsize, True))
+
+
+class Notebook:
+    """Rewrites one output of the cell. Rich's own live display would need ipywidgets."""
+
+    period = 1.0
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.output = display({"text/plain": ""}, raw=True, display_id=True)
+        self.console = Console(width=_NOTEBOOK_SIZE[0], force_jupyter=False, color_system=None)
+
+    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+        with self.console.capture() as captured:
+            self.console.print(frame(progress, board, *_NOTEBOOK_SIZE))
+        self.output.update({"text/plain": captured.get().rstrip()}, raw=True)
+
+    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+        progress.is_stopping = False
+        self.show(progress, board if keep else None)
+
+
+class Lines:
+    """Prints only what has changed, so that the log of a long sweep stays short."""
+
+    period = 30.0
+
+    def __init__(self, file: TextIO) -> None:
+        self.file, self.summary = file, ""
+        self.scores: dict[str, str] = {}
+        self.failed: set[Path] = set()
+
+    def _print(self, line: str) -> None:
+        print(printable(line), file=self.file, flush=True)
+
+    def _scores(self, progress: Progress, board: "Scoreboard") -> None:
+        for row in board.rows(progress):
+            line = f"{row.name}: {row.seeds} seeds, {board.metric} {row.score} {row.interval}"
+            if row.score and self.scores.get(row.name) != line:
+                self._print(line.rstrip())
+                self.scores[row.name] = line
+
+    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+        if progress.summary() == self.summary:
+            return
+        if board:
+            self._scores(progress, board)
+            for folder, reason in progress.failed.items():
+                if folder not in self.failed:
+                    self._print(f"failed: {board.title(folder)}: {reason}")
+            self.failed = set(progress.failed)
+        self.summary = progress.summary()
+        self._print(progress.status())
+
+    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+        if keep and board:
+            self._scores(progress, board)
+        if progress.summary() != self.summary:
+            self._print(progress.summary())
+
+
+def display_for(file: TextIO) -> Display:
+    if "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
+        return Notebook()
+    console = Console(file=file)
+    # Rich alone would take a log for a terminal under FORCE_COLOR.
+    return Terminal(console) if file.isatty() and console.is_interactive else Lines(file)
