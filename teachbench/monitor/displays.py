@@ -1,7 +1,6 @@
 """The places where progress is shown: a terminal, a notebook, or a file that takes plain lines."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TextIO
 
 from rich.console import Console
@@ -51,7 +50,7 @@ class Terminal:
     def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
         self.live.stop()
         if keep and board:
-            self.console.print(frame(progress, board, self.console.width, sys.maxsize, True))
+            self.console.print(frame(progress, board, self.console.width, sys.maxsize))
 
 
 class Notebook:
@@ -71,7 +70,6 @@ class Notebook:
         self.output.update({"text/plain": captured.get().rstrip()}, raw=True)
 
     def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
-        progress.is_stopping = False
         self.show(progress, board if keep else None)
 
 
@@ -82,36 +80,31 @@ class Lines:
 
     def __init__(self, file: TextIO) -> None:
         self.file, self.summary = file, ""
-        self.scores: dict[str, str] = {}
-        self.failed: set[Path] = set()
-
-    def _print(self, line: str) -> None:
-        print(printable(line), file=self.file, flush=True)
-
-    def _scores(self, progress: Progress, board: "Scoreboard") -> None:
-        for row in board.rows(progress):
-            line = f"{row.name}: {row.seeds} seeds, {board.metric} {row.score} {row.interval}"
-            if row.score and self.scores.get(row.name) != line:
-                self._print(line.rstrip())
-                self.scores[row.name] = line
+        self.printed: set[str] = set()
 
     def show(self, progress: Progress, board: "Scoreboard | None") -> None:
-        if progress.summary() == self.summary:
-            return
-        if board:
-            self._scores(progress, board)
-            for folder, reason in progress.failed.items():
-                if folder not in self.failed:
-                    self._print(f"failed: {board.title(folder)}: {reason}")
-            self.failed = set(progress.failed)
-        self.summary = progress.summary()
-        self._print(progress.status())
+        lines = (
+            [
+                f"{row.name}: {row.seeds} seeds, {board.metric} {row.score} {row.interval}".rstrip()
+                for row in board.rows(progress)
+                if row.score
+            ]
+            if board
+            else []
+        )
+        if board and not progress.is_over:  # At the end, the command lists them in full.
+            lines += board.failures(progress)
+        for line in lines:
+            if line not in self.printed:
+                print(printable(line), file=self.file)
+        self.printed = set(lines)
+        if progress.summary() != self.summary:
+            self.summary = progress.summary()
+            print(progress.status(), file=self.file)
+        self.file.flush()
 
     def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
-        if keep and board:
-            self._scores(progress, board)
-        if progress.summary() != self.summary:
-            self._print(progress.summary())
+        self.show(progress, board if keep else None)
 
 
 def display_for(file: TextIO) -> Display:

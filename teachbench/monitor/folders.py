@@ -29,6 +29,7 @@ class FolderWatch:
         """The time at which each folder had last changed, when its state was read."""
         self._queue_due = 0.0
         self._add(read_runs(self.root))
+        self.poll()
 
     def _add(self, runs: list[StoredRun]) -> None:
         for run in runs:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
-from rich.console import Group, RenderableType
+from rich.cells import cell_len, set_cell_size
+from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 _MOST_FAILURES = 3
 _GAP = 2
-_LEAST_RUNNING, _LEAST_NAME = 16, 12
-"""The widths below which these columns are not cut for each other."""
+_LEAST_RUNNING, _LEAST_NAME = 16, 20
+"""Where these widths do not both fit, the column of running runs is left out."""
 
 
 def _text(words: str, style: str = "") -> Text:
@@ -24,24 +24,33 @@ def _text(words: str, style: str = "") -> Text:
     return Text(printable(words), style, no_wrap=True, overflow="ellipsis")
 
 
+def _shortened(name: str, width: int) -> str:
+    """Cut out the middle, since variants of a teacher differ at the end."""
+    if cell_len(name) <= width:
+        return name
+    head = max(0, width - 1) // 2
+    return f"{set_cell_size(name, head)}…{set_cell_size(name[::-1], width - 1 - head)[::-1]}"
+
+
 def _table(header: list[str], rows: list["Row"], shown: list["Row"], width: int) -> Table:
     """Lay out the `shown` rows. Only names and the running runs are cut, and never a number."""
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
     room = width - sum(widths[1:-1]) - _GAP * (len(widths) - 1)
-    widths[0] = min(widths[0], max(room - _LEAST_RUNNING, _LEAST_NAME))
-    widths[-1] = min(widths[-1], room - widths[0])
+    has_running = room - _LEAST_RUNNING >= min(widths[0], _LEAST_NAME)
+    widths[0] = max(1, min(widths[0], room - _LEAST_RUNNING if has_running else room + _GAP))
     columns = [
         Column(width=widths[0]),
         Column(width=widths[1], justify="right"),
         Column(width=widths[2], justify="right"),
         Column(width=widths[3]),
         Column(width=widths[4], justify="right", style="red"),
-        Column(width=widths[5], style="cyan"),
-    ][: None if widths[-1] >= len(header[-1]) else -1]
+    ]
+    if has_running:
+        columns.append(Column(width=min(widths[5], room - widths[0]), style="cyan"))
     table = Table.grid(*columns, padding=(0, _GAP, 0, 0))
     table.add_row(*map(_text, header[: len(columns)]), style="bold default")
     for row in shown:
-        table.add_row(*map(_text, row[: len(columns)]))
+        table.add_row(*map(_text, [_shortened(row.name, widths[0]), *row[1 : len(columns)]]))
     return table
 
 
@@ -59,16 +68,13 @@ def _scores(board: "Scoreboard", progress: Progress, width: int, height: int) ->
     return [_table(header, rows, shown, width), *(_text(note, "dim") for note in notes)]
 
 
-def frame(
-    progress: Progress, board: "Scoreboard | None", width: int, height: int, is_last: bool = False
-) -> RenderableType:
-    """Draw the table, the latest failures and the status. The last frame lists no failure."""
-    status = _text(progress.summary() if is_last else progress.status(), "bold")
+def frame(progress: Progress, board: "Scoreboard | None", width: int, height: int) -> Text | Group:
+    """Draw the table, the latest failures and the status."""
+    status = _text(progress.status(), "bold")
     if board is None:
         return status
-    count = 0 if is_last else min(_MOST_FAILURES, height // 6)
-    failures = [
-        _text(f"failed: {board.title(folder)}: {reason}", "red")
-        for folder, reason in ([*progress.failed.items()][-count:] if count else [])
-    ]
+    # Once every run has ended, the command itself lists the failures in full.
+    count = 0 if progress.is_over else min(_MOST_FAILURES, height // 6)
+    lines = board.failures(progress)
+    failures = [_text(line, "red") for line in lines[max(0, len(lines) - count) :]]
     return Group(*_scores(board, progress, width, height - 1 - len(failures)), *failures, status)

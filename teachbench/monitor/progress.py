@@ -57,9 +57,9 @@ class Progress:
         return sum(self._left.values()) - sum(self._left[folder] for folder in self.failed)
 
     def seconds_left(self) -> float | None:
-        """Extrapolate the speed so far. None is too early to say, or too late."""
+        """Extrapolate the speed so far. Return None if it is too early, or nothing is running."""
         elapsed = self._clock() - self._began
-        if self.is_over or not self._done or elapsed < _SECONDS_BEFORE_ESTIMATE:
+        if not (self.running and self._done) or elapsed < _SECONDS_BEFORE_ESTIMATE:
             return None
         # The last runs cannot be shared among the workers.
         longest = max((self._left[folder] for folder in self.running), default=0)
@@ -78,5 +78,7 @@ class Progress:
         """Return the summary with the time left."""
         if self.is_stopping:
             return f"{self.summary()}; saving and stopping"
+        if not (self.running or self.is_over):
+            return f"{self.summary()}; none is running"
         seconds = self.seconds_left()
         return self.summary() + (f"; about {spell_duration(seconds)} left" if seconds else "")

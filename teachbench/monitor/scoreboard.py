@@ -73,8 +73,8 @@ class Scoreboard:
             samples = dict(measured(self._samples, self.metric))
         shared = shared_challenges(samples)
         count, total = len(shared.challenges), len(rankable(self._samples))
-        self.note = f"Scores are on the {count} of {total} challenges that are furthest on."
-        self.note *= 0 < count < total
+        is_partial = 0 < count < total
+        self.note = f"Scores so far are on {count} of {total} challenges." if is_partial else ""
         # The best come first, and a teacher that is not ranked last.
         self._rows = {each.label: self._row(each.label, each) for each in shared.teachers}
         self._rows |= {x: self._row(x, None) for x in self._seeds if x not in self._rows}
@@ -98,15 +98,18 @@ class Scoreboard:
         if new:
             self._rescore({self._challenges[folder] for folder in new})
 
-    def place(self, folder: Path) -> str:
+    def _place(self, folder: Path) -> str:
         """Say which of a teacher's runs this is."""
         challenge = f"{self._challenges[folder]} " * (len(self._by_challenge) > 1)
         return f"{challenge}seed {self._seed(folder)}"
 
-    def title(self, folder: Path) -> str:
-        """Name a run by its teacher and its place."""
-        is_known = folder in self._runs
-        return f"{self._labels[folder]}, {self.place(folder)}" if is_known else folder.name
+    def failures(self, progress: Progress) -> list[str]:
+        """Return a line for each teacher and reason, since seeds often fail alike."""
+        lines = (
+            f"failed: {self._labels.get(folder) or folder.name}: {reason}"
+            for folder, reason in progress.failed.items()
+        )
+        return list(dict.fromkeys(lines))
 
     def rows(self, progress: Progress) -> list[Row]:
         self._catch_up(progress.finished)
@@ -117,7 +120,7 @@ class Scoreboard:
             row._replace(
                 failed=str(len(failed.get(label, ())) or ""),
                 running=", ".join(
-                    f"{progress.running[folder]:.0%} of {self.place(folder)}"
+                    f"{progress.running[folder]:.0%} of {self._place(folder)}"
                     for folder in running.get(label, ())
                 ),
             )

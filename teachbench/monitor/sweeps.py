@@ -31,7 +31,8 @@ class Monitor:
 
     def update(self, folder: Path, state: store.State, share: float, reason: str) -> None:
         self.progress.update(folder, state, share, reason)
-        if time.monotonic() >= self.due:
+        # Not when a run ends, since the next is about to take its place.
+        if state == "running" and time.monotonic() >= self.due:
             self._draw()
 
     def stopping(self) -> None:
@@ -96,6 +97,7 @@ def watch_sweep(
         yield monitor
     finally:
         progress.running.clear()
+        progress.is_stopping = False
         keep = not progress.is_over or bool(progress.failed and not names)
         with suppress(OSError):
             monitor.display.close(progress, board, keep)

@@ -144,6 +144,7 @@ class Supervisor:
                 self._tell(index, state, reason)
             else:
                 self.jobs.append(_Job(index, self.plan, self.start_method, self.inline))
+                self._tell(index, 0)
 
     def _put_off(self, index: int) -> None:
         # At random, so that two sweeps that both withdrew do not meet again.
