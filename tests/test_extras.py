@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from teachbench.extras import SB3, TORCH, TRL
+from teachbench.extras import SB3, TORCH, TRL, WANDB
 
 HIDE = """
 from importlib.machinery import PathFinder
@@ -44,6 +44,7 @@ def test_the_messages_install_what_the_extras_do():
     assert TORCH.requirement in project["optional-dependencies"]["torch"]
     assert SB3.requirement in project["optional-dependencies"]["sb3"]
     assert TRL.requirement in project["optional-dependencies"]["trl"]
+    assert WANDB.requirement in project["optional-dependencies"]["wandb"]
     assert not [each for each in project["dependencies"] if re.match("torch|stable", each)]
 
 
