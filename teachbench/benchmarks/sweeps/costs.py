@@ -26,6 +26,8 @@ _PRESET_STEP = {
 }
 _UNKNOWN_STEP = 100e-6
 _TEACHER_EPISODE = 150e-6
+_DESIGNER_STEP = {"small": 50e-6, "paper": 350e-6}
+"""By the size of its network, for each step that is played while a level is designed."""
 
 
 def _student_step(config: RunConfig) -> float:
@@ -45,6 +47,10 @@ def cpu_seconds(config: RunConfig) -> float:
     listens = teacher_class(config.teacher).update is not Teacher.update
     if profile.measure and listens:  # Each step is an episode.
         step += _TEACHER_EPISODE
+    if "drafts" in config.requirements():  # A user's designer may have neither setting.
+        size, share = map(config.teacher_settings.get, ("size", "design_share"))
+        if isinstance(share, float):
+            step += share * _DESIGNER_STEP.get(str(size), _UNKNOWN_STEP)
     return _START + config.steps * step
 
 

@@ -5,6 +5,7 @@ from benchmarks.support import PLUGINS
 
 import teachbench as tb
 from teachbench.benchmarks.profiles.suites import SUITES, TIERS
+from teachbench.benchmarks.sweeps.costs import cpu_seconds
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan, shard_of, usual_student
 from teachbench.benchmarks.training.configure import configure
 from teachbench.names import TEACHERS
@@ -167,3 +168,12 @@ def test_the_stumps_suite_runs_or_refuses_every_teacher_of_release_1():
 @pytest.mark.parametrize(("tier", "student"), [(None, "ppo"), ("smoke", "ppo"), ("paper", "sac")])
 def test_a_single_run_has_one_student(tier, student):
     assert usual_student("Baseline", tier) == student
+
+
+def test_the_estimated_time_counts_a_designer_by_its_size_and_share():
+    def seconds(**settings):
+        settings = {f"teacher.{key}": value for key, value in settings.items()}
+        return cpu_seconds(configure("maze-60", "degen", settings=settings))
+
+    plain = cpu_seconds(configure("maze-60", "random"))
+    assert plain < seconds(design_share=0.1) < seconds() < seconds(size="paper")
