@@ -212,6 +212,27 @@ Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(observations, whether each slot's episode has just begun) -> actions."""
 
 
+class Groups(NamedTuple):
+    """Several attempts at each of some tasks. Neighbouring slots make a group."""
+
+    contexts: np.ndarray
+    """Shape (steps, slots, ...): what each action was chosen from."""
+    actions: np.ndarray
+    is_written: np.ndarray
+    """Shape (steps, slots): false once the slot's attempt has ended."""
+    rewards: np.ndarray
+    """Shape (groups, attempts)."""
+    is_kept: np.ndarray
+    """Shape (groups,): false if the teacher rejects the group, or the budget cut it short."""
+
+
+class GroupLoop(Protocol):
+    """The view of a curriculum for a student that compares attempts at a task, as GRPO does."""
+
+    def generate(self, policy: Policy, group_size: int) -> Groups:
+        """Play every slot's episode to its end, with one new task for each group."""
+
+
 CELL_KINDS = ("floor", "wall", "goal", "key", "door")
 UNDECIDED = len(CELL_KINDS)
 

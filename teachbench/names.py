@@ -78,6 +78,7 @@ STUDENTS = Registry(
         "sac": "teachbench.students.sac.student:SAC",
         "sb3-ppo": "teachbench.students.sb3:Sb3Ppo",
         "sb3-sac": "teachbench.students.sb3:Sb3Sac",
+        "grpo": "teachbench.students.grpo:GRPO",
         "simulated": "teachbench.students.simulated:Simulated",
     },
 )
@@ -103,6 +104,9 @@ PROFILES = Registry(
         "obstacle-course": "teachbench.benchmarks.profiles.hardcore:obstacle_course",
         "maze-60": "teachbench.benchmarks.profiles.hard_mazes:maze_60",
         "maze-keys": "teachbench.benchmarks.profiles.hard_mazes:maze_keys",
+        "prompts-out-of-reach": "teachbench.benchmarks.profiles.prompts:out_of_reach",
+        "prompts-mostly-solved": "teachbench.benchmarks.profiles.prompts:mostly_solved",
+        "prompts-subjects": "teachbench.benchmarks.profiles.prompts:subjects",
     },
 )
 

@@ -136,6 +136,7 @@ LEADERBOARDS = {
         Sweep("stumps", _baseline(_PAIR, "--students sb3-ppo"), 3),
     ],
     "maze": [Sweep("maze", _of(["maze"], MAZE_TEACHERS), 3)],
+    "prompts": [Sweep("prompts", "prompts", 5, is_current=True)],
     "parkour": [Sweep("parkour", _of(SUITES["parkour"].ranked, PARKOUR_TEACHERS), 3)],
 }
 _VALIDATION = "--validation --evaluations 1"

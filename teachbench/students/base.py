@@ -36,6 +36,8 @@ class Student(Stateful, ABC):
     """The services that it provides to a teacher, such as "critic"."""
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     """The kinds of action space that it can learn in. A third is "multi-discrete"."""
+    _plays_groups: ClassVar[bool] = False
+    """Whether `learn` takes a GroupLoop, to make several attempts at each task."""
     presets: ClassVar[Mapping[str, dict[str, Any]]] = {}
     state_fields = "rng"
     transient: ClassVar[tuple[str, ...]] = ("observation_space", "action_space")

@@ -26,6 +26,11 @@ _NEWER = ("procurl", "ncc", "traced")
 _STARTS = ("snapshot", "failure-replay", "adaptive-starts", "nurl")
 _TEACHERS = (*_TEACHMYAGENT, "oracle", "currot", *_REGRET, *_POOL, "again", "in")
 _HARD_TEACHERS = (*_TEACHERS, *_NEWER, *_CHOOSERS, *_STARTS, "ascent", "control")
+# All that take a pool, but for those that need a critic, later starts or a table: GRPO has none.
+_PROMPT_TEACHERS = (
+    *("random", "ascent", "balanced-filter", "reinforce-ada", "dump", "tscl", "magellan"),
+    *("learning-progress", "sfl", "ncc", "adarft", "staged", "control"),
+)
 # Each needs something that a profile of `core` lacks, and would shrink the mean that all share.
 _NOT_EVERYWHERE = (
     *("oracle", "adarft", "staged", "annealing", "sensitivity", "failure-replay"),
@@ -114,6 +119,7 @@ def _meta_tier(
     return Tier(settings={**teachers, **(settings or {})}, **fields)
 
 
+_NO_CRITIC = {"dump": {"advantage": "return"}}  # Given groups, it takes GRPO's advantages.
 _META_TEACHERS = ("again", "in", "alp-gmm", "random")
 _META_SMOKE = {"pretest": 1, "min_progress": 0}
 _WALKER_CLIMBER = {"preset": "walker-climber"}
@@ -188,6 +194,16 @@ SUITES = {
             "smoke": replace(_SMOKE, steps=10_000),
             "laptop": Tier(settings=_LAPTOP),
             "paper": Tier(seeds=16, settings=_LAPTOP),
+        },
+    ),
+    "prompts": Suite(
+        summary="pools of arithmetic prompts, on which GRPO fine-tunes a small transformer",
+        profiles=("prompts-out-of-reach", "prompts-mostly-solved", "prompts-subjects"),
+        teachers=_PROMPT_TEACHERS,
+        tiers={
+            "smoke": replace(_SMOKE, settings=_NO_CRITIC),
+            "laptop": Tier(settings=_NO_CRITIC),
+            "paper": Tier(seeds=16, settings=_NO_CRITIC),
         },
     ),
     "meta": Suite(

@@ -9,6 +9,7 @@ _START = 0.5
 _ENGINE_STEP = {"box2d": 80e-6, "minigrid": 100e-6}
 _STUDENT_STEP = {
     "simulated": 0.0,
+    "grpo": 6e-6,
     "ppo": 2.5e-6,
     "sb3-ppo": 20e-6,
     "sac": 150e-6,

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from teachbench.benchmarks.training.curriculum import Curriculum
+from teachbench.benchmarks.training.grouped import GroupedCurriculum
 from teachbench.benchmarks.training.guides import Frozen, Guide
 from teachbench.benchmarks.training.services import AntagonistLoop, RunServices
 from teachbench.capabilities import needs_of
@@ -50,7 +51,8 @@ class Training(Stateful, ABC):
             guide: Guide | None = Frozen(copy, student.n_envs, draw_seed(rng))
         else:
             guide = self._make_guide(collector.batch)
-        self.curriculum = self.curriculum_class(
+        make_curriculum = GroupedCurriculum if student._plays_groups else self.curriculum_class
+        self.curriculum = make_curriculum(
             teacher,
             collector,
             budget=budget,

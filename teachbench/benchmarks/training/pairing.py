@@ -10,6 +10,9 @@ from teachbench.pools import PoolSpace
 from teachbench.students import student_class
 from teachbench.teachers import teacher_class
 
+# A group's attempts are whole and the student's own, and `update_group` reports only their totals.
+_NOT_IN_GROUPS = ("trajectories", "rival", "guide", "frozen_student", "step_limit")
+
 
 class Refusal(InputError):
     """A teacher, a student and a profile that are each fine but cannot run together."""
@@ -22,6 +25,8 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
     if student != profile.student:
         if student == "simulated":
             raise Refusal("the simulated student lives in the toy alone")
+        if learner._plays_groups:
+            raise Refusal(f"{student} fits only the profiles of the suite prompts")
         if profile.actions not in learner.actions:
             raise Refusal(f"{student} cannot take {profile.actions} actions")
     if isinstance(profile.pool or profile.space, PoolSpace) and getattr(cls, "designs", False):
@@ -30,6 +35,8 @@ def check_pairing(profile: Profile, teacher: str, settings: dict[str, Any], stud
         if capability.from_student and name not in learner.offers:
             lack = capability.from_student
             raise Refusal(f"{teacher} needs {lack}, which {student} cannot supply")
+        if learner._plays_groups and name in _NOT_IN_GROUPS:
+            raise Refusal(f"{teacher} needs {capability.meaning}, which {student} cannot supply")
         if capability.form and getattr(profile.knowledge, name) is None:
             raise Refusal(f"{teacher} needs {name}, which this profile does not have")
         for holds, reason in capability.rules:

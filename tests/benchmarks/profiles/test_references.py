@@ -72,7 +72,7 @@ def test_the_control_is_refused_a_users_test_set(profile, place):
         configure(profile, "control", settings={"profile.test_set": place})
 
 
-def test_the_control_runs_only_by_name_or_in_the_suites_hard_and_core():
+def test_the_control_runs_only_by_name_or_in_the_suites_that_list_it():
     def teachers(**sweep):
         return {run.teacher for run in make_plan(Sweep(seeds=1, **sweep)).runs}
 
@@ -80,7 +80,7 @@ def test_the_control_runs_only_by_name_or_in_the_suites_hard_and_core():
     assert "control" in teachers(suite="hard", profiles="obstacle-course")
     for name, suite in SUITES.items():
         listed = [*suite.teachers, *(x for tier in TIERS for x in suite.tiers[tier].teachers or ())]
-        assert ("control" in listed) == (name in ("hard", "core"))
+        assert ("control" in listed) == (name in ("hard", "core", "prompts"))
 
 
 def test_the_obstacle_course_is_hardcore_with_a_fixed_test_from_the_lower_half():

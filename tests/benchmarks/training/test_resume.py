@@ -22,6 +22,7 @@ from teachbench.storage import checkpoint, store
 SMALL = {
     **SUITES["stumps"].tiers["smoke"].settings,
     "ppo": TINY_PPO,
+    "grpo": {"n_envs": 16},
     "sac": {"n_envs": 4, "hidden": (8,), "learning_starts": 50, "batch_size": 8, "train_freq": 8},
     "sb3-ppo": {"n_envs": 4, "n_steps": 16, "batch_size": 64, "hidden": (8,), "n_epochs": 1},
     "alp-gmm": {"fit_period": 8, "max_components": 2},
@@ -96,6 +97,9 @@ def finish(config, folder, breaks=()):
         ("maze-60", None, "accel", "ppo"),
         ("maze-60", None, f"{PLUGINS}:Bandit", "ppo"),
         ("parkour-walker", "lanes", "alp-gmm", "ppo"),
+        ("prompts-out-of-reach", None, "ascent", "grpo"),
+        ("prompts-out-of-reach", None, "staged", "grpo"),
+        ("prompts-subjects", None, "balanced-filter", "grpo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )
