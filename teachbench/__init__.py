@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from teachbench.api import evaluate, run, sweep, tune
     from teachbench.benchmarks.profiles.own import gym_profile
     from teachbench.conformance import check_student, check_teacher
+    from teachbench.reporting import explore
     from teachbench.storage.pool_files import read_pool
     from teachbench.students import Student
     from teachbench.wrappers.batched import BatchedCurriculum
@@ -49,6 +50,7 @@ __all__ = [
     "check_student",
     "check_teacher",
     "evaluate",
+    "explore",
     "gym_profile",
     "load",
     "load_teacher",
@@ -70,6 +72,7 @@ _LAZY = {
     "sweep": "teachbench.api",
     "tune": "teachbench.api",
     "evaluate": "teachbench.api",
+    "explore": "teachbench.reporting",
     "check_teacher": "teachbench.conformance",
     "check_student": "teachbench.conformance",
     "Student": "teachbench.students",

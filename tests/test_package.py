@@ -18,8 +18,9 @@ from teachbench.analysis.baselines import SUITES
 from teachbench.names import TEACHERS
 
 ROOT = Path(__file__).parents[1]
-ORDER = """__main__ > cli > api > deciding | monitor | conformance > benchmarks | analysis
-    > integrations > wrappers > teachers | students | environments > rollout > storage"""
+ORDER = """__main__ > cli > api > deciding | monitor | reporting | conformance
+    > benchmarks | analysis > integrations > wrappers > teachers | students | environments
+    > rollout > storage"""
 """Imports point down this list. The rest is the vocabulary, which lies below it all."""
 RANKS = {part: rank for rank, parts in enumerate(ORDER.split(">")) for part in parts.split()}
 MODULES = {

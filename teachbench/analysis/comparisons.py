@@ -45,13 +45,20 @@ def _table(
     return with_caption(table, {"": shared.teachers}, about)
 
 
-def _overall_notes(
-    sample: Sample, baseline: Sample | None, found: Difference, name: str
-) -> list[str]:
+def own_notes(sample: Sample) -> list[str]:
+    """List what a reader should know of a teacher's overall mean, whatever the baseline."""
     if not sample.seeds:
         return ["not compared: no seed finished every shared challenge"]
     notes = [f"seeds left out, as they lack a run: {sample.missing}"] * bool(sample.missing)
-    notes += sample.caveats
+    return notes + sample.caveats
+
+
+def _overall_notes(
+    sample: Sample, baseline: Sample | None, found: Difference, name: str
+) -> list[str]:
+    notes = own_notes(sample)
+    if not sample.seeds:
+        return notes
     if not (baseline and baseline.seeds):
         return [*notes, f"no {name} to compare with: no test"]
     return notes if sample is baseline else notes + _test_notes(found, sample, baseline)

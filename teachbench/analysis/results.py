@@ -236,7 +236,7 @@ class Results:
             against: The teacher, or label, that ratios and tests compare with.
             metric: "score", "mean_return", "auc", "training_engine_score" or "measure.NAME".
         """
-        challenges = measured(self._samples | self._overall._samples, metric)
+        challenges = measured(every_challenge(self), metric)
         table = tables.summary(challenges, tables.baseline_name(self._samples, against))
         return with_caption(table, challenges, caption(challenges))
 
@@ -567,6 +567,11 @@ def samples_of(results: Results, metric: str = "score") -> Challenges:
     """Return the samples of each challenge, scored by this metric."""
     require(isinstance(results, Results), "a figure takes the results that teachbench.load returns")
     return measured(results._samples, metric)
+
+
+def every_challenge(results: Results) -> Challenges:
+    """Return the samples of each challenge, and of those that pool several profiles."""
+    return results._samples | results._overall._samples
 
 
 def _spelled(key: str, value: Any, present: Iterable[Any]) -> Any:

@@ -138,6 +138,10 @@ class StoredRun:
         return self._has(packs.DIAGNOSTICS, store.DIAGNOSTICS)
 
     @property
+    def has_classroom(self) -> bool:
+        return "teacher_classroom_source" in self.settings
+
+    @property
     def has_policy(self) -> bool:
         return self._has(packs.POLICIES, store.POLICY)
 

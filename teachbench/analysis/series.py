@@ -51,6 +51,19 @@ def mastered_share(sample: Sample) -> np.ndarray:
     return 100 * sample.by_seed(lambda run: run.final_evaluation["mastered"].to_numpy()).mean(0)
 
 
+def plane_of(tasks: pd.DataFrame) -> pd.DataFrame | None:
+    """Return the test tasks' parameters, if just two vary and both are numbers."""
+    parameters = tasks.filter(regex=r"^task\.")
+    varying = parameters.loc[:, parameters.nunique() > 1]
+    return varying if varying.shape[1] == 2 == varying.select_dtypes("number").shape[1] else None
+
+
+def by_point(plane: pd.DataFrame, shares: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """Average shares of shape (samples, tasks) over the layouts of each point of the plane."""
+    points = plane.groupby(list(plane), sort=False, dropna=False).ngroup().to_numpy()
+    return plane.drop_duplicates(), pd.DataFrame(shares.T).groupby(points).mean().to_numpy().T
+
+
 def task_means(curriculum: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     """Return the means in a run's `curriculum`, in an array of shape (tenths, names)."""
     table, columns = curriculum.set_index("period"), [f"task.{name}" for name in names]

@@ -189,8 +189,9 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("status", "status:status", "show where the runs in a folder stand").add_argument
     add("folder", metavar="DIR", help="a results folder")
     add("--watch", action="store_true", help="show a live table until every run has ended")
-    add = command("report", "tools:report", "write DIR/report.html").add_argument
-    add("folder", metavar="DIR", help="a results folder")
+    add = command("report", "tools:report", "write a report to explore in a browser").add_argument
+    add("folder", metavar="DIR", help="a results folder, a pack, or a published suite such as core")
+    add("--out", metavar="FILE", help="where to write it (default: DIR/report.html, or SUITE.html)")
     add("--baselines", action="store_true", help="set the published runs beside these")
     add("--against", default="random", metavar="T", help="the teacher or label to compare with")
     add("--metric", default="score", metavar="M", help=_METRICS)

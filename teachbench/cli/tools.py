@@ -15,11 +15,13 @@ from teachbench.settings import convert
 
 
 def report(parsed: Namespace) -> None:
-    from teachbench.analysis.report import write_report
+    from teachbench.reporting import default_path, explore
 
-    print(
-        write_report(parsed.folder, parsed.baselines, against=parsed.against, metric=parsed.metric)
-    )
+    out = Path(parsed.out).expanduser() if parsed.out else default_path(parsed.folder)
+    require(out.parent.is_dir(), f"there is no folder {str(out.parent)!r}")
+    require(not out.is_dir(), f"{str(out)!r} is a folder: give a file, such as report.html")
+    options = {key: getattr(parsed, key) for key in ("baselines", "against", "metric")}
+    print(explore(parsed.folder, **options).save(out))
 
 
 def pack(parsed: Namespace) -> int:

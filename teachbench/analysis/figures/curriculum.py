@@ -179,9 +179,7 @@ def plot_task_space(
     return space.panels.ax
 
 
-def curriculum_gif(
-    results: Results, dimensions: Sequence[str] | None = None, frames: int = 20
-) -> bytes:
+def _gif(results: Results, dimensions: Sequence[str] | None = None, frames: int = 20) -> bytes:
     span = max(0.1, 1 / frames)
     figure = canvas.FittedFigure(dpi=110)
     renderer = FigureCanvasAgg(figure)
@@ -219,7 +217,7 @@ def animate_curriculum(
     require(
         isinstance(frames, int) and 2 <= frames <= 200, f"frames must be 2 to 200, not {frames}"
     )
-    gif = curriculum_gif(results, dimensions, frames)
+    gif = _gif(results, dimensions, frames)
     with writing(path):
         path.write_bytes(gif)
     return path

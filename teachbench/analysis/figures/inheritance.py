@@ -49,10 +49,6 @@ def _words(traits: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in traits.items())
 
 
-def has_classroom(run: StoredRun) -> bool:
-    return "teacher_classroom_source" in run.settings
-
-
 @lru_cache(maxsize=256)
 def _read(run: StoredRun) -> _Inheritance | None:
     """Read what a run inherited, or return None if it ended before choosing."""
@@ -79,12 +75,12 @@ def _read(run: StoredRun) -> _Inheritance | None:
 def _choices(results: Results, most: int) -> dict[Sample, list[_Inheritance]]:
     found = {}
     for sample in one_challenge(results):
-        runs = filter(has_classroom, sample.counted[:most])
+        runs = (run for run in sample.counted[:most] if run.has_classroom)
         if choices := [choice for choice in map(_read, runs) if choice]:
             found[sample] = choices
     if not found:
         counted = [run for sample in one_challenge(results) for run in sample.counted]
-        if any(has_classroom(run) and run.lacks(store.SNAPSHOTS) for run in counted):
+        if any(run.has_classroom and run.lacks(store.SNAPSHOTS) for run in counted):
             raise NothingToDraw("these runs keep no snapshots, which hold what they inherited")
         raise NothingToDraw("no run inherited a curriculum")
     return found

@@ -16,7 +16,7 @@ from teachbench.analysis.figures.style import HEAT, INK, LETTER, RULE, WIDTH, he
 from teachbench.analysis.groups import by_group
 from teachbench.analysis.results import Results, samples_of
 from teachbench.analysis.samples import Sample, all_samples, script_scores, seeds_text
-from teachbench.analysis.series import mastered_share
+from teachbench.analysis.series import by_point, mastered_share, plane_of
 from teachbench.analysis.shared import rankable, shared_challenges
 
 _MASTERED = "seeds that mastered the task"
@@ -100,9 +100,7 @@ def _draw_plane(
     ax: Axes | None, samples: Sequence[Sample], tasks: pd.DataFrame, shares: np.ndarray
 ) -> Axes:
     panels = Panels(ax, samples, about=_about(samples))
-    points = tasks.groupby(list(tasks), sort=False).ngroup()  # Several layouts may share one.
-    shares = pd.DataFrame(shares.T).groupby(points.to_numpy()).mean().to_numpy().T
-    tasks = tasks.drop_duplicates()
+    tasks, shares = by_point(tasks, shares)
     (xs, column), (ys, row) = (np.unique(tasks[key], return_inverse=True) for key in tasks)
     on_grid = len(xs) * len(ys) == len(tasks)
     x, y = (0.04 + 0.92 * (tasks - tasks.min()) / (tasks.max() - tasks.min())).to_numpy().T
@@ -132,10 +130,8 @@ def plot_mastery(results: Results, ax: Axes | None = None) -> Axes:
     """
     samples = one_challenge(results)
     tasks, shares = _mastery(samples)
-    parameters = tasks.filter(regex=r"^task\.")
-    varying = parameters.loc[:, parameters.nunique() > 1]
-    if varying.shape[1] == 2 == varying.select_dtypes("number").shape[1]:
-        return _draw_plane(ax, samples, varying, shares)
+    if (plane := plane_of(tasks)) is not None:
+        return _draw_plane(ax, samples, plane, shares)
     order = np.argsort(-np.nanmean(shares, axis=0), kind="stable")
     meaning = f"{len(tasks)} test tasks, the most mastered first. Colour: {_MASTERED}"
     return _draw_table(ax, _names(samples), [], shares[:, order], meaning, samples)
