@@ -11,6 +11,7 @@ from tqdm import tqdm
 from teachbench.cli import FAILED
 from teachbench.cli.parser import read_pairs
 from teachbench.cli.printing import counted
+from teachbench.errors import require
 from teachbench.settings import convert
 
 
