@@ -108,8 +108,8 @@ class Lines:
 
 
 def display_for(file: TextIO) -> Display:
-    if "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
-        return Notebook()
     console = Console(file=file)
+    if console.is_jupyter:
+        return Notebook()
     # Rich alone would take a log for a terminal under FORCE_COLOR.
     return Terminal(console) if file.isatty() and console.is_interactive else Lines(file)

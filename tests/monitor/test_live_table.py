@@ -145,10 +145,11 @@ def test_a_sweep_outlives_its_terminal(command, monkeypatch):
 
 
 def test_a_notebook_has_one_output_that_is_rewritten(monkeypatch):
-    pytest.importorskip("ipykernel")
+    pytest.importorskip("IPython")
     shown = []
     handle = SimpleNamespace(update=lambda data, raw: shown.append(data["text/plain"]))
-    monkeypatch.setattr("IPython.get_ipython", lambda: True)
+    kernel = type("ZMQInteractiveShell", (), {})  # Jupyter is known by this name.
+    monkeypatch.setattr("builtins.get_ipython", kernel, raising=False)
     monkeypatch.setattr("IPython.display.display", lambda *_, **__: handle)
     tb.sweep("toy", teachers=["random", "riac"], seeds=1, steps=100, out="out")
     assert "random 0/1 0% of seed 0" in words(shown[0].splitlines())

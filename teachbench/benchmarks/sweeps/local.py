@@ -125,16 +125,17 @@ def carry_out(plan: Plan, watch: Watch) -> Failures:
     if not todo.runs:
         return {}
     folders, ended = [*map(todo.folder, todo.runs)], 0
-    failures: Failures = {}
+    failures = {}
     with watch(plan) as watcher, Supervision(todo) as supervision:
         try:
             for index, news, *reason in supervision.messages():
-                if isinstance(news, str):
-                    watcher.update(folders[index], cast(store.State, news), 0, *reason)
-                    ended += news != "interrupted"
-                    failures |= {folders[index]: reason[0]} if news == "failed" else {}
-                else:
+                if not isinstance(news, str):
                     watcher.update(folders[index], "running", news / todo.runs[index].steps, "")
+                    continue
+                watcher.update(folders[index], cast(store.State, news), 0, *reason)
+                ended += news != "interrupted"
+                if news == "failed":
+                    failures[folders[index]] = reason[0]
         except KeyboardInterrupt:
             watcher.stopping()
             raise
