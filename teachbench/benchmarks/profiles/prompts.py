@@ -41,7 +41,8 @@ def draw_prompt(kind: Kind, rng: np.random.Generator, split: int = TRAINING) -> 
         signs = [kind.signs[at] for at in rng.integers(len(kind.signs), size=new)]
         signs += "+" * (length - new)
         rng.shuffle(signs)
-        operations = map("{}{}".format, signs, rng.integers(1, DIGITS, length).tolist())
+        operands = rng.integers(1, DIGITS, int(length))
+        operations = (f"{sign}{operand}" for sign, operand in zip(signs, operands, strict=True))
         prompt = " ".join([str(rng.integers(DIGITS)), *operations])
         if split_of(prompt) == split:
             return prompt

@@ -25,7 +25,8 @@ class GroupedCurriculum(Curriculum):
         require(all(map(space.contains, tasks)), f"{name} gave a task that is outside {space!r}")
         self.player.start(list(range(slots)), [task for task in tasks for _ in range(group_size)])
 
-        record, is_open = [], np.ones(slots, int)
+        is_open = np.ones(slots, int)
+        record: list[tuple[np.ndarray, ...]] = []
         episodes: dict[int, Episode] = {}
         while not record or (is_open.any() and self.left > 0):
             contexts = self.observations.copy()

@@ -36,8 +36,9 @@ class GRPO(Student):
     """Answers each prompt several times, and moves toward the better answers of each group.
 
     Args:
-        n_envs: The answers generated for each update.
+        n_envs: The answers generated at once. An update waits until the teacher has kept as many.
         group_size: The answers to each prompt.
+        learning_rate: Adam's step size.
         kl_coef: The weight of the divergence from the base model.
     """
 
@@ -73,17 +74,26 @@ class GRPO(Student):
         self.optimiser = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
 
     def learn(self, loop: Loop) -> None:
-        groups = cast(GroupLoop, loop).generate(
-            self.policy(self.rng, explore=True), self.group_size
-        )
-        is_mixed = np.ptp(groups.rewards, axis=1) > 0
-        self.latest = {"mixed_groups": float(is_mixed.mean())}
-        if (is_useful := is_mixed & groups.is_kept).any():
-            self._update(groups, is_useful)
+        """Take one step on fresh answers, so the paper's ratio is 1 and its clipping never acts."""
+        write, losses = self.policy(self.rng, explore=True), []
+        kept = tokens = 0
+        while kept < self.n_envs and loop.progress < 1:  # Rejected groups are replaced.
+            groups = cast(GroupLoop, loop).generate(write, self.group_size)
+            is_mixed = np.ptp(groups.rewards, axis=1) > 0
+            self.latest = {"mixed_groups": float(is_mixed.mean())}
+            is_kept = groups.is_kept.repeat(self.group_size)
+            kept, tokens = kept + is_kept.sum(), tokens + groups.is_written[:, is_kept].sum()
+            if (is_useful := is_kept & is_mixed.repeat(self.group_size)).any():
+                losses.append(self._loss(groups, is_useful))
+        if losses:
+            check_finite(losses)
+            self.optimiser.zero_grad()
+            (torch.stack(losses).sum() / tokens).backward()
+            self.optimiser.step()
 
-    def _update(self, groups: Groups, is_useful: np.ndarray) -> None:
-        """One step on fresh answers, so the paper's ratio is 1 and its clipping never acts."""
-        steps, slots = (groups.is_written & is_useful.repeat(self.group_size)).nonzero()
+    def _loss(self, groups: Groups, is_useful: np.ndarray) -> Tensor:
+        """Return the sum over the tokens of these slots."""
+        steps, slots = (groups.is_written & is_useful).nonzero()
         contexts = groups.contexts[steps, slots]
         given = torch.from_numpy(contexts), last_places(contexts)
         log_chances = self.network(*given, self.network.inputs()).log_softmax(dim=1)
@@ -91,12 +101,8 @@ class GRPO(Student):
         chosen = log_chances[np.arange(len(slots)), groups.actions[steps, slots]]
         advantages = torch.from_numpy(advantages_of(groups.rewards).ravel()[slots]).float()
         kl = (log_chances.exp() * (log_chances - log_base)).sum(dim=1)
-        loss = (self.kl_coef * kl - advantages * chosen).sum() / groups.is_written.sum()
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
-        check_finite([loss])
         self.latest["kl_from_base"] = kl.mean().item()
+        return (self.kl_coef * kl - advantages * chosen).sum()
 
     def policy(self, rng: np.random.Generator, explore: bool = False) -> Policy:
         with torch.no_grad():

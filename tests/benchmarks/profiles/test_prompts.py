@@ -118,6 +118,13 @@ def test_every_token_is_paid_for_and_a_rejected_group_teaches_nothing(tmp_path, 
     assert any((before[name] != after[name]).any() for name in before) == is_kept
 
 
+def test_rejected_groups_are_replaced_before_an_update(tmp_path):
+    run, heard = run_in(tmp_path, "random", 50_000), []
+    run.teacher.update_group = lambda task, *_, **__: heard.append(task) or len(heard) % 4 == 0
+    run.student.learn(run.curriculum)
+    assert len(heard) == 4 * 32
+
+
 def test_what_groups_cannot_serve_is_refused():
     with pytest.raises(InputError, match="grpo fits only the profiles of the suite prompts"):
         configure("maze", "random", "grpo")

@@ -99,7 +99,7 @@ def finish(config, folder, breaks=()):
         ("parkour-walker", "lanes", "alp-gmm", "ppo"),
         ("prompts-out-of-reach", None, "ascent", "grpo"),
         ("prompts-out-of-reach", None, "staged", "grpo"),
-        ("prompts-subjects", None, "balanced-filter", "grpo"),
+        ("prompts-subjects", None, "reinforce-ada", "grpo"),
     ],
     ids=lambda value: str(value).rpartition(":")[2],
 )
