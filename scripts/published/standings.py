@@ -119,6 +119,6 @@ def unranked(suite):
 
 TABLES = {
     "core": core,
-    **{suite: partial(standings, suite) for suite in ("hard", "stumps")},
+    **{suite: partial(standings, suite) for suite in ("hard", "stumps", "prompts")},
     **{f"{suite}_unranked": partial(unranked, suite) for suite in ("hard", "stumps")},
 }
