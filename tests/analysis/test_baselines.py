@@ -1,9 +1,7 @@
 """A user's runs beside the published ones."""
 
-import base64
-import re
-
 import pytest
+from analysis.reading import board, data_in, students
 from analysis.synthetic import write_run, write_seeds
 
 import teachbench as tb
@@ -14,7 +12,8 @@ from teachbench.analysis.packing import pack_runs
 @pytest.fixture(autouse=True)
 def published(tmp_path, monkeypatch):
     root = tmp_path / "runs"
-    monkeypatch.setattr("teachbench.storage.published.FOLDER", tmp_path / "published")
+    for module in ("storage.published", "analysis.runs"):
+        monkeypatch.setattr(f"teachbench.{module}.FOLDER", tmp_path / "published")
     monkeypatch.setattr("teachbench.analysis.cpu_cost._repeats", list)  # Its cache would last.
     write_seeds(root / "stumps", "random", [20, 24])
     write_seeds(root / "stumps", "riac", [30, 36])
@@ -93,13 +92,10 @@ def test_the_report_shows_them_and_a_refusal_keeps_it(mine, capsys):
     page = (mine / "report.html").read_text()
     assert "2 finished runs" in page
     assert "4 published runs" in page
-    drawn = {
-        title: base64.b64decode(data).decode()
-        for title, data in re.findall(r'alt="([^"]+)" src="data:image/svg[^,]+,([^"]+)', page)
-    }
-    assert "riac" in drawn["Learning curves"]
-    assert "riac" not in drawn["Where the student was sent"]
-    assert "Mine" in drawn["Where the student was sent"]
+    data = data_in(page)
+    assert list(board(data, 0)) == ["my.py:Mine", "riac", "random"]
+    assert "published with scores only" in students(data)["riac"]["curriculum"]["missing"]
+    assert students(data)["my.py:Mine"]["curriculum"]["seeds"] == 2
 
     write_run(mine, "my.py:Mine", steps=8000)
     assert cli.main(["report", str(mine), "--baselines"]) == cli.BAD_INPUT

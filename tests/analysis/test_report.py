@@ -1,149 +1,176 @@
-import base64
-import re
-from html.parser import HTMLParser
-from pathlib import Path
-from xml.etree import ElementTree
+"""What the report holds. test_report_in_browser.py tests what a reader can do with it."""
 
-import matplotlib
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import numpy as np
 import pytest
+from analysis.reading import board, data_in, report_data, students
 from analysis.synthetic import NASTY, write_run, write_seeds
 
-from teachbench import InputError, published
-from teachbench.analysis import report
-from teachbench.analysis.report import write_report
+import teachbench as tb
+from teachbench.analysis.packing import pack_runs
+from teachbench.analysis.report import contents, episodes, write_report
+from teachbench.names import TEACHERS
 from teachbench.storage import store
 
-
-class Page(HTMLParser):
-    def __init__(self, folder, **options):
-        super().__init__()
-        self.tags, self.text = [], ""
-        path = write_report(folder, **options)
-        assert path == folder / "report.html"
-        self.feed(path.read_text(encoding="utf-8"))
-        self.text = " ".join(self.text.split())
-        self.pictures = {own["alt"]: own["src"] for tag, own in self.tags if tag == "img"}
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
+ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    root = tmp_path_factory.mktemp("report")
-    for profile in ("baseline", NASTY, "maze"):
-        options = {"profile": profile, "maze": profile == "maze", "diagnostics": profile == NASTY}
-        write_seeds(root, "random", [20, 24], measures={NASTY: 7}, **options)
-        write_seeds(root, NASTY, [50, 56], scouting=0.25, gap=4, levels=("high",), **options)
-    write_run(root, "random", 2, state="failed")
-    return Page(root)
-
-
-def test_it_shows_everything(page):
-    assert set(page.pictures) == {
-        *("Aggregates", "Performance profiles", "Sample efficiency"),
-        *("Scores by challenge", "Ratio to random with high knowledge", "Learning curves"),
-        *("Overall", "Where the steps went", "Steps by tag", "Diagnostics"),
-        *("By trained steps", "Test tasks mastered", "Where the student was sent"),
-        *("The curriculum in motion", "Solved rate by family", "Levels over time"),
-        *(f"{name} of training levels" for name in ("Walls", "Path length", "Solvable share")),
-    }
-    for expected in (
-        "53.0[14.9, 91.1]",
+def test_a_challenges_table_is_the_summary(tmp_path):
+    write_seeds(tmp_path, "random", [20, 24])
+    write_seeds(tmp_path, "riac", [50, 56], scouting=0.25, gap=4, measures={"reach": 7})
+    write_run(tmp_path, "random", 2, state="failed")
+    data = data_in(page := write_report(tmp_path).read_text("utf-8"))
+    riac, random = board(data, 0).values()
+    assert (riac["mean"], riac["scouting"], random["seeds"]) == (
+        "53.0 [14.9, 91.1]",
+        "25%",
         "2 of 3",
-        "3k1k",
-        "average 37.5 there and 35.5 on lanes",
-        "largest difference in one run is 4.0",
-        "random on baseline · ppo, seed 2: the loss went <b>NaN</b>",
-    ):
-        assert expected in page.text
+    )
+    assert [each["name"] for each in data["metrics"]] == [
+        *("score", "auc", "mean_return", "measure.reach")
+    ]
+    about = " ".join(data["challenges"][0]["about"])
+    assert "average 37.5 there and 35.5 on lanes" in about and "one run is 4.0 points" in about
+    assert "random on baseline · ppo, seed 2: the loss went &lt;b&gt;NaN" in page
 
 
-def test_it_needs_no_network_and_names_stay_text(page):
-    assert NASTY in page.text
-    for tag, attributes in page.tags:
-        assert tag != "script"
-        assert all(attributes.get(key, "#").startswith(("#", "data:")) for key in ("src", "href"))
-    for source in page.pictures.values():
-        if "svg" in source[:20]:
-            drawing = ElementTree.fromstring(base64.b64decode(source.partition(",")[2]))
-            assert not drawing.findall(".//{*}script")
-            assert "alert" in "".join(drawing.itertext())
+def test_the_curriculum_has_training_tasks_only_and_follows_them_through_time(tmp_path):
+    write_seeds(tmp_path, "riac", [50, 56], scouting=0.25, diagnostics=True)
+    views = students(report_data(tmp_path))["riac"]
+    curriculum = views["curriculum"]
+    periods = np.repeat(np.arange(10), curriculum["counts"])
+    # Its tasks climb the first parameter evenly, and its probes lie at the top.
+    assert np.abs(np.array(curriculum["axes"][0]["values"]) - (periods + 0.5) / 10).max() < 0.051
+    assert curriculum["trends"][0]["mean"] == pytest.approx(np.arange(0.05, 1, 0.1), abs=0.02)
+    shares = {each["name"]: each["whole"] for each in views["diagnostics"]["outcomes"]}
+    assert shares == {"mastered": 25, "failed": 75}
+    assert views["mastery"]["tasks"] == [100] * 50 + [50] * 6 + [0] * 44
 
 
-def test_one_run_gives_the_same_page_whatever_the_users_style(tmp_path):
-    write_run(tmp_path, score=0, engine="box2d", smoke=True)
-    page = Page(tmp_path)
-    for said in ("One seed: no interval", "Random is at 0%: no ratio", "Smoke runs"):
-        assert said in page.text
-    assert "Engine gap" not in page.text and "nan" not in page.text.split()
-    first = (tmp_path / "report.html").read_bytes()
-    with matplotlib.rc_context({"font.size": 30, "axes.facecolor": "black"}):
-        assert write_report(tmp_path).read_bytes() == first
-        assert matplotlib.rcParams["font.size"] == 30
+def test_a_users_text_ends_no_element_and_the_same_runs_give_the_same_file(tmp_path):
+    write_seeds(tmp_path, NASTY, [50, 56], profile="</script><!--", measures={NASTY: 7})
+    page = write_report(tmp_path).read_text("utf-8")
+    assert page.count("</script>") == 3 and "<!--" not in page
+    assert data_in(page)["teachers"][0]["label"] == NASTY
+    assert write_report(tmp_path).read_text("utf-8") == page
 
 
-def test_a_teacher_with_no_finished_run_keeps_its_place(tmp_path):
-    for maze in (False, True):
-        write_run(tmp_path, maze=maze)
-        write_run(tmp_path, "riac", state="failed", maze=maze)
-    write_run(tmp_path, profile="rugged", state="waiting")
-    page = Page(tmp_path)
-    assert "2 failed, 1 waiting" in page.text and "0 of 1" in page.text
-    assert {"Levels over time", "Walls of training levels"} <= set(page.pictures)
-
-
-@pytest.mark.parametrize("table", [store.EPISODES, store.EVALUATIONS])
+@pytest.mark.parametrize(
+    ("table", "view"), [(store.EPISODES, "curriculum"), (store.EVALUATIONS, "mastery")]
+)
 @pytest.mark.parametrize("keep", [0, 0.7])
-def test_a_damaged_table_costs_only_its_figures(tmp_path, table, keep):
-    path = write_run(tmp_path, score=90, smoke=True) / table
+def test_a_damaged_table_costs_only_its_view(tmp_path, table, view, keep):
+    path = write_run(tmp_path, score=90, diagnostics=True) / table
     text = path.read_text()
     path.write_text(text[: text.rfind("\n", 0, int(keep * len(text))) + 3])
-    page = Page(tmp_path)
-    assert f"Not drawn: {path}" in page.text
-    assert "Learning curves" in page.pictures
+    views = students(report_data(tmp_path))["random"]
+    assert str(path) in views[view]["missing"]
+    assert {name for name in views if "missing" in views[name]} == {view, "episodes"}
 
 
-def test_parkour_gets_an_overall_section(tmp_path):
+def test_a_view_without_data_gives_the_true_reason(tmp_path):
+    (write_run(tmp_path / "runs") / store.EPISODES).unlink()
+    pack_runs([tmp_path / "runs"], tmp_path / "pack")
+    for folder, words in (
+        ("runs", "folders of these runs hold no"),
+        ("pack", "packed without their"),
+    ):
+        views = students(report_data(tmp_path / folder))["random"]
+        assert f"{words} training tasks" in views["curriculum"]["missing"]
+        assert f"{words} diagnostics" in views["diagnostics"]["missing"]
+        assert f"{words} policies" in views["episodes"]["missing"]
+
+
+def test_parkour_is_also_pooled(tmp_path):
     for body in ("walker", "fish", "climber"):
         write_run(tmp_path, profile=f"parkour-{body}", dims=1)
-    page = Page(tmp_path)
-    assert "parkour overall · ppo" in page.text and "Smoke" not in page.text
-    assert "its mean over profile=parkour-climber, profile=parkour-fish" in page.text
+    data = report_data(tmp_path)
+    pooled = data["challenges"][-1]
+    assert pooled["name"] == "parkour overall" and "several challenges" in pooled["missing"]
+    assert data["metrics"][0]["overall"]["challenges"] == [3]
 
 
-def test_another_rival_and_metric(tmp_path):
-    for teacher, scores in (("random", [20, 24]), ("riac", [40, 48])):
-        write_seeds(tmp_path, teacher, scores, tables=False)
-    write_seeds(tmp_path, "random", [1, 2], profile="rugged", tables=False)
-    page = Page(tmp_path, against="RIAC", metric="auc")
-    for said in ("Ratio to riac", "Mean auc", "27.5[0.0, 59.3]", "0.50[", "No finished riac"):
-        assert said in page.text
-    with pytest.raises(InputError, match="unknown metric"):
+def test_the_baseline_and_metric_asked_for_come_first_however_few_are_offered(
+    tmp_path, monkeypatch
+):
+    for score, teacher in enumerate(("riac", "random", "adr", "spdl")):
+        write_seeds(tmp_path, teacher, [score, score + 8], tables=False)
+    monkeypatch.setattr(contents, "_MOST_TESTS", 1)
+    data = report_data(tmp_path, against="RIAC", metric="auc")
+    assert (data["baselines"], data["metrics"][0]["name"]) == (["riac", "random", "spdl"], "auc")
+    with pytest.raises(tb.InputError, match="unknown metric"):
         write_report(tmp_path, metric="nothing")
 
 
-def test_the_readme_the_report_and_the_leaderboard_have_one_order(monkeypatch, tmp_path):
-    # The tables are in question, and the figures of 300 runs take long.
-    for name in ("challenge_pictures", "radar_pictures", "aggregate_pictures"):
-        monkeypatch.setattr(report, name, lambda *_: [])
-    root = Path(__file__).parents[2]
-    for run in (root / "results/stumps").iterdir():
-        (tmp_path / run.name).symlink_to(run)
-    board = write_report(tmp_path).read_text("utf-8").partition("</table>")[0]
-    headline = (root / "README.md").read_text("utf-8").partition("<!-- table headline -->")[2]
+@pytest.fixture(scope="module")
+def walkers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("walkers")
+    options = {"students": ["ppo"], "seeds": 1, "tier": "smoke", "workers": 1, "out": folder}
+    tb.sweep(profiles=["mostly-unfeasible"], teachers=["random", "riac"], **options)
+    return folder
+
+
+def test_an_episode_is_the_one_that_was_scored_and_a_pack_plays_it_too(walkers, tmp_path):
+    played = students(data_in(tb.explore(walkers).html))
+    results = tb.load(walkers).filter(teacher="riac")
+    tests, own = results.evaluations(), played["riac"]["episodes"]
+    tests = tests.drop_duplicates("test_task", keep="last").set_index("test_task").loc[own["tasks"]]
+    assert own["tasks"] == played["random"]["episodes"]["tasks"]
+    assert [film["return"] for film in own["films"]] == pytest.approx([*tests["return"]], abs=1e-3)
+    for film in own["films"]:
+        assert len(film["frames"]) == 1 + -(-film["length"] // film["stride"])
+    pack_runs([walkers], tmp_path / "pack", ["riac", "random"])
+    assert students(data_in(tb.explore(tmp_path / "pack").html))["riac"]["episodes"] == own
+
+
+def test_students_beyond_the_limit_or_with_a_damaged_policy_say_so(walkers, tmp_path, monkeypatch):
+    shutil.copytree(walkers, tmp_path / "runs")
+    for path in (tmp_path / "runs").glob(f"*/{store.POLICY}"):
+        path.write_bytes(b"PK")
+    monkeypatch.setattr(episodes, "_MOST_STUDENTS", 1)
+    first, second = students(data_in(tb.explore("runs").html)).values()
+    reasons = first["episodes"]["missing"] + second["episodes"]["missing"]
+    assert "is missing or damaged" in reasons and "To stay small" in reasons
+
+
+def test_no_code_that_a_run_names_is_run_to_play_it(tmp_path):
+    Path("mine.py").write_text("open('ran', 'w')")
+    (write_run(tmp_path / "runs", profile="mine.py:Own") / store.POLICY).touch()
+    reason = students(data_in(tb.explore("runs").html))["random"]["episodes"]["missing"]
+    assert "needs your own code" in reason and not Path("ran").exists()
+
+
+def test_a_suites_name_serves_as_the_folder_unless_one_of_that_name_has_runs(command):
+    assert command("report maze")[:2] == (0, "maze.html\n")
+    assert list(board(data_in(Path("maze.html").read_text("utf-8")), 0)) == list(
+        tb.published("maze").overall()["label"]
+    )
+    write_run(Path("maze"), "adr")
+    assert command("report maze --out mine.html")[:2] == (0, "mine.html\n")
+    assert list(board(data_in(Path("mine.html").read_text("utf-8")), 0)) == ["adr"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(".", "no runs"), ("core --out absent/a.html", "no folder"), ("core --out .", "is a folder")],
+)
+def test_bad_input_is_refused_and_nothing_is_written(command, tmp_path, flags, message):
+    status, _, errors = command(f"report {flags}")
+    assert status == 2 and message in errors and not list(tmp_path.iterdir())
+
+
+def test_the_readme_and_the_leaderboard_have_one_order():
+    headline = (ROOT / "README.md").read_text("utf-8").partition("<!-- table headline -->")[2]
     in_readme = re.findall(r"^\| `(.*?)`", headline.partition("<!-- end")[0], re.MULTILINE)
-    ranked = list(published("stumps").leaderboard()["label"])
-    assert re.findall(r"</i>(.*?)(?: \[privileged\])?</th>", board) == ranked
-    assert "oracle [privileged]</th>" in board
-    on_core = list(published("core").leaderboard()["label"])
+    on_core = list(tb.published("core").leaderboard()["label"])
     assert in_readme == list(dict.fromkeys([*on_core[:5], "random"]))
 
 
-def test_nothing_is_written_without_runs(tmp_path):
-    with pytest.raises(InputError, match="no runs"):
-        write_report(tmp_path)
-    assert not list(tmp_path.iterdir())
+def test_the_site_has_a_page_for_every_teacher():
+    links = runpy.run_path(str(ROOT / "scripts/generate/docs_hook.py"))["teacher_pages"]()
+    assert links.keys() >= TEACHERS.entries.keys()
+    assert links["goal-gan"] == "teachers/box.html#goalgan"

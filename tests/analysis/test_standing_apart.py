@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from analysis.reading import board, report_data
 from analysis.synthetic import NASTY, write_run, write_seeds
 from matplotlib.figure import Figure
 
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.colours import CONTROL, PALETTE
-from teachbench.analysis.report import write_report
 from teachbench.storage import store
 
 SCRIPTS = {"still": 0, NASTY: 62}
@@ -66,19 +66,22 @@ def test_the_references_stand_under_the_leaderboard_and_off_the_radar(tmp_path):
     assert [text.get_text() for text in legend.get_texts()] == ["riac"]
 
 
-def test_the_report_marks_them_in_its_bars_and_a_scripts_name_stays_text(tmp_path):
+def test_the_report_shows_them_without_a_rank_or_a_finding(tmp_path):
     write_challenge(tmp_path)
-    page = write_report(tmp_path).read_text(encoding="utf-8")
-    assert page.count('<i class="control" style="left: 44.0%">') == 5
-    assert page.count('<i class="script" style="left: 62.0%">') == 5
-    assert "<script>" not in page and "script: =&lt;script&gt;" in page
+    data = report_data(tmp_path)
+    shown = data["metrics"][0]["boards"][0]
+    assert [row["rank"] for row in board(data, 0).values()] == ["1", "2", "–"]
+    assert [row[0] for row in shown["against"][0]["rows"]] == ["better", "", ""]
+    assert shown["scripts"] == [[NASTY, "62.0"], ["still", "0.0"]]
+    assert data["baselines"] == ["random", "riac"]
 
 
 def test_controls_alone_are_reported(tmp_path):
     for profile in ("baseline", "rugged"):
         write_run(tmp_path, "control", profile=profile, control=True, tables=False)
     assert tb.load(tmp_path).leaderboard().empty
-    assert "no seed has finished but a control" in write_report(tmp_path).read_text("utf-8")
+    data = report_data(tmp_path)
+    assert data["metrics"][0]["overall"] is None and board(data, 1)["control"]["mean"] == "50.0"
 
 
 def test_a_scripts_score_off_the_scale_is_damage(tmp_path):

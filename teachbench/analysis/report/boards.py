@@ -75,7 +75,7 @@ def _tally(findings: Sequence[str], baseline: Sample) -> str:
     ]
     if not said:
         return f"No test against {baseline.name}: it takes two teachers with two seeds that differ."
-    return f"Of the teachers tested against {baseline.name}, {', '.join(said)}."
+    return f"Teachers tested against {baseline.name}: {'; '.join(said)}."
 
 
 def _against(
@@ -155,6 +155,8 @@ def overall_board(
         note = "; ".join(comparisons.own_notes(sample))
         row = further.get(sample.label, {}) | row
         rows.append(_row(sample, row, places[sample.label], digits, note))
+        if sample.control and not sample.seeds:  # Most challenges have no control.
+            rows[-1]["cells"]["seeds"] = NOTHING
     scores = aggregates.to_rliable()
 
     def improvement(own: str, label: str) -> Data:

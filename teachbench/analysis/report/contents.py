@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from teachbench.analysis.captions import shared_caption
+from teachbench.analysis.captions import changes_text, shared_caption
 from teachbench.analysis.cpu_cost import cpu_caption
 from teachbench.analysis.labels import grouped, short_names
 from teachbench.analysis.metrics import Metric
@@ -47,6 +47,7 @@ def _teacher(samples: Sequence[Sample], links: Mapping[str, str]) -> Data:
         "family": FAMILIES[family] if family else "Your own",
         "knowledge": next((level for level in reversed(LEVELS) if level in levels), "no"),
         "about": TEACHERS.summary(first.teacher) if family else "",
+        "settings": ", ".join(changes_text((each.runs[0] for each in samples), of_teacher=True)),
         "link": links.get(first.teacher),
         "published": all(run.is_published for run in runs),
     }

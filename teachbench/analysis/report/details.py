@@ -21,7 +21,7 @@ from teachbench.environments.maze import levels, pictures
 from teachbench.errors import InputError
 from teachbench.storage.damage import Damaged
 
-_TILE = 32
+_TILE = 64
 
 
 def maze_tiles() -> Data:
@@ -61,7 +61,8 @@ def _about(samples: Sequence[Sample]) -> list[str]:
     sentences = [
         f"{budget}, with {seeds_text(samples)} for each teacher.",
         f"A seed's score is its mean over {pooled}." * bool(pooled),
-        f"Teachers differ {number_text(signal)} times as much as seeds do." * bool(signal >= 0),
+        f"Teachers differ {number_text(signal)} times as much as seeds do." * bool(signal >= 0.1),
+        "Teachers differ no more than chance would make them." * bool(signal < 0.1),
         _engine_gap(runs) if runs else "",
     ]
     return [*filter(None, sentences)]

@@ -15,7 +15,7 @@ from teachbench.errors import InputError
 
 Recorder = Callable[[Path, Sequence[int]], list[Data]]
 """A function that plays the test tasks at some places with the policy in a run's folder."""
-_MOST_STUDENTS, _MOST_EPISODES, _MOST_TASKS = 32, 128, 8
+_MOST_STUDENTS, _MOST_EPISODES, _MOST_TASKS = 24, 96, 8
 
 
 def _with_policy(sample: Sample) -> StoredRun | None:
@@ -73,5 +73,5 @@ def episodes(challenges: Challenges, against: str, record: Recorder | None) -> d
                         runs[sample], _places([*runs.values()], count), record
                     )
                 except InputError as error:
-                    found[sample] = missing(error)
+                    found[sample] = missing(f"No episode could be played: {error}")
     return found

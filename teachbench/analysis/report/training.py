@@ -38,6 +38,12 @@ def _keeping(sample: Sample, has: Callable[[StoredRun], bool]) -> Sample:
     return replace(sample, seeds=seeds[:_MOST_SEEDS])
 
 
+def _is_fixed(run: StoredRun, name: str) -> bool:
+    """Whether the run's box gives this parameter only one value."""
+    ends = zip(*(run.space.get(key, ()) for key in ("names", "low", "high")), strict=False)
+    return any(each == name and low == high for each, low, high in ends)
+
+
 def _axis(run: StoredRun, name: str, column: pd.Series) -> Data:
     """Describe a parameter. A box gives its range, so that every teacher's picture has the same."""
     space = run.space.get("within") or run.space
@@ -59,7 +65,7 @@ def _drawn_tasks(runs: Sequence[StoredRun], episodes: Sequence[pd.DataFrame], ro
     tasks = pd.concat(episodes, ignore_index=True)
     steps = (run.result["steps"] for run in runs)
     periods = np.concatenate([*map(summaries.tenths, episodes, steps)])
-    names = [name for name in tasks if name.startswith("task.")]
+    names = [x for x in tasks if x.startswith("task.") and not _is_fixed(runs[0], x[5:])]
     if is_maze := "task.grid" in names:
         size, most, names = len(str(tasks["task.grid"].iloc[0])), _MOST_MAZES, []
     else:
@@ -91,7 +97,7 @@ def _trends(sample: Sample, tables: dict[StoredRun, pd.DataFrame]) -> list[Data]
     """Follow the mean of each of the tasks' numbers through the run."""
     found = dict.fromkeys(name for table in tables.values() for name in table)
     names = [name[5:] for name in found if f"{name}.q50" in found and name != "task.index"]
-    names = names[:_MOST_PARAMETERS]
+    names = [name for name in names if not _is_fixed(sample.runs[0], name)][:_MOST_PARAMETERS]
     values = sample.by_seed(lambda run: series.task_means(tables[run], names))
     middles = 100 * (np.arange(summaries.PERIODS) + 0.5) / summaries.PERIODS
     trends = []

@@ -11,14 +11,20 @@ const MAZE_MEASURES = new Map([
 ]);
 
 /** Return the title of one of the tasks' numbers, and the function that formats it. */
-function measureOf(name, pair) {
-  const isMaze = pair.some((side) => side.curriculum.grids);
-  return (isMaze && MAZE_MEASURES.get(name)) || [`Mean ${name.replaceAll("_", " ")}`, brief];
-}
+const measureOf = (name, tests) =>
+  (tests?.grids && MAZE_MEASURES.get(name)) || [`Mean ${name.replaceAll("_", " ")}`, brief];
 
 const named = (list, wanted) => list?.find(({ name }) => name === wanted);
-const namesIn = (pair, listOf) =>
-  [...new Set(pair.flatMap((side) => (listOf(side) ?? []).map(({ name }) => name)))];
+const namesIn = (pair, listOf) => [
+  ...new Set(pair.flatMap((side) => (listOf(side) ?? []).map(({ name }) => name))),
+];
+
+/** The tasks' numbers that both teachers have. One that needs a box has more, in mazes. */
+function sharedTrends(pair) {
+  const able = pair.filter((side) => side.curriculum.trends);
+  const isShared = (name) => able.every((side) => named(side.curriculum.trends, name));
+  return namesIn(able, (side) => side.curriculum.trends).filter(isShared);
+}
 
 /** The places of a period's tasks in a curriculum's lists. */
 function placesIn({ counts }, period) {
@@ -40,7 +46,8 @@ function parameterAxis(name, pair) {
   const known = values.filter((x) => x != null).map((x) => (type === "log" ? Math.log10(x) : x));
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const margin = 0.03 * (high - low || 1);
-  return axis(title, { type, range: [low - margin, high + margin] });
+  const ticks = type === "log" ? { dtick: high - low > 3 ? 1 : "D2", tickformat: "~g" } : {};
+  return axis(title, { type, range: [low - margin, high + margin], ...ticks });
 }
 
 /** Draw a period's tasks over two parameters, or count them along the only one. */
@@ -51,7 +58,10 @@ function drawPoints(node, curriculum, period, names, pair) {
     return type === "category" ? values.map(literal) : values;
   });
   const [xaxis, yaxis] = names.map((name) => parameterAxis(name, pair));
-  const outcomes = [["mastered", "#0072b2", "circle", 1], ["not mastered", "#d55e00", "x-thin", 0]];
+  const outcomes = [
+    ["mastered", "#0072b2", "circle", 1],
+    ["not mastered", "#d55e00", "x-thin", 0],
+  ];
   const traces = outcomes.map(([name, color, symbol, flag]) => {
     const own = places.filter((at) => curriculum.mastered[at] === flag);
     const [x, y] = columns.map((column) => own.map((at) => column[at]));
@@ -59,38 +69,63 @@ function drawPoints(node, curriculum, period, names, pair) {
     if (yaxis) return { name, x, y, mode: "markers", marker };
     const [start, end] = xaxis.range;
     const xbins = xaxis.type === "linear" ? { start, end, size: (end - start) / 20 } : {};
-    return { name, x, type: "histogram", xbins, marker: { color, pattern: { shape: flag ? "" : "/" } } };
+    return {
+      name,
+      x,
+      type: "histogram",
+      xbins,
+      marker: { color, pattern: { shape: flag ? "" : "/" } },
+    };
   });
   draw(node, traces, {
-    xaxis, yaxis: yaxis ?? axis("tasks"), barmode: "stack", showlegend: true,
+    xaxis,
+    yaxis: yaxis ?? axis("tasks"),
+    barmode: "stack",
+    showlegend: true,
     margin: { l: 10, r: 14, t: 30, b: 10 },
   });
 }
 
 function drawMazes(node, curriculum, period) {
-  fill(node, placesIn(curriculum, period).map((at) => {
-    const outcome = curriculum.mastered[at] ? "✓ solved" : "✗ not solved";
-    return el("figure", {}, mazePicture(curriculum.grids[at]), el("figcaption", {}, outcome));
-  }));
+  fill(
+    node,
+    placesIn(curriculum, period).map((at) => {
+      const outcome = curriculum.mastered[at] ? "✓ solved" : "✗ not solved";
+      return el("figure", {}, mazePicture(curriculum.grids[at]), el("figcaption", {}, outcome));
+    }),
+  );
 }
 
 function curriculumSection(pair) {
   const all = namesIn(pair, (side) => side.curriculum.axes);
-  const across = all.includes(state.across) ? state.across : all[0];
+  // Points that share a group would hide each other, so at first groups are counted.
+  const group = pair
+    .flatMap((side) => side.curriculum.axes ?? [])
+    .find((x) => x.type === "category");
+  const across = all.includes(state.across) ? state.across : (group?.name ?? all[0]);
   const others = all.filter((name) => name !== across);
-  const names = [across, others.includes(state.up) ? state.up : others[0]].filter(Boolean);
+  const up = ["", ...others].includes(state.up) ? state.up : group ? "" : others[0];
+  const names = [across, up].filter(Boolean);
   const painters = [];
   const pictures = panels(pair, "curriculum", ({ curriculum, name }) => {
-    if (!curriculum.grids && !curriculum.axes.length) return nothing("These tasks have no parameters to draw.");
+    if (!curriculum.grids && !curriculum.axes.length)
+      return nothing("These tasks have no parameters to draw.");
     const node = curriculum.grids ? el("div.gallery") : frame(`Training tasks of ${name}`, 320);
     const [note, examples] = [el("p.aside"), el("ul.aside")];
     painters.push((period) => {
       if (curriculum.grids) drawMazes(node, curriculum, period);
       else drawPoints(node, curriculum, period, names, pair);
-      fill(examples, curriculum.examples?.[period].map((text) => el("li", {}, text)));
+      fill(
+        examples,
+        curriculum.examples?.[period].map((text) => el("li", {}, text)),
+      );
       const count = curriculum.counts[period];
-      fill(note, count ? `${counted(count, "task")} drawn at random, from ${counted(curriculum.seeds, "seed")}.`
-        : "No training episode ended in this part of the run.");
+      fill(
+        note,
+        count
+          ? `${counted(count, "task")} drawn at random, from ${counted(curriculum.seeds, "seed")}.`
+          : "No training episode ended in this part of the run.",
+      );
     });
     return [node, note, curriculum.examples && examples];
   });
@@ -104,43 +139,72 @@ function curriculumSection(pair) {
   };
   const grids = pair.flatMap((side) => side.curriculum.grids ?? []);
   const options = (list) => list.map((name) => [name, name]);
-  return section("The tasks that they chose",
-    all.length > 2 && controls(
-      menu("across", "Horizontal axis", options(all), across),
-      menu("up", "Vertical axis", options(others), names[1])),
+  return section(
+    "The tasks that they chose",
+    all.length > 1 &&
+      controls(
+        menu("across", "Horizontal axis", options(all), across),
+        menu("up", "Vertical axis", [...options(others), ["", "Number of tasks"]], up),
+      ),
     timeline({
-      id: "period", title: "Part of training", last: PERIODS - 1, perSecond: 1.2, show,
+      id: "period",
+      title: "Part of training",
+      last: PERIODS - 1,
+      perSecond: 1.2,
+      show,
       start: state.period ?? PERIODS - 1,
     }),
     pictures,
-    grids.length > 0 && mazeKey(grids));
+    grids.length > 0 && mazeKey(grids),
+  );
 }
 
-function trendsSection(pair, testMeans) {
+function trendsSection(pair, tests) {
   const trend = (name) => {
-    const [title, format] = measureOf(name, pair);
-    const shapes = testMeans.get(name) == null ? [] : [level("test tasks", testMeans.get(name))];
-    const yaxis = axis("", format === percent ? { ticksuffix: "%", range: [0, 115], dtick: 25 } : {});
-    return pairChart(title, pair, (side) => named(side.curriculum.trends, name), { shapes, yaxis });
+    const [title, format] = measureOf(name, tests);
+    return pairChart(title, pair, (side) => named(side.curriculum.trends, name), {
+      reference: new Map(tests?.means).get(name),
+      ticksuffix: format === percent ? "%" : "",
+    });
   };
-  const names = namesIn(pair, (side) => side.curriculum.trends);
-  return names.length > 0 && section("How the tasks changed",
-    aside("Means over each tenth of training, with 95% intervals over seeds."),
-    pairKey(pair), el("div.multiples", {}, names.map(trend)));
+  const names = sharedTrends(pair);
+  return (
+    names.length > 0 &&
+    section(
+      "How the tasks changed",
+      aside(
+        "Means over each tenth of training, with 95% intervals over seeds.",
+        "A dotted line is the mean of the test tasks.",
+      ),
+      pairKey(pair),
+      el("div.multiples", {}, names.map(trend)),
+    )
+  );
 }
 
 function sharesChart({ diagnostics, name }, kind) {
   if (!diagnostics[kind].length) {
-    return nothing(kind === "tags" ? "This teacher does not label its tasks." : "No episode ended.");
+    return nothing(
+      kind === "tags" ? "This teacher does not label its tasks." : "No episode ended.",
+    );
   }
   const traces = diagnostics[kind].map((share, at) => ({
-    type: "bar", x: diagnostics.x, y: share.values, name: literal(share.name),
-    marker: { color: share.colour ?? PALETTE[at] }, text: share.values.map(percent),
-    textposition: "none", hoverinfo: "name+text+x",
+    type: "bar",
+    x: diagnostics.x,
+    y: share.values,
+    name: literal(share.name),
+    marker: { color: share.colour ?? PALETTE[at] },
+    text: share.values.map(percent),
+    textposition: "none",
+    hoverinfo: "name+text+x",
   }));
   return chart(`Shares of the steps of ${name}`, 250, traces, {
-    xaxis: progressAxis(), yaxis: axis("share of steps", { range: [0, 100], ticksuffix: "%" }),
-    barmode: "stack", bargap: 0.05, hovermode: "x unified", showlegend: true,
+    xaxis: progressAxis(),
+    yaxis: axis("share of steps", { range: [0, 100], ticksuffix: "%" }),
+    barmode: "stack",
+    bargap: 0.05,
+    hovermode: "x unified",
+    showlegend: true,
     margin: { l: 10, r: 14, t: 30, b: 10 },
   });
 }
@@ -148,20 +212,34 @@ function sharesChart({ diagnostics, name }, kind) {
 function stepsSection(pair) {
   const hasTags = pair.some((side) => side.diagnostics.tags?.length);
   const kind = (hasTags && state.shares) || "outcomes";
-  const options = [["outcomes", "How the episode ended"], ["tags", "The teacher's label for the task"]];
-  return section("Where the steps went",
-    pair.some((side) => !side.diagnostics.missing) && aside(
-      "Tasks that are always mastered, or always failed, teach little. Partly solved: over",
-      "halfway to the return that counts as mastered. Scouting: the teacher tried tasks out,",
-      "and the student did not learn from them."),
+  const options = [
+    ["outcomes", "How the episode ended"],
+    ["tags", "The teacher's label for the task"],
+  ];
+  return section(
+    "Where the steps went",
+    pair.some((side) => !side.diagnostics.missing) &&
+      aside(
+        "Tasks that are always mastered, or always failed, teach little. Partly solved: over",
+        "halfway to the return that counts as mastered. Scouting: the teacher tried tasks out,",
+        "and the student did not learn from them. In a gap, nothing was recorded.",
+      ),
     hasTags && controls(menu("shares", "Split by", options, kind)),
-    panels(pair, "diagnostics", (side) => sharesChart(side, kind)));
+    panels(pair, "diagnostics", (side) => sharesChart(side, kind)),
+  );
 }
 
 function loggedSection(pair) {
   const names = namesIn(pair, (side) => side.diagnostics.logged);
-  const small = (name) => pairChart(name.replace(".", ": ").replaceAll("_", " "), pair,
-    (side) => named(side.diagnostics.logged, name));
-  return names.length > 0 && folded("logged", "What the students and teachers logged", () =>
-    [pairKey(pair), el("div.multiples", {}, names.map(small))]);
+  const small = (name) =>
+    pairChart(name.replace(".", ": ").replaceAll("_", " "), pair, (side) =>
+      named(side.diagnostics.logged, name),
+    );
+  return (
+    names.length > 0 &&
+    folded("logged", "What the students and teachers logged", () => [
+      pairKey(pair),
+      el("div.multiples", {}, names.map(small)),
+    ])
+  );
 }

@@ -21,7 +21,12 @@ const aside = (...words) => el("p.aside", {}, words.filter(Boolean).join(" "));
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
 const controls = (...children) => el("div.controls", {}, children);
 const swatch = (colour) => el("i.swatch", { style: { background: colour } });
-const terms = (pairs) => el("dl", {}, pairs.map(([a, b]) => [el("dt", {}, a), el("dd", {}, b)]));
+const terms = (pairs) =>
+  el(
+    "dl",
+    {},
+    pairs.map(([a, b]) => [el("dt", {}, a), el("dd", {}, b)]),
+  );
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const brief = (value) => (value == null ? "–" : Number(value.toPrecision(3)).toString());
 const percent = (value) => (value == null ? "–" : `${Math.round(value)}%`);
@@ -53,13 +58,22 @@ function folded(key, title, contents) {
 }
 
 function table(selector, headings, rows) {
-  const head = el("tr", {}, headings.map((words) => el("th", { scope: "col" }, words)));
+  const head = el(
+    "tr",
+    {},
+    headings.map((words) => el("th", { scope: "col" }, words)),
+  );
   const body = el(selector, {}, el("thead", {}, head), el("tbody", {}, rows));
   return el("div.scroll", { tabindex: 0 }, body);
 }
 
 const tableRow = (title, cells, selector = "tr") =>
-  el(selector, {}, el("th", { scope: "row" }, title), cells.map((cell) => el("td", {}, cell)));
+  el(
+    selector,
+    {},
+    el("th", { scope: "row" }, title),
+    cells.map((cell) => el("td", {}, cell)),
+  );
 
 /** A percentage as a bar, with its interval as a whisker. */
 function bar([value, low, high], colour) {

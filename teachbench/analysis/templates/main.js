@@ -17,12 +17,23 @@ function afterRender(work) {
 
 function render() {
   const focused = document.activeElement?.id;
-  const scrolled = [...main.querySelectorAll("[id$=-scroll]")].map((x) => [x.id, x.scrollLeft, x.scrollTop]);
+  const scrolled = [...main.querySelectorAll("[id$=-scroll]")].map((x) => [
+    x.id,
+    x.scrollLeft,
+    x.scrollTop,
+  ]);
   for (const node of main.querySelectorAll(".js-plotly-plot")) window.Plotly.purge(node);
-  fill(document.querySelector("nav"), Object.entries(VIEWS).map(([view, [title]]) => {
-    const current = view === state.view && "page";
-    return el("button", { id: `view-${view}`, "aria-current": current, onclick: () => update({ view }) }, title);
-  }));
+  fill(
+    document.querySelector("nav"),
+    Object.entries(VIEWS).map(([view, [title]]) => {
+      const current = view === state.view && "page";
+      return el(
+        "button",
+        { id: `view-${view}`, "aria-current": current, onclick: () => update({ view }) },
+        title,
+      );
+    }),
+  );
   main.style.minHeight = `${main.offsetHeight}px`; // Or the page would jump while it is shorter.
   fill(main, VIEWS[state.view][1]());
   for (const work of pending.splice(0)) work();

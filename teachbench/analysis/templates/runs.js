@@ -4,8 +4,13 @@ function runsView() {
   const [challenges, place] = challengeMenu((each) => each !== OVERALL);
   const challenge = data.challenges[place];
   return [
-    challenge && section("Settings", controls(challenges),
-      aside(challenge.summary, ...challenge.about), terms(challenge.settings)),
+    challenge &&
+      section(
+        "Settings",
+        controls(challenges),
+        aside(challenge.summary, ...challenge.about),
+        terms(challenge.settings),
+      ),
     document.getElementById("runs").content.cloneNode(true),
   ];
 }

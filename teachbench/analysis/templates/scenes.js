@@ -8,7 +8,7 @@ function paintMaze(canvas, cells, width, holding = 0) {
   const { size } = data.tiles;
   const side = Math.max(4, Math.min(size, Math.floor(LARGEST_MAZE / width)));
   Object.assign(canvas, { width: side * width, height: (side * cells.length) / width });
-  const pen = canvas.getContext("2d");
+  const pen = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
   cells.forEach((code, at) => {
     const [x, y] = [side * (at % width), side * Math.floor(at / width)];
     pen.drawImage(tiles, size * code, size * holding, size, size, x, y, side, side);
@@ -27,8 +27,14 @@ function mazePicture(grid, title = "a maze") {
 /** Name the kinds of cell that these mazes have. */
 function mazeKey(grids) {
   const names = { ">": "agent", G: "goal", K: "key", D: "locked door", L: "lava" };
-  const used = Object.keys(names).filter((x) => x === ">" || grids.some((grid) => grid.includes(x)));
-  return el("p.key", {}, used.map((sign) => el("span", {}, mazePicture(sign, ""), names[sign])));
+  const used = Object.keys(names).filter(
+    (x) => x === ">" || grids.some((grid) => grid.includes(x)),
+  );
+  return el(
+    "p.key",
+    {},
+    used.map((sign) => el("span", {}, mazePicture(sign, ""), names[sign])),
+  );
 }
 
 /** Return a function that draws the episode at a step. Frames hold the cells that changed. */
@@ -41,7 +47,8 @@ function mazePainter(canvas, { frames, shape: [height, width] }) {
   };
 }
 
-const cssColour = ([red, green, blue, alpha = 255]) => `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
+const cssColour = ([red, green, blue, alpha = 255]) =>
+  `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
 
 function shapePainter([points, inside, outline, width]) {
   const path = new Path2D();
@@ -52,7 +59,8 @@ function shapePainter([points, inside, outline, width]) {
   const edge = outline ?? (inside.length === 3 ? inside : null);
   return (pen) => {
     if (inside) Object.assign(pen, { fillStyle: cssColour(inside) }).fill(path);
-    if (edge) Object.assign(pen, { strokeStyle: cssColour(edge), lineWidth: 1.4 * width }).stroke(path);
+    if (edge)
+      Object.assign(pen, { strokeStyle: cssColour(edge), lineWidth: 1.4 * width }).stroke(path);
   };
 }
 
@@ -62,7 +70,8 @@ function walkerPainter(canvas, film) {
   const pen = Object.assign(canvas, { width, height }).getContext("2d");
   const [scenery, parts] = [film.scenery.map(shapePainter), film.parts.map(shapePainter)];
   const poses = [];
-  for (const changes of film.frames) poses.push(changes.map((x, at) => x + (poses.at(-1)?.[at] ?? 0)));
+  for (const changes of film.frames)
+    poses.push(changes.map((x, at) => x + (poses.at(-1)?.[at] ?? 0)));
 
   return (step) => {
     const moment = step >= film.length ? poses.length - 1 : step / film.stride;
@@ -73,7 +82,13 @@ function walkerPainter(canvas, film) {
     Object.assign(pen, { fillStyle: cssColour(film.sky), lineJoin: "round" });
     pen.fillRect(0, 0, width, height);
     pen.setTransform(
-      scale, 0, 0, -scale, width / 2 - scale * (x + ahead), height / 2 + scale * (y + above));
+      scale,
+      0,
+      0,
+      -scale,
+      width / 2 - scale * (x + ahead),
+      height / 2 + scale * (y + above),
+    );
     for (const paint of scenery) paint(pen);
     parts.forEach((paint, part) => {
       pen.save();

@@ -5,13 +5,18 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const OVERALL = -1;
 const NOBODY = -1;
 const FIRST_CHOICES = {
-  view: "leaderboard", challenge: OVERALL, metric: 0, baseline: 0, first: null, second: null,
+  view: "leaderboard",
+  challenge: OVERALL,
+  metric: 0,
+  baseline: 0,
+  first: null,
+  second: null,
 };
 const state = { ...FIRST_CHOICES, family: "", knowledge: "", sort: null };
 // The two teachers of a comparison differ in lightness and in line, as well as in hue.
 const SIDES = [
-  { colour: "#0072b2", dash: "solid", symbol: "circle" },
-  { colour: "#e69f00", dash: "dash", symbol: "square" },
+  { colour: "#4b2e9e", dash: "solid", symbol: "circle" },
+  { colour: "#12a383", dash: "dash", symbol: "square" },
 ];
 const KNOWLEDGE = {
   no: "None",
@@ -33,15 +38,22 @@ function challengeMenu(test) {
   return [menu("challenge", "Challenge", options, place), place];
 }
 
-const metricMenu = () => menu("metric", "Metric", data.metrics.map((x, at) => [at, x.title]));
+const metricMenu = () =>
+  menu(
+    "metric",
+    "Metric",
+    data.metrics.map((x, at) => [at, x.title]),
+  );
 
 function filterMenus() {
   const families = [...new Set(data.teachers.map(({ family }) => family))].sort();
   const levels = Object.entries(KNOWLEDGE).filter(([level]) =>
-    data.teachers.some(({ knowledge }) => knowledge === level));
+    data.teachers.some(({ knowledge }) => knowledge === level),
+  );
   return [
-    menu("family", "Family", [["", "All"], ...families.map((name) => [name, name])]),
-    menu("knowledge", "Expert knowledge", [["", "Any"], ...levels]),
+    families.length > 1 &&
+      menu("family", "Family", [["", "All"], ...families.map((name) => [name, name])]),
+    levels.length > 1 && menu("knowledge", "Expert knowledge", [["", "Any"], ...levels]),
   ];
 }
 
@@ -65,13 +77,26 @@ function pairMenus(place, view) {
     menu("first", "Teacher", options(all), first),
     others.length > 0 && menu("second", "Beside", [[NOBODY, "Nobody"], ...options(others)], second),
   ];
-  const pair = [first, second].filter((each) => each !== NOBODY).map((each, side) => ({
-    ...data.teachers[each],
-    ...students[each],
-    ...SIDES[side],
-    row: rows.find(({ teacher }) => teacher === each),
-  }));
+  const pair = [first, second]
+    .filter((each) => each !== NOBODY)
+    .map((each, side) => ({
+      ...data.teachers[each],
+      ...students[each],
+      ...SIDES[side],
+      row: rows.find(({ teacher }) => teacher === each),
+    }));
   return [menus, pair];
+}
+
+const teacherText = ({ about, settings }) =>
+  [about.replaceAll("`", ""), settings && `Changed settings: ${settings}.`]
+    .filter(Boolean)
+    .join(" ");
+
+function teacherName(teacher) {
+  const title = teacherText(teacher) || null;
+  const link = { href: teacher.link, target: "_top" };
+  return el(teacher.link ? "a" : "span", { title, ...(teacher.link && link) }, teacher.name);
 }
 
 const sideTitle = (side) => el("h3", {}, swatch(side.colour), side.name);

@@ -74,15 +74,15 @@ def record(folder: Path, places: Sequence[int]) -> list[dict[str, Any]]:
     config = read_config(folder)
     require(
         not any(":" in str(name) for name in (config.profile, config.student, config.engine)),
-        "The run needs your own code, which a report never runs. To film it, use "
+        "the run needs your own code, which a report never runs. To film it, use "
         "`teachbench replay RUN --trust`",
     )
     environment = restored(config, ["profile"]).make_profile().environment
     recorders = [each for prefix, each in _RECORDERS.items() if environment.startswith(prefix)]
-    require(recorders, "Only walkers and mazes can be drawn")
+    require(recorders, "only walkers and mazes can be drawn")
     playback = Playback(folder, config, len(places), seed=0)
     tasks = Evaluator(playback.profile, playback.student, config.seed, config.smoke).tasks
-    require(max(places) < len(tasks), "The test set has changed since the run")
+    require(max(places) < len(tasks), "the test set has changed since the run")
     films = recorders[0](playback, [tasks[place] for place in places])
     episodes = [playback.episodes[slot] for slot in range(len(places))]
     return [
