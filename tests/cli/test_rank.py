@@ -7,7 +7,6 @@ import pytest
 from analysis.synthetic import write_seeds
 
 import teachbench as tb
-from teachbench.analysis import report
 from teachbench.analysis.baselines import SUITES, baselines_for
 from teachbench.analysis.runs import read_runs
 from teachbench.benchmarks.training.run import describe
@@ -16,7 +15,6 @@ from teachbench.storage import store
 
 
 def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "challenge_pictures", lambda *_: [])
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my.py").write_text(
         "import teachbench as tb\n\n"
