@@ -5,6 +5,7 @@ A page asks for one with a line of its own, which in plain Markdown names a comm
     Settings: `teachbench list alp-gmm`.
     Keywords: `python -m pydoc teachbench.environments.maze.batch.Mazes`.
     Flags: `teachbench sweep --help`.
+    Report: `teachbench report core --out core.html`.
 
 The line `::: teachbench.sweep` becomes the reference of that function, class or module.
 """
@@ -18,17 +19,20 @@ from pathlib import Path
 from typing import Any
 
 import griffe
+from docutils.nodes import make_id
 from pygments.lexers.special import TextLexer
 from sphinx.application import Sphinx
 
 from teachbench.cli.parser import make_parser
 from teachbench.declare import declared_ranges
 from teachbench.names import REGISTRIES
+from teachbench.reporting import explore
 from teachbench.settings import declared_settings, resolve_settings, setting_names
 
 ROOT = Path(__file__).parents[2]
 CONTENTS = ROOT / "docs/site/contents.txt"
 _API_LINK = re.compile(r"\]\([^)#]*\.md#(teachbench\.[\w.]+)\)")
+_REPORT = re.compile(r"`teachbench report (\S+) --out (\w[\w-]*\.html)`")
 _LINK = re.compile(r"\[([^\]]*)\]\(([^):#]+)\)")
 
 
@@ -125,6 +129,29 @@ def reference(path: str) -> str:
     return f"```{{eval-rst}}\n.. auto{kind}:: {path}\n{options}```"
 
 
+def teacher_pages() -> dict[str, str]:
+    """Each teacher's address in the site's docs/: the section that has its table of settings."""
+    links = {"control": "protocol.html#the-control-and-scripts", "in": "teachers/meta.html"}
+    for page in sorted((ROOT / "docs/teachers").glob("*.md")):
+        for part in re.split(r"^##+ ", page.read_text(), flags=re.M):
+            heading = part.partition("\n")[0]
+            names = re.findall(r"^Settings: `teachbench list (\S+)`\.$", part, flags=re.M)
+            anchor = "" if page.stem in names else f"#{make_id(heading)}"
+            links |= dict.fromkeys(names, f"teachers/{page.stem}.html{anchor}")
+    return links
+
+
+def with_reports(text: str, out: Path) -> str:
+    """Write the reports whose commands the leaderboard's page gives, and link to them."""
+    out.mkdir(parents=True, exist_ok=True)
+    for source, file in dict.fromkeys(_REPORT.findall(text)):
+        explore(ROOT / source if "/" in source else source, links=teacher_pages()).save(out / file)
+    frame = r'<iframe class="report" title="The leaderboard" src="\2"></iframe>'
+    whole = r'<p><a href="\2">Open it in the whole window.</a></p>'
+    text = re.sub(rf"^Report: {_REPORT.pattern}\.$", f"{frame}\n{whole}", text, flags=re.M)
+    return _REPORT.sub(r'<a href="\2">open it</a>, or run \g<0>', text)
+
+
 GENERATED: dict[str, Callable[[str], str]] = {
     r"^Settings: `teachbench list (\S+)`\.$": settings_table,
     r"^Keywords: `python -m pydoc (\S+)`\.$": keywords_table,
@@ -141,6 +168,8 @@ def expand(app: Sphinx, page: str, source: list[str]) -> None:
     text = _API_LINK.sub(r"](\1)", text)  # Sphinx finds an object by its name alone.
     for line, write in GENERATED.items():
         text = re.sub(line, lambda found, write=write: write(found[1]), text, flags=re.M)
+    if page == "docs/leaderboard":
+        text = with_reports(text, Path(app.outdir, "docs"))
     source[0] = f"{text}\n{CONTENTS.read_text()}" if page == app.config.root_doc else text
 
 
