@@ -10,7 +10,7 @@ from teachbench.errors import InputError, require
 from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.storage.published import suite_runs
 
-SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard")
+SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard", "prompts")
 PROFILE_VERSION = 1
 """The version of their profiles that the published runs have."""
 

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from teachbench.analysis.baselines import PROFILE_VERSION, SUITES, baselines_for
-from teachbench.analysis.report import report_runs
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
@@ -15,6 +14,7 @@ from teachbench.cli.printing import counted
 from teachbench.cli.standing import print_standing
 from teachbench.cli.training import finish, plan_of, show_plan, sweep_of
 from teachbench.errors import match_name, require
+from teachbench.reporting import report_runs
 from teachbench.storage import store
 
 
