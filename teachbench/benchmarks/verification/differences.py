@@ -70,11 +70,12 @@ def as_cells(row: Mapping[str, Any]) -> dict[str, str]:
 
 
 def spelled_as(row: dict[str, str], stored: Any) -> dict[str, str]:
-    """Take the stored spelling of each equal number, since a packed column has 1.0 for 1."""
+    """Take the stored spelling of each equal number, since a pack has 1.0 for 1, and no "nan"."""
     spelled = dict(row)
     for column in row.keys() & (() if stored is ABSENT else stored):
         with suppress(TypeError, ArithmeticError):
-            if Decimal(row[column]) == Decimal(stored[column]):
+            is_missing = (row[column], stored[column]) == ("nan", "")
+            if is_missing or Decimal(row[column]) == Decimal(stored[column]):
                 spelled[column] = stored[column]
     return spelled
 
