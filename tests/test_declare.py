@@ -102,3 +102,15 @@ def test_list_shows_ranges_and_inherited_meanings(command):
     lines = [" ".join(line.split()) for line in command("list alp-gmm")[1].splitlines()]
     assert "teacher.max_components 9 from 1 to 1,000" in lines
     assert lines.count("uniform_share: The share of uniform draws.") == 1
+
+
+def test_a_teacher_that_takes_no_space_and_seed_is_told_to():
+    class Mine(tb.Teacher):
+        def __init__(self, keep=0.5):
+            self.keep = keep
+
+        def sample(self):
+            return [0.5]
+
+    with pytest.raises(tb.InputError, match=r"Mine.__init__ must begin \(self, space, seed=0\)"):
+        tb.make_teacher(Mine, LINE)

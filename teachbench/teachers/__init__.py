@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
 from teachbench.capabilities import capabilities_of
-from teachbench.errors import require
+from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
 from teachbench.names import TEACHERS
 from teachbench.pools import difficulty_scale
@@ -75,6 +76,10 @@ def teacher_with(
         knowledge = replace(knowledge, difficulty=difficulty_scale(space, knowledge.easy_start))
     if "knowledge" in declared_settings(cls):
         resolved["knowledge"] = knowledge
+    try:
+        signature(cls).bind(space, seed=seed, **resolved)
+    except TypeError:
+        raise InputError(f"{cls.__name__}.__init__ must begin (self, space, seed=0)") from None
     teacher = cls(space, seed=seed, **resolved)
     require(hasattr(teacher, "rng"), f"{cls.__name__} must call super().__init__(space, seed)")
     teacher.knowledge, teacher.requires = knowledge, cls._requirements_in(space, resolved)
