@@ -15,7 +15,7 @@ from teachbench.names import REGISTRIES, TEACHERS
 from teachbench.settings import resolve_settings, setting_names
 from teachbench.teachers import Teacher
 
-_ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze"}
+_ENVIRONMENTS = {"toy": "toy", "walker": "baseline", "maze": "maze", "prompts": "prompts-subjects"}
 
 
 def show_matrix() -> None:

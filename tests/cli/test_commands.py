@@ -109,8 +109,8 @@ def test_list_loads_nothing_heavy():
 
 def test_list_shows_the_matrix_and_settings(command):
     lines = [" ".join(line.split()) for line in command("list --where")[1].splitlines()]
-    assert "adr runs runs runs low" in lines
-    assert "accel refused (2) runs runs no" in lines
+    assert "adr runs runs runs refused (1) low" in lines
+    assert "accel refused (5) runs runs refused (4) no" in lines
     assert "teacher.fit_period" in command("list ALP_GMM")[1]
 
 

@@ -174,7 +174,7 @@ function trendsSection(pair, tests) {
       "How the tasks changed",
       aside(
         "Means over each tenth of training, with 95% intervals over seeds.",
-        "A dotted line is the mean of the test tasks.",
+        "Where the test tasks have a mean too, it is a dotted line.",
       ),
       pairKey(pair),
       el("div.multiples", {}, names.map(trend)),

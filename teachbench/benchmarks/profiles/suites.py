@@ -119,7 +119,8 @@ def _meta_tier(
     return Tier(settings={**teachers, **(settings or {})}, **fields)
 
 
-_NO_CRITIC = {"dump": {"advantage": "return"}}  # Given groups, it takes GRPO's advantages.
+# GRPO has no critic. Given groups, DUMP takes their advantages whatever this setting says.
+_GRPO: dict[str, Any] = {"students": ("grpo",), "settings": {"dump": {"advantage": "return"}}}
 _META_TEACHERS = ("again", "in", "alp-gmm", "random")
 _META_SMOKE = {"pretest": 1, "min_progress": 0}
 _WALKER_CLIMBER = {"preset": "walker-climber"}
@@ -201,9 +202,9 @@ SUITES = {
         profiles=("prompts-out-of-reach", "prompts-mostly-solved", "prompts-subjects"),
         teachers=_PROMPT_TEACHERS,
         tiers={
-            "smoke": replace(_SMOKE, settings=_NO_CRITIC),
-            "laptop": Tier(settings=_NO_CRITIC),
-            "paper": Tier(seeds=16, settings=_NO_CRITIC),
+            "smoke": replace(_SMOKE, **_GRPO),
+            "laptop": Tier(**_GRPO),
+            "paper": Tier(seeds=16, **_GRPO),
         },
     ),
     "meta": Suite(

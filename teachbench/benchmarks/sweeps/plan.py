@@ -196,6 +196,9 @@ def _arenas(
                 pooled = settings.pop("student", None)
                 made = resolve_profile(profile, settings)[1]
                 fixed = canonical("student", made.student) if made.student else pooled
+                if chosen and fixed in tier.students and made.student and fixed not in chosen:
+                    _note(refusals, Refusal(f"only the student {fixed} fits {profile}"), [profile])
+                    continue
                 students = [fixed] if fixed else chosen
                 for student in students or _installed(
                     "student", tier.students, [profile], refusals

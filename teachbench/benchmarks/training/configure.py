@@ -20,6 +20,7 @@ from teachbench.errors import match_name, require
 from teachbench.knowledge import LEVELS
 from teachbench.limits import MOST_ENVS, check_sizes
 from teachbench.settings import convert, declared_settings, resolve_settings
+from teachbench.students import student_class
 from teachbench.teachers import teacher_class
 
 MOST_STEPS = 10**12
@@ -103,6 +104,9 @@ def configure(
     teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
     required = teacher_class(teacher)._requirements_in(made.pool or made.space, teacher_settings)
     check_pairing(made, teacher, teacher_settings, student)
+    if not count_scouting and student_class(student)._plays_groups:
+        # A teacher may reject every group, and the run would then never end.
+        raise Refusal(f"{student}'s budget is its generated tokens, so equal cannot be trained")
     if "classroom" in required:
         teacher_settings = classroom.with_folder(teacher_settings, teacher_settings["classroom"])
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}

@@ -1,5 +1,8 @@
 """The curriculum of a student that makes several attempts at each task, as GRPO does."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from teachbench.benchmarks.training.curriculum import Curriculum
@@ -12,8 +15,14 @@ from teachbench.tasks import Episode
 class GroupedCurriculum(Curriculum):
     """Meets the teacher as a user's own loop would: by `sample_batch` and `update_group`.
 
-    Every step counts toward the budget, whether or not the teacher keeps its group.
+    The steps of a group that the teacher rejects are scouting.
     """
+
+    transient = ("on_rejected",)
+
+    def __init__(self, *args: Any, on_rejected: Callable[[Episode], None], **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.on_rejected = on_rejected
 
     def begin(self) -> None:
         """No episode is in play between two calls of `generate`."""
@@ -49,6 +58,9 @@ class GroupedCurriculum(Curriculum):
     def _keeps(self, attempts: list[Episode]) -> bool:
         rewards, lengths = [x.total_reward for x in attempts], [x.length for x in attempts]
         is_kept = self.teacher.update_group(attempts[0].task, rewards, lengths=lengths)
+        if not is_kept:
+            self.trained_steps -= sum(lengths)
+            self.scouting_steps += sum(lengths)
         for episode in attempts:
-            self.on_episode(episode)
+            (self.on_episode if is_kept else self.on_rejected)(episode)
         return is_kept

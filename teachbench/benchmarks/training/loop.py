@@ -51,7 +51,9 @@ class Training(Stateful, ABC):
             guide: Guide | None = Frozen(copy, student.n_envs, draw_seed(rng))
         else:
             guide = self._make_guide(collector.batch)
-        make_curriculum = GroupedCurriculum if student._plays_groups else self.curriculum_class
+        make_curriculum: Callable[..., Curriculum] = self.curriculum_class
+        if student._plays_groups:
+            make_curriculum = partial(GroupedCurriculum, on_rejected=partial(self._record, "probe"))
         self.curriculum = make_curriculum(
             teacher,
             collector,

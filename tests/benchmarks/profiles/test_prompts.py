@@ -6,9 +6,11 @@ from functools import reduce
 import numpy as np
 import pytest
 import torch
+from benchmarks.support import rows
 from hypothesis import given
 from hypothesis import strategies as st
 
+import teachbench as tb
 from teachbench import InputError
 from teachbench.benchmarks.profiles import prompts
 from teachbench.benchmarks.training.configure import configure
@@ -114,6 +116,9 @@ def test_every_token_is_paid_for_and_a_rejected_group_teaches_nothing(tmp_path, 
     assert run.curriculum.steps == 5000
     assert all(len(lengths) == 8 and len(set(lengths)) == 1 for lengths in heard)
     assert 5000 - 256 * 8 < np.sum(heard) <= 5000
+    assert run.curriculum.scouting_steps == (0 if is_kept else np.sum(heard))
+    run.writer.flush()
+    assert {row["role"] for row in rows(tmp_path)} == {"train" if is_kept else "probe"}
     after = run.student.get_policy()
     assert any((before[name] != after[name]).any() for name in before) == is_kept
 
@@ -125,10 +130,22 @@ def test_rejected_groups_are_replaced_before_an_update(tmp_path):
     assert len(heard) == 4 * 32
 
 
-def test_what_groups_cannot_serve_is_refused():
+def test_what_groups_cannot_serve_is_refused(tmp_path):
+    with pytest.raises(InputError, match="only the student grpo fits prompts-subjects"):
+        tb.run("prompts-subjects", "random", student="ppo", out=tmp_path)
+    with pytest.raises(InputError, match="equal cannot be trained"):
+        configure("prompts-subjects", "random", count_scouting=False)
     with pytest.raises(InputError, match="grpo fits only the profiles of the suite prompts"):
         configure("maze", "random", "grpo")
     with pytest.raises(InputError, match="needs a guide, which grpo cannot supply"):
         configure("prompts-subjects", "jump-start")
     with pytest.raises(InputError, match="n_envs must be a multiple of group_size"):
         student(n_envs=20)
+
+
+def test_a_packed_run_is_verified_though_its_test_lies_outside_the_pool(command, tmp_path):
+    tb.run("prompts-subjects", "dump", steps=5000, evaluations=1, out=tmp_path / "runs")
+    assert command(f"pack {tmp_path}/runs --out {tmp_path}/pack")[0] == 0
+    status, output, _ = command(f"verify {tmp_path}/pack/prompts-subjects_dump_grpo_seed0")
+    assert status == 0
+    assert "500 rows of evaluations.csv" in output
