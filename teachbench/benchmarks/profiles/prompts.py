@@ -36,12 +36,12 @@ def split_of(prompt: str) -> int:
 
 def draw_prompt(kind: Kind, rng: np.random.Generator, split: int = TRAINING) -> str:
     while True:
-        new = rng.integers(kind.fewest, kind.most + 1)
-        length = rng.integers(max(4, new), MOST_OPERATIONS + 1)
+        new = int(rng.integers(kind.fewest, kind.most + 1))
+        length = int(rng.integers(max(4, new), MOST_OPERATIONS + 1))
         signs = [kind.signs[at] for at in rng.integers(len(kind.signs), size=new)]
         signs += "+" * (length - new)
         rng.shuffle(signs)
-        operands = rng.integers(1, DIGITS, int(length))
+        operands = rng.integers(1, DIGITS, length)
         operations = (f"{sign}{operand}" for sign, operand in zip(signs, operands, strict=True))
         prompt = " ".join([str(rng.integers(DIGITS)), *operations])
         if split_of(prompt) == split:
