@@ -141,12 +141,12 @@ LEADERBOARDS = {
 }
 _VALIDATION = "--validation --evaluations 1"
 _ABLATION = "scripts/published/ablation"
-_OTHERS = ("traced", "alp-gmm", "procurl", "riac", "dump", "eva")
+_NEXT = ("eva", "procurl", "dump", "alp-gmm")
 # ascent has seeds from 5, since earlier ones served its development.
 _ASCENT = {
     "ascent_rivals": [
-        _of(COUNTED, ["ascent", "covar-gmm"], f"{_VALIDATION} --seeds 5-9"),
-        _of(COUNTED, _OTHERS, f"{_VALIDATION} --seeds 5-5"),
+        _of(COUNTED, ["ascent", "covar-gmm", *_NEXT], f"{_VALIDATION} --seeds 5-9"),
+        _of(COUNTED, ["traced", "riac"], f"{_VALIDATION} --seeds 5-5"),
         f"scripts/published/rivals.toml --profiles {' '.join(COUNTED)} --seeds 5-5",
         _of(COUNTED, ["plr"], f"{_VALIDATION} {_LAPTOP} --seeds 6-9"),
         _of(COUNTED, ["random"], f"{_VALIDATION} --seeds 5"),
