@@ -149,6 +149,7 @@ _ASCENT = {
         _of(COUNTED, ["traced", "riac"], f"{_VALIDATION} --seeds 5-5"),
         f"scripts/published/rivals.toml --profiles {' '.join(COUNTED)} --seeds 5-5",
         _of(COUNTED, ["plr"], f"{_VALIDATION} {_LAPTOP} --seeds 6-9"),
+        _of(COUNTED, ["alp-gmm"], f"{_VALIDATION} {_FORMER} --seeds 5-9"),
         _of(COUNTED, ["random"], f"{_VALIDATION} --seeds 5"),
         _of(SUITES["hard"].profiles, ["control"], f"{_VALIDATION} --seeds 5"),
     ],
