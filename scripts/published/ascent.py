@@ -3,11 +3,11 @@
 from functools import cache
 
 from controls import load
-from pages import commands, markdown, mean_text, with_interval
+from pages import commands, markdown, mean_text
 from sweeps import ASCENT, COUNTED
 
 from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import number_text, p_text
+from teachbench.analysis.export import estimate_text, number_text, p_text
 from teachbench.benchmarks.profiles.suites import SUITES
 
 
@@ -32,7 +32,7 @@ def _on(profiles):
 
 def _against(own, rival):
     found = differences.difference(own.to_dict(), rival.to_dict(), paired=False)
-    return with_interval(found.estimate), found.p
+    return estimate_text(found.estimate), found.p
 
 
 def ascent_rivals():

@@ -5,7 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from pages import commands, markdown, mean_text, seeds_text, with_interval
+from pages import commands, markdown, mean_text, seeds_text
 from scipy import optimize
 from standings import profile_of, ranked
 from sweeps import CONTROLS
@@ -14,7 +14,7 @@ import teachbench as tb
 from teachbench.analysis import statistics
 from teachbench.analysis.baselines import SUITES
 from teachbench.analysis.differences import power_of_test
-from teachbench.analysis.export import p_text
+from teachbench.analysis.export import estimate_text, p_text
 from teachbench.analysis.labels import count_text
 
 _USUAL = {
@@ -155,7 +155,7 @@ def replication():
                     "Seeds": seeds_text(random, taught),
                     "Random": f"{random.mean():.1f}",
                     "ALP-GMM": f"{taught.mean():.1f}",
-                    "Ratio": with_interval(statistics.ratio(taught, random), 2),
+                    "Ratio": estimate_text(statistics.ratio(taught, random), 2),
                     "p": p_text(statistics.welch_test(taught, random)),
                 }
             )

@@ -7,7 +7,7 @@ from math import isnan
 import numpy as np
 import pandas as pd
 from controls import load, runs_of
-from pages import commands, markdown, seeds_text, with_interval
+from pages import commands, markdown, seeds_text
 from scipy import stats
 from standings import ranked
 from sweeps import (
@@ -23,7 +23,7 @@ from sweeps import (
 
 import teachbench as tb
 from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import number_text, p_text
+from teachbench.analysis.export import estimate_text, number_text, p_text
 from teachbench.analysis.results import samples_of
 from teachbench.analysis.shared import shared_challenges
 
@@ -71,7 +71,7 @@ def contrasts(first, second, rows):
             "Seeds": seeds_text(own, other),
             first: number_text(np.mean(own)),
             second: number_text(np.mean(other)),
-            "Difference": with_interval(each.estimate),
+            "Difference": estimate_text(each.estimate),
             "p (Holm)": p_text(p),
             "Ahead": ahead(each.estimate[0], p),
         }

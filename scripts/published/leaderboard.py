@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from pages import changes, commands, mark, markdown, teacher_cell, with_interval
+from pages import changes, commands, mark, markdown, teacher_cell
 from standings import overall_cells, ranked
 from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.differences import LEVEL
-from teachbench.analysis.export import cpu_text, number_text
+from teachbench.analysis.export import cpu_text, estimate_text, number_text
 from teachbench.analysis.figures.canvas import FittedFigure
 
 LEADERS = 5
@@ -35,7 +35,7 @@ def _mark(row):
 
 
 def _mean(row):
-    return with_interval((row.mean, row.mean_low, row.mean_high))
+    return estimate_text((row.mean, row.mean_low, row.mean_high))
 
 
 def _score(row):

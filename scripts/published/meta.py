@@ -3,11 +3,11 @@
 from functools import partial
 
 from controls import load
-from pages import commands, markdown, mean_text, with_interval
+from pages import commands, markdown, mean_text
 from sweeps import META
 
 from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import p_text
+from teachbench.analysis.export import estimate_text, p_text
 
 _AGAIN = "AGAIN-R"
 _NAMES = {"again": _AGAIN, "in": "IN-R", "alp-gmm": "ALP-GMM", "random": "Random"}
@@ -31,7 +31,7 @@ def leads(table):
     corrected = statistics.holm([each.p for each in found.values()])
     cells = {
         name: {
-            f"{_AGAIN}'s lead": with_interval(each.estimate),
+            f"{_AGAIN}'s lead": estimate_text(each.estimate),
             "p (Holm)": p_text(p),
             "Students for whom it leads": f"{(table[_AGAIN] > table[name]).sum()} of {len(table)}",
         }

@@ -59,11 +59,6 @@ def commands(sweeps):
     return "\n```sh\n" + "".join(f"{sweep.command()}\n" for sweep in sweeps) + "```\n"
 
 
-def with_interval(estimate, digits=1):
-    value, low, high = estimate
-    return f"{export.number_text(value, digits)} {export.interval_text(low, high, digits)}".strip()
-
-
 def mark(p_holm, lead):
     """What follows a figure that is significantly above or below Random's."""
     if p_holm < LEVEL:
@@ -72,4 +67,4 @@ def mark(p_holm, lead):
 
 
 def mean_text(scores):
-    return with_interval(statistics.mean(scores))
+    return export.estimate_text(statistics.mean(scores))

@@ -2,12 +2,12 @@
 
 from functools import cache, partial
 
-from pages import changes, commands, mark, markdown, teacher_cell, with_interval
+from pages import changes, commands, mark, markdown, teacher_cell
 from sweeps import HARD_TEACHERS, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis.differences import LEVEL
-from teachbench.analysis.export import cpu_text, number_text, ranks_text
+from teachbench.analysis.export import cpu_text, estimate_text, number_text, ranks_text
 from teachbench.analysis.labels import grouped
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
@@ -37,7 +37,7 @@ def profile_of(challenge):
 
 def overall_cells(row):
     return {
-        "Overall": with_interval((row.mean, row.mean_low, row.mean_high))
+        "Overall": estimate_text((row.mean, row.mean_low, row.mean_high))
         + mark(row.p_holm, row.difference),
         "Rank": ranks_text(row.rank_low, row.rank_high),
         "Area": number_text(row.auc),

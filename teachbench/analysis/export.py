@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from math import isinf, isnan
 from typing import Any
@@ -59,6 +59,11 @@ def interval_text(low: float, high: float, digits: int = 1) -> str:
     return "" if isnan(low) else f"[{number_text(low, digits)}, {number_text(high, digits)}]"
 
 
+def estimate_text(estimate: Sequence[float], digits: int = 1) -> str:
+    value, low, high = estimate
+    return f"{number_text(value, digits)} {interval_text(low, high, digits)}".strip()
+
+
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else number_text(p, 3)
 
@@ -84,8 +89,8 @@ def digits_for(values: Iterable[float]) -> int:
 
 def _with_interval(table: pd.DataFrame, name: str, digits: int) -> list[str]:
     return [
-        f"{number_text(value, digits)} {interval_text(low, high, digits)}".strip()
-        for value, low, high in table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
+        estimate_text(estimate, digits)
+        for estimate in table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
     ]
 
 

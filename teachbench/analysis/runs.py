@@ -241,7 +241,11 @@ class StoredRun:
 
     def evaluations(self) -> pd.DataFrame:
         table = self._table(store.EVALUATIONS, _EVALUATION_COLUMNS)
-        return table.assign(mastered=table.get("success", table["return"] > self.threshold) > 0)
+        return table.assign(mastered=self.mastered(table))
+
+    def mastered(self, episodes: pd.DataFrame) -> pd.Series:
+        """Judge each row as the environment did, or else by the threshold."""
+        return episodes.get("success", episodes["return"] > self.threshold) > 0
 
     def curriculum(self) -> pd.DataFrame:
         if self.packed and self.has_episodes:

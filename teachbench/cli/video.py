@@ -13,10 +13,7 @@ import numpy as np
 from PIL import Image
 
 from teachbench.benchmarks.training.playback import Playback
-from teachbench.benchmarks.training.stored import (
-    check_code,
-    read_config,
-)
+from teachbench.benchmarks.training.stored import check_code, read_config
 from teachbench.errors import require
 from teachbench.storage import store
 from teachbench.tasks import BoxSpace, Episode, Task, read_values

@@ -15,7 +15,7 @@ from teachbench.analysis.export import (
     NOTHING,
     cpu_text,
     digits_for,
-    interval_text,
+    estimate_text,
     number_text,
     p_text,
     ranks_text,
@@ -30,11 +30,6 @@ Places = Mapping[str, int]
 _FINDINGS = {"better": "better", "worse": "worse", "undecided": "not told apart from it"}
 
 
-def _estimate_text(estimate: Sequence[float], digits: int) -> str:
-    value, low, high = estimate
-    return f"{number_text(value, digits)} {interval_text(low, high, digits)}".strip()
-
-
 def _estimate(row: Mapping[str, Any], name: str) -> list[float]:
     return [row.get(name + end, nan) for end in ("", "_low", "_high")]
 
@@ -46,7 +41,7 @@ def _digits(samples: Sequence[Sample], table: pd.DataFrame) -> int:
 def _row(sample: Sample, row: Mapping[str, Any], place: int, digits: int, note: str) -> Data:
     """Format a row of the summary or of the overall table, whichever columns it has."""
     cells = {
-        name: _estimate_text(_estimate(row, name), digits)
+        name: estimate_text(_estimate(row, name), digits)
         for name in ("mean", "iqm", "auc", "optimality_gap")
     }
     seeds, runs = len(sample.seeds), sample.counted
@@ -90,7 +85,7 @@ def _against(
         found, p = tests.get(sample, (Difference(), nan))
         ratio, improvement = (_estimate(columns, name) for name in ("ratio", "improvement"))
         estimates = (found.estimate, digits), (ratio, 2), (improvement, 2)
-        texts = [_estimate_text(*each) for each in estimates]
+        texts = [estimate_text(*each) for each in estimates]
         rows.append([_finding(found, p), p_text(p), *texts])
     return {"tally": _tally([row[0] for row in rows], baseline), "rows": rows}
 

@@ -78,8 +78,7 @@ def _drawn_tasks(runs: Sequence[StoredRun], episodes: Sequence[pd.DataFrame], ro
     order = np.random.default_rng(0).permutation(len(tasks))
     chosen = [order[periods[order] == period][:count] for period in range(summaries.PERIODS)]
     tasks = tasks.iloc[np.concatenate(chosen)]
-    mastered = tasks["return"] > runs[0].threshold
-    mastered = tasks["success"] > 0 if "success" in tasks else mastered
+    mastered = runs[0].mastered(tasks)
     data: Data = {"counts": [*map(len, chosen)], "mastered": mastered.astype(int).tolist()}
     data["axes"] = [_axis(runs[0], name.removeprefix("task."), tasks[name]) for name in names]
     for axis, name in zip(data["axes"], names, strict=True):

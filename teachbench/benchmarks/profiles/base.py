@@ -93,7 +93,7 @@ class Profile:
     """Whether the environment decides success, in place of `success_threshold`."""
     easy_start: tuple[float, ...] | None = None
     student: str | None = None
-    """The only student that fits, where the environment simulates its own learner."""
+    """The only student that fits, such as the toy's simulated learner."""
     measure: Callable[[Any], np.ndarray] | None = None
     """A function that reads each test task's return from the training batch, without playing."""
     final_measures: Callable[[Play], dict[str, float]] | None = None
