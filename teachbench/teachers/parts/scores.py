@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from teachbench.errors import InputError, match_name, require
 from teachbench.knowledge import Knowledge
@@ -178,15 +177,16 @@ def _mean(episodes: Sequence[Episode], measure: Callable[[Estimates], float]) ->
 
 def negative_advantages(estimates: Estimates) -> np.ndarray:
     """Return each step's -G_t, the λ-average over n of D_n = min(0, D_n-1 + γ^(n-1)·δ_t+n-1)."""
-    errors, decay = estimates.errors, estimates.gae_lambda
+    from teachbench.teachers.numerics.shortfalls import fill_shortfalls  # Numba is slow to load.
+
+    errors, decay = np.array(estimates.errors, float), estimates.gae_lambda
     horizon = len(errors)
     if 0 < decay < 1:  # Later terms weigh under 1e-12 in all.
         horizon = min(horizon, math.ceil(math.log(1e-12, decay)) + 1)
     powers = np.arange(horizon)
-    ahead = sliding_window_view(np.pad(errors, (0, horizon - 1)), horizon)
-    sums = (ahead * estimates.gamma**powers).cumsum(axis=1)
     # The recursion in closed form: -D_n is how far the sum lies below its highest point so far.
-    shortfalls = np.maximum.accumulate(np.maximum(sums, 0), axis=1) - sums
+    shortfalls = np.empty((len(errors), horizon))
+    fill_shortfalls(errors, np.asarray(estimates.gamma**powers, float), shortfalls)
     weights = decay**powers
     weights[:-1] *= 1 - decay
     return shortfalls @ weights
