@@ -71,8 +71,9 @@ def _joined(parts: Sequence[Sample], count: int) -> Sample:
 def shared_challenges(everything: Challenges) -> SharedChallenges:
     """Find the challenges to compare on. If none has every teacher, take those with the most."""
     challenges = rankable(everything)
+    has_teacher = not all(sample.control for sample in all_samples(challenges))
     present = {
-        name: {sample.label for sample in samples if sample.seeds and not sample.control}
+        name: {x.label for x in samples if x.seeds and not (x.control and has_teacher)}
         for name, samples in challenges.items()
     }
     fields = list(present.values())

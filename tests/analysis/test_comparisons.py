@@ -126,6 +126,13 @@ def test_ranks_range_over_the_teachers_that_cannot_be_told_apart(tmp_path):
     assert table[["rank_low", "rank_high"]][:2].to_numpy().tolist() == [[1, 5], [1, 2]]
 
 
+def test_a_control_alone_has_its_mean(tmp_path):
+    write_seeds(tmp_path, "control", [90, 92], control=True, **QUICK)
+    table = tb.load(tmp_path).overall()
+    assert table[["seeds", "mean"]].to_numpy().tolist() == [[2, 91]]
+    assert not table.attrs["left_out"]
+
+
 def test_the_verdict_says_which_way_by_how_much_and_what_would_settle_it(two):
     for profile, shift in (("baseline", 0), ("rugged", 20)):
         write_seeds(two, "riac", [shift + score for score in (7, 11, 12)], profile=profile, **QUICK)
