@@ -23,11 +23,18 @@ class Packed(NamedTuple):
     """A line for each reason for which runs were left out."""
 
 
-def _tables(run: StoredRun, wants_policy: bool) -> list[str]:
+def _tables(run: StoredRun, wants_policy: bool, wants_lessons: bool) -> list[str]:
     """Name the tables that a pack can keep of this run."""
     kept = [packs.TESTS] + [packs.DIAGNOSTICS] * run.has_diagnostics
     kept += [packs.CURRICULUM, packs.TASKS] * run.has_episodes
-    return kept + [packs.POLICIES] * wants_policy
+    return kept + [packs.POLICIES] * wants_policy + [packs.LESSONS] * wants_lessons
+
+
+def _lessons(run: StoredRun) -> pd.DataFrame:
+    """The files of an earlier student, whole, so that the classroom keeps its digest."""
+    run.snapshots()  # It refuses damaged ones.
+    files = [name for name in store.LESSON_TABLES if (run.folder / name).exists()]
+    return pd.DataFrame({"file": files, "bytes": [(run.folder / x).read_bytes() for x in files]})
 
 
 def _last_test(run: StoredRun) -> pd.DataFrame:
@@ -60,6 +67,8 @@ def _contents(run: StoredRun, names: Sequence[str]) -> dict[str, pd.DataFrame]:
     if packs.POLICIES in names:
         store.read_policy(run.folder)  # It refuses a damaged one.
         tables[packs.POLICIES] = pd.DataFrame({"npz": [(run.folder / store.POLICY).read_bytes()]})
+    if packs.LESSONS in names:
+        tables[packs.LESSONS] = _lessons(run)
     return {name: tables[name] for name in names}
 
 
@@ -83,6 +92,12 @@ def _first_seeds(
     }
 
 
+def _is_graduate(run: StoredRun) -> bool:
+    if run.packed:
+        return packs.LESSONS in run.packed.columns
+    return run.teacher == "alp-gmm" and (run.folder / store.SNAPSHOTS).exists()
+
+
 def _outcome(run: StoredRun) -> dict[str, Any]:
     result = run.stored(store.RESULT)
     return {key: result.get(key) for key in ("curve", "policy_digests")}
@@ -93,12 +108,18 @@ def pack_runs(
     out: Path,
     policies: Iterable[str] = (),
     progress: Callable[[list[StoredRun]], Iterable[StoredRun]] = iter,
+    lessons: bool = False,
 ) -> Packed:
-    """Add the finished runs of these folders or packs to the pack `out`, which loses nothing."""
+    """Add the finished runs of these folders or packs to the pack `out`, which loses nothing.
+
+    With `lessons`, ALP-GMM's runs keep what makes them a classroom.
+    """
     found = [run for source in sources for run in read_runs(source)]
     reasons = Counter(f"{x.state}: {x.reason}".rstrip(": ") for x in found if not x.finished)
     finished = [run for run in found if run.finished]
     require(finished, "none of these runs has finished")
+    graduates = {run.name for run in finished if (lessons or run.packed) and _is_graduate(run)}
+    require(graduates or not lessons, "lessons come from whole runs of alp-gmm")
     with writing(out), locked(out) as lock:
         pack = packs.Pack(out)
         both = with_defaults([*map(StoredRun.from_pack, pack.runs.values()), *finished])
@@ -118,7 +139,8 @@ def pack_runs(
                     "the pack has the same run with another result, or another run of that name",
                 )
                 had = pack.runs[twin.name].columns if twin.name in pack.runs else {}
-                if names := [x for x in _tables(run, run in with_policy) if x not in had]:
+                kept = _tables(run, run in with_policy, run.name in graduates)
+                if names := [x for x in kept if x not in had]:
                     stored = twin.stored(store.RUN), twin.stored(store.RESULT)
                     earlier = entries[twin.name].tables if twin.name in entries else {}
                     tables = {**_contents(run, names), **earlier}

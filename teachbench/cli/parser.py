@@ -200,6 +200,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("folders", nargs="+", metavar="DIR", help="results folders or packs, which are only read")
     add("--out", required=True, metavar="PACK", help="the pack's folder; an existing pack grows")
     add("--policies", **_MANY, default=[], metavar="T", help="keep these teachers' first seed's")
+    add("--lessons", action="store_true", help="keep alp-gmm's runs as a classroom for again")
 
     add = command("replay", "tools:replay", "make a video of a trained student").add_argument
     add("folder", metavar="RUN", help=_RUN)

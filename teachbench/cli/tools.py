@@ -30,7 +30,7 @@ def pack(parsed: Namespace) -> int:
 
     sources, out = [Path(x).expanduser() for x in parsed.folders], Path(parsed.out).expanduser()
     bar = partial(tqdm, desc="packing", unit="run", disable=None, leave=False, delay=2)
-    done = pack_runs(sources, out, parsed.policies, bar)
+    done = pack_runs(sources, out, parsed.policies, bar, parsed.lessons)
     for line in done.left_out:
         print(f"teachbench: {line}", file=sys.stderr)
     size = sum(path.stat().st_size for path in out.glob("*.parquet"))

@@ -24,7 +24,8 @@ DIAGNOSTICS = "diagnostics.parquet"
 CURRICULUM = "curriculum.parquet"
 TASKS = "tasks.parquet"
 POLICIES = "policies.parquet"
-TABLES = TESTS, DIAGNOSTICS, CURRICULUM, TASKS, POLICIES
+LESSONS = "lessons.parquet"
+TABLES = TESTS, DIAGNOSTICS, CURRICULUM, TASKS, POLICIES, LESSONS
 
 _VERSION_KEY = b"teachbench_pack_version"
 _RUNS_SCHEMA = pa.schema(

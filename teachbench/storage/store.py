@@ -32,6 +32,8 @@ PRETESTS = "probes.csv"
 SNAPSHOTS = "snapshots.jsonl"
 DIAGNOSTICS = "diagnostics.csv"
 TABLES = EPISODES, EVALUATIONS, PRETESTS, SNAPSHOTS, DIAGNOSTICS
+LESSON_TABLES = SNAPSHOTS, PRETESTS, EVALUATIONS
+"""Those by which a run serves in a classroom, in the order of its digest."""
 POLICY = "policy.npz"
 CONTINUATION = "continuation.zip"
 CHECKPOINT = "checkpoint.zip"

@@ -1,5 +1,6 @@
 """Sweeps in two stages: first the classrooms that teachers ask for, then their new students."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
-from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.meta import classroom, members
 from teachbench.benchmarks.sweeps.plan import Plan
 from teachbench.benchmarks.sweeps.seeds import MOST_RUNS
 from teachbench.benchmarks.training.configure import configure
@@ -26,13 +27,27 @@ def _size(config: RunConfig) -> int | None:
     return size if size is not None and "classroom" in config.requirements() else None
 
 
+def _students(config: RunConfig, size: int) -> list[RunConfig]:
+    first = _first_run(config, size)
+    return [replace(first, seed=FIRST_SEED + n) for n in range(size)]
+
+
+def lost_students(config: RunConfig) -> list[RunConfig]:
+    """Return the runs of the classroom that a sweep built for this run, if its folder is gone."""
+    place = Path(str(config.teacher_settings.get("classroom")))
+    built = re.fullmatch(r"classroom_(\d+)_[0-9a-f]{10}", place.name)
+    if not built or "teacher_classroom" not in config.sources or place.exists():
+        return []
+    return _students(config, int(built[1]))
+
+
 def _first_run(config: RunConfig, size: int) -> RunConfig:
     """Return the first run of a classroom: the same run, but for the teacher and the seed."""
     require(1 <= size <= MOST_RUNS, f"classroom_size must be from 1 to {MOST_RUNS:,}, not {size}")
     pupil: Any = teacher_class(config.teacher)
     teacher, settings = pupil.classroom_teacher(config.teacher_settings)
     model = configure("toy", teacher, settings={f"teacher.{k}": v for k, v in settings.items()})
-    own = "teacher", f"teacher{IMPORTS}"
+    own = "teacher", f"teacher{IMPORTS}", "teacher_classroom"
     return replace(
         config,
         teacher=model.teacher,
@@ -55,8 +70,7 @@ def _classrooms(plan: Plan) -> dict[str, Plan]:
                 # An earlier release may have begun it under another name.
                 others = [plan.root / name, *sorted(plan.root.glob(f"classroom_{size}_*"))]
                 folder = next((each for each in others if find_runs(each, [first])), others[0])
-                runs = [replace(first, seed=FIRST_SEED + n) for n in range(size)]
-                plans[name] = Plan(runs, folder, plan.options).located()
+                plans[name] = Plan(_students(config, size), folder, plan.options).located()
             wanted[config.name] = plans[name]
     return wanted
 
@@ -80,7 +94,7 @@ def with_classrooms(plan: Plan) -> Plan:
     """Return the plan as if the user had named each finished classroom."""
     if not (classrooms := _classrooms(plan)):
         return plan
-    unfinished, digest = _unfinished(classrooms), cache(classroom.digest)
+    unfinished, digest = _unfinished(classrooms), cache(members.digest)
 
     def attach(config: RunConfig) -> RunConfig:
         own = classrooms.get(config.name)

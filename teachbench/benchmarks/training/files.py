@@ -8,7 +8,7 @@ from typing import Any
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig, short_hash
-from teachbench.benchmarks.meta import classroom
+from teachbench.benchmarks.meta import members
 from teachbench.benchmarks.parts import OWNERS, added_files, factory, make_profile
 from teachbench.benchmarks.training import aids, guides
 from teachbench.errors import require
@@ -109,7 +109,7 @@ def _table_digest(place: str, config: RunConfig) -> str:
 _DIGESTS: dict[str, Callable[[str, RunConfig], Any]] = {
     "test_set": _test_set_digest,
     "pool": lambda place, config: (pool := config.make_profile().pool) and pool.digest,
-    "classroom": lambda place, config: classroom.digest(place),
+    "classroom": lambda place, config: members.digest(place),
     "guide": lambda place, config: guides.digest(place),
     "table": _table_digest,
     "subgoals": lambda place, config: aids.subgoals_digest(place),

@@ -4,14 +4,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
 from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.meta import classroom
 from teachbench.benchmarks.parts import OWNERS
+from teachbench.benchmarks.sweeps.stages import lost_students
 from teachbench.benchmarks.training import saving
 from teachbench.benchmarks.training.evaluation import Diverged
 from teachbench.benchmarks.training.run import Run, describe, seeds_of
@@ -20,6 +23,7 @@ from teachbench.benchmarks.training.stored import (
     as_it_ran,
     check_code,
     read_config,
+    restored,
     stored_identity,
 )
 from teachbench.benchmarks.training.versions import ARITHMETIC, THREAD_VARIABLES, versions
@@ -74,7 +78,8 @@ def verify(
         # This also catches a changed setting that would leave no trace in the steps repeated.
         place, source = f"{store.RESULT}, identity", f"but {store.RUN}'s configuration has"
         compare(place, result.get("identity", ABSENT), identity, source)
-        with redirect_stdout(sys.stderr):  # What the run prints is no part of the verdict.
+        # What the run prints is no part of the verdict.
+        with redirect_stdout(sys.stderr), _with_classroom(config, folder) as config:
             config = as_it_ran(config, folder)
             with _one_thread():
                 saving.seed_global_generators(seeds_of(config)["global"])
@@ -85,6 +90,23 @@ def verify(
         ours = versions()
         pairs = {key: (theirs.get(key), ours.get(key)) for key in theirs | ours}
         return Difference(str(difference), {key: x for key, x in pairs.items() if x[0] != x[1]})
+
+
+@contextmanager
+def _with_classroom(config: RunConfig, folder: Path) -> Iterator[RunConfig]:
+    """Train a lost classroom again. The run's digest of it then tells whether it is the same."""
+    config = classroom.relocated(config, folder)
+    if not lost_students(config):
+        yield config
+        return
+    students = lost_students(restored(config, OWNERS))
+    print(f"first its classroom of {len(students)} students, which is no longer there")
+    with TemporaryDirectory() as root:
+        with _one_thread():
+            for student in students:
+                saving.seed_global_generators(seeds_of(student)["global"])
+                Run(student).execute(Path(root))
+        yield replace(config, teacher_settings=config.teacher_settings | {"classroom": root})
 
 
 def _check_revision(description: dict[str, Any]) -> None:

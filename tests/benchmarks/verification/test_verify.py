@@ -357,6 +357,15 @@ def test_a_pool_must_be_there_and_unchanged(command):
     assert status == 2 and "cannot be repeated here" in errors and "pool.csv" in errors
 
 
+def test_a_lost_classroom_that_the_sweep_built_is_trained_again(command):
+    line = "sweep meta --teachers again --tier smoke --steps 1000 --set profile.cubes_per_dim=4"
+    assert command(f"{line} --workers 1 --out out")[0] == command("pack out --out pack")[0] == 0
+    (run,) = Path("out").glob("*_again_*")
+    shutil.rmtree("out")
+    status, _, errors = command(f"verify pack/{run.name}")
+    assert status == 0 and "first its classroom of 3 students" in errors
+
+
 def test_a_classroom_is_found_beside_its_moved_run(command):
     made(toy("alp-gmm", steps=300, fit_period=100, max_components=2), "out/class")
     folder = made(toy("again", steps=300, classroom="out/class", prior="own"))
