@@ -143,10 +143,12 @@ class Services(Stateful, ABC):
         """
         raise not_in_own_loop(self._teacher, "rival")
 
-    def _probe(self, service: str, student: Agent, tasks: Sequence[Task]) -> list[Episode]:
+    def _probe(
+        self, service: str, student: Agent, tasks: Sequence[Task], explore: bool = True
+    ) -> list[Episode]:
         self._require(service)
         collector, limit = self._probe_collector(), self._probe_limit()
-        policy = student.policy(self._rng, explore=True)
+        policy = student.policy(self._rng, explore=explore)
         unaided = [replace(task, assistance=0.0) if task.assistance else task for task in tasks]
         episodes = collector.play(policy, unaided, student.action_repeat, limit)
         self._count_scouting(service, episodes, limit)

@@ -36,7 +36,8 @@ class In(AlpGmm):
     it over through `join`.
 
     Args:
-        classroom: A results folder of `alp-gmm` runs: the earlier students.
+        classroom: The earlier students: a results folder of `alp-gmm` runs, or a pack with their
+            lessons. With none, `gap-track` has a published one.
         classroom_size: With no `classroom`, the number of students to train first.
         form: When the next lesson begins. `R`: when returns reach the lesson's threshold. `T`:
             after as many episodes as the earlier student spent on it. `P`: never, as all lessons

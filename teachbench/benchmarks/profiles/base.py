@@ -111,6 +111,10 @@ class Profile:
     """A function from a seed to that student's traits, which join the environment's options."""
     pretest_tasks: Callable[[], list[Task]] | None = None
     """Tasks apart from the test set, on which ALP-GMM's runs are scored for a classroom."""
+    pretest_explores: bool = False
+    """Whether they are played by the training policy, and not by the test's."""
+    classroom: str | None = None
+    """The published pack of earlier students, for a teacher that is given no classroom."""
     stored_steps: int | None = None
     """The budget up to which all episodes are stored (None: any). At n times it, 1 in n is."""
     snapshot_bytes: int | None = None

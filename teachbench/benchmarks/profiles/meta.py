@@ -9,6 +9,7 @@ import numpy as np
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, cell_centres, numbered
 from teachbench.benchmarks.profiles.toy import Cuts, toy
+from teachbench.benchmarks.profiles.walkers import second_version
 from teachbench.environments.classroom_toy import CORNERS
 from teachbench.tasks import BoxSpace, Task
 
@@ -64,7 +65,7 @@ def _walker_or_climber(student: int) -> dict[str, Any]:
 
 def gap_track() -> Profile:
     """Gaps between floor and roof posts, for walkers and climbers with limbs of drawn size."""
-    return Profile(
+    first = Profile(
         environment="teachbench.environments.walker.gap_track:GapTrack",
         engines=("lanes", "box2d"),
         space=BoxSpace(_GAP_SPACE),
@@ -73,9 +74,14 @@ def gap_track() -> Profile:
         validation_tasks=lambda: _gap_grid(_VALIDATION_PLACES, VALIDATION_SEED),
         control_tasks=BoxSpace(_GAP_SPACE).sample,
         pretest_tasks=lambda: _gap_grid(_PRETEST_PLACES, _TEST_SIDE**2),
+        pretest_explores=True,
         steps=4_000_000,
         evaluations=8,
-        step_cost=20e-6,
+        step_cost=10e-6,
         return_range=(-150, 350),
         success_threshold=230,
     )
+    # An exploring climber falls at random, and so looks more like a walker than like any climber.
+    further = {"layouts": 1, "pretest_explores": False, "classroom": "gap-track-classroom"}
+    # The first test ends the pre-test. Before 1M steps, it cannot tell the bodies apart.
+    return second_version(first, "stumps", first.steps, 4, further, noise_steps=first.steps)

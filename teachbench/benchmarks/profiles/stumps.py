@@ -28,7 +28,7 @@ DiverseBody = Literal["small_bipedal", "spider"]
 _TESTED: dict[str, tuple[float, float]] = {"height": (0, 3), "spacing": (0, 6)}
 _LARGEST = 1000
 # The preset's schedules, shrunk to the 30% of the budget that the last student of `forgetting` has.
-_SHORT_LIVED = {"halving_steps": 600_000, "noise_steps": 1_440_000}
+_SHORT_LIVED: dict[str, Any] = {"halving_steps": 600_000, "noise_steps": 1_440_000}
 
 
 def _grid(tested: BoxSpace, heights: np.ndarray, first_seed: int) -> list[Task]:

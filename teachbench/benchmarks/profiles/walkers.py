@@ -1,5 +1,6 @@
 """What the second version of the walkers' profiles has in common."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,12 @@ from teachbench.benchmarks.profiles.base import Profile
 
 
 def second_version(
-    first: Profile, preset: str, steps: int, evaluations: int, **student: Any
+    first: Profile,
+    preset: str,
+    steps: int,
+    evaluations: int,
+    further: Mapping[str, Any] | None = None,
+    **student: Any,
 ) -> Profile:
     """Return version 2: another student and budget, and a larger test on the training engine."""
     changes: dict[str, Any] = {
@@ -17,6 +23,7 @@ def second_version(
         "layouts": 4,
         "patience": 300,
         "scores_on_reference": False,
+        **(further or {}),
     }
     earlier = {1: {name: getattr(first, name) for name in changes}}
     return replace(first, version=2, earlier=earlier, **changes)

@@ -103,12 +103,14 @@ def configure(
 
     teacher_settings = _resolve("teacher", teacher, given["teacher"], defaults.get(teacher, {}))
     required = teacher_class(teacher)._requirements_in(made.pool or made.space, teacher_settings)
+    if "classroom" in required:
+        teacher_settings = classroom.with_folder(
+            teacher_settings, teacher_settings["classroom"], otherwise=made.classroom
+        )
     check_pairing(made, teacher, teacher_settings, student)
     if not count_scouting and student_class(student)._plays_groups:
         # A teacher may reject every group, and the run would then never end.
         raise Refusal(f"{student}'s budget is its generated tokens, so equal cannot be trained")
-    if "classroom" in required:
-        teacher_settings = classroom.with_folder(teacher_settings, teacher_settings["classroom"])
     fitted = {**made.student_settings.get(student, {}), **defaults.get(student, {})}
     student_settings = _resolve("student", student, given["student"], fitted)
     check_sizes("student", {"n_envs": student_settings.get("n_envs")}, {"n_envs": MOST_ENVS})

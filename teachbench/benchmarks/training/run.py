@@ -136,7 +136,8 @@ class Run(Training):
         self.evaluator = Evaluator(profile, self.student, seed, config.smoke)
         self.pretester = None
         if pretest := classroom.pretest_profile(config, profile):
-            self.pretester = Evaluator(pretest, self.student, seed, smoke=False, explore=True)
+            explore = profile.pretest_explores
+            self.pretester = Evaluator(pretest, self.student, seed, smoke=False, explore=explore)
         if "classroom" in teacher.requires:
             classroom.admit(teacher, config, profile, self.curriculum.player.batch)
         self.curve: list[dict[str, Any]] = []

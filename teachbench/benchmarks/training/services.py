@@ -108,6 +108,14 @@ class RunServices(Services):
         assert isinstance(guide, Frozen)
         guide.become(self._student.get_policy())
 
+    def _pretest(self, tasks: Sequence[Task], patience: int, explore: bool) -> list[Episode]:
+        """Probe on the terms on which a classroom's students were tested."""
+        batch = self._probe_collector().batch
+        usual, batch.patience = batch.patience, patience
+        episodes = self._probe("probe", self._student, tasks, explore)
+        batch.patience = usual
+        return episodes
+
     def probe_rival(self, tasks: Sequence[Task]) -> list[Episode]:
         self._require("rival")
         return self._probe("rival", self._rival, tasks)

@@ -6,18 +6,22 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.support import prefixed
 
 import teachbench as tb
 from teachbench.analysis import figures
 from teachbench.analysis.figures.canvas import FittedFigure
+from teachbench.benchmarks.config import RunConfig
+from teachbench.benchmarks.meta.members import digest, members_of
 from teachbench.benchmarks.profiles.meta import classroom_toy
 from teachbench.benchmarks.sweeps.plan import Sweep, make_plan
 from teachbench.benchmarks.sweeps.preflight import check_parts
-from teachbench.benchmarks.sweeps.stages import classrooms_to_build
+from teachbench.benchmarks.sweeps.stages import FIRST_SEED, classrooms_to_build
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.benchmarks.training.run import Run
@@ -115,6 +119,36 @@ def test_runs_from_a_moved_classroom_are_one_sample(taught, copy, tmp_path):
     assert dict(zip(summary["label"], summary["seeds"], strict=True)) == {"random": 1, "again": 4}
 
 
+def test_a_pack_with_lessons_is_the_same_classroom_as_its_folder(built, taught, command, tmp_path):
+    pack = tmp_path / "pack"
+    assert command(f"pack {built} --out {pack}")[0] == 0
+    assert "has no lessons: pack runs of alp-gmm with --lessons" in refusal(classroom=pack)
+    assert command(f"pack {built} --out {pack} --lessons")[0] == 0
+    assert command(f"pack {pack} --out {tmp_path / 'copy'}")[0] == 0
+
+    folder = Run(config("again", classroom=tmp_path / "copy", neighbours=1)).execute(tmp_path)
+    for table in (store.EPISODES, store.SNAPSHOTS):
+        assert (folder / table).read_bytes() == (taught / folder.name / table).read_bytes()
+
+
+def test_lessons_need_runs_of_alp_gmm(taught, command, tmp_path):
+    status, _, errors = command(f"pack {taught} --out {tmp_path / 'pack'} --lessons")
+    assert status == 2 and "whole runs of alp-gmm" in errors
+    assert not (tmp_path / "pack").exists()
+
+
+def test_the_gap_track_has_a_published_classroom_unless_another_is_asked_for():
+    published = configure("gap-track", "again", settings={"teacher.pretest": 1})
+    check_parts([published])
+    students = members_of(published.teacher_settings["classroom"])
+    assert len(students) >= 64
+    assert {student.traits["body"] for student in students} == {"walker", "climber"}
+    assert min(student.config["seed"] for student in students) == FIRST_SEED
+
+    own = configure("gap-track", "again", settings={"teacher.classroom_size": 2}).teacher_settings
+    assert (own["classroom"], own["classroom_size"]) == (None, 2)
+
+
 def refusal(*arguments, **settings):
     with pytest.raises(InputError) as caught:
         check_parts([config("again", *arguments, **settings)])
@@ -185,16 +219,47 @@ def test_the_two_run_form_inherits_from_the_same_seed_at_once(built, tmp_path):
     assert (line["step"], line["snapshot"]["prior"]["seed"]) == (1, seed)
 
 
-def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
-    student = {"n_envs": 4, "rollout_length": 32, "batch_size": 64, "hidden": (16,), "epochs": 1}
-    settings = {f"student.{key}": value for key, value in student.items()}
+def on_gap_track(teacher, seed, steps=20_000, version=None, student=(), **own):
+    small = {"n_envs": 4, "rollout_length": 32, "batch_size": 64, "hidden": (16,), "epochs": 1}
+    settings = prefixed("student", small | dict(student)) | prefixed("teacher", own)
+    fields = {"seed": seed, "steps": steps, "evaluations": 2, "smoke": True}
+    return configure("gap-track", teacher, profile_version=version, settings=settings, **fields)
 
+
+def test_a_student_that_sits_the_pretest_twice_gets_the_same_returns(tmp_path):
+    """Neither the noise of exploring nor the patience of training may enter the comparison."""
+    frozen = {"learning_rate": 1e-30, "normalise_observations": False}
+    walker = partial(on_gap_track, seed=1, steps=200_000, student=frozen)
+    earlier = Run(walker("alp-gmm", fit_period=10)).execute(tmp_path / "class")
+    new = Run(walker("in", classroom=earlier.parent, pretest=1, min_progress=0)).execute(tmp_path)
+    stored = pd.read_csv(earlier / store.PRETESTS).query("step == 100_000").sort_values("seed")
+    played = tb.load(new).episodes().query("role == 'probe'").sort_values("seed")
+    assert list(played["length"]) == list(stored["length"])
+    assert list(played["return"]) == pytest.approx(list(stored["return"]), abs=1e-3)
+
+
+def test_a_walkers_classroom_keeps_its_digest_in_a_pack(command, tmp_path):
+    Run(on_gap_track("alp-gmm", 1, steps=8000, fit_period=2)).execute(tmp_path / "runs")
+    assert command(f"pack {tmp_path / 'runs'} --out {tmp_path / 'pack'} --lessons")[0] == 0
+    assert digest(str(tmp_path / "pack")) == digest(str(tmp_path / "runs"))
+
+
+def test_damaged_lessons_are_left_out_and_named(copy, command, tmp_path):
+    (store.run_folders(copy)[0] / store.SNAPSHOTS).write_text('{"step": 1')
+    status, _, errors = command(f"pack {copy} --out {tmp_path / 'pack'} --lessons")
+    assert status == 1 and "snapshots.jsonl is damaged" in errors
+    assert len(members_of(str(tmp_path / "pack"))) == len(SEEDS) - 1
+
+
+def test_a_classroom_that_sat_another_versions_pretest_is_named(tmp_path):
+    Run(on_gap_track("alp-gmm", 1, steps=2000, version=1, fit_period=2)).execute(tmp_path)
+    with pytest.raises(InputError, match="version 1, and this run has version 2"):
+        check_parts([on_gap_track("again", 0, classroom=tmp_path, pretest=1)])
+
+
+def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
     def execute(teacher, seed, **own):
-        own = settings | {f"teacher.{key}": value for key, value in own.items()}
-        fields = {"seed": seed, "steps": 20_000, "evaluations": 2, "smoke": True}
-        return Run(configure("gap-track", teacher, settings=own, **fields)).execute(
-            tmp_path / teacher
-        )
+        return Run(on_gap_track(teacher, seed, **own)).execute(tmp_path / teacher)
 
     earlier = execute("alp-gmm", 1, fit_period=4)
     probes = pd.read_csv(earlier / store.PRETESTS)
@@ -216,8 +281,13 @@ def test_on_walkers_the_pretest_plays_the_probe_set_and_pays_for_it(tmp_path):
 def test_the_suites_classroom_is_its_own_alp_gmm_on_other_students(tier, profile, tmp_path):
     plan = make_plan(Sweep(suite="meta", tier=tier, profiles=profile, out=tmp_path))
     assert {run.teacher for run in plan.runs} == {"again", "in", "alp-gmm", "random"}
-    (classroom,) = classrooms_to_build(plan)
     rival = next(run for run in plan.runs if run.teacher == "alp-gmm")
+    if (profile, tier) == ("gap-track", "laptop"):
+        assert not classrooms_to_build(plan)
+        for student in members_of("gap-track-classroom"):
+            assert RunConfig(**student.config | {"seed": rival.seed}).name == rival.name
+        return
+    (classroom,) = classrooms_to_build(plan)
     assert all(vars(run) | {"seed": rival.seed} == vars(rival) for run in classroom.runs)
     assert not {run.seed for run in classroom.runs} & {run.seed for run in plan.runs}
 
