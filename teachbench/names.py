@@ -104,6 +104,8 @@ PROFILES = Registry(
         "obstacle-course": "teachbench.benchmarks.profiles.hardcore:obstacle_course",
         "maze-60": "teachbench.benchmarks.profiles.hard_mazes:maze_60",
         "maze-keys": "teachbench.benchmarks.profiles.hard_mazes:maze_keys",
+        "maze-60-long": "teachbench.benchmarks.profiles.long:maze",
+        "hardcore-long": "teachbench.benchmarks.profiles.long:walker",
         "prompts-out-of-reach": "teachbench.benchmarks.profiles.prompts:out_of_reach",
         "prompts-mostly-solved": "teachbench.benchmarks.profiles.prompts:mostly_solved",
         "prompts-subjects": "teachbench.benchmarks.profiles.prompts:subjects",

@@ -15,7 +15,7 @@ from teachbench.analysis.shared import shared_challenges
 PAGES = [
     Path("README.md"),
     *(Path(f"docs/{name}.md") for name in ("leaderboard", "findings", "controls", "speed")),
-    Path("docs/prompts.md"),
+    *(Path(f"docs/{name}.md") for name in ("prompts", "long")),
     *(Path(f"docs/teachers/{name}.md") for name in ("choosing", "ascent", "meta")),
 ]
 _BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -106,7 +106,7 @@ _TEACHMYAGENT_PAPER = Tier(
 
 
 def _meta_tier(
-    classroom_size: int,
+    classroom_size: int | None,
     fit_period: int = 250,
     inherited: Mapping[str, Any] | None = None,
     settings: Mapping[str, Mapping[str, Any]] | None = None,
@@ -197,6 +197,16 @@ SUITES = {
             "paper": Tier(seeds=16, settings=_LAPTOP),
         },
     ),
+    "long": Suite(
+        summary="maze-60 and hardcore with larger budgets, to compare with the UED papers",
+        profiles=("maze-60-long", "hardcore-long"),
+        teachers=("random", "robust-plr", "accel", "sfl", "traced", "ascent"),
+        tiers={
+            "smoke": replace(_SMOKE, steps=20_000),
+            "laptop": Tier(seeds=3, settings=_LAPTOP),
+            "paper": Tier(seeds=10, settings=_LAPTOP),
+        },
+    ),
     "prompts": Suite(
         summary="pools of arithmetic prompts, on which GRPO fine-tunes a small transformer",
         profiles=("prompts-out-of-reach", "prompts-mostly-solved", "prompts-subjects"),
@@ -225,7 +235,7 @@ SUITES = {
             "smoke": _meta_tier(
                 2, 4, _META_SMOKE, {"ppo": {"n_envs": 4}}, seeds=1, steps=40_000, evaluations=2
             ),
-            "laptop": _meta_tier(16, 250, _WALKER_CLIMBER, seeds=8),
+            "laptop": _meta_tier(None, 250, _WALKER_CLIMBER, seeds=8),
             "paper": _meta_tier(
                 128,
                 250,

@@ -27,6 +27,20 @@ _LEAN = {
     "learning_rate": 1e-3,
     "advantage_floor": 0.2,
 }
+_SOAP = {
+    **_LEAN,
+    "optimiser": "soap",
+    "epochs": 1,
+    "batch_size": 512,
+    "learning_rate": 1.5e-3,
+    "anneal": False,
+    "noise": None,  # Unused here, but its schedule would put the budget into the weights.
+    "average": 0.3,
+    "sequence_length": 32,
+    "gamma": 0.998,
+    "gae_lambda": 0.97,
+    "advantage_floor": 0.1,
+}
 _PARKOUR = {
     "give_up_after": 200,
     "rollout_length": 32,
@@ -58,6 +72,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "halving_steps": 3_000_000,
         "average": 0.03,
         "noise_steps": 8_000_000,
+    },
+    "hardcore-long": {
+        "n_envs": 128,
+        "give_up_after": 300,
+        "epochs": 2,
+        "batch_size": 2048,
+        "optimiser": "soap",
+        "learning_rate": 1e-3,
+        "anneal": False,
+        "halving_steps": 24_000_000,
+        "average": 0.03,
+        "gamma": 0.99,
+        "gae_lambda": 0.9,
+        "noise_steps": 160_000_000,
     },
     "parkour-walker": _PARKOUR,
     "parkour-fish": _PARKOUR | {"action_repeat": 2, "hidden": (64, 64)},
@@ -92,19 +120,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 2e-3,
     },
     "maze-lean": _LEAN,
-    "maze-soap": {
-        **_LEAN,
-        "optimiser": "soap",
-        "epochs": 1,
-        "batch_size": 512,
-        "learning_rate": 1.5e-3,
-        "anneal": False,
-        "noise": None,  # Unused here, but its schedule would put the budget into the weights.
-        "average": 0.3,
-        "sequence_length": 32,
-        "gamma": 0.998,
-        "gae_lambda": 0.97,
-        "advantage_floor": 0.1,
+    "maze-soap": _SOAP,
+    "maze-long": {
+        **_SOAP,
+        "shared": (128,),
+        "memory": 128,
+        "rollout_length": 64,
+        "sequence_length": 64,
+        "batch_size": 1024,
+        "learning_rate": 1e-3,
     },
     # Robust PLR (Jiang et al., 2021), on mazes with 25 walls.
     "maze-paper": {
