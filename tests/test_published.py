@@ -38,7 +38,7 @@ def test_every_run_is_whole_and_its_tasks_give_its_score(runs):
     for run in runs:
         assert run.packed and run.finished, run.reason
         assert len(run.final_evaluation) == len(run.evaluations())
-    assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 20e6
+    assert sum(path.stat().st_size for path in (ROOT / "results").rglob("*.*")) < 30e6
 
 
 def test_core_has_its_parts_runs_on_its_own_profiles(runs):

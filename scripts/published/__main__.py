@@ -20,11 +20,12 @@ import costs
 import defaults
 import findings
 import leaderboard
+import long
 import meta
 import needs
 import pages
 import standings
-from sweeps import GROUPS, SWEEPS
+from sweeps import CLASSROOM, GROUPS, SWEEPS
 
 from teachbench import cli
 from teachbench.analysis.baselines import SUITES
@@ -36,7 +37,10 @@ from teachbench.storage import store
 from teachbench.storage.packs import Pack
 
 RESULTS, WORK = Path("results"), Path("runs/published")
-_WRITERS = leaderboard, standings, controls, challenges, needs, ascent, findings, meta, costs
+_WRITERS = (
+    *(leaderboard, standings, controls, challenges, needs),
+    *(ascent, findings, meta, long, costs),
+)
 TABLES = {name: table for writer in _WRITERS for name, table in writer.TABLES.items()}
 
 
@@ -52,7 +56,8 @@ def publish(teachers=()):
     for folder in sorted({path.parents[1] for path in WORK.glob(f"*/*/{store.RESULT}")}):
         able = {run.teacher for run in read_runs(folder) if run.finished and run.has_policy}
         policies = able.intersection(teachers if folder.name in SUITES else ())
-        for line in pack_runs([folder], RESULTS / folder.name, policies).left_out:
+        lessons = folder.name == CLASSROOM and any(folder.glob(f"*/{store.SNAPSHOTS}"))
+        for line in pack_runs([folder], RESULTS / folder.name, policies, lessons=lessons).left_out:
             print(f"{folder}: {line}", file=sys.stderr)
 
 

@@ -43,7 +43,7 @@ def leads(table):
 
 
 def _table(sweeps):
-    return leads(by_student(load(sweeps[0].folder).scores)) + commands(sweeps)
+    return leads(by_student(load(sweeps[-1].folder).scores)) + commands(sweeps)
 
 
 TABLES = {name: partial(_table, sweeps) for name, sweeps in META.items()}

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from teachbench.analysis.baselines import PROFILE_VERSION
 from teachbench.benchmarks.profiles.suites import SUITES
+from teachbench.benchmarks.sweeps.stages import FIRST_SEED
 from teachbench.migrations.defaults import FORMER_DEFAULTS, FORMER_RELEASE
 
 CHALLENGES = SUITES["stumps"].ranked
@@ -176,14 +177,29 @@ FINDINGS = {
     ],
 }
 _FULL_CLASS = "--set teacher.classroom_size=128"
+CLASSROOM, _EARLIER = "gap-track-classroom", f"{FIRST_SEED}-{FIRST_SEED + 63}"
 META = {
     "meta_128": [
         Sweep("meta-128", f"meta {_FULL_CLASS}", 48),
         Sweep("meta-128", f"meta --teachers again {_FULL_CLASS} teacher.prior=random", 48),
     ],
-    "meta_gap_track": [Sweep("meta-gap-track", "meta-gap-track")],
+    # Fixed beforehand: 32 students, and eight more while AGAIN's lead is less sure than ±2.5.
+    "meta_gap_track": [
+        Sweep(CLASSROOM, f"meta-gap-track --teachers alp-gmm --seeds {_EARLIER}", is_current=True),
+        Sweep("meta-gap-track", "meta-gap-track", 32, is_current=True),
+    ],
+}
+# The leaderboard of today's profiles and teachers. It replaces the others once it has five seeds.
+_UNRANKED = ("reverse", "adaptive-starts", "nurl", "control")  # They have privileged knowledge.
+CORE_TEACHERS = tuple(name for name in SUITES["core"].teachers if name not in _UNRANKED)
+NEXT = {
+    "core": [
+        Sweep("core-v2", f"core --teachers {' '.join(CORE_TEACHERS)}", 5, is_current=True),
+        Sweep("core-v2", "hard --teachers control", 5, is_current=True),
+    ],
+    "long": [Sweep("long", "long", 3, is_current=True)],
 }
 # Random again, so that each kind of processor has a run to compare the others' times with.
 TIMING = {"timing": [Sweep("timing", _of(DEVELOPED_ON, ["random"]), 5)]}
-SWEEPS = CONTROLS | ASCENT | LEADERBOARDS | FINDINGS | META | TIMING
+SWEEPS = CONTROLS | ASCENT | LEADERBOARDS | FINDINGS | META | NEXT | TIMING
 GROUPS = {"controls": list(CONTROLS), "all": list(SWEEPS)}
