@@ -6,6 +6,7 @@ The prompt "3 +4 *6 -5" has the answer "7 2 7": the last digit after each operat
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -68,6 +69,10 @@ class Arithmetic(Batch):
         self.observations = np.zeros((size, CONTEXT), int)
         self.answers = np.full((size, MOST_OPERATIONS + 1), -1)
         self.written, self.is_right = np.zeros(size, int), np.ones(size, bool)
+
+    def read_task(self, value: Any, rng: np.random.Generator) -> Task:
+        read_prompt((task := super().read_task(value, rng)).params)
+        return task
 
     def start(self, slots: Sequence[int], tasks: Sequence[Task]) -> None:
         for slot, task in zip(slots, tasks, strict=True):

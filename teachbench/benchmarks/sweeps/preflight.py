@@ -23,6 +23,7 @@ from teachbench.interfaces import Batch
 from teachbench.plugins import inline_objects, is_ours
 from teachbench.rollout.collector import Collector
 from teachbench.students import student_class
+from teachbench.tasks import Task
 from teachbench.teachers import teacher_class
 from teachbench.teachers.uniform import Random
 
@@ -43,6 +44,10 @@ def _try_environment(config: RunConfig) -> Batch:
     for engine in dict.fromkeys([profile.scoring_engine(config.engine), config.engine]):
         batch = profile.make_batch(1, engine)
         batch.warm_up(task)
+    if profile.pool and not profile.pool.within:  # No space has checked its items.
+        rng = np.random.default_rng(0)
+        for item in profile.pool.items:
+            batch.read_task(Task(item, 0), rng)
     return batch
 
 

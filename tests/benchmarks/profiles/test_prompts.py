@@ -149,3 +149,11 @@ def test_a_packed_run_is_verified_though_its_test_lies_outside_the_pool(command,
     status, output, _ = command(f"verify {tmp_path}/pack/prompts-subjects_dump_grpo_seed0")
     assert status == 0
     assert "500 rows of evaluations.csv" in output
+
+
+def test_a_malformed_prompt_in_a_pool_is_refused_before_anything_trains(command, tmp_path):
+    (pool := tmp_path / "pool.csv").write_text("item\n3 +4\n2 *6 -1\nWhat is 2 + 2?\n")
+    line = f"sweep --profiles prompts-subjects --teachers random --set profile.pool={pool}"
+    status, _, errors = command(f"{line} --out {tmp_path / 'out'}")
+    assert status == 2 and "not 'What is 2 + 2?'" in errors
+    assert not (tmp_path / "out").exists()
