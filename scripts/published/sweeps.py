@@ -189,13 +189,28 @@ META = {
         Sweep("meta-gap-track", "meta-gap-track", 32, is_current=True),
     ],
 }
-# The leaderboard of today's profiles and teachers. It replaces the others once it has five seeds.
+# Today's profiles and teachers. These replace the leaderboards once `core` has five seeds.
 _UNRANKED = ("reverse", "adaptive-starts", "nurl", "control")  # They have privileged knowledge.
 CORE_TEACHERS = tuple(name for name in SUITES["core"].teachers if name not in _UNRANKED)
+_PRIVILEGED = (
+    *("oracle", "adarft", "staged", "annealing", "sensitivity"),
+    *("reverse", "failure-replay", "adaptive-starts", "nurl", "assistance"),
+)
+# SAC has no advantages to give, so the walker's six have none of PLR's family.
+_UNDER_EVERY_STUDENT = ("random", "ascent", "covar-gmm", "alp-gmm", "riac", "sfl")
+_OTHER_STUDENTS = (
+    _unfeasible(_UNDER_EVERY_STUDENT, "--students sb3-ppo"),
+    _unfeasible(_UNDER_EVERY_STUDENT, _SAC),
+    _of(["maze-60"], SUITES["long"].teachers, "--set student.preset=maze-lean"),
+)
 NEXT = {
     "core": [
         Sweep("core-v2", f"core --teachers {' '.join(CORE_TEACHERS)}", 5, is_current=True),
         Sweep("core-v2", "hard --teachers control", 5, is_current=True),
+    ],
+    "privileged": [Sweep("core-v2", _of(CHALLENGES, _PRIVILEGED), 5, is_current=True)],
+    "other_students": [
+        Sweep("other-students", f"core {each}", 3, is_current=True) for each in _OTHER_STUDENTS
     ],
     "long": [Sweep("long", "long", 3, is_current=True)],
 }
