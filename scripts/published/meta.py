@@ -7,7 +7,8 @@ from pages import commands, markdown, mean_text
 from sweeps import META
 
 from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import estimate_text, p_text
+from teachbench.analysis.export import estimate_text, number_text, p_text
+from teachbench.benchmarks.profiles.meta import gap_track
 
 _AGAIN = "AGAIN-R"
 _NAMES = {"again": _AGAIN, "in": "IN-R", "alp-gmm": "ALP-GMM", "random": "Random"}
@@ -46,4 +47,13 @@ def _table(sweeps):
     return leads(by_student(load(sweeps[-1].folder).scores)) + commands(sweeps)
 
 
-TABLES = {name: partial(_table, sweeps) for name, sweeps in META.items()}
+def by_body():
+    table = by_student(load("meta-gap-track").scores)
+    return markdown(
+        {"Body": body, "Students": len(own)}
+        | {name: number_text(own[name].mean()) for name in _NAMES.values()}
+        for body, own in table.groupby(lambda seed: gap_track().traits(seed)["body"])
+    )
+
+
+TABLES = {name: partial(_table, sweeps) for name, sweeps in META.items()} | {"by_body": by_body}
