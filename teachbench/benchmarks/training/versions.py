@@ -7,6 +7,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
+from teachbench.version import __version__
+
 ARITHMETIC = 1
 """The revision of our own rounding. Raise it when a released run would no longer repeat exactly."""
 
@@ -17,7 +19,7 @@ THREAD_VARIABLES = (
 """A run has each at 1, since the number of threads decides the order of a sum."""
 
 _LIBRARIES = (
-    *("teachbench", "box2d", "box2d-py", "ufal.pybox2d", "gymnasium", "minigrid", "numba", "numpy"),
+    *("box2d", "box2d-py", "ufal.pybox2d", "gymnasium", "minigrid", "numba", "numpy"),
     *("scipy", "stable-baselines3", "torch"),
 )
 
@@ -50,6 +52,7 @@ def versions() -> dict[str, str]:
     pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
     if kernels := sorted({pool["architecture"] for pool in pools if pool["architecture"]}):
         found["openblas kernels"] = " and ".join(kernels)
+    found["teachbench"] = __version__  # A clone's metadata is that of the day it was installed.
     for library in _LIBRARIES:
         for distribution in metadata.distributions(name=library):
             found.setdefault(library, distribution.version)

@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,3 +132,10 @@ def test_the_openblas_kernels_in_use_are_recorded():
     code = f"from {versions.__module__} import versions; print(versions()['openblas kernels'])"
     forced = os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}
     assert subprocess.check_output([sys.executable, "-c", code], env=forced).strip() == b"Nehalem"
+
+
+def test_a_run_records_the_release_of_its_code_and_not_that_of_the_installation(monkeypatch):
+    stale = SimpleNamespace(version="0.0.1")
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [stale])
+    recorded = versions.__wrapped__()
+    assert (recorded["teachbench"], recorded["numpy"]) == (tb.__version__, "0.0.1")
