@@ -190,12 +190,11 @@ META = {
     ],
 }
 # Today's profiles and teachers. These replace the leaderboards once `core` has five seeds.
-_UNRANKED = ("reverse", "adaptive-starts", "nurl", "control")  # They have privileged knowledge.
-CORE_TEACHERS = tuple(name for name in SUITES["core"].teachers if name not in _UNRANKED)
 _PRIVILEGED = (
     *("oracle", "adarft", "staged", "annealing", "sensitivity"),
     *("reverse", "failure-replay", "adaptive-starts", "nurl", "assistance"),
 )
+CORE_TEACHERS = tuple(x for x in SUITES["core"].teachers if x not in (*_PRIVILEGED, "control"))
 # SAC has no advantages to give, so the walker's six have none of PLR's family.
 _UNDER_EVERY_STUDENT = ("random", "ascent", "covar-gmm", "alp-gmm", "riac", "sfl")
 _OTHER_STUDENTS = (

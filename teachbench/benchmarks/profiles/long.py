@@ -7,6 +7,7 @@ from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.hard_mazes import maze_60
 from teachbench.benchmarks.profiles.hardcore import hardcore
 from teachbench.benchmarks.profiles.maze import Plays
+from teachbench.benchmarks.profiles.walkers import LARGER_TEST
 from teachbench.settings import File
 
 _MAZE_STEPS = 100_000_000
@@ -42,8 +43,6 @@ def walker() -> Profile:
         hardcore(),
         steps=160_000_000,
         evaluations=10,
-        layouts=4,
-        patience=300,
-        scores_on_reference=False,
+        **LARGER_TEST,
         student_settings={"ppo": {"preset": "hardcore-long"}},
     )

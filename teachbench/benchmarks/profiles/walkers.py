@@ -6,6 +6,8 @@ from typing import Any
 
 from teachbench.benchmarks.profiles.base import Profile
 
+LARGER_TEST: dict[str, Any] = {"layouts": 4, "patience": 300, "scores_on_reference": False}
+
 
 def second_version(
     first: Profile,
@@ -20,9 +22,7 @@ def second_version(
         "student_settings": {"ppo": {"preset": preset, **student}},
         "steps": steps,
         "evaluations": evaluations,
-        "layouts": 4,
-        "patience": 300,
-        "scores_on_reference": False,
+        **LARGER_TEST,
         **(further or {}),
     }
     earlier = {1: {name: getattr(first, name) for name in changes}}
