@@ -121,7 +121,7 @@ def test_the_wheel_holds_every_file_and_runs_elsewhere(tmp_path):
     shutil.copytree(ROOT / "teachbench", source / "teachbench", ignore=lambda *_: ["__pycache__"])
     wanted = {path.relative_to(source).as_posix() for path in source.rglob("*.*")}
     shutil.copytree(ROOT / "results", source / "results")
-    shipped = *SUITES, "timing", "gap-track-classroom"
+    shipped = *SUITES, "gap-track-classroom"
     packs = [path for name in shipped for path in source.glob(f"results/{name}/*")]
     published = {f"teachbench/{path.relative_to(source)}" for path in packs}
     for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):

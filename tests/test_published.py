@@ -43,7 +43,7 @@ def test_every_run_is_whole_and_its_tasks_give_its_score(runs):
 
 def test_core_has_its_parts_runs_on_its_own_profiles(runs):
     own = [run for run in runs if run.settings["profile"] in SUITES["core"].profiles]
-    names = {run.name for run in own if run.folder.parent.name in SUITES}
+    names = {run.name for run in own if run.folder.parent.name in ("stumps", "hard")}
     core = tb.published("core")
     assert set(core.scores["run"]) <= names
     for teacher in ("random", "control"):
@@ -51,7 +51,8 @@ def test_core_has_its_parts_runs_on_its_own_profiles(runs):
             name for name in names if f"_{teacher}_" in name
         }
     covered = {name.partition(" ")[0] for name in core.overall().attrs["challenges"]}
-    assert covered >= set(SUITES["core"].ranked)
+    assert covered == set(SUITES["core"].ranked)
+    assert len(core.leaderboard()) >= 28
 
 
 def test_no_run_names_a_folder_of_the_machine_that_made_it(runs):
@@ -95,7 +96,7 @@ def test_the_tables_in_the_docs_are_those_of_the_runs(scripts):
 
 
 def test_a_finding_names_a_side_only_if_its_corrected_test_passes(scripts):
-    from findings import contrasts
+    from answers import contrasts
 
     low, high, near = [1, 2, 3], [21, 22, 23], [4, 5, 6]
     rows = [({}, low, high), ({}, high, low), ({}, near, low), ({}, near, [4, 6, 8])]
@@ -108,22 +109,46 @@ def test_a_finding_names_a_side_only_if_its_corrected_test_passes(scripts):
     assert verdicts(rows[2:3]) == ["A"]
 
 
-def test_a_family_counts_each_member_on_the_same_seeds(scripts):
-    from findings import family
+def test_an_answer_names_a_leader_or_else_the_largest_leads_that_are_possible(scripts):
+    from answers import lead, welch
 
-    members = {"P": {0: 10, 1: 20, 2: 90}, "Q": {0: 30, 1: 60}, "R": {0: 100}}
-    names, scores = family(members)
-    assert (names, scores.to_dict()) == (["P", "Q"], {0: 20, 1: 40})
+    low, high, near = [1, 2, 3], [21, 22, 23], [2, 3, 4]
+    assert lead("a", "b", welch(high, low)) == "**A leads b by 20.0 [17.7, 22.3] points.**\n"
+    assert lead("a", "b", welch(low, high)) == "**A trails b by 20.0 [17.7, 22.3] points.**\n"
+    assert lead("a", "b", welch(near, low), " here") == (
+        "**We cannot tell here: a minus b is 1.0 [-1.3, 3.3] points, so the data allow a lead of "
+        "up to 3.3 for the first, or 1.3 for the second.**\n"
+    )
+    assert lead("a", "b", welch([], low)) == "Not run yet.\n"
 
 
-def test_the_finalists_are_each_suites_first_three_and_meet_on_other_seeds(scripts):
-    from controls import load
-    from standings import ranked
-    from sweeps import FINALISTS, label_of
+def test_a_family_counts_the_seeds_that_all_its_members_have(scripts):
+    from answers import family
 
-    for suite, names in FINALISTS.items():
-        assert list(map(label_of, names)) == list(ranked(suite).overall()["label"][:3])
-        assert set(ranked(suite).scores["seed"]).isdisjoint(load("finalists").scores["seed"])
+    scores = {"P": {0: 10, 1: 20, 2: 90}, "Q": {0: 30, 1: 60}, "R": {0: 100}}
+    assert family(scores, ["P", "Q"]).to_dict() == {0: 20, 1: 40}
+    assert family(scores, ["P", "absent"]).empty
+
+
+def test_a_rank_correlation_is_over_the_teachers_that_both_sides_have(scripts):
+    from answers import rank_correlation
+
+    def side(names, means):
+        return {name: pd.Series([x - 1, x + 1]) for name, x in zip(names, means, strict=True)}
+
+    first = side([*"abcdefg", "control"], [1, 2, 3, 4, 5, 6, 7, 8])
+    second = side([*"abcdef", "control"], [20, 10, 30, 40, 50, 99, 0])
+    # One swap of neighbours: 1 - 6 * 2 / (6 * 35). Twelve of the 720 orders are as extreme.
+    expected = {"Teachers": 6, "Spearman's ρ": "0.94 [0.38, 1.00]", "p": "0.017"}
+    assert rank_correlation(first, second) == expected
+
+
+def test_the_leaders_are_the_first_eight_once_core_has_five_seeds(scripts):
+    from sweeps import LEADERS
+
+    ranked = tb.published("core").overall().query("teacher != 'control'")
+    is_whole = ranked["seeds"].min() >= 5
+    assert list(LEADERS) == (list(ranked["teacher"][:8]) if is_whole else [])
 
 
 def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(scripts):
@@ -140,19 +165,19 @@ def test_a_lead_over_students_is_paired_and_counts_those_that_all_have_taught(sc
 def test_a_run_is_published_once_and_can_be_verified(scripts, command, monkeypatch, tmp_path):
     script = runpy.run_path(str(ROOT / "scripts/published/__main__.py"))
     monkeypatch.chdir(tmp_path)
-    folder = Run(configure("toy", "random", steps=300)).execute(Path("runs/published/toy"))
+    folder = Run(configure("toy", "random", steps=300)).execute(Path("runs/published/hard"))
     script["publish"](["random"])
-    status, output, _ = command(f"verify results/toy/{folder.name}")
+    status, output, _ = command(f"verify results/hard/{folder.name}")
     assert status == 0
     assert "100 rows of evaluations.csv, the curve and the policy's digest at 12 tests" in output
     assert "policy.npz, and the result" in output
 
-    before = {path: path.read_bytes() for path in Path("results/toy").iterdir()}
+    before = {path: path.read_bytes() for path in Path("results/hard").iterdir()}
     shutil.rmtree("runs")
-    script["mark_as_done"]("toy")
+    script["mark_as_done"]("hard")
     assert store.run_state(folder)[0] == "finished"
     script["publish"]()
-    assert before == {path: path.read_bytes() for path in Path("results/toy").iterdir()}
+    assert before == {path: path.read_bytes() for path in Path("results/hard").iterdir()}
 
 
 def test_a_rerun_gives_the_published_curve(tmp_path):

@@ -7,6 +7,7 @@ The first teacher is the baseline, and the noisy one where one is noisy.
 
 import sys
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 from false_alarms import NOISES, SEEDS, TEACHERS, against_first, draw, guarded, row, signs
@@ -74,7 +75,8 @@ def main(rng, trials):
     for noise in NOISES:
         row(noise, wrongly_small(rng, noise, 5 * trials))
     print("With the gaps of `stumps`: teachers, most seeds, power, seeds, fixed seeds, % saved")
-    published = tb.published("stumps").overall()["difference"].dropna().to_numpy()
+    real = tb.load(Path(__file__).parents[2] / "tests/analysis/fixed_scores")
+    published = real.overall()["difference"].dropna().to_numpy()
     for most, teachers in product((MAX_SEEDS, 20), TEACHERS):
         gaps = rng.choice(published, (10 * trials // (teachers - 1), teachers - 1))
         power, seeds, fixed, saved = saving(rng, gaps, most)

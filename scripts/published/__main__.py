@@ -14,7 +14,6 @@ import sys
 from pathlib import Path
 
 import ascent
-import challenges
 import controls
 import costs
 import defaults
@@ -28,7 +27,6 @@ import standings
 from sweeps import CLASSROOM, GROUPS, SWEEPS
 
 from teachbench import cli
-from teachbench.analysis.baselines import SUITES
 from teachbench.analysis.defaults import FILE as DEFAULTS
 from teachbench.analysis.packing import pack_runs
 from teachbench.analysis.runs import read_runs
@@ -37,8 +35,9 @@ from teachbench.storage import store
 from teachbench.storage.packs import Pack
 
 RESULTS, WORK = Path("results"), Path("runs/published")
+_WITH_POLICIES = ("hard", "prompts")  # A walker's takes 300 kB, and results/ stays under 30 MB.
 _WRITERS = (
-    *(leaderboard, standings, controls, challenges, needs),
+    *(leaderboard, standings, controls, needs),
     *(ascent, findings, meta, long, costs),
 )
 TABLES = {name: table for writer in _WRITERS for name, table in writer.TABLES.items()}
@@ -52,10 +51,10 @@ def mark_as_done(name):
 
 
 def publish(teachers=()):
-    """Pack what has finished, with these teachers' policies in the suites that are shipped."""
+    """Pack what has finished, with these teachers' policies in the packs that keep any."""
     for folder in sorted({path.parents[1] for path in WORK.glob(f"*/*/{store.RESULT}")}):
         able = {run.teacher for run in read_runs(folder) if run.finished and run.has_policy}
-        policies = able.intersection(teachers if folder.name in SUITES else ())
+        policies = able.intersection(teachers if folder.name in _WITH_POLICIES else ())
         lessons = folder.name == CLASSROOM and any(folder.glob(f"*/{store.SNAPSHOTS}"))
         for line in pack_runs([folder], RESULTS / folder.name, policies, lessons=lessons).left_out:
             print(f"{folder}: {line}", file=sys.stderr)

@@ -1,16 +1,13 @@
 """The tables of docs/teachers/ascent.md."""
 
 from functools import cache
-from pathlib import Path
 
-import pandas as pd
-from controls import load
 from pages import commands, markdown, mean_text
+from stored import load
 from sweeps import ASCENT, COUNTED
 
 from teachbench.analysis import differences, statistics
 from teachbench.analysis.export import estimate_text, number_text, p_text
-from teachbench.analysis.runs import read_runs
 from teachbench.benchmarks.profiles.suites import SUITES
 
 
@@ -57,19 +54,6 @@ def ascent_rivals():
     return markdown(rows) + commands(ASCENT["ascent_rivals"])
 
 
-def ascent_over_random():
-    rows = []
-    for profile in COUNTED:
-        scores = {name: table[profile] for name, table in _on([profile]).items()}
-        lead, p = _against(scores["ascent"], scores["random"])
-        shown = [name for name in ("ascent", "random", "control") if name in scores]
-        rows.append(
-            {"Profile": f"`{profile}`", "Lead over Random": lead, "p": p_text(p)}
-            | {f"`{name}`": number_text(scores[name].mean()) for name in shown}
-        )
-    return markdown(rows)
-
-
 def ascent_parts():
     rows = {label: {"Variant": label} for label in _tables() if label.startswith("no ")}
     for profile in ("toy", "mostly-unfeasible", "maze-keys"):
@@ -79,37 +63,4 @@ def ascent_parts():
     return markdown(rows.values()) + commands(ASCENT["ascent_parts"])
 
 
-def _gait(run):
-    trained, tested = run.episodes().query("role == 'train'"), run.final_evaluation
-    steps = trained["weight"] * trained["length"]
-    return {
-        "low": steps[trained["task.height"] < 1].sum() / steps.sum(),
-        "crossing": tested.query("mastered and `task.height` < 0.3")["length"].mean(),
-        "score": run.result["score"],
-    }
-
-
-def gaits():
-    """How much each teacher trains on low stumps, and how quickly its students cross them."""
-    scores = load("ascent").scores.query("profile == 'mostly-unfeasible'")
-    labels = scores.groupby("label").filter(lambda runs: len(runs) >= 5).set_index("run")["label"]
-    stored = (run for run in read_runs(Path("results/ascent")) if run.name in labels)
-    runs = pd.DataFrame({run.name: _gait(run) for run in stored}).T
-    table = markdown(
-        {
-            "Teacher": f"`{row.Index}`",
-            "Training on heights under 1": f"{row.low:.0%}",
-            "Steps to cross the lowest stumps": f"{row.crossing:,.0f}",
-            "Score": number_text(row.score),
-        }
-        for row in runs.groupby(labels).mean().sort_values("crossing").itertuples()
-    )
-    correlation = runs["crossing"].corr(runs["score"])
-    return (
-        f"{table}\nOver these {len(runs)} runs, steps and score correlate by {correlation:.2f}.\n"
-    )
-
-
-TABLES = {
-    table.__name__: table for table in (ascent_rivals, ascent_over_random, gaits, ascent_parts)
-}
+TABLES = {table.__name__: table for table in (ascent_rivals, ascent_parts)}

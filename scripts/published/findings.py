@@ -1,214 +1,177 @@
-"""The tables of docs/findings.md."""
+"""The answers and tables of docs/findings.md."""
 
-from functools import cache
-from itertools import combinations
-from math import isnan
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from controls import load, runs_of
-from pages import commands, markdown, seeds_text
-from scipy import stats
-from standings import ranked
-from sweeps import (
-    COUNTED,
-    DEVELOPED_ON,
-    FINALISTS,
-    FINDINGS,
-    HELD_BACK,
-    OTHER_TERMS,
-    STARTERS,
-    label_of,
-)
+from answers import contrasts, family, lead, rank_correlation, welch
+from meta import by_student, lead_of_again
+from pages import NOT_RUN, commands, markdown, profile_of, teacher_cell
+from standings import overall_cells
+from stored import core, load, on_core, overall_scores, study
+from sweeps import CHALLENGES, CORE_TEACHERS, FINDINGS, LEADERS, STARTERS, UNFEASIBLE
 
 import teachbench as tb
-from teachbench.analysis import differences, statistics
-from teachbench.analysis.export import estimate_text, number_text, p_text
-from teachbench.analysis.results import samples_of
-from teachbench.analysis.shared import shared_challenges
+from teachbench.analysis.differences import LEVEL
+from teachbench.analysis.export import number_text
+from teachbench.analysis.runs import read_runs
+from teachbench.benchmarks.profiles.suites import SUITES
 
 PROGRESS = ("alp-gmm", "covar-gmm", "riac")
 REGRET = ("plr", "robust-plr", "accel", "paired", "traced")
-_UNFEASIBLE = "mostly-unfeasible"
-_FEWEST_TO_CORRELATE = 5  # With fewer, not even the very same order would be significant.
-_NO_SEEDS = pd.Series(dtype=float)
+_GAITS = ("alp-gmm", "dump", "procurl", "eva", "random", "plr", "ascent", "covar-gmm")
 
 
-@cache
-def _leaderboards():
-    """By profile and label, the score of each seed."""
-    return {
-        challenge.partition(" · ")[0]: {
-            sample.label: pd.Series(sample.score_by_seed) for sample in samples if sample.seeds
-        }
-        for results in (ranked("stumps"), ranked("hard"), tb.published("parkour"))
-        for challenge, samples in samples_of(results).items()
-    }
-
-
-def _scores(profile, teacher):
-    """A regret teacher has its preset `laptop`, which may be in its label."""
-    labels = _leaderboards()[profile]
-    return labels.get(f"{teacher}, laptop", labels.get(label_of(teacher), _NO_SEEDS))
-
-
-def _unfeasible(teacher, **changes):
-    return runs_of(_UNFEASIBLE, teacher, **changes).set_index("seed")["score"]
-
-
-def contrasts(first, second, rows):
-    """Welch's test for each row of (leading cells, the first's scores, the second's)."""
-    rows = [row for row in rows if len(row[1]) and len(row[2])]
-    found = [differences.welch(np.array(own), np.array(other)) for _, own, other in rows]
-    corrected = statistics.holm([each.p for each in found])
-
-    def ahead(lead, p):
-        return "cannot tell" if isnan(p) or p >= differences.LEVEL else (second, first)[lead > 0]
-
-    table = (
-        cells
-        | {
-            "Seeds": seeds_text(own, other),
-            first: number_text(np.mean(own)),
-            second: number_text(np.mean(other)),
-            "Difference": estimate_text(each.estimate),
-            "p (Holm)": p_text(p),
-            "Ahead": ahead(each.estimate[0], p),
-        }
-        for (cells, own, other), each, p in zip(rows, found, corrected, strict=True)
+def leaders():
+    if not (LEADERS and load("leaders")):
+        return NOT_RUN
+    scores, (first, second, *_) = overall_scores(load("leaders")), LEADERS
+    rows = load("leaders").overall().itertuples()
+    return (
+        lead(f"`{first}`", f"`{second}`", welch(scores[first], scores[second]))
+        + "\n"
+        + markdown({"Teacher": teacher_cell(row)} | overall_cells(row) for row in rows)
+        + commands(FINDINGS["leaders"])
     )
-    return markdown(table, usual={"Seeds": "5"})
 
 
-def family(members):
-    """The mean of the members that have two seeds or more, on the seeds that they share."""
-    counted = {name: scores for name, scores in members.items() if len(scores) > 1}
-    return list(counted), pd.DataFrame(counted).dropna().mean(axis=1)
+def any_gain():
+    others = [name for name in CORE_TEACHERS if name != "random"]
+    found = welch(family(on_core(), others), on_core()["random"])
+    rows = core().overall().query("teacher in @others")
+    gaps = rows["difference"][rows["p_holm"] < LEVEL]
+    return lead("the average teacher", "Random", found) + (
+        f"Of the {len(others)}, {(gaps > 0).sum()} beat Random after Holm's correction, "
+        f"and {(gaps < 0).sum()} lose to it.\n"
+    )
+
+
+def _by_profile(first, second, sides):
+    """A table of the two samples that `sides` takes from the scores of each profile."""
+    profiles = dict.fromkeys(map(profile_of, core().scores["challenge"]))
+    rows = [({"Profile": f"`{name}`"}, *sides(on_core(name))) for name in profiles]
+    return "\n" + contrasts(first, second, rows)
 
 
 def families():
-    rows = []
-    for profile in COUNTED:
-        progress, regret = (
-            family({name: _scores(profile, name) for name in names})[1]
-            for names in (PROGRESS, REGRET)
-        )
-        cells = {"Profile": f"`{profile}`"}
-        rows.append((cells, progress, regret))
-    return contrasts("Progress", "Regret", rows)
+    def sides(scores):
+        return family(scores, PROGRESS), family(scores, REGRET)
+
+    overall = lead("learning progress", "regret", welch(*sides(on_core())), " overall")
+    return overall + _by_profile("Progress", "Regret", sides)
 
 
 def scouting():
-    rows = [
-        (
-            {"Profile": f"`{profile}`", "Teacher": "PLR"},
-            *(_scores(profile, name) for name in ("plr", "robust-plr")),
-        )
-        for profile in COUNTED
-    ]
-    cells = {"Profile": f"`{_UNFEASIBLE}`", "Teacher": "ACCEL"}
-    rows.append(
-        (
-            cells,
-            _unfeasible("accel", count_scouting=False),
-            _leaderboards()[_UNFEASIBLE][label_of("accel")],
-        )
+    free = study("findings", teacher="accel").get("accel", ())
+    on_stumps = welch(free, on_core(UNFEASIBLE)["accel"])
+    return (
+        lead("PLR", "Robust PLR", welch(on_core()["plr"], on_core()["robust-plr"]), " overall")
+        + "\n"
+        + lead("ACCEL with free scouting", "ACCEL", on_stumps, f" on `{UNFEASIBLE}`")
+        + commands(FINDINGS["scouting"])
     )
-    return contrasts("Free", "Paid", rows) + commands(FINDINGS["scouting"])
 
 
 def knowledge():
-    rows = [
-        ({"Teacher": f"`{name}`"}, _unfeasible(name, knowledge="high"), _scores(_UNFEASIBLE, name))
-        for name in STARTERS
-    ]
-    return contrasts("Told", "Not told", rows) + commands(FINDINGS["knowledge"])
-
-
-def _rank_correlation(first, second):
-    shuffles = stats.PermutationMethod(rng=0)
-    return stats.pearsonr(stats.rankdata(first), stats.rankdata(second), method=shuffles)
-
-
-def toy_prediction():
-    on_toy, found = tb.published("toy").summary().set_index("label")["mean"], {}
-    for suite in ("stumps", "hard"):
-        overall = ranked(suite).overall().query("seeds > 1").set_index("label")["mean"]
-        both = pd.concat([on_toy, overall], axis=1, join="inner").to_numpy()
-        if len(both) >= _FEWEST_TO_CORRELATE:
-            found[suite] = len(both), *_rank_correlation(*both.T)
-    corrected = statistics.holm([p for _, _, p in found.values()])
-    return markdown(
-        {"Suite": f"`{suite}`", "Teachers": count, "Spearman's ρ": number_text(rho, 2)}
-        | {"p (Holm)": p_text(p)}
-        | {"Related": "yes" if p < differences.LEVEL else "cannot tell"}
-        for (suite, (count, rho, _)), p in zip(found.items(), corrected, strict=True)
+    told, untold = study("findings", knowledge="high"), on_core(UNFEASIBLE)
+    rows = [({"Teacher": f"`{name}`"}, told.get(name, ()), untold[name]) for name in STARTERS]
+    found = welch(family(told, STARTERS), family(untold, STARTERS))
+    return (
+        lead("an informed start", "an uninformed one", found)
+        + "\n"
+        + contrasts("Told", "Not told", rows)
+        + commands(FINDINGS["knowledge"])
     )
 
 
-def other_terms():
-    terms = {
-        "`ppo`, 6M": {},
-        "`ppo`, 20M": {"budget": 20e6},
-        "`sac`, 2M": {"student": "sac", "budget": 2e6, "student.n_envs": 32},
+def toy_prediction():
+    toy = overall_scores(tb.published("toy"))
+    suites = {"stumps": CHALLENGES, "hard": SUITES["hard"].profiles}
+    return markdown(
+        {"Suite": f"`{name}`"} | rank_correlation(toy, on_core(*profiles))
+        for name, profiles in suites.items()
+    )
+
+
+def other_students():
+    students = {
+        "Stable-Baselines3's PPO": {"profile": UNFEASIBLE, "student": "sb3-ppo"},
+        "Our SAC, for 2M steps": {"profile": UNFEASIBLE, "student": "sac"},
+        "Our PPO with Adam": {"profile": "maze-60"},
     }
-    rows = [
-        (
-            {"Student": name, "Name": f"`{label_of(teacher)}`"},
-            *(_unfeasible(each, **changes).loc[:4] for each in (teacher, "random")),
-        )
-        for name, changes in terms.items()
-        for teacher in ("alp-gmm", *OTHER_TERMS)
-    ]
-    return contrasts("Teacher", "Random", rows) + commands(FINDINGS["other_terms"])
+    table = markdown(
+        {"Student": name, "Profile": f"`{terms['profile']}`"}
+        | rank_correlation(scores, on_core(terms["profile"]))
+        for name, terms in students.items()
+        if (scores := study("other-students", **terms))
+    )
+    return table + commands(FINDINGS["other_students"])
 
 
-def _place(profile):
-    labels = _leaderboards()[profile]
-    means = pd.Series({label: each.mean() for label, each in labels.items() if label != "control"})
-    return f"{means.rank(ascending=False, method='min')[label_of('ascent')]:.0f} of {len(means)}"
+def longer_budget():
+    shorter = {"maze-60-long": "maze-60", "hardcore-long": "obstacle-course"}
+    return markdown(
+        {"Profile": f"`{name}`", "Against": f"`{short}`"} | rank_correlation(scores, on_core(short))
+        for name, short in shorter.items()
+        if (scores := study("long", profile=name))
+    )
 
 
-def _ascent_on(profiles):
-    rows = [
-        (
-            {"Profile": f"`{profile}`", "Place": _place(profile)},
-            *(_scores(profile, name) for name in ("ascent", "random")),
-        )
-        for profile in profiles
-        if len(_scores(profile, "ascent"))
-    ]
-    return contrasts(label_of("ascent"), "Random", rows)
+def earlier_students():
+    places = {"meta-128": " on the toy", "meta-gap-track": " on walkers and climbers"}
+    return "\n".join(
+        lead("AGAIN", "ALP-GMM", lead_of_again(by_student(load(pack).scores), "ALP-GMM"), where)
+        for pack, where in places.items()
+    )
 
 
-def ascent_developed_on():
-    return _ascent_on(DEVELOPED_ON)
+def ascent_on_tests():
+    def sides(scores):
+        return scores["ascent"], scores["random"]
+
+    overall = lead("`ascent`", "Random", welch(*sides(on_core())), " overall")
+    return overall + _by_profile("`ascent`", "Random", sides)
 
 
-def ascent_held_back():
-    return _ascent_on(HELD_BACK)
+def _gait(run):
+    trained, tested = run.episodes().query("role == 'train'"), run.final_evaluation
+    steps = trained["weight"] * trained["length"]
+    return {
+        "teacher": run.teacher,
+        "low": steps[trained["task.height"] < 1].sum() / steps.sum(),
+        "crossing": tested.query("mastered and `task.height` < 0.3")["length"].mean(),
+        "score": run.result["score"],
+    }
 
 
-def _final(suite):
-    results = load("finalists")
-    profiles = set(results.scores["profile"]).intersection(ranked(suite).scores["profile"])
-    results = results.filter(profile=profiles)
-    fresh = {each.label: each.scores for each in shared_challenges(samples_of(results)).compared}
-    rows = [
-        ({f"Pair on `{suite}`": f"`{first}`, `{second}`"}, fresh[first], fresh[second])
-        for first, second in combinations(map(label_of, FINALISTS[suite]), 2)
-    ]
-    return contrasts("First", "Second", rows)
-
-
-def finalists():
-    return "\n".join(map(_final, FINALISTS)) + commands(FINDINGS["finalists"])
+def gaits():
+    """How much each teacher trains on low stumps, and how quickly its students cross them."""
+    runs = pd.DataFrame(
+        _gait(run)
+        for run in read_runs(Path("results/stumps"))
+        if run.settings["profile"] == UNFEASIBLE and run.teacher in _GAITS
+    )
+    table = markdown(
+        {
+            "Teacher": f"`{row.Index}`",
+            "Training on heights under 1": f"{row.low:.0%}",
+            "Steps to cross the lowest stumps": f"{row.crossing:,.0f}",
+            "Score": number_text(row.score),
+        }
+        for row in runs.groupby("teacher").mean().sort_values("crossing").itertuples()
+    )
+    correlation = runs["crossing"].corr(runs["score"])
+    scores = on_core(*CHALLENGES)
+    return (
+        lead("ALP-GMM", "Random", welch(scores["alp-gmm"], scores["random"]), " on `stumps`")
+        + f"\n{table}\n"
+        + f"Over these {len(runs)} runs, steps and score correlate by {correlation:.2f}.\n"
+    )
 
 
 TABLES = {
     table.__name__: table
     for table in (
-        *(families, scouting, knowledge, toy_prediction, other_terms),
-        *(ascent_developed_on, ascent_held_back, finalists),
+        *(leaders, any_gain, families, scouting, knowledge, toy_prediction),
+        *(other_students, longer_budget, earlier_students, ascent_on_tests, gaits),
     )
 }

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from pages import changes, commands, mark, markdown, teacher_cell
-from standings import overall_cells, ranked
+from pages import changes, commands, mark, markdown, profile_of, teacher_cell
+from standings import overall_cells, told_apart
+from stored import core
 from sweeps import CHALLENGES, LEADERBOARDS
 
 import teachbench as tb
 from teachbench.analysis import figures
-from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import cpu_text, estimate_text, number_text
 from teachbench.analysis.figures.canvas import FittedFigure
 
-LEADERS = 5
+SHOWN = 5
 """How many the README shows."""
 # Ratios to Random in the order of CHALLENGES, read off figure 3 of Romac et al. (2021).
 _PAPER = {
@@ -24,10 +24,6 @@ _PAPER = {
     "goal-gan": (0.7, 2.1, 0.4, 1.1, 0.7),
     "setter-solver": (1.4, 2.0, 1.2, 1.1, 1.1),
 }
-
-
-def _span(counts):
-    return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 def _mark(row):
@@ -43,20 +39,20 @@ def _score(row):
 
 
 def headline():
-    """The leaders and Random on the challenges of `core` that are published."""
-    rows = ranked("core").overall().query("index < @LEADERS or label == 'random'")
+    """The leaders of `core`, and Random."""
+    rows = core().overall().query("index < @SHOWN or label == 'random'")
     table = markdown({"Teacher": teacher_cell(x)} | overall_cells(x) for x in rows.itertuples())
-    return table + changes(ranked("core").filter(label=list(rows["label"])))
+    return table + told_apart(core())
 
 
 def _of_the_paper():
-    return ranked("stumps").filter(teacher=["random", *_PAPER])
+    return core().filter(profile=CHALLENGES, teacher=["random", *_PAPER])
 
 
 def ratios():
     rows = {}
     for row in _of_the_paper().summary().query("label != 'random'").itertuples():
-        profile = row.challenge.partition(" · ")[0]
+        profile = profile_of(row.challenge)
         paper = _PAPER[row.label.partition(",")[0]][CHALLENGES.index(profile)]
         cells = rows.setdefault(row.label, {"Teacher": f"`{row.label}`"})
         cells[profile] = f"{number_text(row.ratio, 1)}{_mark(row)} ({paper})"
@@ -79,28 +75,10 @@ def _in_full(suite):
     return table + changes(results) + commands(LEADERBOARDS[suite])
 
 
-def undecided():
-    suites = {"maze": "maze", "parkour-walker": "parkour", "parkour-fish": "parkour"}
-    rows = []
-    for profile, suite in (suites | {"baseline": "stumps"}).items():
-        summary = tb.published(suite).filter(profile=profile).summary()
-        rivals = summary.query("label != 'random'")
-        rows.append(
-            {
-                "Profile": f"`{profile}`",
-                "Suite": f"`{suite}`",
-                "Seeds": _span(summary["seeds"]),
-                "Differ from Random": f"{(rivals['p_holm'] < LEVEL).sum()} of {len(rivals)}",
-            }
-        )
-    sweeps = [sweep for name in ("maze", "parkour", "students") for sweep in LEADERBOARDS[name]]
-    return markdown(rows) + commands(sweeps)
-
-
 def draw():
     pictures = {
         "radar": (figures.plot_radar, _of_the_paper()),
-        "hard": (figures.plot_overall, ranked("hard")),
+        "core": (figures.plot_overall, core()),
     }
     for name, (plot, results) in pictures.items():
         figure = FittedFigure(dpi=130)
@@ -109,6 +87,6 @@ def draw():
 
 
 TABLES = {
-    **{table.__name__: table for table in (headline, ratios, undecided)},
-    **{suite: partial(_in_full, suite) for suite in ("toy", "meta")},
+    **{table.__name__: table for table in (headline, ratios)},
+    **{suite: partial(_in_full, suite) for suite in ("toy", "meta", "maze")},
 }

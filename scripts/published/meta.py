@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from controls import load
 from pages import commands, markdown, mean_text
+from stored import load
 from sweeps import META
 
 from teachbench.analysis import differences, statistics
@@ -22,13 +22,14 @@ def by_student(scores):
     return scores.assign(name=names).pivot(index="seed", columns="name", values="score").dropna()
 
 
+def lead_of_again(table, rival):
+    """A seed is the same student under every teacher, so the test is paired."""
+    return differences.difference(table[_AGAIN].to_dict(), table[rival].to_dict(), paired=True)
+
+
 def leads(table):
-    """A seed is the same student under every teacher, so the tests are paired."""
     order = table.mean().sort_values(ascending=False).index
-    found = {
-        name: differences.difference(table[_AGAIN].to_dict(), table[name].to_dict(), paired=True)
-        for name in order.drop(_AGAIN)
-    }
+    found = {name: lead_of_again(table, name) for name in order.drop(_AGAIN)}
     corrected = statistics.holm([each.p for each in found.values()])
     cells = {
         name: {

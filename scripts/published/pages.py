@@ -18,6 +18,7 @@ PAGES = [
     *(Path(f"docs/{name}.md") for name in ("prompts", "long")),
     *(Path(f"docs/teachers/{name}.md") for name in ("choosing", "ascent", "meta")),
 ]
+NOT_RUN = "Not run yet.\n"
 _BLOCK = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -33,12 +34,16 @@ def markdown(rows, usual=None):
     """Return a table, without each column of `usual` in which every row has the usual value."""
     table = pd.DataFrame(rows).fillna(export.NOTHING)
     if table.empty:
-        return "Not run yet.\n"
+        return NOT_RUN
     for column, value in (usual or {}).items():
         if table[column].isin([value, "", export.NOTHING]).all():
             table = table.drop(columns=column)
     lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def profile_of(challenge):
+    return challenge.partition(" · ")[0]
 
 
 def teacher_cell(row):

@@ -1,14 +1,13 @@
-"""Play scripts on the tests of the profiles that have none of their own, and store the scores."""
+"""Play scripts on the profiles of core that have none of their own, and store the scores."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
+from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.evaluation import script_scores
-from teachbench.environments.maze import scripts as in_mazes
 from teachbench.environments.walker import scripts as on_legs
-from teachbench.names import PROFILES
 
 STORED = Path(__file__).with_suffix(".json")
 _BIPEDS_VIEW = (24,)
@@ -19,17 +18,15 @@ def _flailing(batch, rng):
 
 
 def _scripts(profile):
-    if profile.actions == "discrete":
-        return {"bouncer": in_mazes.bouncer, "wall-follower": in_mazes.wall_follower}
     is_biped = profile.make_batch(1, "lanes").observation_space.shape == _BIPEDS_VIEW
     return {"flailing": _flailing} | ({"clockwork": on_legs.clockwork} if is_biped else {})
 
 
 def main():
     scores = {}
-    for name in PROFILES.entries:
-        profile = configure(name, "random", profile_version=1).make_profile()
-        if not profile.scripts and not profile.measure:  # A toy has no actions to choose.
+    for name in SUITES["core"].profiles:
+        profile = configure(name, "random").make_profile()
+        if not profile.scripts:
             scores[name] = script_scores(replace(profile, scripts=_scripts(profile)))
     STORED.write_text(json.dumps(scores, indent=1) + "\n")
 

@@ -1,44 +1,29 @@
-"""A suite's overall table in docs/leaderboard.md, and the teachers that it lacks."""
+"""The overall tables of docs/leaderboard.md and docs/prompts.md."""
 
-from functools import cache, partial
+from functools import partial
 
-from pages import changes, commands, mark, markdown, teacher_cell
-from sweeps import HARD_TEACHERS, LEADERBOARDS
+from pages import NOT_RUN, changes, commands, mark, markdown, profile_of, teacher_cell
+from stored import core
+from sweeps import LEADERBOARDS, PRIVILEGED
 
 import teachbench as tb
 from teachbench.analysis.differences import LEVEL
 from teachbench.analysis.export import cpu_text, estimate_text, number_text, ranks_text
 from teachbench.analysis.labels import grouped
+from teachbench.analysis.results import samples_of
+from teachbench.analysis.samples import seeds_text
+from teachbench.analysis.shared import shared_challenges
 from teachbench.benchmarks.profiles.suites import SUITES
 from teachbench.benchmarks.training.configure import configure
 from teachbench.benchmarks.training.pairing import Refusal
 from teachbench.knowledge import LEVELS
 from teachbench.names import TEACHERS
 
-_NOT_RUN = "It can run here, and its runs are not made yet"
-_NOT_CHOSEN = "It can run here. To save CPU time, a few teachers stand for each family"
-
-
-def _profiles(suite):
-    return SUITES[suite].ranked or SUITES[suite].profiles
-
-
-@cache
-def ranked(suite):
-    """The suite's runs on its ranked profiles, of the teachers that have them all."""
-    results = tb.published(suite).filter(profile=_profiles(suite))
-    played = results.scores.groupby("label")["profile"].nunique()
-    return results.filter(label=list(played.index[played == len(_profiles(suite))]))
-
-
-def profile_of(challenge):
-    return challenge.partition(" · ")[0]
-
 
 def overall_cells(row):
+    score = estimate_text((row.mean, row.mean_low, row.mean_high))
     return {
-        "Overall": estimate_text((row.mean, row.mean_low, row.mean_high))
-        + mark(row.p_holm, row.difference),
+        "Overall": score + mark(row.p_holm, row.difference),
         "Rank": ranks_text(row.rank_low, row.rank_high),
         "Area": number_text(row.auc),
         "CPU": cpu_text(row.cpu_ratio, row.cpu_seconds),
@@ -47,70 +32,84 @@ def overall_cells(row):
 
 def told_apart(results):
     pairs = results.pairwise().dropna(subset="p")
+    seeds = seeds_text(shared_challenges(samples_of(results)).compared)
     holm, fdr = ((pairs[name] < LEVEL).sum() for name in ("p_holm", "p_fdr"))
     return (
-        f"Of the {len(pairs):,} pairs, {holm} ({holm / len(pairs):.0%}) differ after Holm's "
-        f"correction, and {fdr} ({fdr / len(pairs):.0%}) at a false discovery rate of 5%.\n"
+        f"\nWith {seeds}, {holm} of the {len(pairs):,} pairs of teachers "
+        f"({holm / len(pairs):.0%}) differ after Holm's correction, and {fdr} "
+        f"({fdr / len(pairs):.0%}) at a false discovery rate of 5%.\n"
     )
 
 
-def _cells(summary, label):
-    return dict.fromkeys(map(profile_of, summary["challenge"])) | {
-        profile_of(row.challenge): f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
-        for row in summary.query("label == @label and seeds > 0").itertuples()
-    }
+def _by_profile(results):
+    """By label, a cell for each challenge."""
+    cells = {label: {} for label in results.overall()["label"]}
+    for row in results.summary().query("seeds > 0").itertuples():
+        score = f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
+        cells[row.label][profile_of(row.challenge)] = score
+    return cells
 
 
-def _best_scripts(scores):
-    best = scores.filter(like="script.").max(axis=1).groupby(scores["profile"]).max().dropna()
-    row = {"Teacher": "The best script"} | best.map("{:.0f}".format).to_dict()
-    return [row] if len(best) else []
-
-
-def standings(suite):
-    results = ranked(suite)
-    overall, summary = results.overall(), results.summary()
+def _overall(results):
+    """By label, the cells that hold across challenges."""
     runs = results.scores.groupby("label")
     levels = runs["knowledge"].agg(lambda each: max(each, key=list(LEVELS).index))
     scouting = 1 - runs["trained_steps"].sum() / runs["steps"].sum()
-    parts = {"plain": [], "high": [], "control": _best_scripts(results.scores)}
-    for row in overall.itertuples():
-        shown = {"Teacher": f"`{row.label}`"} | _cells(summary, row.label)
-        if row.teacher == "control":
-            parts["control"].insert(0, shown | {"Overall": overall_cells(row)["Overall"]})
-            continue
-        shown |= overall_cells(row) | {
-            "Seeds": row.seeds,
-            "Knowledge": levels[row.label],
+    return {
+        row.label: overall_cells(row)
+        | {
+            "Knowledge": None if row.teacher == "control" else levels[row.label],
             "Scouting": f"{scouting[row.label]:.0%}",
         }
-        parts["high" if row.privileged else "plain"].append(shown)
-    titles = {"high": "**Privileged**", "control": "**For reference**"}
-    rows = parts.pop("plain")
-    for name, part in parts.items():
-        rows += [dict.fromkeys(rows[0], "") | {"Teacher": titles[name]}, *part] if part else []
-    about = changes(results) + "\n" + told_apart(results)
-    return markdown(rows, usual={"Seeds": 5}) + about + commands(LEADERBOARDS[suite])
+        for row in results.overall().itertuples()
+    }
 
 
-def core():
-    results = ranked("core")
-    rows = [{"Teacher": teacher_cell(x)} | overall_cells(x) for x in results.overall().itertuples()]
-    return markdown(rows) + changes(results) + "\n" + told_apart(results)
+def _table(results, *parts):
+    order = sorted(
+        results.overall().itertuples(), key=lambda x: (x.teacher == "control", x.privileged)
+    )
+    rows = {row.label: {"Teacher": teacher_cell(row)} for row in order}
+    for part in parts:
+        for label, cells in part(results).items():
+            rows[label] |= cells
+    return markdown(rows.values())
 
 
-def _why_not(suite, teacher):
-    for profile in _profiles(suite):
+def core_overall():
+    return _table(core(), _overall) + changes(core()) + told_apart(core())
+
+
+def core_challenges():
+    return _table(core(), _by_profile) + commands(LEADERBOARDS["core"])
+
+
+def privileged():
+    results = tb.published("stumps")
+    if not (present := set(results.scores["teacher"]).intersection(PRIVILEGED)):
+        return NOT_RUN + commands(LEADERBOARDS["privileged"])
+    results = results.filter(teacher=["random", *present])
+    return _table(results, _by_profile, _overall) + commands(LEADERBOARDS["privileged"])
+
+
+def prompts():
+    results = tb.published("prompts")
+    about = changes(results) + told_apart(results) + commands(LEADERBOARDS["prompts"])
+    return _table(results, _by_profile, _overall) + about
+
+
+def _why_not(profiles, teacher):
+    for profile in profiles:
         try:
             configure(profile, teacher)
         except Refusal as refusal:
             return f"On `{profile}` it{str(refusal).removeprefix(teacher)}"
-    return _NOT_CHOSEN if suite == "hard" and teacher not in HARD_TEACHERS else _NOT_RUN
+    return "Its runs are not made yet"
 
 
-def unranked(suite):
-    absent = sorted(set(TEACHERS.entries) - {"control", *ranked(suite).scores["teacher"]})
-    reasons = grouped(absent, partial(_why_not, suite))
+def unranked():
+    absent = sorted(set(TEACHERS.entries) - {*core().scores["teacher"], *PRIVILEGED, "control"})
+    reasons = grouped(absent, partial(_why_not, SUITES["core"].profiles))
     return markdown(
         {"Not ranked": ", ".join(f"`{name}`" for name in names), "Why": why}
         for why, names in reasons.items()
@@ -118,7 +117,6 @@ def unranked(suite):
 
 
 TABLES = {
-    "core": core,
-    **{suite: partial(standings, suite) for suite in ("hard", "stumps", "prompts")},
-    **{f"{suite}_unranked": partial(unranked, suite) for suite in ("hard", "stumps")},
+    table.__name__: table
+    for table in (core_overall, core_challenges, privileged, prompts, unranked)
 }

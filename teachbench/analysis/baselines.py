@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 
 from teachbench.analysis import labels
-from teachbench.analysis.defaults import teacher_changes
 from teachbench.analysis.labels import Settings, grouped
 from teachbench.analysis.runs import StoredRun, with_defaults
 from teachbench.errors import InputError, require
-from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.storage.published import suite_runs
 
 SUITES = ("toy", "meta", "stumps", "maze", "parkour", "hard", "prompts")
-PROFILE_VERSION = 1
-"""The version of their profiles that the published runs have."""
 
 # Where one of these differs, it is the reason, whatever else differs with it.
 _CAUSES = ("profile.validation", "profile_version", "student", "budget")
@@ -20,12 +16,7 @@ _MOST_NAMED = 4
 
 
 def published_runs(suite: str) -> list[StoredRun]:
-    runs = [StoredRun.from_pack(run) for run in suite_runs(suite)]
-    for run in runs:
-        # A variant that has become the default goes by the teacher's name, as new runs of it do.
-        if run.alias and run.teacher in FORMER_DEFAULTS and not teacher_changes(run.settings):
-            run.alias = None
-    return runs
+    return [StoredRun.from_pack(run) for run in suite_runs(suite)]
 
 
 def baselines_for(runs: Sequence[StoredRun], strict: bool = True) -> list[StoredRun]:
@@ -70,7 +61,7 @@ def _refusal(run: StoredRun, published: Sequence[StoredRun]) -> str:
     keys = labels.differing([own, nearest])
     keys = [key for key in _CAUSES if key in keys] or keys[:_MOST_NAMED]
 
-    remedy = f"; sweep with --profile-version {PROFILE_VERSION}" * ("profile_version" in keys)
+    remedy = "; only a profile's latest version has any" * ("profile_version" in keys)
 
     def spell(settings: Settings) -> str:
         return ", ".join(labels.setting_text(key, settings.get(key, "unset")) for key in keys)

@@ -1,12 +1,10 @@
 """What a teacher costs in CPU time. Times compare only within one processor and release."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import compress
 from math import nan
 from statistics import fmean, median
 
-from teachbench.analysis.baselines import published_runs
 from teachbench.analysis.labels import challenge_settings, grouped, signature
 from teachbench.analysis.runs import StoredRun
 from teachbench.analysis.samples import Sample, variant
@@ -28,25 +26,9 @@ def _seconds(run: StoredRun) -> float:
     return run.result.get("cpu_seconds", nan)
 
 
-@cache
-def _repeats() -> list[StoredRun]:
-    """Random's published runs once more, on the processors that made the other teachers'."""
-    return published_runs("timing")
-
-
 def _usual_seconds(baseline: Sample | None) -> dict[tuple[object, ...], float]:
     own = grouped(_timed(baseline), _terms)
-    repeats = {
-        (*terms[:-1], machine): runs
-        for terms, (first, *_) in own.items()
-        for machine, runs in grouped((x for x in _repeats() if _alike(x, first)), _machine).items()
-    }
-    return {terms: median(map(_seconds, runs)) for terms, runs in (repeats | own).items()}
-
-
-def _alike(first: StoredRun, second: StoredRun) -> bool:
-    keys = first.settings.keys() & second.settings.keys() - {"seed"}
-    return all(first.settings[key] == second.settings[key] for key in keys)
+    return {terms: median(map(_seconds, runs)) for terms, runs in own.items()}
 
 
 def cpu_caption(samples: Sequence[Sample], baseline: Sample | None) -> str:

@@ -616,7 +616,6 @@ def published(suite: str) -> Results:
 
 def _ranked_on_core(results: Results) -> Results:
     """Drop the teachers that have only a part of core, to which they would narrow every mean."""
-    played = results.scores.groupby("label")["profile"].agg(set)
-    needed = {name for name in set.union(*played) if not name.startswith("parkour")}
-    kept = [label for label, names in played.items() if names >= needed or label == "control"]
+    played = results.scores.groupby("label")["profile"].nunique()
+    kept = [label for label, count in played.items() if count == played.max() or label == "control"]
     return results.filter(label=kept) if len(kept) < len(played) else results

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from teachbench.analysis.baselines import PROFILE_VERSION, SUITES, baselines_for
+from teachbench.analysis.baselines import SUITES, baselines_for
 from teachbench.analysis.results import Results
 from teachbench.analysis.runs import StoredRun, read_runs
 from teachbench.benchmarks.parts import split_key
@@ -23,8 +23,7 @@ def rank(parsed: Namespace) -> int:
     for key in read_pairs(parsed.set, "--set"):
         is_own = split_key(key)[0] == "teacher"
         require(is_own, f"with {key} set, the runs would not compare with the published ones")
-    profiles = suites.SUITES[suite].ranked or None
-    terms = {"source": suite, "profiles": profiles, "profile_version": PROFILE_VERSION}
+    terms = {"source": suite, "profiles": suites.SUITES[suite].ranked or None}
     wanted = sweep_of(parsed, **terms, teachers=parsed.teachers, seeds=parsed.seeds)
     plan = plan_of(parsed, wanted)
     for folder in store.run_folders(plan.root) if parsed.out else ():
@@ -52,7 +51,7 @@ def rank(parsed: Namespace) -> int:
 
 def _terms(name: str) -> str:
     suite = suites.SUITES[name]
-    text = f"Comparing with the published runs of {name}, in profile version {PROFILE_VERSION}."
+    text = f"Comparing with the published runs of {name}."
     if others := [each for each in suite.profiles if suite.ranked and each not in suite.ranked]:
         text += f" Too few are published to rank on {', '.join(others)}."
     return text

@@ -13,18 +13,15 @@ from teachbench.storage.packs import POLICIES, Pack, PackedRun, is_pack
 _PACKAGE = Path(__file__).parents[1]
 # A clone has the folder beside the package, and an installation has it inside.
 FOLDER = _PACKAGE / "results" if (_PACKAGE / "results").is_dir() else _PACKAGE.parent / "results"
-CORE, _PARTS = "core", ("stumps", "hard", "parkour")
+CORE, _PARTS = "core", ("stumps", "hard")
 """The suite that has no pack of its own, since its runs are those of its parts."""
-_NOT_IN_CORE = "baseline_"  # This profile of `stumps` is no challenge.
 
 _MOST_NAMED = 3
 
 
 def suite_runs(suite: str) -> list[PackedRun]:
-    if suite != CORE:
-        return list(Pack(FOLDER / suite).runs.values())
-    runs = (run for part in _PARTS for run in suite_runs(part))
-    return [run for run in runs if not run.name.startswith(_NOT_IN_CORE)]
+    parts = _PARTS if suite == CORE else [suite]
+    return [run for part in parts for run in Pack(FOLDER / part).runs.values()]
 
 
 def _runs_in(place: Path, published: bool) -> list[PackedRun]:

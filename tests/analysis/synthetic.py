@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from teachbench.settings import declared_settings
 from teachbench.storage import store
 from teachbench.teachers import teacher_class
 
+FIXED_SCORES = Path(__file__).with_name("fixed_scores")
+"""Real scores that never change: 47 teachers on version 1 of stumps, with five seeds."""
 NASTY = '=<script>alert("x")</script> it\'s $\\frac_a$ & b|c'
 GRIDS = ("#####/#>..#/#..G#/#####", "#####/#>#.#/#.#G#/#####")
 

@@ -14,7 +14,6 @@ def published(tmp_path, monkeypatch):
     root = tmp_path / "runs"
     for module in ("storage.published", "analysis.runs"):
         monkeypatch.setattr(f"teachbench.{module}.FOLDER", tmp_path / "published")
-    monkeypatch.setattr("teachbench.analysis.cpu_cost._repeats", list)  # Its cache would last.
     write_seeds(root / "stumps", "random", [20, 24])
     write_seeds(root / "stumps", "riac", [30, 36])
     write_seeds(root / "stumps", "random", [5, 7], student="sb3-ppo", student_settings={})
@@ -57,7 +56,7 @@ def test_a_repeat_of_a_published_run_counts_once_and_as_the_users(mine):
     [
         (
             {"profile_version": 2},
-            "profile_version=2, and they have profile_version=1; sweep with --profile-version 1$",
+            "profile_version=2, and they have profile_version=1; only a profile's latest version",
         ),
         ({"student": "sac", "student_settings": {}}, "has student=sac, and they have student="),
         ({"steps": 8000}, "has steps=8k, and they have steps=4k$"),

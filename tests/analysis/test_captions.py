@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from analysis.synthetic import write_run, write_seeds
+from analysis.synthetic import FIXED_SCORES, write_run, write_seeds
 
 import teachbench as tb
 from teachbench.analysis import defaults
@@ -107,6 +107,7 @@ def test_a_file_is_named_by_its_hash(tmp_path):
     assert "pool=file 0123456789" in tb.load(tmp_path).summary().attrs["caption"]
 
 
-def test_the_published_tables_name_their_presets_and_version():
-    about = tb.published("hard").filter(teacher=["random", "traced"]).overall().attrs["caption"]
-    assert "preset=laptop (traced)" in about and "profile_version=1" in about
+def test_tables_name_their_presets_and_an_earlier_version():
+    about = tb.published("hard").filter(teacher=["random", "plr"]).overall().attrs["caption"]
+    assert "preset=laptop (plr)" in about and "profile_version" not in about
+    assert "profile_version=1" in tb.load(FIXED_SCORES).overall().attrs["caption"]

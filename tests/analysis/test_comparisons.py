@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from analysis.synthetic import NASTY, write_run, write_seeds
+from analysis.synthetic import FIXED_SCORES, NASTY, write_run, write_seeds
 from scipy import stats
 
 import teachbench as tb
@@ -22,7 +22,7 @@ QUICK = {"tables": False}
 def stumps():
     """Release 1's ten teachers."""
     first = "random covar-gmm riac adr spdl goal-gan setter-solver robust-plr accel"
-    return tb.published("stumps").filter(label=[*first.split(), "alp-gmm, 0.2.0"])
+    return tb.load(FIXED_SCORES).filter(label=[*first.split(), "alp-gmm, 0.2.0"])
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_equal_teachers_with_unequal_seeds_raise_few_false_alarms(counts, stalls
     assert (p < 0.05 / p.shape[1]).any(axis=1).mean() <= 0.06
 
 
-def test_the_published_teachers_are_ranked_on_every_challenge_that_all_ran(stumps):
+def test_real_teachers_are_ranked_on_every_challenge_that_all_ran(stumps):
     overall, board = stumps.overall(), stumps.leaderboard()
     assert list(board["label"][:2]) == ["covar-gmm", "alp-gmm, 0.2.0"]
     assert board[["label", "mean", "auc"]].equals(overall[["label", "mean", "auc"]])
@@ -88,8 +88,8 @@ def test_the_published_teachers_are_ranked_on_every_challenge_that_all_ran(stump
     np.testing.assert_allclose(pairs["p_fdr"], stats.false_discovery_control(pairs["p"]))
 
 
-def test_five_seeds_tell_many_of_the_published_pairs_apart():
-    results = tb.published("stumps")
+def test_five_seeds_tell_many_real_pairs_apart():
+    results = tb.load(FIXED_SCORES)
     pairs, table = results.pairwise(), results.overall().set_index("label")
     assert (pairs["p_holm"] < 0.05).mean() >= 0.25 and (pairs["p_fdr"] < 0.05).mean() >= 0.55
     scores = results.scores.query("profile != 'baseline'")

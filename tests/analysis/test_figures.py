@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import NASTY, write_run, write_seeds
+from analysis.synthetic import FIXED_SCORES, NASTY, write_run, write_seeds
 from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -141,8 +141,9 @@ def test_one_panel_shows_ten_of_30_teachers_in_colours_that_lie_apart(crowd):
         assert min(distance(a, [b]) for a, b in combinations(colours, 2)) >= 25
 
 
-def test_a_published_variant_does_not_crowd_out_the_best_teachers():
-    published = tb.published("stumps").filter(profile="rugged", privileged=False)
+def test_a_published_variant_does_not_crowd_out_the_best_teachers(monkeypatch):
+    monkeypatch.setattr("teachbench.analysis.runs.FOLDER", FIXED_SCORES.parent)
+    published = tb.load(FIXED_SCORES).filter(profile="rugged", privileged=False)
     order = [*published.overall().query("label != 'random'")["label"]]
     assert any("laptop" in label for label in order[9:])
     drawn = {

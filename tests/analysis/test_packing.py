@@ -131,12 +131,9 @@ def test_a_figure_counts_only_the_runs_that_keep_what_it_shows(plot):
     assert ("keeps a sample of up to" in words) == is_sampled
 
 
-def test_a_published_run_is_drawn_or_said_to_lack_its_episodes():
+def test_a_published_run_is_drawn():
     results = tb.published("hard").filter(profile="maze-keys", teacher="traced")
-    try:
-        assert figures.plot_levels(results, Figure().add_subplot()).images
-    except tb.InputError as error:
-        assert str(error) == "these runs were stored without their episodes"
+    assert figures.plot_levels(results, Figure().add_subplot()).images
 
 
 def test_deleted_episodes_are_not_taken_for_none():

@@ -29,7 +29,8 @@ def test_one_command_trains_a_teacher_and_places_it(command, tmp_path, monkeypat
     mean = tb.load("mine").filter(teacher="my.py:Mine").scores["score"].mean()
     assert status == 0
     assert [row[:4] for row in rows if row[0] == ">"] == [[">", "my.py:Mine", "2", f"{mean:.1f}"]]
-    assert ["covar-gmm", "10", "72.4"] in [row[:3] for row in rows]
+    rival = tb.published("toy").filter(teacher="covar-gmm").scores["score"].mean()
+    assert ["covar-gmm", "10", f"{rival:.1f}"] in [row[:3] for row in rows]
     assert re.search(r"^Undecided: my.py:Mine (leads|trails) random by", output, re.MULTILINE)
     assert rows[-1][0].endswith("report.html")
     page = (tmp_path / "mine/report.html").read_text()
@@ -53,9 +54,11 @@ def test_by_default_it_compares_on_core_with_the_teachers_that_have_its_challeng
     monkeypatch.setattr(ranking, "report_runs", lambda _, own, published: len(published))
     output = command("rank riac --set teacher.capacity=99 --seeds 2 --out mine")[1]
     assert "Too few are published to rank on parkour-walker" in output
-    assert "on 8 challenges" in output and "is better than random, by 20.7 points" in output
-    assert "covar-gmm" in output and "dump" not in output
-    assert output.endswith(f"\n{14 * 9 * 5 + 3 * 5}\n")
+    core = tb.published("core")
+    lead = 50.5 - core.overall().set_index("label")["mean"]["random"]
+    assert "on 8 challenges" in output and f"is better than random, by {lead:.1f} points" in output
+    assert "covar-gmm" in output and "oracle" not in output
+    assert output.endswith(f"\n{len(core.scores)}\n")
 
 
 def test_a_run_that_the_report_cannot_read_is_refused_before_any_training(command, tmp_path):

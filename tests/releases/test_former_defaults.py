@@ -4,9 +4,9 @@ import json
 import pickle
 
 import pytest
+from analysis.synthetic import FIXED_SCORES
 
 import teachbench as tb
-from teachbench.analysis import defaults
 from teachbench.analysis.defaults import changed_settings, teacher_changes
 from teachbench.migrations.defaults import FORMER_DEFAULTS
 from teachbench.storage import store
@@ -53,17 +53,6 @@ def test_a_teacher_saved_or_pickled_without_a_setting_gets_its_former_value(
     assert pickle.loads(pickle.dumps(teacher)).capacity == 7
 
 
-def test_a_published_variant_that_became_the_default_takes_the_teachers_name(monkeypatch):
-    monkeypatch.setitem(FORMER_DEFAULTS, "clutr", {"entropy": 0.0})
-    entry = defaults._entries()["teacher clutr"]
-    monkeypatch.setitem(entry, "teacher.entropy", 0.05)
-    table = tb.published("stumps").filter(teacher="clutr").scores
-    assert dict(zip(table["label"], table["teacher.entropy"], strict=True)) == {
-        "clutr, 0.2.0": 0,
-        "clutr": 0.05,
-    }
-
-
 @pytest.mark.parametrize("name", FORMER_DEFAULTS)
 def test_no_preset_moves_with_the_defaults(name):
     presets = teacher_class(name).presets
@@ -71,9 +60,9 @@ def test_no_preset_moves_with_the_defaults(name):
     assert all(preset.keys() >= FORMER_DEFAULTS[name].keys() for preset in presets.values())
 
 
-def test_published_labels_are_true():
+def test_the_labels_of_earlier_runs_are_true():
     """This fails if a default or a preset changes, and `FORMER_DEFAULTS` does not say so."""
-    results = tb.published("stumps")
+    results = tb.load(FIXED_SCORES)
     for label, run in {label: run for run, label in results._label.items()}.items():
         variant = label.partition(", ")[2]
         if variant == "laptop":
