@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from answers import contrasts, family, lead, rank_correlation, welch
 from meta import by_student, lead_of_again
-from pages import NOT_RUN, commands, markdown, profile_of, teacher_cell
+from pages import NOT_RUN, commands, markdown, teacher_cell
 from standings import overall_cells
 from stored import core, load, on_core, overall_scores, study
 from sweeps import CHALLENGES, CORE_TEACHERS, FINDINGS, LEADERS, STARTERS, UNFEASIBLE
@@ -45,19 +45,21 @@ def any_gain():
     )
 
 
-def _by_profile(first, second, sides):
-    """A table of the two samples that `sides` takes from the scores of each profile."""
-    profiles = dict.fromkeys(map(profile_of, core().scores["challenge"]))
-    rows = [({"Profile": f"`{name}`"}, *sides(on_core(name))) for name in profiles]
-    return "\n" + contrasts(first, second, rows)
+def _overall_and_by_profile(first, second):
+    """Compare two sides, each a name in a sentence, a column's heading, and its teachers."""
+    names, headings, members = zip(first, second, strict=True)
+
+    def sides(*profiles):
+        return [family(on_core(*profiles), each) for each in members]
+
+    rows = [({"Profile": f"`{x}`"}, *sides(x)) for x in core().scores["profile"].unique()]
+    return lead(*names, welch(*sides()), " overall") + "\n" + contrasts(*headings, rows)
 
 
 def families():
-    def sides(scores):
-        return family(scores, PROGRESS), family(scores, REGRET)
-
-    overall = lead("learning progress", "regret", welch(*sides(on_core())), " overall")
-    return overall + _by_profile("Progress", "Regret", sides)
+    return _overall_and_by_profile(
+        ("learning progress", "Progress", PROGRESS), ("regret", "Regret", REGRET)
+    )
 
 
 def scouting():
@@ -125,11 +127,9 @@ def earlier_students():
 
 
 def ascent_on_tests():
-    def sides(scores):
-        return scores["ascent"], scores["random"]
-
-    overall = lead("`ascent`", "Random", welch(*sides(on_core())), " overall")
-    return overall + _by_profile("`ascent`", "Random", sides)
+    return _overall_and_by_profile(
+        ("`ascent`", "`ascent`", ["ascent"]), ("Random", "Random", ["random"])
+    )
 
 
 def _gait(run):

@@ -1,5 +1,6 @@
 """The overall tables of docs/leaderboard.md and docs/prompts.md."""
 
+from collections import defaultdict
 from functools import partial
 
 from pages import NOT_RUN, changes, commands, mark, markdown, profile_of, teacher_cell
@@ -43,7 +44,7 @@ def told_apart(results):
 
 def _by_profile(results):
     """By label, a cell for each challenge."""
-    cells = {label: {} for label in results.overall()["label"]}
+    cells = defaultdict(dict)
     for row in results.summary().query("seeds > 0").itertuples():
         score = f"{row.mean:.0f}{mark(row.p_holm, row.ratio - 1)}"
         cells[row.label][profile_of(row.challenge)] = score

@@ -11,10 +11,9 @@ from teachbench.analysis.shared import shared_challenges
 
 
 @cache
-def load(*packs):
-    """Return the runs of those of these packs that exist, or None."""
-    paths = [path for name in packs if (path := Path("results", name)).is_dir()]
-    return tb.load(*paths) if paths else None
+def load(pack):
+    """Return the pack's runs, or None if it is not made yet."""
+    return tb.load(path) if (path := Path("results", pack)).is_dir() else None
 
 
 @cache
