@@ -8,15 +8,16 @@ from teachbench.analysis.samples import Challenges
 _BODIES = ("parkour-walker", "parkour-fish", "parkour-climber")
 
 
-def _match(walker: Settings, body: Mapping[str, Settings], may_be_older: bool) -> str | None:
-    """Return the challenge of another body that was run on the walker's terms."""
+def _match(walker: Settings, body: Mapping[str, Settings], *own: str) -> str | None:
+    """Return the challenge of another body that was run on the walker's terms.
+
+    From version 2 on, it has a student of its own, and may differ in the `own` terms too.
+    """
+    free = ("student.", *own) if walker["profile_version"] > 1 else ()
     apart = {}
     for name, terms in body.items():
         keys = differing([walker, terms])
-        free = ["student."] * (walker["profile_version"] > 1)  # Each body has its own preset.
-        if may_be_older and terms["profile_version"] < walker["profile_version"]:
-            free += ["profile_version", "budget", "evaluations"]
-        if all(key.startswith(tuple(free)) for key in keys):
+        if all(key.startswith(free) for key in keys):
             apart[name] = len(keys)
     nearest = [name for name in apart if apart[name] == min(apart.values())]
     return nearest[0] if len(nearest) == 1 else None
@@ -46,8 +47,7 @@ def parkour_pools(challenges: Challenges) -> Iterator[tuple[str, list[str], set[
         for body in _BODIES
     )
     for walker, terms in walkers.items():
-        # The climber has no version 2, so its version 1 stands beside the others' latest.
-        found = walker, _match(terms, fish, False), _match(terms, climbers, True)
+        found = walker, _match(terms, fish), _match(terms, climbers, "budget", "evaluations")
         parts = [name for name in found if name]
         labels = set.intersection(*({each.label for each in challenges[name]} for name in parts))
         if len(parts) == len(_BODIES) and labels:

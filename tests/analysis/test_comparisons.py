@@ -175,19 +175,22 @@ def test_a_cost_is_never_compared_across_processors_or_releases(tmp_path):
     assert tb.published("hard").overall()["cpu_ratio"].notna().all()
 
 
-def test_parkour_counts_once_and_never_across_versions_of_a_body(tmp_path):
+@pytest.mark.parametrize("late", ["parkour-fish", "parkour-climber"])
+def test_parkour_counts_once_and_never_across_versions_of_a_body(tmp_path, late):
     def write(body, version, score):
-        terms = {"profile": body, "profile_version": version, "steps": 4000 * version}
+        steps = 12_000 if body == "parkour-climber" else 4000 * version
+        terms = {"profile": body, "profile_version": version, "steps": steps}
         terms["student_settings"] = {"preset": body if version > 1 else None}
         for teacher in ("random", "riac"):
             write_seeds(tmp_path, teacher, [score], **terms, **QUICK)
 
     write("rugged", 2, 10)
     write("parkour-walker", 2, 30)
-    write("parkour-climber", 1, 0)
-    write("parkour-fish", 1, 99)
+    (early,) = {"parkour-fish", "parkour-climber"} - {late}
+    write(early, 2, 0)
+    write(late, 1, 99)
     assert tb.load(tmp_path).overall()["challenges"][0] == 4
-    write("parkour-fish", 2, 60)
+    write(late, 2, 60)
     results = tb.load(tmp_path)
     table = results.filter(run=list(results.scores.query("score != 99")["run"])).overall()
     assert list(table["mean"]) == pytest.approx([20, 20]) and not table.attrs["left_out"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from teachbench.benchmarks.profiles.base import Profile
 from teachbench.benchmarks.profiles.tested import VALIDATION_SEED, numbered
-from teachbench.benchmarks.profiles.walkers import second_version
+from teachbench.benchmarks.profiles.walkers import LARGER_TEST, revised, second_version
 from teachbench.environments.walker.cppn import own_data, own_weights, parkour_bounds
 from teachbench.environments.walker.parkour_tests import draw_passable, make_test_set
 from teachbench.environments.walker.teachmyagent import read_test_set
@@ -89,4 +89,6 @@ def climber(relief: Relief = "medium", teachmyagent: Checkout = None) -> Profile
         teachmyagent: A TeachMyAgent checkout, whose terrain network, boxes and test sets replace
             ours.
     """
-    return _parkour("climbing_profile_chimpanzee", "climbing", relief, teachmyagent, 2.5e-5)
+    first = _parkour("climbing_profile_chimpanzee", "climbing", relief, teachmyagent, 2.5e-5)
+    # No other student did better. A climber may hang still for long, and yet finish.
+    return revised(first, LARGER_TEST | {"patience": 0})

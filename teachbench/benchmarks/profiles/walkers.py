@@ -9,6 +9,12 @@ from teachbench.benchmarks.profiles.base import Profile
 LARGER_TEST: dict[str, Any] = {"layouts": 4, "patience": 300, "scores_on_reference": False}
 
 
+def revised(first: Profile, changes: Mapping[str, Any]) -> Profile:
+    """Return version 2, which differs from the first in these fields."""
+    earlier = {1: {name: getattr(first, name) for name in changes}}
+    return replace(first, version=2, earlier=earlier, **changes)
+
+
 def second_version(
     first: Profile,
     preset: str,
@@ -25,5 +31,4 @@ def second_version(
         **LARGER_TEST,
         **(further or {}),
     }
-    earlier = {1: {name: getattr(first, name) for name in changes}}
-    return replace(first, version=2, earlier=earlier, **changes)
+    return revised(first, changes)

@@ -38,6 +38,13 @@ def test_further_layouts_repeat_the_first_versions_tasks_with_new_seeds(validati
     assert np.array_equal([task.params for task in new], [task.params for task in old] * 4)
 
 
+def test_the_climber_gains_the_larger_test_alone_and_may_pause_in_it():
+    old, new = (configure("parkour-climber", "random", profile_version=v) for v in (1, 2))
+    assert (new.steps, new.student_settings) == (old.steps, old.student_settings)
+    assert [len(each.make_profile().test_tasks()) for each in (old, new)] == [100, 400]
+    assert new.make_profile().make_test_batch(1, "lanes").patience == 0
+
+
 def test_maze_60_is_tested_in_half_the_time_unless_the_levels_are_the_users():
     def steps_allowed(make="make_test_batch", **options):
         profile = configure("maze-60", "random", **options).make_profile()
