@@ -11,6 +11,7 @@ import pytest
 import teachbench as tb
 from teachbench.analysis.packing import pack_runs
 from teachbench.environments.maze import levels
+from teachbench.storage import store
 
 SCRIPTS = Path(__file__).parents[1] / "scripts/published"
 
@@ -55,8 +56,14 @@ def test_runs_of_long_are_scored_and_set_beside_dcds(papers, monkeypatch, tmp_pa
     with pytest.raises(SystemExit):
         papers.main()  # It lacks the mazes.
     sys.argv += ["--mazes", "mazes"]
+    (second := sorted(Path("runs").glob("*_seed0*"))[1]).rename("later")
     papers.main()
     shutil.rmtree("runs")
+    Path("runs").mkdir()
+    Path("later").rename(second)
+    papers.main()  # The first run is gone, and keeps its scores.
+    (second / store.POLICY).unlink()
+    papers.main()
     walker, maze = (row.dropna() for _, row in pd.read_csv(long.SCORES, index_col=0).iterrows())
     assert (len(walker), len(maze)) == (6, 12)
     assert (walker < 50).all() and (maze[list(papers.FIXED_MAZES)] > 0).all()

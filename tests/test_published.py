@@ -143,11 +143,11 @@ def test_a_rank_correlation_is_over_the_teachers_that_both_sides_have(scripts):
     assert rank_correlation(first, second) == expected
 
 
-def test_the_leaders_are_the_first_eight_once_core_has_five_seeds(scripts):
+def test_the_leaders_are_the_first_eight_once_core_is_whole(scripts):
     from sweeps import LEADERS
 
     ranked = tb.published("core").overall().query("teacher != 'control'")
-    is_whole = ranked["seeds"].min() >= 5
+    is_whole = ranked["seeds"].min() >= 5 and SUITES["core"].ranked == SUITES["core"].profiles
     assert list(LEADERS) == (list(ranked["teacher"][:8]) if is_whole else [])
 
 

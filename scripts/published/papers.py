@@ -3,7 +3,8 @@
     python scripts/published/papers.py runs/long --mazes mazes --out scores.csv
 
 A maze run gets the percentage of episodes that it solves, and a walker its mean return. The folder
-`mazes` holds the seven fixed mazes: docs/long.md says where to get them.
+`mazes` holds the seven fixed mazes: docs/long.md says where to get them. Runs that the
+file already has keep their scores.
 """
 
 import argparse
@@ -106,6 +107,15 @@ def scores(run: Path, mazes: Path | None) -> dict[str, float]:
     return found
 
 
+def score_new(runs: list[Path], mazes: Path | None, out: Path) -> None:
+    """Add to the file, since a run that has been packed has lost the policy to score."""
+    table = pd.read_csv(out, index_col=0) if out.exists() else pd.DataFrame()
+    for run in runs:
+        if run.name not in table.index:
+            table = pd.concat([table, pd.DataFrame(scores(run, mazes), [run.name])])
+            table.sort_index().round(1).to_csv(out, index_label="run")
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -117,10 +127,9 @@ def main():
     try:
         finished = list(filter(can_be_scored, store.run_folders(options.runs)))
         require(finished, f"{options.runs} has no finished run of ppo on {', '.join(_PROFILES)}")
-        table = pd.DataFrame({run.name: scores(run, options.mazes) for run in finished}).T
+        score_new(finished, options.mazes, options.out)
     except InputError as error:
         parser.error(str(error))
-    table.round(1).to_csv(options.out, index_label="run")
 
 
 if __name__ == "__main__":

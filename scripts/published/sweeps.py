@@ -15,7 +15,7 @@ PRIVILEGED = (
 )
 CORE_TEACHERS = tuple(x for x in SUITES["core"].teachers if x not in (*PRIVILEGED, "control"))
 LEADERS: tuple[str, ...] = ()
-"""The first eight of `core`, to be named once it has five seeds."""
+"""The first eight of `core`, to be named once it has five seeds of every challenge."""
 STARTERS = ("adr", "goal-gan", "spdl")
 """They begin at the easy task if they are told it."""
 
