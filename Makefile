@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 DEMO_SIZE ?= --seeds 3 --steps 2M --evaluations 4
 DEMO_OUT ?= runs/demo
@@ -48,6 +48,7 @@ results: .venv/installed-dev
 	$(BIN)/python scripts/published all
 
 $(BIN)/pip:
+	@command -v $(PYTHON) >/dev/null || { echo "$(PYTHON) is missing: see docs/install.md"; exit 1; }
 	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 

@@ -10,8 +10,8 @@ def _numbers(version):
 
 def obstacle(python, system, machine, release):
     """What is needed, or None. `release` is that of macOS, or on Linux of glibc."""
-    if not (3, 11) <= python < (3, 15):
-        return "Python 3.11 to 3.14; name one, as in `make demo PYTHON=python3.13`"
+    if python != (3, 14):
+        return "Python 3.14, as Box2D has no build for 3.15; name it: `make demo PYTHON=PATH`"
     if system == "Darwin":
         if machine != "arm64":
             return "Apple silicon and a Python built for it: Numba has no wheels for Intel Macs"

@@ -16,8 +16,9 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, get_origin
 
+from teachbench.own_code.annotations import annotations, signature
 from teachbench.settings import Limit, Range, Smoke, convert, declared_marks
 
 __all__ = [
@@ -42,8 +43,6 @@ Share = Annotated[float, Range(0, 1)]
 Positive = Annotated[float, Range(0, open_low=True)]
 NonNegative = Annotated[float, Range(0)]
 
-_Class = TypeVar("_Class", bound=type)
-
 
 def declared_ranges(factory: Callable[..., Any]) -> dict[str, str]:
     """Describe the range of each setting that has one, with its size limit as the upper end."""
@@ -58,7 +57,7 @@ def _is_setting(cls: type, name: str, kind: Any) -> bool:
     return name in vars(cls) and not (is_constant or name.startswith("_"))
 
 
-def configurable(cls: _Class) -> _Class:
+def configurable[Class: type](cls: Class) -> Class:
     """Make a class's annotated attributes its settings, and write its constructor.
 
     The constructor takes the arguments of the nearest hand-written one among the bases, and then
@@ -68,7 +67,7 @@ def configurable(cls: _Class) -> _Class:
     A configurable subclass inherits the settings. It may assign another default to one.
     """
     owner: Any = cls
-    own = {k: kind for k, kind in inspect.get_annotations(cls).items() if _is_setting(cls, k, kind)}
+    own = {k: kind for k, kind in annotations(cls).items() if _is_setting(cls, k, kind)}
     kinds = owner.setting_types = dict(own)
     for base in cls.__mro__[1:]:
         kinds |= {k: v for k, v in vars(base).get("setting_types", {}).items() if k not in kinds}
@@ -85,7 +84,7 @@ def configurable(cls: _Class) -> _Class:
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     added = [inspect.Parameter(k, keyword, default=defaults[k], annotation=kinds[k]) for k in kinds]
-    inherited = inspect.signature(parent.__init__).parameters.values()
+    inherited = signature(parent.__init__).parameters.values()
     __init__.__signature__ = inspect.Signature([*inherited, *added])  # type: ignore[attr-defined]
     owner.__init__ = __init__
     return cls

@@ -38,7 +38,7 @@ class Extra(NamedTuple):
         return type(name, (), {"__init__": refuse, "__doc__": str(self.error(name))})
 
 
-TORCH = Extra("PyTorch", "torch", "torch>=2.8")
+TORCH = Extra("PyTorch", "torch", "torch>=2.16")
 SB3 = Extra("Stable-Baselines3", "stable_baselines3", "stable-baselines3>=2.9,<3")
 TRL = Extra("TRL", "trl", "trl>=1.21,<1.22")
 WANDB = Extra("Weights & Biases", "wandb", "wandb>=0.32")

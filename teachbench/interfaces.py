@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
     steps: np.ndarray
 
     @classmethod
-    def zeros(cls, size: int) -> "Outcome":
+    def zeros(cls, size: int) -> Outcome:
         """Make an empty outcome, for a step to add to."""
         return cls(np.zeros(size), np.zeros(size, bool), np.zeros(size, bool), np.zeros(size, int))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from types import CodeType, FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import gymnasium
 
@@ -17,8 +17,6 @@ from teachbench.errors import InputError, require
 
 _CALLBACK_EVENTS = frozenset(["on_step", "on_rollout_start", "on_rollout_end"])
 _SB3_WORKERS = "stable_baselines3.common.vec_env.subproc_vec_env"
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 def _frames() -> Iterator[FrameType]:
@@ -66,7 +64,7 @@ class _Refusal(str):
         return require, (False, str(self))
 
 
-def forwards_refusals(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def forwards_refusals[**P, Result](method: Callable[P, Result]) -> Callable[P, Result]:
     """Raise a method's InputError in the main process, if this is a worker of a SubprocVecEnv.
 
     Stable-Baselines3 would let the worker die, and give the user an EOFError. Gymnasium's
@@ -74,7 +72,7 @@ def forwards_refusals(method: Callable[_Arguments, _Result]) -> Callable[_Argume
     """
 
     @wraps(method)
-    def forwarding(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+    def forwarding(*args: P.args, **kwargs: P.kwargs) -> Result:
         try:
             return method(*args, **kwargs)
         except InputError as error:
@@ -107,7 +105,8 @@ def names_in_class(cls: type, with_names: bool = True) -> frozenset[Any]:
 
     An environment declares neither the attributes that it reads nor the keys of its `info`.
     """
-    members = (member for base in cls.__mro__ for member in vars(base).values())
+    named = (pair for base in cls.__mro__ for pair in vars(base).items())
+    members = (member for name, member in named if name != "__annotate_func__")
     functions = (getattr(each, "fget", getattr(each, "__wrapped__", each)) for each in members)
     codes = (getattr(function, "__code__", None) for function in functions)
     return frozenset(_words(tuple(c for c in codes if isinstance(c, CodeType)), with_names))

@@ -220,7 +220,8 @@ def _submodules(named: list[Any], names: set[str]) -> list[str]:
 
 
 def _is_bookkeeping(name: str, member: Any) -> bool:
-    return name.startswith(("__", "_abc_")) and not isinstance(member, FunctionType)
+    is_method = isinstance(member, FunctionType) and name != "__annotate_func__"
+    return name.startswith(("__", "_abc_")) and not is_method
 
 
 def _is_constant(thing: Any) -> bool:

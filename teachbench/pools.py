@@ -77,7 +77,7 @@ def _stable_repr(key: Hashable) -> str:
 def _table(values: Any, name: str, rows: int) -> np.ndarray:
     try:
         table = np.array(values, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = np.full(rows, np.nan)
     require(len(table) == rows, f"the pool has {rows} items, but {name} for {len(table)}")
     require(table.size and np.isfinite(table).all(), f"a pool's {name} must be finite numbers")
@@ -188,7 +188,7 @@ class PoolSpace(TaskSpace):
             return math.nan
         return float(self.difficulties[place])
 
-    def unrated(self) -> "PoolSpace":
+    def unrated(self) -> PoolSpace:
         """Return a copy of the pool without its difficulties, which are expert knowledge."""
         pool = copy.copy(self)
         pool.difficulties = None

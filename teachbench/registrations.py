@@ -6,9 +6,9 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-import cloudpickle
 import gymnasium
 
+from teachbench.own_code.annotations import dumps
 from teachbench.registry import import_object
 
 
@@ -22,7 +22,7 @@ class Registrations:
             with suppress(Exception):
                 if str(spec.entry_point).startswith("__main__:"):
                     spec.entry_point = import_object(str(spec.entry_point))
-                specs.append(cloudpickle.dumps(spec))
+                specs.append(dumps(spec))
         return _register, (specs,)
 
 

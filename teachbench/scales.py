@@ -42,7 +42,7 @@ def _number(value: Any) -> float:
     """Convert to a finite float, or return NaN."""
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
     return number if math.isfinite(number) else math.nan
 

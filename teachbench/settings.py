@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from teachbench.errors import InputError, match_name, require
 from teachbench.limits import check_sizes
+from teachbench.own_code.annotations import signature
 from teachbench.plugins import is_ours
 
 # Arguments that the harness supplies.
@@ -176,9 +177,7 @@ def convert(value: Any, kind: Any, what: str) -> Any:
 
 
 def _evaluated(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:
-    """Evaluate a quoted annotation. One that names something not imported is dropped."""
-    if not isinstance(parameter.annotation, str):
-        return parameter
+    """Evaluate its annotation. One that names something not imported is dropped."""
     holder = types.SimpleNamespace(__annotations__={"kind": parameter.annotation})
     names = getattr(inspect.unwrap(function), "__globals__", {})
     try:
@@ -196,7 +195,7 @@ def declared_settings(factory: Callable[..., Any]) -> dict[str, inspect.Paramete
         layers = [vars(base)["__init__"] for base in factory.__mro__ if "__init__" in vars(base)]
     declared: dict[str, inspect.Parameter] = {}
     for layer in layers:
-        parameters = inspect.signature(layer).parameters.values()
+        parameters = signature(layer).parameters.values()
         for parameter in parameters:
             if parameter.default is not parameter.empty:
                 declared.setdefault(parameter.name, _evaluated(parameter, layer))

@@ -9,7 +9,7 @@ from dataclasses import fields
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,13 +34,12 @@ _AS_TEXT: dict[type, Callable[[str], Any]] = {
 """What a dataset's rows hold besides JSON's types, each with the way to read it back."""
 _ATTACHED = "attached by the user"  # Lists attributes that were set on our object from outside.
 _RECORD_NAMES = {reference: name for name, reference in RECORDS.items()}
-_Class = TypeVar("_Class", bound=type)
 
 
-def record(name: str) -> Callable[[_Class], _Class]:
+def record[Class: type](name: str) -> Callable[[Class], Class]:
     """Register a dataclass for storage in state, under a name that survives moving it."""
 
-    def register(cls: _Class) -> _Class:
+    def register(cls: Class) -> Class:
         RECORDS[name] = f"{cls.__module__}:{cls.__name__}"
         _RECORD_NAMES[RECORDS[name]] = name
         return cls

@@ -159,7 +159,7 @@ def read_vector(value: Any, names: Sequence[str]) -> np.ndarray:
         value = [to_coordinate(names, name, given[name]) for name in names]
     try:
         vector = np.array(value, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         vector = np.empty(0)
     if vector.shape != (len(names),) or not np.isfinite(vector).all():
         shown = " ".join(repr(value).split())[:80]

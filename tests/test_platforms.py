@@ -11,16 +11,16 @@ obstacle = runpy.run_path(str(Path(__file__).parents[1] / "scripts/check_platfor
 @pytest.mark.parametrize(
     ("platform", "needed"),
     [
-        (((3, 11), "Linux", "x86_64", "2.28"), None),
+        (((3, 14), "Linux", "x86_64", "2.28"), None),
         (((3, 14), "Linux", "aarch64", "2.36"), None),
-        (((3, 13), "Darwin", "arm64", "26.0.1"), None),
-        (((3, 10), "Linux", "x86_64", "2.36"), "Python 3.11 to 3.14"),
-        (((3, 15), "Linux", "x86_64", "2.36"), "Python 3.11 to 3.14"),
-        (((3, 12), "Linux", "x86_64", "2.17"), "glibc 2.28"),
-        (((3, 12), "Linux", "x86_64", ""), "glibc 2.28"),
-        (((3, 12), "Darwin", "x86_64", "15.1"), "Intel Macs"),
-        (((3, 12), "Darwin", "arm64", "13.6"), "macOS 14"),
-        (((3, 12), "Windows", "AMD64", ""), "WSL"),
+        (((3, 14), "Darwin", "arm64", "26.0.1"), None),
+        (((3, 13), "Linux", "x86_64", "2.36"), "Python 3.14"),
+        (((3, 15), "Linux", "x86_64", "2.36"), "Python 3.14"),
+        (((3, 14), "Linux", "x86_64", "2.17"), "glibc 2.28"),
+        (((3, 14), "Linux", "x86_64", ""), "glibc 2.28"),
+        (((3, 14), "Darwin", "x86_64", "15.1"), "Intel Macs"),
+        (((3, 14), "Darwin", "arm64", "13.6"), "macOS 14"),
+        (((3, 14), "Windows", "AMD64", ""), "WSL"),
     ],
 )
 def test_the_makefile_stops_where_there_are_no_wheels(platform, needed):

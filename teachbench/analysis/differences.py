@@ -37,7 +37,7 @@ class Noise(NamedTuple):
     error: np.ndarray
     dof: np.ndarray
 
-    def at(self, teachers: int | np.ndarray) -> "Noise":
+    def at(self, teachers: int | np.ndarray) -> Noise:
         return Noise(self.error[..., teachers], self.dof[..., teachers])
 
 

@@ -112,7 +112,7 @@ def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
         "mean": with_interval("mean", digits),
         "IQM": with_interval("iqm", digits),
         "AUC": with_interval("auc", digits),
-        "CPU": [*map(cpu_text, summary["cpu_ratio"], summary["cpu_seconds"])],
+        "CPU": [*map(cpu_text, summary["cpu_ratio"], summary["cpu_seconds"], strict=True)],
         "ratio": with_interval("ratio", 2),
         "P(better)": with_interval("improvement", 2),
         "p (Holm)": summary["p_holm"].map(p_text),
@@ -142,9 +142,9 @@ def readable_overall(table: pd.DataFrame) -> pd.DataFrame:
     digits = digits_for(table["mean"])
     columns = {"teacher": table["label"], "seeds": table["seeds"]}
     columns["mean"] = _with_interval(table, "mean", digits)
-    columns["rank"] = [*map(ranks_text, table["rank_low"], table["rank_high"])]
+    columns["rank"] = [*map(ranks_text, table["rank_low"], table["rank_high"], strict=True)]
     columns["AUC"] = [number_text(area, digits) for area in table["auc"]]
-    columns["CPU"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"])]
+    columns["CPU"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"], strict=True)]
     return _filled(columns | _test_columns(table, digits))
 
 
@@ -178,14 +178,16 @@ def readable_leaderboard(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.drop(columns=["teacher", "cpu_seconds"]).rename(columns={"label": "teacher"})
     for name in shown.select_dtypes(float):
         shown[name] = [number_text(x, 1 if name == "win_rate" else digits) for x in table[name]]
-    shown["cpu_ratio"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"])]
+    shown["cpu_ratio"] = [*map(cpu_text, table["cpu_ratio"], table["cpu_seconds"], strict=True)]
     return shown.rename(columns={"cpu_ratio": "CPU"})
 
 
 def readable(table: pd.DataFrame, kind: str) -> pd.DataFrame:
     """Lay out a captioned table for people, with privileged teachers marked in their names."""
     pairs = {name: flag for name, flag in PRIVILEGE_COLUMNS.items() if flag in table}
-    names = {name: [*map(marked, table[name], table[flag])] for name, flag in pairs.items()}
+    names = {
+        name: [*map(marked, table[name], table[flag], strict=True)] for name, flag in pairs.items()
+    }
     shown = table.assign(**names).drop(columns=[*pairs.values(), "settings"], errors="ignore")
     shown = READABLE.get(kind, readable_estimates)(shown)
     shown.attrs = table.attrs

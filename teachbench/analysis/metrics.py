@@ -21,7 +21,7 @@ class Metric(NamedTuple):
     name: str = "score"
 
     @classmethod
-    def named(cls, name: str, runs: Iterable[StoredRun]) -> "Metric":
+    def named(cls, name: str, runs: Iterable[StoredRun]) -> Metric:
         return cls(check_metric(name, dict.fromkeys(key for run in runs for key in run.measures)))
 
     @property

@@ -83,7 +83,7 @@ def _exporter(form: str, description: str) -> Callable[..., str]:
     """Make the method of `Results` that writes a table in this format."""
 
     def method(
-        self: "Results",
+        self: Results,
         path: Location | None = None,
         *,
         table: str = "summary",
@@ -142,7 +142,7 @@ class Results:
         )
         self._runs = described + [run for run in self._runs if not run.settings]
 
-    def _subset(self, runs: Sequence[StoredRun]) -> "Results":
+    def _subset(self, runs: Sequence[StoredRun]) -> Results:
         """Return some of the runs, keeping their present labels and columns."""
         subset = object.__new__(Results)
         subset._runs, subset._keys = list(runs), self._keys
@@ -212,7 +212,7 @@ class Results:
         return {name: make_samples(runs, self._label, colours) for name, runs in groups.items()}
 
     @cached_property
-    def _overall(self) -> "Results":
+    def _overall(self) -> Results:
         """Runs that count a second time, in a challenge that pools several profiles."""
         overall = self._subset([])
         overall._label, overall._challenge = dict(self._label), {}
@@ -388,7 +388,7 @@ class Results:
         values |= {"challenge": self._challenge.get(run), "label": self._label.get(run)}
         return {key: (value,) for key, value in values.items()} | {"knowledge": run.levels}
 
-    def filter(self, **conditions: Any) -> "Results":
+    def filter(self, **conditions: Any) -> Results:
         """The runs that match, as in `filter(teacher=["adr", "random"], body="spider")`.
 
         Args:
@@ -413,7 +413,7 @@ class Results:
         require(kept, f"no run has {asked}")
         return self._subset(kept)
 
-    def merge(self, *others: "Results") -> "Results":
+    def merge(self, *others: Results) -> Results:
         """These runs and the others' together, labelled afresh.
 
         Args:
@@ -426,7 +426,7 @@ class Results:
             for run in results._runs
         )
 
-    def rename(self, names: Mapping[Any, str]) -> "Results":
+    def rename(self, names: Mapping[Any, str]) -> Results:
         """The same runs under other labels, as in `rename({"my.py:Mine": "Ours"})`.
 
         Nothing is stored, and no run's identity changes.

@@ -96,11 +96,11 @@ class StoredRun:
     """Its place in a pack, in which case `folder` is only a name."""
 
     @classmethod
-    def from_pack(cls, packed: packs.PackedRun) -> "StoredRun":
+    def from_pack(cls, packed: packs.PackedRun) -> StoredRun:
         return cls.read(packed.path, packed)
 
     @classmethod
-    def read(cls, folder: Path, packed: packs.PackedRun | None = None) -> "StoredRun":
+    def read(cls, folder: Path, packed: packs.PackedRun | None = None) -> StoredRun:
         """The run's description and result. Damage is a state, since other runs are still good."""
         run = cls(folder, folder.name, packed=packed)
         try:

@@ -31,7 +31,7 @@ class Curve(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def over_seeds(cls, x: np.ndarray, values: np.ndarray) -> "Curve":
+    def over_seeds(cls, x: np.ndarray, values: np.ndarray) -> Curve:
         """`values` has a row for each seed, with NaN where that seed has no value."""
         estimates = [statistics.mean(column[~np.isnan(column)]) for column in values.T]
         mean, low, high = np.reshape(estimates, (-1, 3)).T

@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
 def _sample(scores: ArrayLike) -> np.ndarray:
     try:
         sample = np.asarray(scores, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("scores must be a list of numbers, one for each seed") from None
     require(sample.ndim == 1, "scores must be a list of numbers, one for each seed")
     require(np.isfinite(sample).all(), "scores must be finite")
@@ -108,7 +108,7 @@ def _ordered(p_values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     try:
         values = np.array(p_values, dtype=float)
         are_valid = values.ndim == 1 and not ((values < 0) | (values > 1)).any()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         are_valid = False
     require(are_valid, "p_values must be a list of numbers from 0 to 1")
     return values, values.argsort()[: np.count_nonzero(~np.isnan(values))]

@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.training import saving
@@ -20,6 +19,7 @@ from teachbench.conformance.verdict import Check
 from teachbench.environments.maze.spaces import MazeSpace
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Trajectory
+from teachbench.own_code.annotations import dumps
 from teachbench.state import lasting_attributes
 from teachbench.storage import checkpoint
 from teachbench.tasks import BoxSpace, Episode, TaskSpace
@@ -173,7 +173,7 @@ def _attributes(teacher: Teacher) -> dict[str, bytes]:
     found = {}
     for name, value in lasting_attributes(teacher).items():
         with suppress(Exception):  # What cannot be saved is another check's business.
-            found[name] = cloudpickle.dumps(value)
+            found[name] = dumps(value)
     return found
 
 

@@ -106,7 +106,7 @@ class StudentTrial:
         self.student.learn(self.loop)
         require(self.loop.steps > before, "learn took no step, so a run would never end")
 
-    def advance(self, until: float = 1.0) -> "StudentTrial":
+    def advance(self, until: float = 1.0) -> StudentTrial:
         while self.loop.progress < until:
             self.learn()
         return self

@@ -217,7 +217,7 @@ class TeacherTrial(Training):
         if role == "train":
             self.snapshots.append(self.teacher.snapshot())
 
-    def advance(self, until: float = 1.0) -> "TeacherTrial":
+    def advance(self, until: float = 1.0) -> TeacherTrial:
         self.train(until)
         return self
 

@@ -1,7 +1,6 @@
 """A user's rule for whether an episode has succeeded."""
 
 import difflib
-import inspect
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal
@@ -11,6 +10,7 @@ import gymnasium
 from teachbench.environments.resetting import doubt, layers_of
 from teachbench.errors import require
 from teachbench.introspection import names_in_class
+from teachbench.own_code.annotations import signature
 from teachbench.tasks import Episode
 
 Success = float | str | Callable[[Episode], bool] | None
@@ -22,7 +22,7 @@ EPISODES_WITHOUT_KEY = 5
 
 def _takes_one(function: Callable[..., Any]) -> bool:
     try:
-        inspect.signature(function).bind(None)
+        signature(function).bind(None)
     except TypeError:
         return False
     return True

@@ -62,7 +62,7 @@ class _Options(dict[str, Any]):
     was_read = False
 
     def _reading(method: Any) -> Any:
-        def read(self: "_Options", *key: Any) -> Any:
+        def read(self: _Options, *key: Any) -> Any:
             self.was_read |= key[:1] in ((), ("task",))
             return method(self, *key)
 

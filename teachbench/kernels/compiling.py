@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import event
@@ -14,29 +14,27 @@ from teachbench.cache import cache_root
 from teachbench.kernels.cache_files import seal_cache
 from teachbench.kernels.processor import target
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Without reference counting, passing arrays and records around is free, but nothing can allocate.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
     return numba.njit(forceinline=False, **_INTERNAL)(function)  # Else it inherits the caller's.
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile and inline a function for an inner loop of other compiled functions."""
     return numba.njit(forceinline=True, **_INTERNAL)(function)
 
 
-def viewing(function: Function) -> Function:
+def viewing[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile and inline a function that returns views of arrays."""
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it in the user's cache folder."""
     folder = cache_root() / "compiled" / _platform() / _digest(function.__module__)
     usual = numba.config.CACHE_DIR

@@ -20,9 +20,9 @@ class Display(Protocol):
     period: float
     """The least seconds between two pictures."""
 
-    def show(self, progress: Progress, board: "Scoreboard | None") -> None: ...
+    def show(self, progress: Progress, board: Scoreboard | None) -> None: ...
 
-    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+    def close(self, progress: Progress, board: Scoreboard | None, keep: bool) -> None:
         """End the display. Unless told to `keep` the table, a terminal erases it."""
 
 
@@ -39,7 +39,7 @@ class Terminal:
             redirect_stderr=False,
         )
 
-    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+    def show(self, progress: Progress, board: Scoreboard | None) -> None:
         if not self.live.is_started:
             self.live.start()
             self.console.show_cursor()  # Or Ctrl-Z and SIGKILL would leave the shell without one.
@@ -47,7 +47,7 @@ class Terminal:
         # The spare line keeps the top from scrolling out of reach when the display ends.
         self.live.update(frame(progress, board, width, height - 1), refresh=True)
 
-    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+    def close(self, progress: Progress, board: Scoreboard | None, keep: bool) -> None:
         self.live.stop()
         if keep and board:
             self.console.print(frame(progress, board, self.console.width, sys.maxsize))
@@ -64,12 +64,12 @@ class Notebook:
         self.output = display({"text/plain": ""}, raw=True, display_id=True)
         self.console = Console(width=_NOTEBOOK_SIZE[0], force_jupyter=False, color_system=None)
 
-    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+    def show(self, progress: Progress, board: Scoreboard | None) -> None:
         with self.console.capture() as captured:
             self.console.print(frame(progress, board, *_NOTEBOOK_SIZE))
         self.output.update({"text/plain": captured.get().rstrip()}, raw=True)
 
-    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+    def close(self, progress: Progress, board: Scoreboard | None, keep: bool) -> None:
         self.show(progress, board if keep else None)
 
 
@@ -82,7 +82,7 @@ class Lines:
         self.file, self.summary = file, ""
         self.printed: set[str] = set()
 
-    def show(self, progress: Progress, board: "Scoreboard | None") -> None:
+    def show(self, progress: Progress, board: Scoreboard | None) -> None:
         lines = (
             [
                 f"{row.name}: {row.seeds} seeds, {board.metric} {row.score} {row.interval}".rstrip()
@@ -103,7 +103,7 @@ class Lines:
             print(progress.status(), file=self.file)
         self.file.flush()
 
-    def close(self, progress: Progress, board: "Scoreboard | None", keep: bool) -> None:
+    def close(self, progress: Progress, board: Scoreboard | None, keep: bool) -> None:
         self.show(progress, board if keep else None)
 
 

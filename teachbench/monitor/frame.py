@@ -32,7 +32,7 @@ def _shortened(name: str, width: int) -> str:
     return f"{set_cell_size(name, head)}…{set_cell_size(name[::-1], width - 1 - head)[::-1]}"
 
 
-def _table(header: list[str], rows: list["Row"], shown: list["Row"], width: int) -> Table:
+def _table(header: list[str], rows: list[Row], shown: list[Row], width: int) -> Table:
     """Lay out the `shown` rows. Only names and the running runs are cut, and never a number."""
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
     room = width - sum(widths[1:-1]) - _GAP * (len(widths) - 1)
@@ -54,7 +54,7 @@ def _table(header: list[str], rows: list["Row"], shown: list["Row"], width: int)
     return table
 
 
-def _scores(board: "Scoreboard", progress: Progress, width: int, height: int) -> list[Table | Text]:
+def _scores(board: Scoreboard, progress: Progress, width: int, height: int) -> list[Table | Text]:
     """Return the table and its notes. If lines are short, it has the best and those running."""
     shown = rows = board.rows(progress)
     notes = [board.note] if board.note else []
@@ -68,7 +68,7 @@ def _scores(board: "Scoreboard", progress: Progress, width: int, height: int) ->
     return [_table(header, rows, shown, width), *(_text(note, "dim") for note in notes)]
 
 
-def frame(progress: Progress, board: "Scoreboard | None", width: int, height: int) -> Text | Group:
+def frame(progress: Progress, board: Scoreboard | None, width: int, height: int) -> Text | Group:
     """Draw the table, the latest failures and the status."""
     status = _text(progress.status(), "bold")
     if board is None:

@@ -25,7 +25,7 @@ CPU_SHARE = 0.005
 class Monitor:
     """Takes every report of a run, and draws when a picture is due."""
 
-    def __init__(self, progress: Progress, board: "Scoreboard | None", display: Display) -> None:
+    def __init__(self, progress: Progress, board: Scoreboard | None, display: Display) -> None:
         self.progress, self.board, self.display = progress, board, display
         self.due = 0.0
 
@@ -61,7 +61,7 @@ def _progress(plan: Plan, folders: list[Path], later: float) -> Progress:
     return progress
 
 
-def _scoreboard(folders: list[Path], metric: str, trials: Mapping[Path, str]) -> "Scoreboard":
+def _scoreboard(folders: list[Path], metric: str, trials: Mapping[Path, str]) -> Scoreboard:
     # A single run has no table, and so need not load pandas and SciPy.
     from teachbench.analysis.runs import StoredRun
     from teachbench.monitor.scoreboard import Scoreboard

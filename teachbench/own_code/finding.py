@@ -132,7 +132,7 @@ def _imported(file: Path, package: str) -> Iterator[str]:
 def _mentioned(source: bytes) -> frozenset[str]:
     try:
         return frozenset(_names(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError):  # Importing it will say so.
+    except SyntaxError, ValueError, RecursionError:  # Importing it will say so.
         return frozenset()
 
 

@@ -12,7 +12,7 @@ def bare_syntax(source: bytes) -> bytes:
     try:
         with warnings.catch_warnings(action="ignore"):  # Importing it gives them.
             return ascii(_plain(ast.parse(source))).encode()
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return source
 
 

@@ -37,7 +37,7 @@ def _flock(descriptor: int, exclusive: bool) -> bool | None:
         fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except (ImportError, OSError):
+    except ImportError, OSError:
         return None
     return True
 

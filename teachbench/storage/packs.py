@@ -41,14 +41,14 @@ class Entry(NamedTuple):
     label: str | None
     description: dict[str, Any]
     result: dict[str, Any]
-    tables: Mapping[str, "pd.DataFrame"]
+    tables: Mapping[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
 class PackedRun:
     """A row of runs.parquet. All but the name and the label is JSON text."""
 
-    pack: "Pack"
+    pack: Pack
     name: str
     label: str | None
     description: str
@@ -61,7 +61,7 @@ class PackedRun:
         """The path by which users name it, though there is no such file."""
         return self.pack.folder / self.name
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         with reading(self.pack.folder / name):
             return self.pack.rows(name, self)
 
@@ -110,7 +110,7 @@ class Pack:
             label = label and store.tidy_label(label)
             self.runs[name] = PackedRun(self, name, label, description, result, layouts[layout])
 
-    def rows(self, table: str, run: PackedRun) -> "pd.DataFrame":
+    def rows(self, table: str, run: PackedRun) -> pd.DataFrame:
         """Return a run's rows. All runs with its columns are read at once, which is far faster."""
         if (table, run.name) not in self._loaded:
             columns = run.columns[table]
@@ -151,7 +151,7 @@ def _write(path: Path, table: pa.Table) -> None:
         )
 
 
-def _extend(path: Path, frames: Mapping[str, "pd.DataFrame"]) -> dict[str, dict[str, str]]:
+def _extend(path: Path, frames: Mapping[str, pd.DataFrame]) -> dict[str, dict[str, str]]:
     """Add each run's rows to a table, and return each run's columns by their stored names."""
     parts, columns = [], {}
     if path.exists():

@@ -108,7 +108,7 @@ def run_state(folder: Path) -> tuple[State, str]:
         return "failed", str(json.loads((folder / FAILURE).read_bytes())["reason"])
     except FileNotFoundError:
         return ("interrupted" if (folder / LOG).is_file() else "waiting"), ""
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return "failed", f"its {FAILURE} is damaged"
 
 
@@ -120,7 +120,7 @@ def share_done(folder: Path) -> float:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 2**16))
             steps = re.findall(rb"\n(\d+),", file.read())
         return min(1.0, int(steps[-1]) / budget)
-    except (OSError, InputError, IndexError):
+    except OSError, InputError, IndexError:
         return 0.0
 
 
@@ -173,7 +173,7 @@ def read_policy(folder: Path) -> dict[str, np.ndarray]:
     try:
         with np.load(folder / POLICY, allow_pickle=False) as arrays:
             return {name: np.asarray(array) for name, array in arrays.items()}
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:
         raise Damaged(f"{folder / POLICY} is damaged") from None
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +10,7 @@ from teachbench.capabilities import capabilities_of
 from teachbench.errors import InputError, require
 from teachbench.knowledge import Knowledge
 from teachbench.names import TEACHERS
+from teachbench.own_code.annotations import signature
 from teachbench.pools import difficulty_scale
 from teachbench.scales import scales_of
 from teachbench.settings import declared_settings, resolve_settings

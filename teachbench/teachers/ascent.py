@@ -189,7 +189,9 @@ class Ascent(Teacher, ArrayTeacher):
     def _plan_items(self, kinds: np.ndarray, returns: np.ndarray) -> list[Task]:
         """Choose tasks outside a box, scoring each by its own episodes."""
         firsts: dict[Hashable, int] = {}
-        keys = np.fromiter(map(firsts.setdefault, self._keys, range(len(returns))), int)
+        keys = np.fromiter(
+            map(firsts.setdefault, self._keys, range(len(returns)), strict=True), int
+        )
         rarities = np.fromiter(map(itemgetter(2), self.recent), float)
         places, family, counts = np.unique(keys, return_inverse=True, return_counts=True)
         best, trusted = np.zeros(len(places)), np.ones(len(places))

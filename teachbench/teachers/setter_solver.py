@@ -59,7 +59,9 @@ class SetterSolver(BoxTeacher):
             asked = self.rng.uniform(1e-8, 1, count)
             with torch.no_grad():
                 units, _ = self.setter(torch.from_numpy(latents), torch.from_numpy(asked))
-            self.drawn = list(map(self.unit_task, units.numpy(), map(Request, asked.tolist())))
+            self.drawn = list(
+                map(self.unit_task, units.numpy(), map(Request, asked.tolist()), strict=True)
+            )
         return self.drawn.pop()
 
     def update(self, episode: Episode) -> None:

@@ -118,7 +118,7 @@ class BatchedCurriculum:
         write_teacher(self.teacher, path, state)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> "BatchedCurriculum":
+    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> BatchedCurriculum:
         """Read what `save` wrote. It goes on as the saved one would have, episodes in play too.
 
         Args:
@@ -162,7 +162,7 @@ def _numbers(values: Any, name: str, ids: np.ndarray) -> np.ndarray:
     array = to_numpy(values, name)
     try:
         numbers = array.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers") from None
     if numbers.shape not in (ids.shape, (len(ids), 1)):
         raise InputError(

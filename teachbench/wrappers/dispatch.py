@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from teachbench.errors import InputError, require
+from teachbench.own_code.annotations import dumps
 from teachbench.tasks import Episode, Task
 from teachbench.teachers import Teacher
 from teachbench.wrappers.links import LocalLink
@@ -28,8 +28,8 @@ class TaskMessage:
     def __reduce__(self) -> tuple[Any, ...]:
         """Use cloudpickle, since a tag's class may be a notebook's, which no worker can import."""
         try:
-            return _unpickled, (self.ticket, cloudpickle.dumps(self.task))
-        except (TypeError, pickle.PicklingError):
+            return _unpickled, (self.ticket, dumps(self.task))
+        except TypeError, pickle.PicklingError:
             return TaskMessage, (self.ticket, self.task and replace(self.task, tag=None))
 
 

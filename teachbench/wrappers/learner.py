@@ -1,6 +1,5 @@
 """A user's learner as two functions."""
 
-import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from teachbench.errors import require
+from teachbench.own_code.annotations import signature
 
 
 def _takes(function: Callable[..., Any], name: str) -> bool:
     try:
-        return name in inspect.signature(function).parameters
+        return name in signature(function).parameters
     except ValueError:  # A built-in function.
         return False
 

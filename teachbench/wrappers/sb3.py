@@ -1,6 +1,5 @@
 """Stable-Baselines3: its vector environments, and a stock on-policy model as a Learner."""
 
-import inspect
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -15,6 +14,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from teachbench.capabilities import OBSERVATIONS
 from teachbench.errors import require
 from teachbench.introspection import hook_vec_env, is_in_rollout
+from teachbench.own_code.annotations import signature
 from teachbench.rollout.collector import probe_limit
 from teachbench.rollout.recorder import is_categorical
 from teachbench.tasks import Episode
@@ -78,7 +78,7 @@ class _ModelView(View):
 
 
 def _as_learner(model: Any) -> Learner:
-    is_masked = "action_masks" in inspect.signature(model.predict).parameters
+    is_masked = "action_masks" in signature(model.predict).parameters
 
     def act(observations: Any, state: Any, starts: np.ndarray, masks: Any) -> Any:
         more = {"action_masks": masks} if is_masked else {}

@@ -161,7 +161,7 @@ class CurriculumWrapper(gymnasium.Wrapper):
         episode = self._episode() if self._is_reported else None
         (self._link.cut if is_cut else self._link.update)(episode)
 
-    def _around(self, env: gymnasium.Env) -> "CurriculumWrapper":
+    def _around(self, env: gymnasium.Env) -> CurriculumWrapper:
         teacher = self._link.teacher if isinstance(self._link, LocalLink) else None
         rule, at = self._judge.rule, self._judge.at
         return CurriculumWrapper(env, teacher, self._resetter.apply_task, rule, success_at=at)

@@ -79,7 +79,9 @@ def test_the_numbers_are_those_of_overall_for_each_baseline_and_metric(page, fol
         table = results.overall(against, metric=metric)
         assert page.texts("#verdict") == [results.verdict(against=against, metric=metric)]
         assert labels(page) == list(table["label"])
-        assert page.column("rank") == [*map(ranks_text, table["rank_low"], table["rank_high"])]
+        assert page.column("rank") == [
+            *map(ranks_text, table["rank_low"], table["rank_high"], strict=True)
+        ]
         for name in ("mean", "difference"):
             assert page.column(name) == with_intervals(table, name)
         for shown, row in zip(page.column("finding"), table.itertuples(), strict=True):

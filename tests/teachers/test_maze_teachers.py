@@ -167,7 +167,7 @@ def test_a_designer_for_another_view_is_restored():
     used, fresh = LiveDesigner("small", 0), LiveDesigner("small", 0)
     used._build(7)
     fresh.set_state(used.get_state())
-    assert all(map(torch.equal, used.network.parameters(), fresh.network.parameters()))
+    assert all(map(torch.equal, used.network.parameters(), fresh.network.parameters(), strict=True))
 
 
 def one_after_another(name, count, succeeds=None, space=SPACE, **settings):

@@ -87,7 +87,7 @@ def test_adarft_goes_by_successes_and_not_by_a_bonus():
 def test_the_filter_needs_no_scale_for_two_rewards_and_refuses_a_third(wrong, right):
     teacher = tb.make_teacher("balanced-filter", RATED)
     groups = [[wrong] * solved + [right] * (8 - solved) for solved in (8, 0, 1, 2, 4, 7)]
-    kept = list(map(teacher.update_group, teacher.sample_batch(6), groups))
+    kept = list(map(teacher.update_group, teacher.sample_batch(6), groups, strict=True))
     assert kept == [False, False, False, True, True, False]
     with pytest.raises(tb.InputError, match="successes="):
         teacher.update_group(teacher.sample(), [wrong, 0.5])

@@ -68,7 +68,7 @@ def _read(run: StoredRun) -> _Inheritance | None:
             ],
             [each["cause"] for each in snapshots if each["kind"] == "lesson"],
         )
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise Damaged(f"the snapshots of {run.folder} are damaged") from None
 
 

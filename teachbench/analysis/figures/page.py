@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from matplotlib.axes import Axes
 
@@ -12,8 +12,6 @@ from teachbench.analysis.results import Results
 from teachbench.analysis.samples import Sample
 from teachbench.analysis.tables import baseline_of
 from teachbench.names import TEACHERS
-
-Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 
 def top_samples(samples: Sequence[Sample], most: int, against: str = "random") -> list[Sample]:
@@ -33,7 +31,7 @@ def shown_text(shown: int, count: int) -> str:
     return f" Shown: {shown} of {count} teachers." * (shown < count)
 
 
-def fit_to_page(plot: Plot) -> Plot:
+def fit_to_page[Plot: Callable[..., Axes]](plot: Plot) -> Plot:
     """Decorate a plot with a panel per teacher, so that its own figure shows as many as fit."""
 
     @wraps(plot)

@@ -64,7 +64,7 @@ def _drawn_tasks(runs: Sequence[StoredRun], episodes: Sequence[pd.DataFrame], ro
     """Draw tasks at random from each tenth of training, as many as fit into `room` bytes."""
     tasks = pd.concat(episodes, ignore_index=True)
     steps = (run.result["steps"] for run in runs)
-    periods = np.concatenate([*map(summaries.tenths, episodes, steps)])
+    periods = np.concatenate([*map(summaries.tenths, episodes, steps, strict=True)])
     names = [x for x in tasks if x.startswith("task.") and not _is_fixed(runs[0], x[5:])]
     if is_maze := "task.grid" in names:
         size, most, names = len(str(tasks["task.grid"].iloc[0])), _MOST_MAZES, []

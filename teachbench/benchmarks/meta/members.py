@@ -39,7 +39,7 @@ class Member:
         description: dict[str, Any],
         result: str | bytes,
         packed: Mapping[str, bytes] | None = None,
-    ) -> "Member":
+    ) -> Member:
         stored = json.loads(result)
         milestones = [int(point["steps"]) for point in stored["curve"]]
         return cls(folder, description, milestones, dict(stored.get("traits", {})), packed)

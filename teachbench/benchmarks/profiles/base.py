@@ -122,7 +122,7 @@ class Profile:
     snapshot_steps: int | None = None
     """The steps beyond which that allowance grows as their square root. None is the budget."""
 
-    def at(self, version: int) -> "Profile":
+    def at(self, version: int) -> Profile:
         """Return the profile as it was in this version."""
         known = ", ".join(map(str, [*self.earlier, self.version]))
         require(

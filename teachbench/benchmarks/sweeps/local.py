@@ -13,9 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar, cast
-
-import cloudpickle
+from typing import Any, Protocol, Self, cast
 
 from teachbench import plugins
 from teachbench.benchmarks.config import RunConfig
@@ -27,6 +25,7 @@ from teachbench.benchmarks.training.continuing import best_shorter, finished_by_
 from teachbench.benchmarks.training.run import describe
 from teachbench.benchmarks.training.versions import THREAD_VARIABLES
 from teachbench.errors import InputError, require
+from teachbench.own_code.annotations import dumps
 from teachbench.storage import store
 
 _SUPERVISOR = "teachbench.benchmarks.sweeps.supervisor"
@@ -34,7 +33,6 @@ START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 """How workers start. On macOS, a fork is unsafe once torch has loaded the system's libraries."""
 
 Failures = dict[Path, str]
-Value = TypeVar("Value")
 
 
 class Watcher(Protocol):
@@ -48,7 +46,9 @@ class Watcher(Protocol):
 Watch = Callable[[Plan], AbstractContextManager[Watcher]]
 
 
-def across_seeds(function: Callable[[RunConfig], Value], configs: list[RunConfig]) -> list[Value]:
+def across_seeds[Value](
+    function: Callable[[RunConfig], Value], configs: list[RunConfig]
+) -> list[Value]:
     """`function` of each run, worked out once for all its seeds."""
     keys = [json.dumps(vars(config) | {"seed": 0}) for config in configs]
     one_each = dict(zip(keys, configs, strict=True))
@@ -151,7 +151,7 @@ class Supervision:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.job = cloudpickle.dumps((plan, cloudpickle.dumps(plugins.inline_objects(plan.runs))))
+        self.job = dumps((plan, dumps(plugins.inline_objects(plan.runs))))
         self.line, theirs = Pipe()
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
         environment["PYTHONPATH"] = os.pathsep.join(entry or str(Path.cwd()) for entry in sys.path)

@@ -70,7 +70,7 @@ class Plan:
     stored: dict[str, str] = field(default_factory=dict)
     """By a run's name, the folder that holds it under another, as an earlier release named it."""
 
-    def located(self) -> "Plan":
+    def located(self) -> Plan:
         """Look in the results folder for the runs that are stored already."""
         found = find_runs(self.root, self.runs).items()
         return replace(self, stored={name: x.name for name, x in found if x.name != name})
@@ -78,7 +78,7 @@ class Plan:
     def folder(self, config: RunConfig) -> Path:
         return self.root / self.stored.get(name := config.name, name)
 
-    def of(self, runs: Iterable[RunConfig]) -> "Plan":
+    def of(self, runs: Iterable[RunConfig]) -> Plan:
         """Keep only these runs, so that a job of one run is small."""
         runs = list(runs)
         names = (run.name for run in runs) if self.stored else ()
@@ -86,7 +86,7 @@ class Plan:
             self, runs=runs, stored={x: self.stored[x] for x in names if x in self.stored}
         )
 
-    def unfinished(self) -> "Plan":
+    def unfinished(self) -> Plan:
         return self.of(run for run in self.runs if not (self.folder(run) / store.RESULT).is_file())
 
     def refusal_lines(self) -> list[str]:

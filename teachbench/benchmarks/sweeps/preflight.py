@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from pickle import PicklingError
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from teachbench.benchmarks.config import RunConfig
@@ -20,6 +19,7 @@ from teachbench.benchmarks.training.run import build_guide, build_teacher
 from teachbench.benchmarks.training.versions import versions
 from teachbench.errors import InputError, require
 from teachbench.interfaces import Batch
+from teachbench.own_code.annotations import dumps
 from teachbench.plugins import inline_objects, is_ours
 from teachbench.rollout.collector import Collector
 from teachbench.students import student_class
@@ -101,7 +101,7 @@ def _within_memory() -> Iterator[None]:
 def check_parts(configs: list[RunConfig], devices: bool = True) -> None:
     """`devices` is false where the runs will be on other machines than this one."""
     try:
-        cloudpickle.dumps(inline_objects(configs))
+        dumps(inline_objects(configs))
     except (TypeError, PicklingError) as error:
         message = f"your class uses something that a worker cannot be sent: {error}"
         raise InputError(message) from None

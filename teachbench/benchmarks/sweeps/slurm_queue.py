@@ -56,7 +56,7 @@ def lost_jobs(runs: Iterable[Path]) -> dict[Path, str]:
         return {}
     try:
         queued = set(_output("squeue", "--me", "--all", "--array", "-h", "--format=%i").split())
-    except (OSError, subprocess.CalledProcessError):  # Then nothing is known of the jobs.
+    except OSError, subprocess.CalledProcessError:  # Then nothing is known of the jobs.
         return {}
     ours = queue_name(cluster_settings())
     return {

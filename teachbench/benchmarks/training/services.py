@@ -34,7 +34,7 @@ class RunServices(Services):
         curriculum: Curriculum,
         student: Student,
         rng: np.random.Generator,
-        antagonist: "tuple[Student, AntagonistLoop] | None",
+        antagonist: tuple[Student, AntagonistLoop] | None,
         *,
         make_collector: Callable[[int, Collection[str]], Collector],
         on_episode: Callable[[str, Episode], None],

@@ -112,7 +112,7 @@ def finished_student(folder: Path, config: RunConfig, batch: Batch) -> Student:
     student = student_on_cpu(config.student, config.student_settings, batch)
     try:
         student.set_policy(store.read_policy(folder))
-    except (InputError, ValueError, KeyError):
+    except InputError, ValueError, KeyError:
         raise InputError(f"{folder / store.POLICY} is missing or damaged") from None
     return student
 

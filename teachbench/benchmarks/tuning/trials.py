@@ -123,7 +123,7 @@ def _run(
 
 def run_trials(search: Search, measure: Measure, watch: StudyWatch) -> Iterator[Trial]:
     """Yield every trial in order, as its batch ends. Finished runs are not trained again."""
-    require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5'`")
+    require(find_spec("optuna"), "tuning needs Optuna: `pip install 'optuna>=5.1'`")
     with warnings.catch_warnings():  # In a notebook, Optuna would ask for widgets it does not use.
         warnings.simplefilter("ignore", TqdmWarning)
         from teachbench.benchmarks.tuning.proposals import propose

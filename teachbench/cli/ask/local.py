@@ -28,7 +28,7 @@ class LocalModel:
             from transformers import AutoModelForCausalLM, AutoTokenizer
         except ImportError:
             raise InputError(
-                "a local model needs the extra llm: `pip install 'transformers>=5'`; "
+                "a local model needs the extra llm: `pip install 'transformers>=5.27'`; "
                 "or give --address"
             ) from None
         try:

@@ -41,7 +41,7 @@ def _client(base_url: str, key: str, proxy: str | None) -> Any:
     try:
         import openai
     except ImportError:
-        raise InputError("--address needs the extra openai: `pip install 'openai>=3'`") from None
+        raise InputError("--address needs the extra openai: `pip install 'openai>=3.77'`") from None
     from httpx2 import HTTPTransport, InvalidURL
 
     try:
@@ -73,7 +73,7 @@ class ServedModel:
             ending = str(choice.get("finish_reason")).lower()
             fault = completion.get("error") or choice.get("error") or (ending in _FAILED and ending)
             text = "" if fault else choice["message"].get("content") or ""  # A refusal has none.
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             fault = text = None
         if not isinstance(text, str):
             raise InputError(f"{self.address} gave no chat completion: {self._shown(answer)}")

@@ -48,7 +48,7 @@ _HANGING_STEPS = 6
 def _numbers(value: Any, what: str, dimensions: int) -> Any:
     try:
         array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if array.ndim != dimensions or not (np.abs(array) <= _LARGEST).all():
         kind = "a list of numbers" if dimensions else "a number"

@@ -60,7 +60,7 @@ def read_test_set(checkout: str | Path, name: str) -> np.ndarray:
         with path.open("rb") as file:
             _, shape, dtype, by_column, data = _ArrayUnpickler(file).load().state
         kind = {"f4": "f4", "f8": "f8"}[dtype.arguments[0]]
-        tasks = np.frombuffer(data, dtype.state[1] + kind)
+        tasks: np.ndarray = np.frombuffer(data, dtype.state[1] + kind)
         tasks = tasks.reshape(shape, order="F" if by_column else "C")
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise InputError(f"{path} is not a plain NumPy array of numbers: {error}") from None

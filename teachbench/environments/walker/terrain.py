@@ -72,14 +72,14 @@ class Terrain:
     finish: float = 190 * TERRAIN_STEP
 
     @classmethod
-    def of(cls, *groups: Shapes, order: Any = slice(None), **details: Any) -> "Terrain":
+    def of(cls, *groups: Shapes, order: Any = slice(None), **details: Any) -> Terrain:
         vertices, counts, kinds = (
             np.concatenate(each)[order] for each in zip(*groups, strict=True)
         )
         return cls(vertices, counts, kinds, **details)
 
     @classmethod
-    def of_track(cls, obstacles: Sequence[Sequence[Point]], ground: Sequence[Point]) -> "Terrain":
+    def of_track(cls, obstacles: Sequence[Sequence[Point]], ground: Sequence[Point]) -> Terrain:
         """Make terrain from obstacle polygons, followed by the ground's polyline."""
         first, line = len(obstacles), _array(ground)
         counts = np.array([*map(len, obstacles), *[2] * (len(line) - 1)])
@@ -92,7 +92,7 @@ class Terrain:
     def shapes(self) -> list[np.ndarray]:
         return [shape[:count] for shape, count in zip(self.vertices, self.counts, strict=True)]
 
-    def begun_at(self, share: float, reach: float) -> "Terrain":
+    def begun_at(self, share: float, reach: float) -> Terrain:
         """Move the start this share of the way to the finish, above all ground within `reach`."""
         x = SPAWN_X + share * (self.finish - SPAWN_X)
         under, over = [], []

@@ -40,7 +40,7 @@ class Decisions(NamedTuple):
     @classmethod
     def blank(
         cls, uniforms: np.ndarray, inputs: int, actions: int, sequence_length: int, memory: int
-    ) -> "Decisions":
+    ) -> Decisions:
         count, slots = shape = uniforms.shape[:2]
         return cls(
             clock=np.zeros(1, np.int64),

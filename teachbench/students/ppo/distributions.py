@@ -25,7 +25,7 @@ class Distribution(NamedTuple):
     """One row: a Gaussian's 1 / deviation, or a softmax's unnormalised probabilities."""
 
     @classmethod
-    def over(cls, space: Box | Discrete | MultiDiscrete) -> "Distribution":
+    def over(cls, space: Box | Discrete | MultiDiscrete) -> Distribution:
         """Make the distribution over an action space. Only `eager` can use a MultiDiscrete one."""
         if isinstance(space, Box):
             low, high = np.array([space.low, space.high], float)

@@ -227,7 +227,7 @@ class Teacher(Stateful, ABC):
         for name, number in numbers.items():
             try:
                 numbers[name] = float(number)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"log takes numbers, and {name} is {number!r:.40}") from None
         if note := getattr(self.services, "note", None):
             note(numbers)

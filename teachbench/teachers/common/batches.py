@@ -83,7 +83,7 @@ def _column(values: Any, name: str) -> np.ndarray:
         if isinstance(listed, list):
             listed = [None if type(each).__name__ == "NAType" else each for each in listed]
         column = np.array(listed, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         column = np.empty(0)
     is_sound = column.ndim == 1 and column.size and not np.isinf(column).any()
     require(is_sound, f"{name} must be a list of finite numbers, one for each attempt")

@@ -86,7 +86,7 @@ def _contents(teacher: Any, slots: Any) -> dict[str, Any]:
     try:
         if not (is_ours(type(teacher)) and teacher._made_with):
             return _archive(teacher, {}, [teacher, slots])
-    except (pickle.PicklingError, TypeError):
+    except pickle.PicklingError, TypeError:
         if not teacher._made_with:
             raise
     to_pickle = PickledObjects([], pickles_unknown=True)
@@ -121,7 +121,7 @@ def read_teacher(
         raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError):
+    except zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError:
         raise InputError(f"{path} is damaged, or was not written by teacher.save") from None
     remedy = "allow it with load_teacher(path, trust=True)"
     if pickled is not None and not trust:

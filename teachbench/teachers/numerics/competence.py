@@ -30,7 +30,7 @@ class Competence(Stateful):
         np.tanh(hidden, out=hidden)
         return hidden, (1 + np.tanh((hidden @ last + last_bias) / 2)) / 2
 
-    def frozen(self, weights: list[np.ndarray]) -> "Competence":
+    def frozen(self, weights: list[np.ndarray]) -> Competence:
         """Return this network with other weights, to predict with."""
         network = copy.copy(self)
         network.weights = weights

@@ -27,12 +27,12 @@ class Gaussian:
         """Up to a constant that depends on the dimension alone."""
         return -(self.whiten(points) ** 2).sum(axis=-1) / 2 - self.log_volume
 
-    def divergence(self, other: "Gaussian") -> float:
+    def divergence(self, other: Gaussian) -> float:
         """KL(self‖other)."""
         spread = (np.linalg.solve(other.root, self.root) ** 2).sum() - len(self.mean)
         return float(spread / 2 - other.log_density(self.mean) - self.log_volume)
 
-    def shifted(self, change: np.ndarray) -> "Gaussian":
+    def shifted(self, change: np.ndarray) -> Gaussian:
         """The Gaussian at θ + change."""
         mean, triangle = self._unpack(change)
         root = self.root + triangle
@@ -45,7 +45,7 @@ class Gaussian:
         spread = (white.T * weights) @ white - weights.sum() * np.eye(len(self.mean))
         return self._gradient(weights @ white, spread)
 
-    def divergence_gradient(self, other: "Gaussian") -> np.ndarray:
+    def divergence_gradient(self, other: Gaussian) -> np.ndarray:
         """The gradient in θ of KL(self‖other)."""
         ratio = np.linalg.solve(other.root, self.root)
         spread = ratio.T @ ratio - np.eye(len(self.mean))

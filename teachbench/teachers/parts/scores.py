@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,10 +21,9 @@ Score = ScoreFunction | ScoreName
 """The type of a setting that takes a score's name, or a function of one visit's episodes."""
 
 _NEEDS = ("values", "success_threshold", "trajectories", "optimal_return", "level")
-_Function = TypeVar("_Function", bound=ScoreFunction)
 
 
-def needs(*names: str) -> Callable[[_Function], _Function]:
+def needs[Function: ScoreFunction](*names: str) -> Callable[[Function], Function]:
     """Declare, as a decorator, what a score reads beside its episodes' returns and lengths.
 
     Args:
@@ -34,7 +33,7 @@ def needs(*names: str) -> Callable[[_Function], _Function]:
     """
     known = tuple(match_name("need of a score", name, _NEEDS) for name in names)
 
-    def declare(function: _Function) -> _Function:
+    def declare(function: Function) -> Function:
         vars(function)["needs"] = known
         return function
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,15 +14,13 @@ from teachbench.state import Stateful
 from teachbench.tasks import Task, draw_seed
 from teachbench.teachers.common.regret.designable import Designable
 
-Module = TypeVar("Module", bound=nn.Module)
-
 NOISE = 50
 _GAMMA, _LAMBDA, _CLIP, _MAX_GRAD_NORM = 0.995, 0.95, 0.2, 0.5
 _STEP_FEATURES, _HEAD_UNITS = 10, 32
 _FILTERS_AND_UNITS = {"small": (0, 64), "paper": (128, 256)}
 
 
-def seeded(make: Callable[[], Module], seed: int) -> Module:
+def seeded[Module: nn.Module](make: Callable[[], Module], seed: int) -> Module:
     """A module whose first weights follow from the seed. Torch's own stream is left as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
