@@ -207,6 +207,13 @@ def teachers(source: Path, work: Path, out: Path) -> bytes:
     return _packed(work / "saved")
 
 
+def own_teacher(source: Path, work: Path, out: Path) -> bytes:
+    """The same for a user's class, as bytecode of the Python that runs this."""
+    script = shutil.copy(RELEASES / "inputs" / "own_teacher.py", work)
+    python([source, RELEASES / "inputs"], work, Path(script).name)
+    return _packed(work)
+
+
 def planned(source: Path, work: Path, out: Path) -> bytes:
     """Many sweeps that are yet to start, and a finished run of a notebook's class."""
     with tarfile.open(out / "runs.tar.xz") as archive:
@@ -234,6 +241,7 @@ def examples(source: Path, work: Path, out: Path) -> bytes:
 FIXTURES = {
     "runs.tar.xz": runs,
     "teachers.tar.xz": teachers,
+    "own_teacher.tar.xz": own_teacher,
     "planned.tar.xz": planned,
     "examples.json": examples,
 }
