@@ -75,9 +75,13 @@ def lacking_in_constructor(kind):
     return wanted - set(meanings(kind))
 
 
+def is_method(member):
+    return inspect.isroutine(member) and callable(member)  # A cached property is a routine too.
+
+
 def methods(kind):
     """Each public method that teachbench defines for a class, with those that it overrides."""
-    for name, method in inspect.getmembers(kind, inspect.isroutine):
+    for name, method in inspect.getmembers(kind, is_method):
         layers = [getattr(layer, name) for layer in kind.__mro__ if name in vars(layer)]
         if name[0] != "_" and str(getattr(method, "__module__", "")).startswith("teachbench"):
             yield name, layers

@@ -115,7 +115,7 @@ def test_cross_episodic_arms_differ_in_order_and_in_memory(program):
 def test_cross_episodic_order_beats_shuffled_data_and_cleared_memory(program):
     example = program("cross_episodic.py")
     ordered, shuffled, cleared = (
-        example.solved(example.train(arm, 100, rounds=7), explore=True) for arm in example.ARMS
+        example.solved(example.train(arm, 100, rounds=15), explore=True) for arm in example.ARMS
     )
     assert ordered[-1] > max(ordered[0], shuffled[-1], cleared[-1]) + 10
 

@@ -503,7 +503,7 @@ def test_sampled_forces_are_normal_and_stay_within_bounds():
     student = PPO(VECTORS, Box(-9, np.float32([9, 0.25])), noise=(0.5, 0.5), sample_at_test=True)
     act = student.policy(np.random.default_rng(0))
     free, bounded = act(np.zeros((40_000, 3)), np.ones(40_000, bool)).T
-    assert stats.kstest(free, "norm", (0, 0.5)).pvalue > 0.01
+    assert stats.kstest(free, stats.norm(0, 0.5).cdf).pvalue > 0.01
     assert abs(np.corrcoef(free, bounded)[0, 1]) < 0.02
     assert (bounded == 0.25).mean() == pytest.approx(stats.norm.sf(0.5), abs=0.01)
 
