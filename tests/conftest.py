@@ -23,6 +23,10 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # Else PyTorch's Triton buries the summary under a list of leaks.
+
+
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker is left with one when the rest are done."""
     items.sort(key=lambda item: item.path.name not in ("test_engines_agree.py", "test_slurm.py"))
